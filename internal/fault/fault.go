@@ -1,0 +1,40 @@
+// Package fault names the kinds of error that callers act on. Wrap one with
+// %w and test for it with errors.Is. A missing object is io/fs.ErrNotExist and
+// a refused credential is io/fs.ErrPermission.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrChanged means that the pinned version of an object is gone.
+	ErrChanged = errors.New("object changed")
+	// ErrCorrupt means that bytes are cut short, damaged or not in the format
+	// that they claim. It is never used for a failure to get the bytes.
+	ErrCorrupt = errors.New("corrupt data")
+	// ErrUnsupported means well-formed input that uses a feature dsfs lacks.
+	ErrUnsupported = errors.ErrUnsupported
+	// ErrLimit means input past a stated limit, which the message names.
+	ErrLimit = errors.New("limit exceeded")
+	// ErrUnavailable means that a store kept failing for the whole retry budget.
+	ErrUnavailable = errors.New("store unavailable")
+	// ErrWouldWait means that the answer costs more than the context's
+	// tree.Effort allows.
+	ErrWouldWait = errors.New("not known yet")
+)
+
+// Fatal reports whether err ends the life of the open file that returned it.
+// Opening the file again starts afresh. Any other error may simply be retried.
+func Fatal(err error) bool {
+	return errors.Is(err, ErrChanged) || errors.Is(err, ErrCorrupt)
+}
+
+// Recover turns a panic into an error, so that a bug in one decoder fails one
+// file. Defer it directly, in every goroutine that parses untrusted bytes.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: decoder panicked: %v", ErrCorrupt, cause)
+	}
+}

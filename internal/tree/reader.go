@@ -1,0 +1,27 @@
+package tree
+
+import (
+	"context"
+	"io"
+)
+
+// NewReader reads b from off up to end, or to the end of b if that comes
+// first. Readahead stops at end, which may be End. It does no buffering.
+func NewReader(ctx context.Context, b Bytes, off, end int64) *io.SectionReader {
+	return io.NewSectionReader(ReaderAt(ctx, b, Plan{Limit: end}), off, end-off)
+}
+
+// ReaderAt binds b to a context and a plan.
+func ReaderAt(ctx context.Context, b Bytes, plan Plan) io.ReaderAt {
+	return readerAt{ctx, b, plan}
+}
+
+type readerAt struct {
+	ctx   context.Context
+	bytes Bytes
+	plan  Plan
+}
+
+func (r readerAt) ReadAt(p []byte, off int64) (int, error) {
+	return r.bytes.ReadAt(r.ctx, p, off, r.plan)
+}

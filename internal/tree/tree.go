@@ -1,0 +1,39 @@
+// Package tree defines the files and folders that dsfs shows.
+//
+// An Entry is a recipe: making one costs nothing and pins nothing. Opening it
+// gives a File, which is pinned to one version of every object behind it, for
+// good. After a fault.Fatal error that File is dead, and opening the Entry
+// again gives a new one. Files need no closing, and all of these are safe for
+// concurrent use. Cancelling a context ends that caller's wait, never work
+// that others share.
+package tree
+
+import (
+	"context"
+	"iter"
+)
+
+// Opener pins a file. It may ask stores for versions, and build a table that
+// it needs, but leaves the file's own content alone. Opening again is cheap
+// and gives the same content, until a store says that the version is gone.
+type Opener func(ctx context.Context) (File, error)
+
+// Entry is a name in a folder. Exactly one of Dir, Open and Link is set.
+type Entry struct {
+	Name string
+	Dir  Dir
+	Open Opener
+	// Link is the target of a symbolic link: relative, and inside its archive.
+	Link string
+	// Archive marks a Dir that is one stored archive, and so costly to list.
+	Archive bool
+}
+
+// Dir is a folder.
+type Dir interface {
+	// Lookup finds a name, listed or not, or gives io/fs.ErrNotExist.
+	Lookup(ctx context.Context, name string) (Entry, error)
+	// List yields the listed entries in byte order of their names. An error
+	// ends the sequence; a listing is never silently short.
+	List(ctx context.Context) iter.Seq2[Entry, error]
+}

@@ -1,0 +1,62 @@
+// Package readers defines how bytes are decoded, with no notion of where they
+// come from or where they are kept.
+//
+// A codec decodes from a checkpoint to the end of its input. The first pass, a
+// scan, checks the format's own checksums and marks new checkpoints as it
+// goes. Later passes, replays, start at one of those and are checked by the
+// caller against the index instead.
+package readers
+
+import "io"
+
+// Checkpoint is a place where decoding can resume. The zero value is the start.
+// Checkpoints are stored in indexes, so a State once released stays readable.
+type Checkpoint struct {
+	Out   int64  // offset of the next decoded byte
+	In    int64  // offset of the first input byte that resuming needs
+	State []byte // whatever else the codec needs, already compressed; untrusted when read back
+}
+
+// Job is one run of a codec, or of anything else that produces a resumable stream.
+type Job struct {
+	// From is where to start.
+	From Checkpoint
+	// Out takes the decoded bytes from From.Out on, from one goroutine at a
+	// time, and copies them. It blocks to pause the job and fails to end it.
+	Out io.Writer
+	// Mark is nil on a replay. On a scan it takes checkpoints in rising order
+	// of Out, from any one goroutine, before or after the bytes around them
+	// are written, and keeps State. Decoding from a marked checkpoint must be
+	// right all the way to the end, and a scan resumed from it must still
+	// check the format's checksums.
+	Mark func(Checkpoint) error
+	// Spacing, if not zero, asks for a checkpoint about every so many decoded
+	// bytes whatever they cost. Zero leaves the choice to the codec.
+	Spacing int64
+	// Reserve declares the job's total working memory. Call it before
+	// allocating, and again if the need grows. It may wait, and it refuses an
+	// amount that can never be granted.
+	Reserve func(bytes int64) error
+	// Workers is how many cores the job may keep busy, at least 1.
+	Workers int
+}
+
+// Codec is a compression format. It is safe for concurrent use.
+type Codec interface {
+	// Name is the short name that users see, such as "zstd".
+	Name() string
+	// Match reports whether input that starts with head is in this format.
+	// head holds HeadSize bytes, or the whole input if that is shorter.
+	Match(head []byte) bool
+	// Decode reads in, which starts at job.From.In, and returns nil only when
+	// all of it has been decoded. Bad or cut input gives fault.ErrCorrupt.
+	// Errors from in and from the job's callbacks come back recognisable by
+	// errors.Is and never as ErrCorrupt. No goroutine outlives the call.
+	//
+	// Reading costs a download, so Decode writes what it can before it asks
+	// for more, and on a replay does not read ahead.
+	Decode(in io.Reader, job Job) error
+}
+
+// HeadSize is how many leading bytes are enough to recognise any codec.
+const HeadSize = 512
