@@ -1,0 +1,9 @@
+// Package codecs lists the compression formats that dsfs recognises.
+package codecs
+
+import "dsfs/readers"
+
+// All returns every codec. No input matches more than one of them.
+func All() []readers.Codec {
+	return []readers.Codec{}
+}
