@@ -1,0 +1,233 @@
+// Package csv reads CSV and TSV by the rules of Python's csv module, which is
+// what dataset loaders use.
+//
+// It differs from encoding/csv where loaders would notice: a quote is special
+// only at the start of a field, text may follow a closing quote, line endings
+// inside quotes are kept as they are, and a lone CR ends a row. Reading can
+// resume at the Position after any row.
+package csv
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"dsfs/internal/fault"
+)
+
+// Limits on one row.
+const (
+	MaxRow    = 64 << 20 // bytes of input
+	MaxFields = 1 << 20
+)
+
+// fieldCost is the memory that one field takes besides its text.
+const fieldCost = 32
+
+// Position is the start of a row. The zero value is the start of the input.
+type Position struct {
+	Offset int64 // bytes before it
+	Lines  int64 // line endings before it
+}
+
+// Options describe a dialect. The zero value is Python's default.
+type Options struct {
+	// Delimiter separates fields. Zero means a comma.
+	Delimiter byte
+	// NoQuotes makes quotes ordinary text, as QUOTE_NONE does.
+	NoQuotes bool
+	// Strict refuses text after a closing quote, and input that ends inside
+	// quotes. Either is how a stray quote that swallows rows shows itself.
+	Strict bool
+	// Reserve, if not nil, is told the reader's memory before it grows.
+	Reserve func(bytes int64) error
+}
+
+// Reader reads rows. It treats its input as bytes, and leaves a byte order
+// mark to its caller.
+type Reader struct {
+	options     Options
+	in          *bufio.Reader
+	start, next Position
+	text        []byte // the row's fields, end to end
+	ends        []int  // where each field ends in text
+	fields      [][]byte
+	reserved    int64
+}
+
+// NewReader reads rows from in, whose first byte is at the given position.
+func NewReader(in io.Reader, at Position, options Options) *Reader {
+	options.Delimiter = cmp.Or(options.Delimiter, ',')
+	return &Reader{options: options, in: bufio.NewReaderSize(in, 64<<10), start: at, next: at}
+}
+
+// Reset moves on to other input, keeping the buffers.
+func (r *Reader) Reset(in io.Reader, at Position) {
+	r.in.Reset(in)
+	r.start, r.next = at, at
+}
+
+// Line is the number, from 1, of the line on which the last row began.
+func (r *Reader) Line() int64 { return r.start.Lines + 1 }
+
+// Next is the position of the row that Read will give next.
+func (r *Reader) Next() Position { return r.next }
+
+// Read gives the next row, which is valid until the next call, or io.EOF. A
+// blank line is a row of no fields. Errors about the content wrap
+// fault.ErrCorrupt or fault.ErrLimit, and leave naming the Line to the caller.
+func (r *Reader) Read() ([][]byte, error) {
+	r.start = r.next
+	r.text, r.ends, r.fields = r.text[:0], r.ends[:0], r.fields[:0]
+	first, err := r.peek()
+	if err != nil {
+		return nil, err
+	}
+	if len(first) == 0 {
+		return nil, io.EOF
+	}
+	if first[0] == '\r' || first[0] == '\n' {
+		return r.fields, r.endLine(first[0])
+	}
+	for more := true; more; {
+		if len(r.ends) == MaxFields {
+			return nil, fmt.Errorf("%w: a row may have at most %d fields", fault.ErrLimit, MaxFields)
+		}
+		if more, err = r.readField(); err != nil {
+			return nil, err
+		}
+		r.ends = append(r.ends, len(r.text))
+	}
+	from := 0
+	for _, end := range r.ends {
+		r.fields = append(r.fields, r.text[from:end:end])
+		from = end
+	}
+	return r.fields, nil
+}
+
+// readField reads one field and what ends it, and reports whether another follows.
+func (r *Reader) readField() (more bool, err error) {
+	chunk, err := r.peek()
+	if err != nil {
+		return false, err
+	}
+	quoted := len(chunk) > 0 && chunk[0] == '"' && !r.options.NoQuotes
+	if quoted {
+		r.skip(1)
+		if err := r.readQuoted(); err != nil {
+			return false, err
+		}
+	}
+	delimiter := r.options.Delimiter
+	for {
+		if chunk, err = r.peek(); len(chunk) == 0 {
+			return false, err
+		}
+		n := 0
+		for n < len(chunk) && chunk[n] != delimiter && chunk[n] != '\n' && chunk[n] != '\r' {
+			n++
+		}
+		if quoted && n > 0 && r.options.Strict {
+			return false, fmt.Errorf("%w: %q follows a closing quote, where the delimiter %q belongs", fault.ErrCorrupt, chunk[0], delimiter)
+		}
+		if err := r.take(chunk[:n]); err != nil {
+			return false, err
+		}
+		switch {
+		case n == len(chunk):
+		case chunk[n] == delimiter:
+			r.skip(1)
+			return true, nil
+		default:
+			return false, r.endLine(chunk[n])
+		}
+	}
+}
+
+// readQuoted reads from after an opening quote to after the closing one.
+func (r *Reader) readQuoted() error {
+	from := len(r.text)
+	for {
+		chunk, err := r.peek()
+		if err != nil {
+			return err
+		}
+		if len(chunk) == 0 {
+			if r.options.Strict {
+				return fmt.Errorf("%w: a quote is never closed", fault.ErrCorrupt)
+			}
+			break
+		}
+		text, _, closed := bytes.Cut(chunk, []byte{'"'})
+		if err := r.take(text); err != nil {
+			return err
+		}
+		if !closed {
+			continue
+		}
+		r.skip(1)
+		if chunk, err = r.peek(); err != nil {
+			return err
+		}
+		if len(chunk) == 0 || chunk[0] != '"' {
+			break
+		}
+		if err := r.take(chunk[:1]); err != nil {
+			return err
+		}
+	}
+	text := r.text[from:]
+	r.next.Lines += int64(bytes.Count(text, []byte("\n")))
+	if n := bytes.Count(text, []byte("\r")); n > 0 {
+		r.next.Lines += int64(n - bytes.Count(text, []byte("\r\n")))
+	}
+	return nil
+}
+
+// endLine consumes the line ending that starts with the next byte, first.
+func (r *Reader) endLine(first byte) error {
+	r.skip(1)
+	r.next.Lines++
+	if first == '\n' {
+		return nil
+	}
+	chunk, err := r.peek()
+	if len(chunk) > 0 && chunk[0] == '\n' {
+		r.skip(1)
+	}
+	return err
+}
+
+// peek gives some unread input, and none only at the end or with an error.
+func (r *Reader) peek() ([]byte, error) {
+	chunk, err := r.in.Peek(max(r.in.Buffered(), 1))
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return chunk, err
+}
+
+func (r *Reader) skip(n int) {
+	_, _ = r.in.Discard(n) // cannot fail: these bytes are buffered
+	r.next.Offset += int64(n)
+}
+
+// take moves the next bytes of input into the current field.
+func (r *Reader) take(text []byte) error {
+	if r.next.Offset+int64(len(text))-r.start.Offset > MaxRow {
+		return fmt.Errorf("%w: a row may be at most %d MiB long (is a quote left open?)", fault.ErrLimit, MaxRow>>20)
+	}
+	if need := int64(len(r.text) + len(text) + fieldCost*len(r.ends)); need > r.reserved && r.options.Reserve != nil {
+		r.reserved = max(2*need, 1<<20)
+		if err := r.options.Reserve(r.reserved); err != nil {
+			return err
+		}
+	}
+	r.text = append(r.text, text...)
+	r.skip(len(text))
+	return nil
+}
