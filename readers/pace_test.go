@@ -1,0 +1,35 @@
+package readers
+
+import "testing"
+
+// pace walks 1000 steps of 100 decoded and 50 input bytes.
+func pace(job Job, price int) (marks int) {
+	pacer := NewPacer(job, 1000, 0.02)
+	for step := range int64(1000) {
+		if pacer.Due(step*100, step*50) {
+			pacer.Paid(price)
+			marks++
+		}
+	}
+	return marks
+}
+
+func TestPacer(t *testing.T) {
+	scan := Job{Mark: func(Checkpoint) error { return nil }}
+	fixed := scan
+	fixed.Spacing = 500
+	for name, test := range map[string]struct {
+		job         Job
+		price, want int
+	}{
+		"cheap states follow the spacing": {scan, 5, 99},
+		"dear states follow the budget":   {scan, 50, 19},
+		"long spans get a larger budget":  {scan, 700, 7},
+		"a fixed spacing ignores cost":    {fixed, 700, 199},
+		"a replay marks nothing":          {Job{}, 5, 0},
+	} {
+		if got := pace(test.job, test.price); got != test.want {
+			t.Errorf("%s: %d checkpoints, want %d", name, got, test.want)
+		}
+	}
+}
