@@ -1,0 +1,37 @@
+package store
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var (
+	userinfoPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\b((?:https?|socks5h?|ftp)://)[^/?\s]*@`)
+	})
+	// A query ends at a space or a quote, and punctuation just before that is
+	// the sentence's. The path may hold spaces if NAME= follows the question mark.
+	queryPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)\bhttps?://(?:[^\s"?]*\?|[^\n"?]*\?[\w.-]+=)[^\s"]*[^\s":,;)']`)
+	})
+)
+
+// Redact removes the login and the query, which may be a signature, from every
+// http(s) URL in text.
+func Redact(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return queryPattern().ReplaceAllStringFunc(withoutUserinfo(text), func(url string) string {
+		path, _, _ := strings.Cut(url, "?")
+		return path + "?..."
+	})
+}
+
+func withoutUserinfo(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return userinfoPattern().ReplaceAllString(text, "$1")
+}

@@ -1,0 +1,90 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"dsfs/internal/fault"
+)
+
+// version is what tells one state of an object from another, besides its size.
+type version struct {
+	encoding string // offsets count encoded bytes
+	modified string // only if the ETag is not strong
+	etag     string
+}
+
+func versionOf(header http.Header) version {
+	v := version{encoding: strings.ToLower(header.Get("Content-Encoding")), etag: header.Get("ETag")}
+	if v.encoding == "identity" {
+		v.encoding = ""
+	}
+	if !v.strong() {
+		v.modified = header.Get("Last-Modified")
+	}
+	return v
+}
+
+func (v version) strong() bool { return strings.HasPrefix(v.etag, `"`) }
+
+// String is the store.Object's Version: empty if there is no validator.
+func (v version) String() string {
+	if v.etag == "" && v.modified == "" {
+		return ""
+	}
+	return v.encoding + "|" + v.modified + "|" + v.etag
+}
+
+func parseVersion(text string) (v version) {
+	v.encoding, text, _ = strings.Cut(text, "|")
+	v.modified, v.etag, _ = strings.Cut(text, "|")
+	return v
+}
+
+// conditions asks for this very version. It uses no If-Range, whose failure
+// looks like a server that ignores Range.
+func (v version) conditions() http.Header {
+	header := http.Header{}
+	if v.strong() {
+		header.Set("If-Match", v.etag)
+	}
+	if v.encoding == "gzip" {
+		header.Set("Accept-Encoding", "gzip")
+	}
+	return header
+}
+
+// check compares a reply with v, since many servers ignore conditions.
+func (v version) check(response *http.Response) error {
+	if response.StatusCode/100 != 2 || v == (version{}) {
+		return nil
+	}
+	got := versionOf(response.Header)
+	if differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
+		differ(v.modified, response.Header.Get("Last-Modified")) ||
+		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK) {
+		return fault.ErrChanged
+	}
+	return nil
+}
+
+// differ allows for a 206 that leaves a header out.
+func differ(pinned, got string) bool { return pinned != "" && got != "" && pinned != got }
+
+// justModified reports whether a version rests on a date alone, and that date
+// is the second in which the reply was made.
+func justModified(header http.Header) bool {
+	if header.Get("ETag") != "" {
+		return false
+	}
+	modified, err := http.ParseTime(header.Get("Last-Modified"))
+	if err != nil {
+		return false
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return now.Sub(modified).Abs() < time.Second
+}

@@ -1,0 +1,141 @@
+// Package webtest is a loopback HTTP origin for tests. It counts what it
+// serves, and misbehaves on request in the ways that real servers do.
+package webtest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"dsfs/internal/store"
+)
+
+// Validators says how a server tells one version of an object from another.
+type Validators int
+
+// The kinds of Validators.
+const (
+	StrongETag Validators = iota
+	WeakETag
+	LastModified
+	NoValidators
+)
+
+// Quirks are lawful but awkward habits. The zero value has none.
+type Quirks struct {
+	IgnoreRange bool
+	RefuseHead  bool
+	NoLength    bool  // replies are chunked, with no Content-Length
+	MaxRange    int64 // a 206 holds at most this many bytes
+	Validators  Validators
+	Header      http.Header // added to every reply
+}
+
+// Server serves objects from memory, behind a Front.
+type Server struct {
+	*Front
+
+	mu      sync.Mutex
+	objects map[string]object
+	quirks  Quirks
+	clock   time.Time
+}
+
+type object struct {
+	content  []byte
+	etag     string
+	modified time.Time
+}
+
+// New starts an empty server, which stops when the test ends.
+func New(t testing.TB) *Server {
+	s := &Server{objects: map[string]object{}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	s.Front = NewFront(t, s)
+	return s
+}
+
+// Set creates or replaces an object, and returns its URL.
+func (s *Server) Set(name string, content []byte) string {
+	name = strings.TrimPrefix(name, "/")
+	etag := fmt.Sprintf(`"%.12x"`, sha256.Sum256(content))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clock = s.clock.Add(time.Second)
+	s.objects[name] = object{content, etag, s.clock}
+	return store.Join(s.URL, name)
+}
+
+// Delete removes an object.
+func (s *Server) Delete(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.objects, strings.TrimPrefix(name, "/"))
+}
+
+// SetQuirks replaces the server's quirks.
+func (s *Server) SetQuirks(quirks Quirks) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.quirks = quirks
+}
+
+// ServeHTTP serves the objects directly, with no counting and no faults.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	object, found := s.objects[strings.TrimPrefix(r.URL.Path, "/")]
+	quirks := s.quirks
+	s.mu.Unlock()
+	if quirks.RefuseHead && r.Method == http.MethodHead {
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	}
+	if !found {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	switch quirks.Validators {
+	case StrongETag:
+		w.Header().Set("ETag", object.etag)
+	case WeakETag:
+		w.Header().Set("ETag", "W/"+object.etag)
+		object.modified = time.Time{}
+	case NoValidators:
+		object.modified = time.Time{}
+	}
+	var first, last int64
+	if quirks.IgnoreRange {
+		r.Header.Del("Range")
+	} else if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last); err == nil && quirks.MaxRange > 0 {
+		r.Header.Set("Range", "bytes="+strconv.FormatInt(first, 10)+"-"+strconv.FormatInt(min(last, first+quirks.MaxRange-1), 10))
+	}
+	http.ServeContent(quirkyWriter{w, quirks}, r, "", object.modified, bytes.NewReader(object.content))
+}
+
+// quirkyWriter edits the headers that http.ServeContent has chosen.
+type quirkyWriter struct {
+	http.ResponseWriter
+	quirks Quirks
+}
+
+func (w quirkyWriter) WriteHeader(status int) {
+	for name, values := range w.quirks.Header {
+		w.Header()[name] = values
+	}
+	if w.quirks.IgnoreRange {
+		w.Header().Del("Accept-Ranges")
+	}
+	if w.quirks.NoLength {
+		w.Header().Del("Content-Length")
+	}
+	w.ResponseWriter.WriteHeader(status)
+	if w.quirks.NoLength {
+		_ = http.NewResponseController(w.ResponseWriter).Flush() // or a short reply gets a length after all
+	}
+}

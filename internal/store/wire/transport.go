@@ -1,0 +1,175 @@
+// Package wire is the HTTP that every remote store shares, SDKs included.
+//
+// Its Transport limits the connections to each host, gives up on silence, and
+// turns every failure that may pass into a store.Temporary. It never retries:
+// package retry does, and holds no connection while it waits.
+package wire
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"dsfs/internal/store"
+)
+
+const (
+	// DefaultConnections fills about 10 Gb/s from S3.
+	DefaultConnections = 16
+	// defaultSilence leaves room to retry within ten seconds.
+	defaultSilence = 8 * time.Second
+	// uploadPatience multiplies the silence allowed to an upload, whose last
+	// megabytes wait unseen in the kernel's buffer.
+	uploadPatience = 8
+)
+
+// Config configures a Transport. The zero value is ready for use.
+type Config struct {
+	Connections int           // for each host
+	Silence     time.Duration // the longest wait for a connection, a reply or more of a body
+	Resolver    *net.Resolver
+}
+
+// Transport is an http.RoundTripper.
+type Transport struct {
+	base        *http.Transport
+	connections int
+	silence     time.Duration
+
+	mu    sync.Mutex
+	gates map[string]*gate
+}
+
+// New returns a Transport that obeys the proxy variables as they are now.
+func New(config Config) *Transport {
+	t := &Transport{
+		connections: cmp.Or(config.Connections, DefaultConnections),
+		silence:     cmp.Or(config.Silence, defaultSilence),
+		gates:       map[string]*gate{},
+	}
+	proxy := httpproxy.FromEnvironment().ProxyFunc()
+	t.base = &http.Transport{
+		Proxy:                  func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            (&net.Dialer{Timeout: t.silence, Resolver: config.Resolver}).DialContext,
+		TLSHandshakeTimeout:    t.silence,
+		ExpectContinueTimeout:  time.Second,
+		// Offsets count stored bytes, so nothing may be inflated on the way.
+		DisableCompression:  true,
+		MaxIdleConns:        16 * t.connections,
+		MaxIdleConnsPerHost: t.connections,
+		IdleConnTimeout:     time.Minute,
+		// A larger read bypasses this buffer, and so is not copied.
+		ReadBufferSize:         64 << 10,
+		MaxResponseHeaderBytes: 1 << 20,
+		Protocols:              new(http.Protocols),
+	}
+	// HTTP/2 would squeeze parallel ranges into one TCP connection.
+	t.base.Protocols.SetHTTP1(true)
+	return t
+}
+
+// RoundTrip implements http.RoundTripper. A status that calls for a retry comes
+// back as an error, so that no SDK gets to interpret it.
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	x := newExchange(request, t.gate(Origin(request.URL)), t.silence)
+	if err := x.begin(); err != nil {
+		if request.Body != nil {
+			request.Body.Close()
+		}
+		return nil, err
+	}
+	request = request.Clone(x.ctx)
+	if request.Header.Get("User-Agent") == "" {
+		request.Header.Set("User-Agent", "dsfs")
+	}
+	if request.Body != nil && request.Body != http.NoBody {
+		x.silence *= uploadPatience
+		request.Body = upload{request.Body, x}
+	}
+	x.watchdog.Reset(x.silence)
+	response, err := t.base.RoundTrip(request)
+	if err != nil {
+		err = x.explain(err)
+		x.end()
+		return nil, err
+	}
+	x.receive(response)
+	if mayPass(response.StatusCode) {
+		Discard(response)
+		return nil, &store.Temporary{Err: Status(response.StatusCode, ""), After: retryAfter(response.Header)}
+	}
+	return response, nil
+}
+
+func (t *Transport) gate(origin string) *gate {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.gates[origin] == nil {
+		t.gates[origin] = &gate{limit: t.connections}
+	}
+	return t.gates[origin]
+}
+
+// Client returns a client for an SDK. It follows no redirect, so a credential
+// reaches only the host that it was signed for.
+func Client(transport http.RoundTripper) *http.Client {
+	return &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// Discard closes a reply, first reading a short body to save the connection.
+func Discard(response *http.Response) {
+	const short = 16 << 10
+	if response.ContentLength <= short {
+		_, _ = io.CopyN(io.Discard, response.Body, short+1)
+	}
+	response.Body.Close()
+}
+
+var errProxy = errors.New("the proxy refused the connection")
+
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+	if response.StatusCode == http.StatusOK || mayPass(response.StatusCode) {
+		return nil
+	}
+	return fmt.Errorf("%w with HTTP %d; check HTTPS_PROXY and NO_PROXY", errProxy, response.StatusCode)
+}
+
+// Classify marks a network error as temporary unless waiting cannot mend it.
+func Classify(err error) error {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return store.Explain(dns, "unknown host %s", dns.Name)
+	}
+	if is[*tls.CertificateVerificationError](err) {
+		return fmt.Errorf("%w; to trust a private authority, name its certificate in SSL_CERT_FILE", err)
+	}
+	if is[tls.RecordHeaderError](err) {
+		return fmt.Errorf("%w; the server may speak http://, not https://", err)
+	}
+	op, _ := errors.AsType[*net.OpError](err)
+	if refusedTLS := op != nil && op.Op == "remote error"; refusedTLS || is[*net.AddrError](err) || errors.Is(err, errProxy) {
+		return err
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCut // which no caller can mistake for the end of the data
+	}
+	return &store.Temporary{Err: err}
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
