@@ -1,0 +1,191 @@
+package zstd
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/zstd"
+
+	"dsfs/internal/fault"
+	"dsfs/readers"
+)
+
+const (
+	// maxMarkedWindow is the largest window that gets checkpoints inside its
+	// frame: that of --long. With more, each would be hundreds of megabytes.
+	maxMarkedWindow = 128 << 20
+	// maxCollected bounds a collector's log. A candidate that needs more is dropped.
+	maxCollected = 32 << 20
+)
+
+// collectLimit is enough for a whole window of short matches, or else maxCollected.
+func collectLimit(window int64) int64 { return min(2*window+maxBlock, maxCollected) }
+
+// candidate is a checkpoint in the making. It is open until a whole window of
+// output has followed it, for until then a match can reach back before it.
+type candidate struct {
+	state      state
+	checkpoint readers.Checkpoint // State is nil if it was dropped
+	collector  *collector
+	dropped    atomic.Bool
+
+	// The marker sets these and checkpoint.State, and then closes done.
+	cost int // the size of State, or about what it would have been
+	err  error
+	done chan struct{}
+}
+
+// block is a compressed block on its way to the marker.
+type block struct {
+	body    []byte
+	section section // points into body
+	start   int64   // of its output, in the frame
+	output  []byte  // only while a candidate is open
+	// If restart is set, the blocks before it were not parsed, and left these offsets.
+	restart bool
+	offsets recent
+}
+
+// task is one step for the marker. One field is set.
+type task struct {
+	parse       *block
+	open, close *candidate
+}
+
+// marker follows the sequences of the blocks that it is given, and turns
+// candidates into checkpoints. It belongs to one goroutine at a time.
+type marker struct {
+	parser  parser
+	offsets recent // after the last sequence
+	before  recent // before it
+	open    []*candidate
+	err     error
+
+	spare  *collector
+	window sparseWindow
+	packer *zstd.Encoder
+}
+
+// do never fails: an error is kept for the candidates that it spoils.
+func (m *marker) do(t task) {
+	if m.err == nil {
+		m.err = m.try(t)
+	}
+	if t.close != nil {
+		t.close.err = m.err
+		close(t.close.done)
+	}
+}
+
+func (m *marker) try(t task) (err error) {
+	defer fault.Recover(&err)
+	switch {
+	case t.open != nil:
+		m.begin(t.open)
+		return nil
+	case t.close != nil:
+		return m.finish(t.close)
+	}
+	return m.follow(t.parse)
+}
+
+func (m *marker) begin(c *candidate) {
+	if c.state.entropy.hasTables {
+		if !m.offsets.known() {
+			c.dropped.Store(true)
+			return
+		}
+		// An offset that is still unknown here was pushed out unused, so any will do.
+		before := recent{max(m.before.first, 1), max(m.before.second, 1), max(m.before.third, 1)}
+		c.state.last = lastSequence{
+			before:   before,
+			reach:    max(before.first, before.second, before.third, m.offsets.first),
+			literals: m.parser.sequences[len(m.parser.sequences)-1].literals,
+			stream:   m.parser.codeLast(),
+		}
+	}
+	if c.collector, m.spare = m.spare, nil; c.collector == nil {
+		c.collector = new(collector)
+	}
+	c.collector.reset(int(min(c.state.decoded, c.state.header.window.size())))
+	m.open = append(m.open, c)
+}
+
+func (m *marker) finish(c *candidate) (err error) {
+	if c.dropped.Load() {
+		return nil
+	}
+	m.remove(c)
+	if m.packer == nil {
+		if m.packer, err = newPacker(); err != nil {
+			return err
+		}
+	}
+	c.collector.finish(&m.window)
+	c.checkpoint.State, err = c.state.marshal(&m.window, m.packer)
+	c.cost = len(c.checkpoint.State)
+	return err
+}
+
+func (m *marker) remove(c *candidate) {
+	m.open = slices.DeleteFunc(m.open, func(other *candidate) bool { return other == c })
+	m.spare = c.collector
+}
+
+func (m *marker) follow(b *block) error {
+	if b.restart {
+		m.offsets = b.offsets
+	}
+	sequences, err := m.parser.parse(&b.section)
+	if err != nil {
+		return err
+	}
+	offsets := m.offsets
+	m.before = offsets
+	if len(m.open) == 0 {
+		for _, s := range sequences[:len(sequences)-1] {
+			m.before = m.before.after(s)
+		}
+	}
+	for _, c := range slices.Backward(m.open) {
+		if m.before, err = c.collect(b, sequences, offsets); err != nil {
+			return err
+		}
+		if collected := int64(len(c.collector.log)); collected > collectLimit(c.state.header.window.size()) {
+			c.cost = int(collected / 4)
+			c.dropped.Store(true)
+			m.remove(c)
+		}
+	}
+	m.offsets = m.before.after(sequences[len(sequences)-1])
+	return nil
+}
+
+// collect gathers what the block's matches copy from before the candidate. The
+// bytes are taken from where they were copied to, so no history is needed. It
+// returns the recent offsets before the last sequence.
+func (c *candidate) collect(b *block, sequences []sequence, offsets recent) (before recent, err error) {
+	ahead := int(b.start - c.state.decoded)
+	at, matched := 0, 0
+	for _, s := range sequences {
+		before, offsets = offsets, offsets.after(s)
+		at += int(s.literals)
+		if back := int(offsets.first) - at - ahead; back > 0 {
+			end := at + min(back, int(s.match))
+			if back > c.collector.size || end > len(b.output) {
+				return before, errSequences
+			}
+			c.collector.add(c.collector.size-back, b.output[at:end])
+		}
+		at += int(s.match)
+		matched += int(s.match)
+	}
+	if !offsets.known() {
+		return before, errSequences
+	}
+	if matched+b.section.literals != len(b.output) {
+		return before, errors.New("a block's sequences do not add up to its output")
+	}
+	return before, nil
+}
