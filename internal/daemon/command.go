@@ -1,0 +1,62 @@
+package daemon
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Run runs a command on this process's standard streams, passes signals on to
+// it, and returns its exit status as a shell would: 128 plus the number of the
+// signal that killed it, or, with an error, 127 if it is missing and 126 if it
+// cannot be run.
+func Run(argv []string) (status int, err error) {
+	signals := catch(syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
+	defer signal.Stop(signals)
+
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return 127, err
+	} else if err != nil {
+		return 126, err
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	for {
+		select {
+		case s := <-signals:
+			if !fromKeyboard(s) {
+				_ = cmd.Process.Signal(s)
+			}
+		case <-exited:
+			if wait := cmd.ProcessState.Sys().(syscall.WaitStatus); wait.Signaled() {
+				return 128 + int(wait.Signal()), nil
+			}
+			return cmd.ProcessState.ExitCode(), nil
+		}
+	}
+}
+
+// fromKeyboard reports whether the terminal has sent s to the command as well.
+// Many trainers save their state on one Ctrl-C and give up on a second.
+func fromKeyboard(s os.Signal) bool {
+	if s != syscall.SIGINT && s != syscall.SIGQUIT {
+		return false
+	}
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && foreground == syscall.Getpgrp()
+}

@@ -1,0 +1,10 @@
+// Package testdata holds the sample shards that `dsfs demo` serves. Their text
+// is made up, by internal/demo/generate.
+package testdata
+
+import "embed"
+
+// Samples holds each shard under the path at which it is served.
+//
+//go:embed c5 pile
+var Samples embed.FS
