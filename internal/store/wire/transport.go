@@ -173,3 +173,14 @@ func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }
+
+// Cause strips what an SDK has put around an error of the Transport's.
+func Cause(err error) error {
+	if temporary, ok := errors.AsType[*store.Temporary](err); ok {
+		return temporary
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}

@@ -1,0 +1,172 @@
+// Package router assembles the stores into one. It applies mirrors, picks the
+// store by a URL's scheme, and makes every error name its object and hide its
+// secrets. Beneath each remote store lie retry and then wire.
+package router
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"log/slog"
+	"os"
+	"time"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/printable"
+	"dsfs/internal/store"
+	"dsfs/internal/store/gcs"
+	"dsfs/internal/store/hub"
+	"dsfs/internal/store/local"
+	"dsfs/internal/store/retry"
+	"dsfs/internal/store/s3"
+	"dsfs/internal/store/web"
+	"dsfs/internal/store/wire"
+)
+
+// Config holds the flags that concern stores. The zero value is ready for use.
+type Config struct {
+	// Outage is how long a request is retried without progress; 0 means five minutes.
+	Outage  time.Duration
+	Mirrors []string // each FROM=TO
+	Headers []string // each "PREFIX=Name: value"
+	// Connections is the limit for each host; 0 means 16.
+	Connections    int
+	BillingProject string // for gs://
+	RequesterPays  bool   // for s3://
+	S3Endpoint     string
+	S3PathStyle    bool
+	Log            *slog.Logger
+}
+
+type router struct {
+	mirrors mirrors
+	stores  map[string]store.Store // by scheme
+}
+
+// New returns the store of every kind of URL. It reads no file and makes no
+// request; an error is a mistake in config.
+func New(config Config) (store.Store, error) {
+	if config.Connections < 0 || config.Outage < 0 {
+		return nil, errors.New("--connections and --outage cannot be negative")
+	}
+	if _, err := wire.ParseURL(config.S3Endpoint); config.S3Endpoint != "" && err != nil {
+		return nil, errors.New("--s3-endpoint must be a URL that starts with http:// or https://")
+	}
+	transport := wire.New(wire.Config{Connections: config.Connections})
+	plain, err := web.New(transport, config.Headers)
+	if err != nil {
+		return nil, err
+	}
+	google := gcs.Config{Transport: transport, Emulator: os.Getenv("STORAGE_EMULATOR_HOST"), BillingProject: config.BillingProject}
+	if google.Emulator == "" {
+		google.Credentials = gcs.DefaultCredentials
+	}
+	amazon := s3.Config{Transport: transport, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays}
+	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	r := &router{stores: map[string]store.Store{"": local.Store{}, "file": local.Store{}}}
+	for scheme, service := range map[string]store.Service{"http": plain, "https": plain, "gs": gcs.New(google), "s3": s3.New(amazon), "hf": hub.New(transport)} {
+		r.stores[scheme] = retry.New(service, config.Outage, log)
+	}
+	if r.mirrors, err = parseMirrors(config.Mirrors, func(scheme string) bool { return r.stores[scheme] != nil }); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// route is a URL and the store that it belongs to.
+type route struct {
+	store.Store
+	url string
+}
+
+func (r *router) find(url string) (route, error) {
+	found := route{r.stores[store.Scheme(url)], url}
+	if found.Store == nil {
+		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
+	}
+	return found, nil
+}
+
+func (r *router) mirrored(url string) (route, error) {
+	url = lowerScheme(url)
+	mirrored, err := r.mirrors.apply(url)
+	if err != nil {
+		return route{url: url}, err
+	}
+	return r.find(mirrored)
+}
+
+func (r route) key() string {
+	if r.Store == nil {
+		return store.Redact(r.url)
+	}
+	return r.Key(r.url)
+}
+
+// blame is the last thing that an error passes on its way out.
+func (r route) blame(err error) error {
+	if err == nil || err == io.EOF { //nolint:errorlint // only EOF itself ends a stream
+		return err
+	}
+	return store.Explain(err, "%s", printable.String(r.key()+": "+store.Redact(err.Error())))
+}
+
+func (r *router) Key(url string) string {
+	to, _ := r.mirrored(url)
+	return to.key()
+}
+
+func (r *router) Stat(ctx context.Context, url string) (object store.Object, err error) {
+	to, err := r.mirrored(url)
+	if err == nil {
+		object, err = to.Stat(ctx, to.url)
+	}
+	return object, to.blame(err)
+}
+
+func (r *router) List(ctx context.Context, url string) iter.Seq2[store.Entry, error] {
+	return func(yield func(store.Entry, error) bool) {
+		to, err := r.mirrored(store.Join(url, ""))
+		if err != nil {
+			yield(store.Entry{}, to.blame(err))
+			return
+		}
+		for entry, err := range to.List(ctx, to.url) {
+			if !yield(entry, to.blame(err)) {
+				return
+			}
+		}
+	}
+}
+
+func (r *router) Open(ctx context.Context, object store.Object, off, n int64) (io.ReadCloser, error) {
+	to, err := r.find(object.URL)
+	if err != nil {
+		return nil, to.blame(err)
+	}
+	body, err := to.Open(ctx, object, off, n)
+	if err != nil {
+		return nil, to.blame(err)
+	}
+	return blamingReader{body, to}, nil
+}
+
+func (r *router) Put(ctx context.Context, url string, content *io.SectionReader) error {
+	to, err := r.mirrored(url)
+	if err == nil {
+		err = to.Put(ctx, to.url, content)
+	}
+	return to.blame(err)
+}
+
+type blamingReader struct {
+	io.ReadCloser
+	route route
+}
+
+func (r blamingReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	return n, r.route.blame(err)
+}
