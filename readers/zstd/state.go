@@ -151,7 +151,7 @@ func (p packedWindow) size() int64 { return p[0].size + p[1].size + p[2].size }
 // newPacker returns an encoder for the parts of windows.
 func newPacker() (*zstd.Encoder, error) {
 	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(256<<10), zstd.WithEncoderCRC(false),
-		zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false))
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false))
 }
 
 var unpacker = sync.OnceValues(func() (*zstd.Decoder, error) {
