@@ -1,0 +1,180 @@
+//go:build linux
+
+package fs
+
+import (
+	"context"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+)
+
+// watchInterval is how often a waiting program's signals are looked at, and how
+// long a request runs before it counts as waiting.
+const watchInterval = 100 * time.Millisecond
+
+// call is the context of one request. Most requests never wait, so it costs
+// nothing until somebody asks for Done. From then on it is listed in status,
+// and ends when its program is being stopped.
+type call struct {
+	fs    *fileSystem
+	node  *node
+	child string // the name being looked up
+	need  Need
+	pid   uint32
+	paged bool // a read for the page cache
+
+	mu        sync.Mutex
+	interrupt <-chan struct{} // nil once the request has been answered
+	waiting   context.Context
+	cancel    context.CancelFunc
+	timer     *time.Timer
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func (fs *fileSystem) begin(interrupt <-chan struct{}, in *fuse.InHeader, n *node, need Need) *call {
+	n.calls.Add(1)
+	c := calls.Get().(*call)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fs, c.node, c.need, c.pid, c.interrupt = fs, n, need, in.Pid, interrupt
+	c.child, c.paged = "", false
+	return c
+}
+
+func (c *call) end() {
+	c.node.calls.Add(-1)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt = nil
+	if c.waiting == nil {
+		c.node = nil
+		calls.Put(c)
+		return
+	}
+	c.timer.Stop()
+	c.cancel()
+}
+
+func (c *call) path() string { return path.Join(c.node.path(), c.child) }
+
+func (c *call) Deadline() (time.Time, bool) { return time.Time{}, false }
+
+func (c *call) Done() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting == nil && c.interrupt == nil {
+		return c.fs.ctx.Done() // kept by somebody beyond its request
+	}
+	c.startWaiting()
+	return c.waiting.Done()
+}
+
+func (c *call) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if isClosed(c.interrupt) {
+		c.startWaiting() // work that polls Err can be stopped too
+	}
+	if c.waiting == nil {
+		return nil
+	}
+	return c.waiting.Err()
+}
+
+// Value lets contexts made from this one attach to it without a goroutine.
+func (c *call) Value(key any) any {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting == nil {
+		return nil
+	}
+	return c.waiting.Value(key)
+}
+
+func (c *call) startWaiting() {
+	if c.waiting != nil {
+		return
+	}
+	c.waiting, c.cancel = context.WithCancel(c.fs.ctx)
+	interrupt, since := c.interrupt, time.Now()
+	c.timer = time.AfterFunc(watchInterval, func() { c.watch(interrupt, since) })
+}
+
+// watch runs for as long as the request waits.
+func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
+	pid, name := process(c.pid).identity()
+	c.fs.waiters.Store(c, Waiter{PID: pid, Program: name, Path: c.path(), Need: c.need, Since: since})
+	defer c.fs.waiters.Delete(c)
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for !c.unwanted(isClosed(interrupt)) {
+		select {
+		case <-ticker.C:
+		case <-c.waiting.Done():
+			return
+		}
+	}
+	c.cancel()
+}
+
+// unwanted reports whether to give up with EINTR. The kernel interrupts a
+// request for any signal, a timer's too, and EINTR for those would make
+// os.path.exists false. It does so only once, hence the polling.
+func (c *call) unwanted(interrupted bool) bool {
+	if c.paged {
+		// Readahead is never interrupted, and outlives its program.
+		pending, known := process(c.pid).pendingSignals()
+		return known && pending&pagedSignals != 0
+	}
+	if !interrupted {
+		return false
+	}
+	pending, known := process(c.pid).pendingSignals()
+	return known && pending&stopSignals != 0
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}
+
+// announce explains a wait for a scan, once for each program and file.
+func (fs *fileSystem) announce(c *call) {
+	n := c.node
+	n.mu.Lock()
+	repeated := n.logged == c.pid+1
+	n.logged = c.pid + 1
+	n.mu.Unlock()
+	if !repeated {
+		pid, name := process(c.pid).identity()
+		fs.Log.Info("a program is waiting for a scan; `dsfs index` does that ahead of time", "program", name, "pid", pid, "file", c.path())
+	}
+}
+
+// waiters holds a Waiter for each call that is being watched.
+type waiters struct{ sync.Map }
+
+func (w *waiters) list() []Waiter {
+	var list []Waiter
+	for _, waiter := range w.Range {
+		list = append(list, waiter.(Waiter))
+	}
+	slices.SortFunc(list, func(a, b Waiter) int { return a.Since.Compare(b.Since) })
+	// One read of a program's can be several requests.
+	seen := map[Waiter]bool{}
+	return slices.DeleteFunc(list, func(waiter Waiter) bool {
+		waiter.Since = time.Time{}
+		repeated := seen[waiter]
+		seen[waiter] = true
+		return repeated
+	})
+}

@@ -1,0 +1,28 @@
+// Package fs shows a tree.Dir to the kernel through FUSE.
+//
+// # Sizes
+//
+// A cold file's size costs a whole scan, yet `ls` and `head` must be instant
+// and no program may act on a false size. So the kernel and programs are told
+// different things. The kernel believes that a cold file is enormous, which
+// makes it ask for every byte and never invent an end of file. A program that
+// asks for the size waits for it, unless it is known to be harmless
+// (programs.go); then it gets a placeholder that the kernel is kept from
+// adopting (attr.go). Before any reply that depends on the true size, the inode
+// is settled: the kernel is made to adopt that size (settle.go).
+//
+// # Inodes
+//
+// A node is one kernel inode. It is pinned to one tree.File for good, so that
+// its page cache never mixes versions. After a fault.Fatal error it is dead: it
+// answers ESTALE, upon which the kernel drops the dentry and looks the name up
+// again, getting a new node.
+//
+// # Deadlocks
+//
+// The daemon never invalidates a dentry or a page. Both take kernel locks that
+// a waiting program may hold, which would stall other files and could leave a
+// killed daemon stuck for ever. Its own calls into the mount run on threads
+// that do not hold the FUSE device open (threads.go). No lock on a node or on
+// the table of nodes is held across a call into the tree.
+package fs

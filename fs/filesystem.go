@@ -1,0 +1,186 @@
+//go:build linux
+
+package fs
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"dsfs/internal/tree"
+)
+
+// fileSystem answers the kernel. The mount is read-only, so the kernel itself
+// refuses writes; whatever else is not answered here gets ENOSYS, and is not
+// asked again.
+type fileSystem struct {
+	fuse.RawFileSystem
+	Options
+
+	ctx     context.Context // ends with the mount
+	stop    context.CancelFunc
+	kernel  *fuse.Server
+	point   mountPoint
+	owner   fuse.Owner
+	mounted time.Time
+	// backDoor starts the names by which the daemon reaches its own inodes.
+	backDoor string
+
+	nodes    *table
+	listings sync.Map // of *listing, by handle
+	failures *failures
+	waiters  waiters
+	threads  threads
+	ahead    *scanAhead
+
+	lastHandle               atomic.Uint64
+	served, reads, openFiles atomic.Int64
+}
+
+func newFileSystem(dir string, root tree.Dir, options Options) *fileSystem {
+	ctx, stop := context.WithCancel(context.Background())
+	return &fileSystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		Options:       options,
+		ctx:           ctx,
+		stop:          stop,
+		point:         mountPoint{dir: dir},
+		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
+		mounted:       time.Now(),
+		backDoor:      ".dsfs-" + rand.Text() + "-",
+		nodes:         newTable(root),
+		failures:      newFailures(options.Log),
+		threads:       threads{jobs: make(chan func()), done: ctx.Done()},
+		ahead:         newScanAhead(ctx, options.Log),
+	}
+}
+
+func (fs *fileSystem) Init(server *fuse.Server) {
+	fs.kernel = server
+	if server.KernelSettings().SupportsNotify(fuse.NOTIFY_PRUNE) {
+		fs.nodes.prune = server.PruneNotify
+	}
+}
+
+func (fs *fileSystem) OnUnmount() {
+	for _, l := range fs.listings.Range {
+		l.(*listing).close()
+	}
+}
+
+func panicHandler(log *slog.Logger) func(any) fuse.Status {
+	return func(cause any) fuse.Status {
+		log.Error("a request panicked", "cause", cause, "stack", string(debug.Stack()))
+		return fuse.EIO
+	}
+}
+
+func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	parent := fs.nodes.get(in.NodeId)
+	if parent == nil {
+		return errStale
+	}
+	n := fs.behindBackDoor(name)
+	if n == nil {
+		n = fs.nodes.retainChild(parent, name)
+	}
+	if n == nil {
+		c := fs.begin(interrupt, in, parent, NeedLookup)
+		defer c.end()
+		c.child = name
+		entry, err := parent.entry.Dir.Lookup(c, name)
+		if isMissing(err) {
+			return fuse.ENOENT
+		}
+		if err != nil {
+			return fs.fail(c, err, anywhere)
+		}
+		fs.failures.succeeded(parent, anywhere, anywhere)
+		entry.Name = name
+		n = fs.nodes.add(fs.newChild(parent, entry))
+	}
+	out.NodeId = n.id
+	out.SetEntryTimeout(cacheTime)
+	out.SetAttrTimeout(fs.describe(n, &out.Attr))
+	return fuse.OK
+}
+
+// newChild makes a node that the kernel has not heard of, so a size that is
+// known already needs no settling.
+func (fs *fileSystem) newChild(parent *node, entry tree.Entry) *node {
+	n := newNode(parent, entry)
+	if entry.Open == nil {
+		return n
+	}
+	// An error here comes back when the file is used, and is reported then.
+	ctx := tree.WithEffort(fs.ctx, tree.Instant)
+	if file, err := n.pin(ctx); err == nil {
+		if size, err := file.Size(ctx); err == nil {
+			n.size, n.settled = size, true
+		}
+	}
+	return n
+}
+
+func (fs *fileSystem) Forget(id, lookups uint64) { fs.nodes.forget(id, lookups) }
+
+func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	n := fs.nodes.get(in.NodeId)
+	if n == nil {
+		return nil, errStale
+	}
+	return []byte(n.entry.Link), fuse.OK
+}
+
+// Access opens the file, so that `[ -r ]` is false for a missing object.
+func (fs *fileSystem) Access(interrupt <-chan struct{}, in *fuse.AccessIn) fuse.Status {
+	n := fs.nodes.live(in.NodeId)
+	switch {
+	case n == nil:
+		return errStale
+	case n.entry.Open == nil:
+		return fuse.OK
+	case in.Mask&unix.X_OK != 0:
+		return fuse.EACCES
+	}
+	c := fs.begin(interrupt, &in.InHeader, n, NeedLookup)
+	defer c.end()
+	if _, err := n.pin(c); err != nil {
+		status := fs.fail(c, err, anywhere)
+		if in.Mask != unix.F_OK || status == fuse.ENOENT || c.Err() != nil {
+			return status
+		}
+	}
+	return fuse.OK // a broken file still exists
+}
+
+func (fs *fileSystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	const block = 4096
+	var used, limit int64
+	if fs.Space != nil {
+		used, limit = fs.Space()
+	}
+	free := uint64(max(limit-used, 0) / block)
+	*out = fuse.StatfsOut{
+		Bsize: block, Frsize: block, NameLen: maxName,
+		Blocks: uint64(max(limit/block, 1)), // df hides a filesystem with none
+		Bfree:  free, Bavail: free,
+	}
+	return fuse.OK
+}
+
+// Flush says ENOSYS, which spares every later close a round trip.
+func (fs *fileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
+// Ioctl answers as a local file does, which isatty and its kin expect.
+func (fs *fileSystem) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
+	return fuse.Status(unix.ENOTTY)
+}

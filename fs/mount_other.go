@@ -1,0 +1,36 @@
+//go:build !linux
+
+package fs
+
+import (
+	"errors"
+	"fmt"
+
+	"dsfs/internal/tree"
+)
+
+var errPlatform = fmt.Errorf("%w: mounting needs Linux; dsfs cat, ls, count and index work without a mount", errors.ErrUnsupported)
+
+// Server is a live mount, which this platform cannot have.
+type Server struct{}
+
+// Mount is unsupported on this platform.
+func Mount(string, tree.Dir, Options) (*Server, error) { return nil, errPlatform }
+
+// Unmount is unsupported on this platform.
+func Unmount(string) error { return errPlatform }
+
+// Detach is unsupported on this platform.
+func Detach(string) error { return errPlatform }
+
+// Dir gives the mount point.
+func (*Server) Dir() string { return "" }
+
+// Wait returns at once.
+func (*Server) Wait() {}
+
+// Unmount is unsupported on this platform.
+func (*Server) Unmount() error { return errPlatform }
+
+// Stats describes nothing.
+func (*Server) Stats() Stats { return Stats{} }

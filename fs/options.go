@@ -1,0 +1,58 @@
+package fs
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+)
+
+// Options configures a mount.
+type Options struct {
+	Sizes Sizes
+	// ScanAhead indexes the next shard while a reader goes through a folder.
+	ScanAhead bool
+	// AllowOther lets other users of the machine in.
+	AllowOther bool
+	// Source is the first column of df and findmnt. Every user can read it, so
+	// it must be free of secrets.
+	Source string
+	// Space, if not nil, gives the figures that df shows: those of the cache.
+	Space func() (used, limit int64)
+	// Log may be nil.
+	Log *slog.Logger
+}
+
+// Sizes says who waits for the size of a cold file. A *Sizes is a flag value.
+type Sizes int
+
+const (
+	// SizesAuto makes every program wait that might act on the size.
+	SizesAuto Sizes = iota
+	// SizesExact makes every stat wait.
+	SizesExact
+	// SizesStream makes no stat wait: a cold file shows size 0.
+	SizesStream
+)
+
+var sizesNames = [...]string{SizesAuto: "auto", SizesExact: "exact", SizesStream: "stream"}
+
+// ParseSizes reads the value of --sizes.
+func ParseSizes(text string) (Sizes, error) {
+	for sizes, name := range sizesNames {
+		if strings.EqualFold(strings.TrimSpace(text), name) {
+			return Sizes(sizes), nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a size policy: choose auto, exact or stream", text)
+}
+
+func (s Sizes) String() string { return sizesNames[s] }
+
+// Set parses a flag's value.
+func (s *Sizes) Set(text string) (err error) {
+	*s, err = ParseSizes(text)
+	return err
+}
+
+// Type names the flag's value in help.
+func (*Sizes) Type() string { return "auto|exact|stream" }

@@ -1,0 +1,109 @@
+//go:build linux
+
+package fs
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// role is what a program may be told about a cold file's size.
+type role int
+
+const (
+	// exacting programs might act on the size, so they wait for it.
+	exacting role = iota
+	// harmless programs give the right result when told 0, as they must for the
+	// files in /proc.
+	harmless
+	// A shell only cares whether a file exists and is empty.
+	shell
+)
+
+// systemProgram names one of the system's own programs. A namesake elsewhere
+// could be anything.
+func (p process) systemProgram() string {
+	if !p.visible() {
+		return ""
+	}
+	exe, _ := os.Readlink(p.file("exe"))
+	if folder, name := filepath.Split(exe); folder == "/usr/bin/" || folder == "/bin/" {
+		return name
+	}
+	return ""
+}
+
+// role lists a program only if it is right in every mode, or if the modes that
+// use the size can be recognised. find, stat, du, tail and ripgrep all use it.
+func (p process) role() role {
+	switch p.systemProgram() {
+	case "bash", "dash", "test", "[":
+		return shell
+	case "cat", "head", "wc", "cut", "nl", "paste", "tr", "uniq", "md5sum", "sha1sum", "sha256sum",
+		"grep", "sed", "mawk", "jq", "less", "getfattr":
+		return harmless
+	case "ls":
+		return p.harmlessUnless("cmdline", lsUsesSize)
+	case "tree":
+		return p.harmlessUnless("cmdline", treeUsesSize)
+	case "gawk":
+		return p.harmlessUnless("maps", func(maps string) bool {
+			return strings.Contains(maps, "/readfile.so") || strings.Contains(maps, "/filefuncs.so")
+		})
+	}
+	return exacting
+}
+
+func (p process) harmlessUnless(file string, usesSize func(content string) bool) role {
+	if content, err := p.read(file); err != nil || usesSize(content) {
+		return exacting
+	}
+	return harmless
+}
+
+// lsUsesSize reports whether ls sorts by size, or prints sizes without the mode
+// whose T marks them as unknown.
+func lsUsesSize(cmdline string) bool {
+	letters, words := optionsIn(cmdline)
+	return strings.Contains(letters, "S") || sortsBySize(words) ||
+		(strings.Contains(letters, "s") || hasPrefix(words, "--siz")) && !strings.ContainsAny(letters, "lgno")
+}
+
+// treeUsesSize reports whether tree prints, sums or sorts by size.
+func treeUsesSize(cmdline string) bool {
+	letters, words := optionsIn(cmdline)
+	return strings.ContainsAny(letters, "sh") || sortsBySize(words) || hasPrefix(words, "--du") || hasPrefix(words, "--si")
+}
+
+// optionsIn splits a command line into its one-letter options and its other
+// arguments. Taking an option's value for letters can only cause a wait.
+func optionsIn(cmdline string) (letters string, words []string) {
+	for _, arg := range strings.Split(cmdline, "\x00")[1:] {
+		if strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") {
+			letters += arg
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return letters, words
+}
+
+// sortsBySize finds --sort=size, however abbreviated or spaced.
+func sortsBySize(words []string) bool {
+	for i, word := range words {
+		option, value, joined := strings.Cut(word, "=")
+		if !joined && i+1 < len(words) {
+			value = words[i+1]
+		}
+		if strings.HasPrefix(option, "--so") && strings.HasPrefix(value, "s") {
+			return true
+		}
+	}
+	return false
+}
+
+func hasPrefix(words []string, prefix string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, prefix) })
+}

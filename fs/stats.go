@@ -1,0 +1,43 @@
+package fs
+
+import "time"
+
+// Stats is a snapshot of a mount. Its paths are relative to the mount point,
+// and its text is not escaped.
+type Stats struct {
+	Served    int64 // bytes given to the kernel, which caches them
+	Reads     int64
+	Failures  int64 // requests that failed, ever
+	Inodes    int
+	OpenFiles int64
+	Waiters   []Waiter  // longest wait first
+	Errors    []Failure // latest first
+}
+
+// Waiter is a program that is blocked on the mount.
+type Waiter struct {
+	PID     int    // 0 if the program is outside the daemon's PID namespace
+	Program string // its name alone, since arguments may hold secrets
+	Path    string
+	Need    Need
+	Since   time.Time
+}
+
+// Need is what a program waits for.
+type Need string
+
+// The needs, as status shows them.
+const (
+	NeedScan    Need = "scan"
+	NeedData    Need = "data"
+	NeedLookup  Need = "lookup"
+	NeedListing Need = "listing"
+)
+
+// Failure is the latest error on a path that has not succeeded since.
+type Failure struct {
+	Path  string
+	Cause string
+	Time  time.Time
+	Count int
+}
