@@ -17,8 +17,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"dsfs/internal/fault"
+	"dsfs/internal/tree"
 )
 
 // chunkSize is how much is read or written at once: one of the engine's blocks.
@@ -44,4 +46,12 @@ func skipBOM(in *bufio.Reader) (skipped int64, err error) {
 		return int64(n), err
 	}
 	return 0, nil
+}
+
+// naming makes sure that an error met in reading input says which input.
+func naming(input tree.File, err error) error {
+	if source := input.Info().Source; !strings.Contains(err.Error(), source) {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return err
 }

@@ -43,6 +43,7 @@ type Joiner struct {
 	written int64
 	midLine bool   // the last byte written was not an LF
 	header  uint64 // a digest of the header's fields, once anything is written
+	headed  bool   // the last part had a header
 	in      *bufio.Reader
 	rows    *csv.Reader
 }
@@ -143,6 +144,7 @@ func (j *Joiner) skipHeader() (rest *bufio.Reader, skipped int64, err error) {
 		skipped = j.rows.Next().Offset
 		fields, err = j.rows.Read()
 	}
+	j.headed = err == nil
 	switch {
 	case j.rows.Next().Offset >= maxHeader:
 		return nil, 0, fmt.Errorf("%w: a header may be at most %d MiB long", fault.ErrLimit, maxHeader>>20)

@@ -1,0 +1,202 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"dsfs/internal/manifest"
+	"dsfs/internal/pattern"
+	"dsfs/internal/store"
+	"dsfs/internal/tree"
+)
+
+// located gives the entry for a location, which text spells. Only a single
+// object has a Name.
+func (s *scope) located(location manifest.Location, text string) tree.Entry {
+	if location.Branches == nil && !strings.HasSuffix(location.URL, "/") {
+		if !s.isLocalFolder(location.URL) {
+			return s.shard(location.URL + location.Query)
+		}
+		location.URL += "/"
+	}
+	return tree.Entry{Dir: s.storedDir(&folder{
+		scope: s, address: location.URL + location.Query, branches: location.Branches, pattern: text, top: true,
+	})}
+}
+
+func (s *scope) isLocalFolder(url string) bool {
+	key := s.key(url)
+	if !manifest.IsLocal(key) || s.mountPoint.refuse(key) != nil {
+		return false
+	}
+	info, err := os.Stat(key)
+	return err == nil && info.IsDir()
+}
+
+// needsListing reports whether showing location means asking a store to list.
+func needsListing(location manifest.Location) bool {
+	if location.Branches == nil {
+		return strings.HasSuffix(location.URL, "/")
+	}
+	return slices.ContainsFunc(location.Branches, func(branch []pattern.Segment) bool {
+		return branch[len(branch)-1].Folders || slices.ContainsFunc(branch, pattern.Segment.HasGlob)
+	})
+}
+
+// folder is the contents of a stored folder: all, or those that a pattern selects.
+type folder struct {
+	*scope
+	address string
+	// branches is what is left of the pattern at this depth. Nil selects everything.
+	branches [][]pattern.Segment
+	pattern  string
+	// top says that the user named this folder, so that finding nothing is a mistake.
+	top bool
+	// globbed says that a glob led here, so that only what exists is selected.
+	globbed bool
+}
+
+func (f *folder) id() string {
+	id := "folder " + f.address
+	if f.branches != nil {
+		id += "\x00" + f.pattern + "\x00" + f.place.Folder
+	}
+	// People expect a local folder to show what is in it now, and asking is cheap.
+	if key := f.key(f.address); manifest.IsLocal(key) && f.mountPoint.refuse(key) == nil {
+		if info, err := os.Stat(key); err == nil {
+			id += fmt.Sprint("\x00", info.ModTime().UnixNano())
+		}
+	}
+	return id
+}
+
+func (f *folder) url(c child) string {
+	if c.written == "" {
+		return store.Join(f.address, c.stored)
+	}
+	address, query := store.CutQuery(f.address)
+	return address + c.written + query
+}
+
+// active gives the branches whose first segment applies here. Since `**` may
+// stand for no folder at all, what follows it applies too.
+func (f *folder) active() (branches [][]pattern.Segment, listing bool) {
+	seen := map[*pattern.Segment]bool{}
+	for _, branch := range f.branches {
+		for ; !seen[&branch[0]]; branch = branch[1:] {
+			seen[&branch[0]] = true
+			branches, listing = append(branches, branch), listing || branch[0].HasGlob()
+			if !branch[0].Deep {
+				break
+			}
+		}
+	}
+	return branches, listing || f.globbed || f.branches == nil
+}
+
+func (f *folder) subfolder(c child) contents {
+	branches, listing := f.active()
+	name := strings.TrimSuffix(cmp.Or(c.written, c.stored), "/")
+	sub := &folder{scope: f.scope, address: f.url(c), pattern: f.pattern, globbed: listing}
+	for _, branch := range branches {
+		switch {
+		case !branch[0].Match(name):
+		case len(branch) == 1:
+			sub.branches = nil
+			return sub
+		case branch[0].Deep:
+			sub.branches = append(sub.branches, branch)
+		default:
+			sub.branches = append(sub.branches, branch[1:])
+		}
+	}
+	return sub
+}
+
+func (f *folder) children(ctx context.Context, add func(child) error) error {
+	branches, listing := f.active()
+	var count int64
+	for _, branch := range branches {
+		// Beneath a glob, or after `**`, braces only select among what is listed.
+		given := slices.ContainsFunc(f.branches, func(b []pattern.Segment) bool { return &b[0] == &branch[0] })
+		if f.globbed || !given || branch[0].HasGlob() {
+			continue
+		}
+		for name := range branch[0].Names() {
+			count++
+			c, err := f.spelled(name, len(branch) > 1 || branch[0].Folders)
+			if c.rank = count; err == nil {
+				err = add(c)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if !listing {
+		return nil
+	}
+	key := f.key(f.address)
+	skipped, err := f.mountPoint.within(key)
+	if err != nil {
+		return err
+	}
+	for entry, err := range f.engine.Store().List(ctx, f.address) {
+		if err != nil {
+			return err
+		}
+		selected := f.branches == nil || slices.ContainsFunc(branches, func(branch []pattern.Segment) bool {
+			return (entry.Folder || len(branch) == 1 && !branch[0].Folders) && branch[0].Match(entry.Name)
+		})
+		if !selected || skipped[entry.Name] {
+			continue
+		}
+		c := child{stored: entry.Name, listed: &entry.Object}
+		if entry.Folder {
+			c = child{stored: entry.Name + "/"}
+		}
+		count++
+		if err := add(c); err != nil {
+			return err
+		}
+	}
+	switch {
+	case count > 0 || !f.top:
+	case f.branches != nil:
+		return store.Explain(fs.ErrNotExist, "%s: nothing here matches the pattern", key)
+	case !manifest.IsLocal(key):
+		return store.Explain(fs.ErrNotExist, "%s: there is no such object, and none with this prefix", strings.TrimSuffix(key, "/"))
+	}
+	return nil
+}
+
+// spelled gives the child that braces name.
+func (f *folder) spelled(name string, isFolder bool) (child, error) {
+	c := child{stored: name}
+	if store.IsWeb(f.address) {
+		c.stored, c.written = unescapeName(name), name
+	}
+	if c.stored == "" || c.stored == "." || c.stored == ".." || strings.Contains(store.Unescape(name), "../") {
+		return c, fmt.Errorf("%s: braces spell %q, which is not a name", f.key(f.address), name)
+	}
+	if isFolder || manifest.IsLocal(f.address) && f.isLocalFolder(f.url(c)) {
+		c.stored += "/"
+		if c.written != "" {
+			c.written += "/"
+		}
+	}
+	return c, nil
+}
+
+// unescapeName decodes one name of an http(s) URL, unless it would become two.
+func unescapeName(name string) string {
+	if plain := store.Unescape(name); !strings.Contains(plain, "/") {
+		return plain
+	}
+	return name
+}

@@ -1,0 +1,163 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+
+	"dsfs/internal/archive"
+	"dsfs/internal/naming"
+	"dsfs/internal/printable"
+	"dsfs/internal/store"
+	"dsfs/internal/tree"
+)
+
+// child is an object or a folder, under its stored name.
+type child struct {
+	stored string // a folder's ends with a slash
+	// written is how a pattern or a URL list spells it, where the name does not say.
+	written string
+	// rank is its place among the names that braces spell, from 1, or else 0.
+	rank   int64
+	listed *store.Object // nil unless a store has listed it
+}
+
+func (c child) isFolder() bool { return strings.HasSuffix(c.stored, "/") }
+
+// encode appends the child as a record's value. A listed object's URL is left
+// out if it is urlPrefix and the name.
+func (c child) encode(out []byte, urlPrefix string) []byte {
+	text := func(s string) { out = append(binary.AppendVarint(out, int64(len(s))), s...) }
+	text(c.stored)
+	text(c.written)
+	out = binary.AppendVarint(out, c.rank)
+	if o := c.listed; o != nil {
+		if o.URL == urlPrefix+c.stored {
+			text("")
+		} else {
+			text(o.URL)
+		}
+		text(o.Version)
+		for _, number := range []int64{o.Size, o.ModTime.Unix(), int64(o.ModTime.Nanosecond())} {
+			out = binary.AppendVarint(out, number)
+		}
+		if o.Local {
+			out = append(out, 1)
+		}
+	}
+	return out
+}
+
+// decodeChild undoes encode. Sheets never leave the process, so it trusts them.
+func decodeChild(value []byte, urlPrefix string) child {
+	number := func() int64 {
+		n, length := binary.Varint(value)
+		value = value[length:]
+		return n
+	}
+	text := func() string {
+		length := number()
+		s := string(value[:length])
+		value = value[length:]
+		return s
+	}
+	c := child{stored: text(), written: text(), rank: number()}
+	if len(value) > 0 {
+		c.listed = &store.Object{URL: cmp.Or(text(), urlPrefix+c.stored), Version: text(), Size: number(), ModTime: time.Unix(number(), number())}
+		c.listed.Local = len(value) > 0
+	}
+	return c
+}
+
+// contents is where the children of a folder come from.
+type contents interface {
+	// id is equal for contents that have the same children.
+	id() string
+	// children calls add for each child, in any order and perhaps more than once.
+	children(ctx context.Context, add func(child) error) error
+	subfolder(child) contents
+	url(child) string
+}
+
+// storedDir shows stored objects and folders, under names that never merge.
+type storedDir struct {
+	sheetDir
+	contents contents
+}
+
+func (s *scope) storedDir(of contents) storedDir {
+	return storedDir{contents: of, sheetDir: sheetDir{
+		sheet: func(ctx context.Context) (*sheet, error) {
+			shown, err := s.sheets.get(ctx, of.id(), func(ctx context.Context) (*sheet, error) { return s.shownNames(ctx, of) })
+			return shown, s.hinted(ctx, err)
+		},
+		entry: func(from *sheet, value []byte) (tree.Entry, error) {
+			c := decodeChild(value, from.common)
+			if c.isFolder() {
+				return tree.Entry{Dir: s.storedDir(of.subfolder(c))}, nil
+			}
+			return archive.Shard(s.engine, c.stored, s.object(of.url(c), c.listed)), nil
+		},
+	}}
+}
+
+// shownNames gives the children by shown name. That depends on their
+// neighbours, so they are first sorted by stored name.
+func (s *scope) shownNames(ctx context.Context, of contents) (*sheet, error) {
+	var urlPrefix string
+	var value []byte
+	byStored, err := s.newSheet(ctx, func(add adder) error {
+		return of.children(ctx, func(c child) error {
+			if c.listed != nil && urlPrefix == "" {
+				urlPrefix = strings.TrimSuffix(c.listed.URL, c.stored)
+			}
+			value = c.encode(value[:0], urlPrefix)
+			return add([]byte(c.stored), value)
+		})
+	}, func(name, first, other []byte) error {
+		if decodeChild(first, "").written != decodeChild(other, "").written {
+			return errTwoURLs(name)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer byStored.spool.Close()
+	each, err := byStored.cursor()
+	if err != nil {
+		return nil, err
+	}
+	search, err := byStored.cursor()
+	if err != nil {
+		return nil, err
+	}
+	neighbours := naming.Folder(func(from string) (string, bool) {
+		if !search.Seek([]byte(from)) {
+			return "", false
+		}
+		stored, _ := search.Record()
+		return string(stored), true
+	})
+	shown, err := s.newSheet(ctx, func(add adder) error {
+		for more := each.Seek(nil); more; more = each.Next() {
+			stored, value := each.Record()
+			if err := add([]byte(neighbours.Show(string(stored))), value); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(each.Err(), search.Err())
+	}, func(name, _, _ []byte) error { return errTwoURLs(name) })
+	if err != nil {
+		return nil, err
+	}
+	shown.common = urlPrefix
+	return shown, nil
+}
+
+func errTwoURLs(name []byte) error {
+	return fmt.Errorf("two different URLs both claim %s", printable.String(string(name)))
+}

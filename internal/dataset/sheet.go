@@ -1,0 +1,136 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"iter"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/table"
+	"dsfs/internal/tree"
+)
+
+// Limits on one listing or URL list.
+const (
+	MaxListed      = 20_000_000
+	MaxListedBytes = 4 << 30
+)
+
+// sheet is a sorted table of names, in memory or in a scratch file. It is never
+// closed, since a reader may outlast its time on the shelf: the collector
+// closes the file.
+type sheet struct {
+	spool    *table.Spool
+	resident int64
+	// common is what all the records have in common, and so leave out.
+	common string
+}
+
+func (s *sheet) weight() int64 { return s.resident }
+
+func (s *sheet) cursor() (*table.Cursor, error) { return table.Open(s.spool, s.spool.Size()) }
+
+// adder takes a copy of a record.
+type adder func(key, value []byte) error
+
+// newSheet sorts the records that fill adds. Of those with one key it keeps the
+// first, if clash has nothing against the others.
+func (s *scope) newSheet(ctx context.Context, fill func(adder) error, clash func(key, first, other []byte) error) (*sheet, error) {
+	sorter := table.NewSorter(table.Space{Memory: int(min(s.engine.Memory()/64, 32<<20)), Scratch: s.engine.Scratch})
+	defer sorter.Close()
+	var count, size int64
+	err := fill(func(key, value []byte) error {
+		count, size = count+1, size+int64(len(key)+len(value))
+		if count > MaxListed || size > MaxListedBytes {
+			return fmt.Errorf("%w: a folder or a URL list may have at most %d entries, in %d GiB", fault.ErrLimit, MaxListed, MaxListedBytes>>30)
+		}
+		return sorter.Add(key, value)
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Spilling early leaves the shelf room for many large folders at once.
+	space := table.Space{Memory: int(s.engine.Memory() / 512), Scratch: s.engine.Scratch}
+	result := &sheet{spool: table.NewSpool(space)}
+	writer := table.NewWriter(result.spool)
+	var lastKey, lastValue []byte
+	begun := false
+	err = sorter.Drain(ctx, func(key, value []byte) error {
+		if begun && bytes.Equal(key, lastKey) {
+			return clash(key, lastValue, value)
+		}
+		begun, lastKey, lastValue = true, append(lastKey[:0], key...), append(lastValue[:0], value...)
+		return writer.Add(key, value)
+	})
+	if err == nil {
+		err = writer.Close()
+	}
+	if err == nil {
+		_, err = result.cursor() // the first read ends the writing; later ones can be concurrent
+	}
+	if err != nil {
+		result.spool.Close()
+		return nil, err
+	}
+	result.resident = min(result.spool.Size(), int64(space.Memory)) * 5 / 4
+	return result, nil
+}
+
+// sheetDir is a folder whose names are the keys of a sheet.
+type sheetDir struct {
+	sheet func(context.Context) (*sheet, error)
+	// entry makes the entry for a record. It need not set the Name.
+	entry    func(from *sheet, value []byte) (tree.Entry, error)
+	unlisted bool
+}
+
+func (d sheetDir) open(ctx context.Context) (*sheet, *table.Cursor, error) {
+	from, err := d.sheet(tree.WithEffort(ctx, tree.Wait))
+	if err != nil {
+		return nil, nil, err
+	}
+	cursor, err := from.cursor()
+	return from, cursor, err
+}
+
+// Lookup implements tree.Dir.
+func (d sheetDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	from, cursor, err := d.open(ctx)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	value, ok := cursor.Get([]byte(name))
+	if !ok {
+		return tree.Entry{}, cmp.Or(cursor.Err(), fs.ErrNotExist)
+	}
+	entry, err := d.entry(from, value)
+	entry.Name = name
+	return entry, err
+}
+
+// List implements tree.Dir.
+func (d sheetDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		if d.unlisted {
+			return
+		}
+		from, cursor, err := d.open(ctx)
+		if err != nil {
+			yield(tree.Entry{}, err)
+			return
+		}
+		for more := cursor.Seek(nil); more; more = cursor.Next() {
+			name, value := cursor.Record()
+			entry, err := d.entry(from, value)
+			if entry.Name = string(name); !yield(entry, err) || err != nil {
+				return
+			}
+		}
+		if err := cursor.Err(); err != nil {
+			yield(tree.Entry{}, err)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package dataset
+
+import (
+	"context"
+	"iter"
+	"math"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/singleflight"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/tree"
+)
+
+// shelf keeps values that are costly to make, within a number of bytes. Callers
+// that want the same value share the making of it, and a failure is not kept.
+type shelf[T any] struct {
+	weigh  func(T) int64
+	making singleflight.Group
+
+	mu   sync.Mutex
+	kept *simplelru.LRU[string, T]
+	room int64
+}
+
+// itemCost is the memory that a shelf spends on an item besides its key and value.
+const itemCost = 256
+
+func newShelf[T any](bytes int64, weigh func(T) int64) *shelf[T] {
+	s := &shelf[T]{weigh: weigh, room: bytes}
+	s.kept, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
+	return s
+}
+
+func (s *shelf[T]) cost(key string, value T) int64 {
+	return itemCost + int64(len(key)) + s.weigh(value)
+}
+
+// get gives the value for key. build outlives a caller that gives up, since
+// others may be waiting, and an interrupted one usually asks again.
+func (s *shelf[T]) get(ctx context.Context, key string, build func(context.Context) (T, error)) (T, error) {
+	var none T
+	if value, ok := s.find(key); ok {
+		return value, nil
+	}
+	if tree.EffortOf(ctx) != tree.Wait {
+		return none, fault.ErrWouldWait
+	}
+	made := s.making.DoChan(key, func() (_ any, err error) {
+		defer fault.Recover(&err)
+		value, ok := s.find(key)
+		if !ok {
+			if value, err = build(context.WithoutCancel(ctx)); err == nil {
+				s.put(key, value)
+			}
+		}
+		return value, err
+	})
+	select {
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case result := <-made:
+		if result.Err != nil {
+			return none, result.Err
+		}
+		return result.Val.(T), nil
+	}
+}
+
+func (s *shelf[T]) find(key string) (T, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.kept.Get(key)
+}
+
+// put keeps the newest value even if it alone is too heavy.
+func (s *shelf[T]) put(key string, value T) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.room -= s.cost(key, value)
+	s.kept.Add(key, value)
+	for s.room < 0 && s.kept.Len() > 1 {
+		s.kept.RemoveOldest()
+	}
+}
+
+// lazyDir is a folder that is made on first use, and then kept for good.
+type lazyDir struct {
+	shelf *shelf[tree.Dir]
+	build func(context.Context) (tree.Dir, error)
+}
+
+func newLazyDir(build func(context.Context) (tree.Dir, error)) *lazyDir {
+	return &lazyDir{newShelf(0, func(tree.Dir) int64 { return 0 }), build}
+}
+
+// Lookup implements tree.Dir.
+func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	dir, err := l.shelf.get(tree.WithEffort(ctx, tree.Wait), "", l.build)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	return dir.Lookup(ctx, name)
+}
+
+// List implements tree.Dir.
+func (l *lazyDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		if dir, err := l.shelf.get(tree.WithEffort(ctx, tree.Wait), "", l.build); err != nil {
+			yield(tree.Entry{}, err)
+		} else {
+			dir.List(ctx)(yield)
+		}
+	}
+}

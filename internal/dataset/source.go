@@ -1,0 +1,157 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dsfs/internal/archive"
+	"dsfs/internal/catalog"
+	"dsfs/internal/derive"
+	"dsfs/internal/derive/members"
+	"dsfs/internal/derive/odinsynth"
+	"dsfs/internal/manifest"
+	"dsfs/internal/pattern"
+	"dsfs/internal/store"
+	"dsfs/internal/tree"
+)
+
+// entry gives the file or folder that a manifest's source describes. It makes
+// no request.
+func (s *scope) entry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
+	switch source := source.(type) {
+	case manifest.Stored:
+		text := variables.Fill(source.URL)
+		location, err := s.place.Locate(text)
+		if err != nil {
+			return tree.Entry{}, err
+		}
+		return s.located(location, text), nil
+	case manifest.Builtin:
+		return s.builtin(variables.Fill(source.Path))
+	case manifest.List:
+		list, err := s.urlList(source, variables)
+		return tree.Entry{Dir: s.storedDir(list)}, err
+	}
+	open, err := s.derived(source, variables)
+	return tree.Entry{Open: open}, err
+}
+
+func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
+	e := s.engine
+	switch source := source.(type) {
+	case manifest.Concat:
+		return s.concat(source, variables)
+	case manifest.ConcatMembers:
+		source.Options.Glob = variables.Fill(source.Options.Glob)
+		from, err := s.archive(source.Archive, variables)
+		if err != nil {
+			return nil, err
+		}
+		return members.Concat(e, from, source.Options), nil
+	case manifest.Records:
+		source.Options.Glob = variables.Fill(source.Options.Glob)
+		from, err := s.archive(source.Archive, variables)
+		if err != nil {
+			return nil, err
+		}
+		return members.Records(e, from, source.Options), nil
+	case manifest.CSV:
+		input, err := s.file(source.Input, variables)
+		return derive.CSV(e, input, source.Options), err
+	case manifest.Filter:
+		input, err := s.file(source.Input, variables)
+		return derive.Filter(e, input, variables.Fill(source.Field), variables.Fill(source.Equals)), err
+	case manifest.Mix:
+		var inputs []tree.Opener
+		for _, input := range source.Inputs {
+			open, err := s.file(input, variables)
+			if err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, open)
+		}
+		return derive.Mix(e, inputs, source.Options), nil
+	case manifest.Command:
+		program := derive.Program{Dir: s.workDir, Revision: variables.Fill(source.Revision), Allowed: s.allowCommands}
+		for _, arg := range source.Args {
+			program.Args = append(program.Args, variables.Fill(arg))
+		}
+		return derive.Command(e, program), nil
+	case manifest.Odinsynth:
+		from, err := s.archive(source.Archive, variables)
+		if err != nil {
+			return nil, err
+		}
+		specs, err := s.file(source.Specs, variables)
+		return odinsynth.Join(e, from, specs, s.log), err
+	}
+	panic(fmt.Sprintf("dataset: unknown source %T", source))
+}
+
+// file is entry for a source that must be one file.
+func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
+	entry, err := s.entry(source, variables)
+	switch {
+	case err != nil:
+		return nil, err
+	case entry.Archive:
+		return nil, errArchive(entry)
+	case entry.Open == nil:
+		return nil, errors.New("one file is needed here, not a folder; put it under `concat`")
+	}
+	return entry.Open, nil
+}
+
+func errArchive(entry tree.Entry) error {
+	return fmt.Errorf("%q is an archive, not a file; use `concat_members` or `records`", entry.Name)
+}
+
+// objectURL resolves a URL that the manifest has shown to name one object.
+func (s *scope) objectURL(ref string, variables pattern.Variables) (string, error) {
+	location, err := s.place.Locate(variables.Fill(ref))
+	return location.URL + location.Query, err
+}
+
+func (s *scope) archive(ref string, variables pattern.Variables) (*archive.Archive, error) {
+	url, err := s.objectURL(ref, variables)
+	if err != nil {
+		return nil, err
+	}
+	return archive.Open(s.engine, store.Base(url), s.object(url, nil)), nil
+}
+
+func (s *scope) urlList(source manifest.List, variables pattern.Variables) (urlList, error) {
+	url, err := s.objectURL(source.URL, variables)
+	list := urlList{scope: s, address: url, base: manifest.PlaceOf(url)}
+	if err == nil && source.Base != "" {
+		list.base, err = s.place.In(variables.Fill(source.Base))
+		list.base.Remote = !manifest.IsLocal(url)
+	}
+	return list, err
+}
+
+// builtin finds a path that a catalog manifest spells out.
+func (s *scope) builtin(path string) (tree.Entry, error) {
+	names := strings.FieldsFunc(path, isSlash)
+	if len(names) == 0 || !slices.Contains(catalog.Names(), names[0]) {
+		return tree.Entry{}, fmt.Errorf("catalog:%q is not in a built-in dataset (%s)", path, strings.Join(catalog.Names(), ", "))
+	}
+	root, err := s.builtins[names[0]]()
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	entry := tree.Entry{Dir: root}
+	for _, name := range names[1:] {
+		// Looking inside an archive or a stored folder would take a request.
+		if _, stored := entry.Dir.(storedDir); entry.Dir != nil && !entry.Archive && !stored {
+			if entry, err = entry.Dir.Lookup(context.Background(), name); err == nil {
+				continue
+			}
+		}
+		return tree.Entry{}, fmt.Errorf("%q is not among the paths that `dsfs catalog %s` shows", path, names[0])
+	}
+	return entry, nil
+}

@@ -1,0 +1,192 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"dsfs/internal/printable"
+	"dsfs/internal/tree"
+)
+
+// claim is an entry, and the source that puts it at its path.
+type claim struct {
+	entry    tree.Entry
+	by       string
+	unlisted bool
+}
+
+// mergeable reports whether the claim is a folder that others may add to.
+func (c claim) mergeable() bool { return c.entry.Dir != nil && !c.entry.Archive }
+
+// union is a folder that any number of sources put entries in. It does not
+// change once it is in use.
+type union struct {
+	path string
+	// named holds the names that are known without asking. Each folder among
+	// them is a union that this one owns.
+	named map[string]claim
+	// dirs are folders whose contents appear here.
+	dirs []claim
+}
+
+// add puts c at a path below u. At the empty path, c must be a folder.
+func (u *union) add(names []string, c claim) error {
+	if len(names) == 0 {
+		return u.absorb(c)
+	}
+	name, last := names[0], len(names) == 1
+	first, taken := u.named[name]
+	if u.named == nil {
+		u.named = map[string]claim{}
+	}
+	switch file := last && !c.mergeable(); {
+	case taken && (file || !first.mergeable()):
+		return u.conflict(name, first, c)
+	case file:
+		c.entry.Name = name
+		u.named[name] = c
+		return nil
+	case !taken:
+		first = claim{entry: tree.Entry{Name: name, Dir: &union{path: path.Join(u.path, name)}}, by: c.by, unlisted: true}
+	}
+	first.unlisted = first.unlisted && last && c.unlisted
+	u.named[name] = first
+	return first.entry.Dir.(*union).add(names[1:], c)
+}
+
+// absorb makes the contents of a folder appear in u.
+func (u *union) absorb(c claim) error {
+	other, ok := c.entry.Dir.(*union)
+	if !ok {
+		u.dirs = append(u.dirs, c)
+		return nil
+	}
+	u.dirs = append(u.dirs, other.dirs...)
+	for _, name := range slices.Sorted(maps.Keys(other.named)) {
+		if err := u.add([]string{name}, other.named[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *union) conflict(name string, first, second claim) error {
+	return fmt.Errorf("%s and %s both claim %s; put one elsewhere, with NAME=SOURCE or another path",
+		first.by, second.by, printable.String(path.Join(u.path, name)))
+}
+
+// dir is u, or the one folder that it stands for.
+func (u *union) dir() tree.Dir {
+	if len(u.named) == 0 && len(u.dirs) == 1 {
+		return u.dirs[0].entry.Dir
+	}
+	return u
+}
+
+// settle gives the entry for a name that has one or more claims.
+func (u *union) settle(claims []claim) (tree.Entry, error) {
+	entry := claims[0].entry
+	if len(claims) > 1 {
+		if i := slices.IndexFunc(claims, func(c claim) bool { return !c.mergeable() }); i >= 0 {
+			return tree.Entry{}, u.conflict(entry.Name, claims[0], claims[max(i, 1)])
+		}
+		entry.Dir = &union{path: path.Join(u.path, entry.Name), dirs: claims}
+	}
+	if inner, ok := entry.Dir.(*union); ok {
+		entry.Dir = inner.dir()
+	}
+	return entry, nil
+}
+
+// Lookup implements tree.Dir.
+func (u *union) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	var claims []claim
+	if c, ok := u.named[name]; ok {
+		claims = append(claims, c)
+	}
+	missing := fs.ErrNotExist
+	for _, dir := range u.dirs {
+		switch entry, err := dir.entry.Dir.Lookup(ctx, name); {
+		case err == nil:
+			claims = append(claims, claim{entry: entry, by: dir.by})
+		case !errors.Is(err, fs.ErrNotExist):
+			return tree.Entry{}, err
+		case errors.Unwrap(missing) == nil:
+			missing = err // it may say that a whole source is missing
+		}
+	}
+	if len(claims) == 0 {
+		return tree.Entry{}, missing
+	}
+	return u.settle(claims)
+}
+
+// head is the next entry of one of the listings being merged.
+type head struct {
+	claim
+	rank int // which listing, to keep messages in the order of the sources
+	next func() (tree.Entry, error, bool)
+}
+
+// List implements tree.Dir.
+func (u *union) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		if err := u.merge(ctx, yield); err != nil {
+			yield(tree.Entry{}, err)
+		}
+	}
+}
+
+func (u *union) merge(ctx context.Context, yield func(tree.Entry, error) bool) error {
+	var heads []head // in order of their names
+	advance := func(h head) error {
+		entry, err, more := h.next()
+		if more && err == nil {
+			h.entry = entry
+			i, _ := slices.BinarySearchFunc(heads, h, func(a, b head) int {
+				return cmp.Or(strings.Compare(a.entry.Name, b.entry.Name), a.rank-b.rank)
+			})
+			heads = slices.Insert(heads, i, h)
+		}
+		return err
+	}
+	for rank, dir := range u.dirs {
+		next, stop := iter.Pull2(dir.entry.Dir.List(ctx))
+		defer stop()
+		if err := advance(head{claim: dir, rank: rank, next: next}); err != nil {
+			return err
+		}
+	}
+	for names := slices.Sorted(maps.Keys(u.named)); len(names) > 0 || len(heads) > 0; {
+		var claims []claim
+		var name string
+		if len(heads) == 0 || len(names) > 0 && names[0] <= heads[0].entry.Name {
+			name, names = names[0], names[1:]
+			claims = append(claims, u.named[name])
+		} else {
+			name = heads[0].entry.Name
+		}
+		for len(heads) > 0 && heads[0].entry.Name == name {
+			h := heads[0]
+			heads, claims = heads[1:], append(claims, claim{entry: h.entry, by: h.by})
+			if err := advance(h); err != nil {
+				return err
+			}
+		}
+		if len(claims) == 1 && claims[0].unlisted {
+			continue
+		}
+		if entry, err := u.settle(claims); err != nil || !yield(entry, nil) {
+			return err
+		}
+	}
+	return nil
+}

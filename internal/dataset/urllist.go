@@ -1,0 +1,135 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/manifest"
+	"dsfs/internal/naming"
+	"dsfs/internal/store"
+	"dsfs/internal/tree"
+)
+
+// urlList is the contents of one folder in the tree of a URL list. The tree
+// starts at the last folder that all the URLs share.
+type urlList struct {
+	*scope
+	address string
+	base    manifest.Place
+	below   string // the folder's path in the tree: empty, or ending with a slash
+}
+
+// each calls visit with the list's URLs, in its order.
+func (l urlList) each(ctx context.Context, visit func(url string) error) error {
+	raw, err := l.pin(ctx, l.address, nil)
+	if err != nil {
+		return err
+	}
+	_, kind := naming.Split(store.Base(l.address))
+	text := &io.LimitedReader{R: tree.NewReader(ctx, l.engine.Decode(raw, kind == naming.Compressed), 0, tree.End), N: MaxListedBytes}
+	count := 0
+	for url, err := range manifest.URLs(text, l.base) {
+		if count++; err == nil && text.N > 0 {
+			err = visit(url)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", l.key(l.address), err)
+		}
+	}
+	switch {
+	case text.N == 0:
+		return fmt.Errorf("%s: %w: a URL list may be at most %d GiB long", l.key(l.address), fault.ErrLimit, MaxListedBytes>>30)
+	case count == 0:
+		return fmt.Errorf("%s: the list has no URLs", l.key(l.address))
+	}
+	return nil
+}
+
+// pathOf gives the host or bucket of a URL, and the names after it.
+func pathOf(url string) string {
+	path, _ := store.CutQuery(url)
+	if !manifest.IsLocal(url) {
+		_, path, _ = strings.Cut(path, "://")
+	}
+	if !store.IsWeb(url) {
+		return strings.TrimPrefix(path, "/")
+	}
+	names := strings.Split(path, "/")
+	names[0] = names[0][strings.LastIndexByte(names[0], '@')+1:] // a password is no part of a name
+	for i := range names {
+		names[i] = unescapeName(names[i])
+	}
+	return strings.Join(names, "/")
+}
+
+// byPath gives all the list's URLs, sorted by their paths.
+func (l urlList) byPath(ctx context.Context) (*sheet, error) {
+	return l.sheets.get(ctx, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*sheet, error) {
+		var common string
+		begun := false
+		urls, err := l.newSheet(ctx, func(add adder) error {
+			return l.each(ctx, func(url string) error {
+				path := pathOf(url)
+				if !begun {
+					common, begun = path[:strings.LastIndexByte(path, '/')+1], true
+				}
+				for !strings.HasPrefix(path, common) {
+					common = common[:strings.LastIndexByte(common[:len(common)-1], '/')+1]
+				}
+				return add([]byte(path), []byte(url))
+			})
+		}, func(path, first, other []byte) error {
+			if bytes.Equal(first, other) {
+				return nil
+			}
+			return fmt.Errorf("%s: %w", l.key(l.address), errTwoURLs(path))
+		})
+		if err != nil {
+			return nil, err
+		}
+		urls.common = common
+		return urls, nil
+	})
+}
+
+func (l urlList) id() string { return fmt.Sprintf("list %q %v %q", l.address, l.base, l.below) }
+
+func (l urlList) url(c child) string { return c.written }
+
+func (l urlList) subfolder(c child) contents {
+	l.below += c.stored
+	return l
+}
+
+func (l urlList) children(ctx context.Context, add func(child) error) error {
+	urls, err := l.byPath(ctx)
+	if err != nil {
+		return err
+	}
+	cursor, err := urls.cursor()
+	if err != nil {
+		return err
+	}
+	prefix := urls.common + l.below
+	for more := cursor.Seek([]byte(prefix)); more; {
+		path, url := cursor.Record()
+		rest, ok := strings.CutPrefix(string(path), prefix)
+		if !ok {
+			break
+		}
+		c := child{stored: rest, written: string(url)}
+		if name, _, deeper := strings.Cut(rest, "/"); deeper {
+			c, more = child{stored: name + "/"}, cursor.Seek([]byte(prefix+name+string('/'+1)))
+		} else {
+			more = cursor.Next()
+		}
+		if err := add(c); err != nil {
+			return err
+		}
+	}
+	return cursor.Err()
+}
