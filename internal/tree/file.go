@@ -34,6 +34,11 @@ type File interface {
 	LineStart(ctx context.Context, n int64) (int64, error)
 }
 
+// Wrapper is a File that has the very bytes of another.
+type Wrapper interface {
+	Unwrap() File
+}
+
 // Plan says how far a reader means to go on after this read. It only steers
 // readahead. With the zero Plan, readahead grows as reading proves sequential.
 type Plan struct {

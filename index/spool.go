@@ -1,0 +1,180 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// PartialSuffix ends the name of an index that is still being written.
+const PartialSuffix = ".partial"
+
+// spool holds a growing index: in its partial file if it can, else in a file
+// with no name, and in memory whatever no file has taken. So a full or
+// read-only disk does not stop a scan, and a tiny index costs no descriptor.
+type spool struct {
+	path    string // of the finished index; empty if it is not to be kept
+	scratch func() (*os.File, error)
+
+	mu      sync.RWMutex
+	file    *os.File
+	named   bool // file is the partial file, and locked
+	written int64
+	tail    []byte
+	closed  bool
+}
+
+// claim opens and locks the partial file, unless another process has it.
+func (s *spool) claim(flags int) bool {
+	if s.path == "" {
+		return false
+	}
+	partial := s.path + PartialSuffix
+	file, err := os.OpenFile(partial, os.O_RDWR|flags, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && flags&os.O_CREATE != 0 && os.MkdirAll(filepath.Dir(partial), 0o700) == nil {
+		file, err = os.OpenFile(partial, os.O_RDWR|flags, 0o600)
+	}
+	if err != nil {
+		return false
+	}
+	// Its last holder may have finished and renamed it before letting go.
+	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !isAt(file, partial) {
+		file.Close()
+		return false
+	}
+	s.file, s.named = file, true
+	return true
+}
+
+func isAt(file *os.File, path string) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
+}
+
+// append adds data and returns its offset.
+func (s *spool) append(data ...[]byte) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	offset := s.written + int64(len(s.tail))
+	for _, part := range data {
+		s.tail = append(s.tail, part...)
+	}
+	return offset
+}
+
+// buffered returns how many bytes are only in memory.
+func (s *spool) buffered() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.tail)
+}
+
+// flush moves what it can from memory to the file.
+func (s *spool) flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return os.ErrClosed
+	}
+	if s.file == nil {
+		var err error
+		if s.claim(os.O_CREATE) {
+			err = s.file.Truncate(0)
+		} else {
+			s.file, err = s.scratch()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := s.file.WriteAt(s.tail, s.written); err != nil {
+		return err
+	}
+	s.written += int64(len(s.tail))
+	s.tail = nil
+	return nil
+}
+
+// readAt is a Source.
+func (s *spool) readAt(ctx context.Context, p []byte, off int64) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if off+int64(len(p)) > s.written+int64(len(s.tail)) {
+		return fmt.Errorf("%w: a record lies past the end", ErrDamaged)
+	}
+	stored := p[:min(int64(len(p)), max(s.written-off, 0))]
+	copy(p[len(stored):], s.tail[max(off-s.written, 0):])
+	switch {
+	case len(stored) == 0:
+		return nil
+	case s.file == nil && !s.closed:
+		return fileSource(s.path)(ctx, stored, off)
+	}
+	if _, err := s.file.ReadAt(stored, off); err != nil {
+		return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
+	}
+	return nil
+}
+
+// publish puts the finished index in its place.
+func (s *spool) publish() error {
+	if s.path == "" {
+		return nil
+	}
+	if err := s.flush(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.named || !isAt(s.file, s.path+PartialSuffix) {
+		return s.copyIntoPlace()
+	}
+	if err := os.Rename(s.path+PartialSuffix, s.path); err != nil {
+		return err
+	}
+	s.file.Close()
+	s.file, s.named = nil, false
+	return nil
+}
+
+// copyIntoPlace publishes an index whose partial file another process had, or
+// which was pruned meanwhile.
+func (s *spool) copyIntoPlace() error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	copied, err := os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+PartialSuffix)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(copied.Name())
+	_, err = io.Copy(copied, io.NewSectionReader(s.file, 0, s.written))
+	if err = errors.Join(err, copied.Close()); err != nil {
+		return err
+	}
+	return os.Rename(copied.Name(), s.path)
+}
+
+// close lets go of the file, and deletes a partial one if asked to.
+func (s *spool) close(discard bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.named && discard && isAt(s.file, s.path+PartialSuffix) {
+		_ = os.Remove(s.path + PartialSuffix) // if it stays, it is checked again
+	}
+	if s.file != nil {
+		s.file.Close()
+	}
+	s.named, s.closed = false, true
+}

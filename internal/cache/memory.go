@@ -1,0 +1,195 @@
+// Package cache keeps blocks of stored and decoded bytes, in memory and on
+// disk, within fixed sizes.
+package cache
+
+import (
+	"container/list"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// BlockSize is the unit in which bytes are fetched, checked and cached. It is
+// zstd's largest block and the kernel's usual read, and fits a core's cache.
+const BlockSize = 128 << 10
+
+// Owner tells one file's blocks from another's, within this process.
+type Owner uint64
+
+var owners atomic.Uint64
+
+// NewOwner returns an Owner that has no blocks. Taking a new one is how a file
+// disowns what it has cached.
+func NewOwner() Owner { return Owner(owners.Add(1)) }
+
+// Key names a block in memory.
+type Key struct {
+	Owner Owner
+	Block int64
+}
+
+// Block is a buffer on loan from a Memory, which will not reuse it until every
+// holder has called Release. It must not be changed after Put.
+type Block struct {
+	Data []byte
+
+	memory  *Memory
+	spare   bool // from the Go heap, because every slot was on loan
+	key     Key
+	holders int
+	recent  *list.Element // nil unless cached
+}
+
+// Memory is a least-recently-used cache of blocks. Its slots lie outside the Go
+// heap, so that the collector's headroom does not double their cost.
+type Memory struct {
+	mu     sync.Mutex
+	fresh  []byte   // never handed out
+	free   []*Block // resident, holding nothing
+	shed   []*Block // given back to the kernel
+	used   int      // resident slots
+	limit  int
+	cached map[Key]*Block
+	recent list.List // of *Block, newest first
+}
+
+// NewMemory returns a cache that may grow to size bytes.
+func NewMemory(size int64) (*Memory, error) {
+	slots := int(size / BlockSize)
+	arena, err := unix.Mmap(-1, 0, slots*BlockSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("map %d bytes for the block cache: %w", size, err)
+	}
+	preferHugePages(arena)
+	m := &Memory{fresh: arena, limit: slots, cached: map[Key]*Block{}}
+	runtime.AddCleanup(m, func(arena []byte) { _ = unix.Munmap(arena) }, arena)
+	return m, nil
+}
+
+// Take lends an empty block with room for BlockSize bytes.
+func (m *Memory) Take() *Block {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b := m.slot()
+	b.Data, b.holders = b.Data[:0], 1
+	return b
+}
+
+func (m *Memory) slot() *Block {
+	switch {
+	case len(m.free) > 0:
+		return pop(&m.free)
+	case m.used < m.limit && len(m.shed) > 0:
+		m.used++
+		return pop(&m.shed)
+	case m.used < m.limit && len(m.fresh) > 0:
+		m.used++
+		b := &Block{Data: m.fresh[:0:BlockSize], memory: m}
+		m.fresh = m.fresh[BlockSize:]
+		return b
+	case m.evict():
+		return pop(&m.free)
+	}
+	return &Block{Data: make([]byte, 0, BlockSize), memory: m, spare: true}
+}
+
+func pop(blocks *[]*Block) *Block {
+	last := len(*blocks) - 1
+	b := (*blocks)[last]
+	*blocks = (*blocks)[:last]
+	return b
+}
+
+// evict frees the oldest block that nobody holds.
+func (m *Memory) evict() bool {
+	for e := m.recent.Back(); e != nil; e = e.Prev() {
+		if b := e.Value.(*Block); b.holders == 0 {
+			m.recent.Remove(e)
+			delete(m.cached, b.key)
+			b.recent = nil
+			m.free = append(m.free, b)
+			return true
+		}
+	}
+	return false
+}
+
+// Put caches b under key. The caller still holds it.
+func (m *Memory) Put(key Key, b *Block) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if old := m.cached[key]; old != nil {
+		m.recent.MoveToFront(old.recent)
+	} else if !b.spare {
+		b.key, b.recent = key, m.recent.PushFront(b)
+		m.cached[key] = b
+	}
+}
+
+// Get lends the block cached under key, or returns nil.
+func (m *Memory) Get(key Key) *Block {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b := m.cached[key]
+	if b != nil {
+		b.holders++
+		m.recent.MoveToFront(b.recent)
+	}
+	return b
+}
+
+// Keep reports whether key is cached, and if so counts that as a use.
+func (m *Memory) Keep(key Key) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b := m.cached[key]
+	if b != nil {
+		m.recent.MoveToFront(b.recent)
+	}
+	return b != nil
+}
+
+// Share adds a holder.
+func (b *Block) Share() *Block {
+	b.memory.mu.Lock()
+	defer b.memory.mu.Unlock()
+	b.holders++
+	return b
+}
+
+// Release ends one holder's loan. It does nothing to a nil block.
+func (b *Block) Release() {
+	if b == nil {
+		return
+	}
+	m := b.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if b.holders--; b.holders == 0 && b.recent == nil && !b.spare {
+		m.free = append(m.free, b)
+	}
+}
+
+// Resize changes the limit, up to the original size, and gives what is over it
+// back to the kernel.
+func (m *Memory) Resize(size int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.limit = int(size / BlockSize)
+	for m.used > m.limit && (len(m.free) > 0 || m.evict()) {
+		b := pop(&m.free)
+		_ = unix.Madvise(b.Data[:BlockSize], unix.MADV_DONTNEED) // only advice
+		m.shed = append(m.shed, b)
+		m.used--
+	}
+}
+
+// Usage returns the bytes in use and the limit.
+func (m *Memory) Usage() (used, limit int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return int64(m.used) * BlockSize, int64(m.limit) * BlockSize
+}

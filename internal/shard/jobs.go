@@ -1,0 +1,124 @@
+package shard
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// idleLife is how long a paused job waits for its reader to come back.
+	idleLife = time.Minute
+	// dearRestart is a distance from the last checkpoint that is too far to
+	// decode again for the sake of memory that nobody needs.
+	dearRestart = 256 << 20
+	// fruitlessLife is how long a job may work, with nobody waiting, and give no
+	// block. A filter that matches nothing would otherwise read all its input.
+	fruitlessLife = 5 * time.Second
+	// maxStrays is how many paused jobs are kept for readers that have not
+	// proved sequential. Random reads would otherwise leave one behind each.
+	maxStrays = 4
+)
+
+// jobList runs all the engine's jobs, and ends those that are not worth keeping.
+type jobList struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu   sync.Mutex // never held while taking a stream's
+	jobs []*job
+}
+
+func newJobList() *jobList {
+	l := &jobList{}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	l.running.Go(func() {
+		for tick := time.Tick(500 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				l.sweep()
+			case <-l.ctx.Done():
+				return
+			}
+		}
+	})
+	return l
+}
+
+func (l *jobList) start(j *job) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.ctx.Err(); err != nil {
+		return err
+	}
+	j.ctx, j.cancel = context.WithCancel(l.ctx)
+	l.jobs = append(l.jobs, j)
+	l.running.Go(func() {
+		j.run()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.jobs = slices.DeleteFunc(l.jobs, func(other *job) bool { return other == j })
+	})
+	return nil
+}
+
+func (l *jobList) close() {
+	l.mu.Lock()
+	l.cancel()
+	l.mu.Unlock()
+	l.running.Wait()
+}
+
+// each visits the jobs that have not ended, oldest first, under their streams' locks.
+func (l *jobList) each(visit func(*job)) {
+	l.mu.Lock()
+	jobs := slices.Clone(l.jobs)
+	l.mu.Unlock()
+	for _, j := range jobs {
+		j.stream.mu.Lock()
+		if !j.ended {
+			visit(j)
+		}
+		j.stream.mu.Unlock()
+	}
+}
+
+func (l *jobList) sweep() {
+	l.each(func(j *job) {
+		idle := time.Since(j.active)
+		switch {
+		case j.paused && idle > idleLife && j.next*blockSize-j.marked.Load() < dearRestart,
+			!j.paused && !j.awaited() && (j.abandoned || idle > fruitlessLife):
+			j.end(nil)
+		}
+	})
+}
+
+// reclaim ends the job that has been paused for longest.
+func (l *jobList) reclaim() { l.endOldest(0, func(*job) bool { return true }) }
+
+func (l *jobList) trimStrays() {
+	l.endOldest(maxStrays, func(j *job) bool { return !j.sequential })
+}
+
+// endOldest ends one of the chosen paused jobs, if there are more than spared.
+func (l *jobList) endOldest(spared int, chosen func(*job) bool) {
+	var oldest *job
+	var since time.Time
+	l.each(func(j *job) {
+		if j.paused && chosen(j) {
+			if spared--; oldest == nil || j.active.Before(since) {
+				oldest, since = j, j.active
+			}
+		}
+	})
+	if spared < 0 {
+		oldest.stream.mu.Lock()
+		defer oldest.stream.mu.Unlock()
+		if oldest.paused {
+			oldest.end(nil)
+		}
+	}
+}
