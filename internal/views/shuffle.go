@@ -1,0 +1,197 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/shard"
+	"dsfs/internal/tree"
+	"dsfs/readers"
+)
+
+// shuffle is the @shuffle view. A deal gives its order and a mixer its bytes.
+type shuffle struct {
+	seed uint64
+}
+
+// shuffleFile is a range of a shuffle's places. A checkpoint's In is how many
+// of them have been written.
+type shuffleFile struct {
+	derived
+	engine *shard.Engine
+	parent tree.File
+	seed   uint64
+	places lineRange
+	size   atomic.Pointer[int64]
+}
+
+func (s shuffle) of(e *shard.Engine, parent tree.File) tree.File {
+	return newShuffleFile(e, parent, s.seed, allLines)
+}
+
+func newShuffleFile(e *shard.Engine, parent tree.File, seed uint64, places lineRange) *shuffleFile {
+	f := &shuffleFile{engine: e, parent: parent, seed: seed, places: places}
+	f.File = e.Derive(shard.Recipe{
+		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
+		Info:   recipeInfo(parent, "shuffle"),
+		Extent: ifKnown(f.Lines),
+		Size:   f.measureOnce,
+		Run:    f.run,
+	})
+	return f
+}
+
+func (f *shuffleFile) cut(r lineRange) tree.File {
+	return newShuffleFile(f.engine, f.parent, f.seed, f.places.sub(r))
+}
+
+func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
+	total, err := f.parent.Lines(ctx)
+	if err != nil {
+		return err
+	}
+	m, err := newMixer(ctx, f.engine, f.parent, newDeal(total, f.seed), job)
+	if err != nil {
+		return err
+	}
+	defer m.close()
+	return m.write(f.places.upTo(total), job.From.In, job.Mark == nil)
+}
+
+func (f *shuffleFile) Lines(ctx context.Context) (int64, error) {
+	total, err := f.parent.Lines(ctx)
+	return f.places.upTo(total).len(), err
+}
+
+func (f *shuffleFile) Newlines(ctx context.Context, off int64) (int64, error) {
+	if off != tree.End {
+		return f.File.Newlines(ctx, off)
+	}
+	total, err := f.parent.Lines(ctx)
+	if err != nil {
+		return 0, err
+	}
+	places := f.places.upTo(total)
+	open, err := endsOpen(ctx, f.parent, total)
+	if open && newDeal(total, f.seed).endsWithLastLine(places) {
+		return places.len() - 1, err
+	}
+	return places.len(), err
+}
+
+func (f *shuffleFile) measureOnce(ctx context.Context) (int64, error) {
+	if f.size.Load() == nil {
+		size, err := f.measure(ctx)
+		if err != nil {
+			return 0, err
+		}
+		f.size.Store(&size)
+	}
+	return *f.size.Load(), nil
+}
+
+// measure gives the size from the parent's line index, without mixing anything.
+func (f *shuffleFile) measure(ctx context.Context) (int64, error) {
+	total, err := f.parent.Lines(ctx)
+	if err != nil {
+		return 0, err
+	}
+	open, err := endsOpen(ctx, f.parent, total)
+	if err != nil {
+		return 0, err
+	}
+	d, places := newDeal(total, f.seed), f.places.upTo(total)
+	var runs []lineRange
+	var size int64
+	switch {
+	case places.len() == total:
+		runs = []lineRange{places}
+		size, err = f.parent.Size(ctx)
+	case tree.EffortOf(ctx) != tree.Wait && places.len() > 0:
+		err = fault.ErrWouldWait // for dozens of seeks
+	default:
+		runs = d.cover(places)
+		size, err = sizeOf(ctx, f.parent, runs)
+	}
+	if open && places.len() > 0 && err == nil && runs[len(runs)-1].end == total && !d.endsWithLastLine(places) {
+		size++
+	}
+	return size, err
+}
+
+// endsWithLastLine reports whether places include the shuffle's last, and that
+// holds the file's last line: the only case in which a missing LF stays missing.
+func (d *deal) endsWithLastLine(places lineRange) bool {
+	if places.len() == 0 || places.end < d.total {
+		return false
+	}
+	placed := d.lines(d.round(d.total - 1))
+	return placed[len(placed)-1] == d.total-1
+}
+
+// cover returns the lines at a range of places, as few runs in file order.
+func (d *deal) cover(places lineRange) []lineRange {
+	var runs []lineRange
+	for at := places.first; at < places.end; {
+		round := d.round(at)
+		if at > round.first || places.end < round.end {
+			for _, line := range d.lines(round)[at-round.first : min(places.end, round.end)-round.first] {
+				runs = append(runs, lineRange{line, line + 1})
+			}
+			at = round.end
+			continue
+		}
+		_, whole := d.phase(at)
+		if whole.first = at; places.end < whole.end {
+			whole.end = d.round(places.end).first
+		}
+		for i := range strata {
+			runs = append(runs, d.runs(i, whole)...)
+		}
+		at = whole.end
+	}
+	slices.SortFunc(runs, func(a, b lineRange) int { return cmp.Compare(a.first, b.first) })
+	merged := runs[:0]
+	for _, run := range runs {
+		if last := len(merged) - 1; last >= 0 && merged[last].end == run.first {
+			merged[last].end = run.end
+		} else {
+			merged = append(merged, run)
+		}
+	}
+	return merged
+}
+
+// sizeOf adds up the sizes of runs, which are in file order.
+func sizeOf(ctx context.Context, f tree.File, runs []lineRange) (int64, error) {
+	var size atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	for some := range slices.Chunk(runs, len(runs)/minLoaders+1) {
+		group.Go(func() error {
+			for _, run := range some {
+				start, stop, err := locate(ctx, f, run)
+				if err != nil {
+					return err
+				}
+				size.Add(stop - start)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return size.Load(), err
+}
+
+// locate returns the offsets at which a run of lines starts and stops.
+func locate(ctx context.Context, f tree.File, run lineRange) (start, stop int64, err error) {
+	if start, err = f.LineStart(ctx, run.first); err == nil {
+		stop, err = f.LineStart(ctx, run.end)
+	}
+	return start, stop, err
+}
