@@ -32,9 +32,17 @@ type codeword struct {
 // Like zlib, it allows unused bit patterns only if there is no symbol, or one
 // of a single bit.
 func (c *code) build(lengths []uint8) bool {
+	// Text leaves most symbols unused. Dropping them first, with no branch,
+	// matters where every record is a member with codes of its own.
+	var symbols [codeSize]uint16
+	used := 0
+	for symbol, n := range lengths {
+		symbols[used] = uint16(symbol)
+		used += (int(n) + maxCodeBits) / (maxCodeBits + 1)
+	}
 	var count [maxCodeBits + 1]int
-	for _, n := range lengths {
-		count[n&maxCodeBits]++
+	for _, symbol := range symbols[:used] {
+		count[lengths[symbol]]++
 	}
 	next := 0
 	for n := 1; n <= maxCodeBits; n++ {
@@ -42,18 +50,16 @@ func (c *code) build(lengths []uint8) bool {
 		next = c.first[n] + count[n]
 		c.start[n+1] = c.start[n] + count[n]
 	}
-	used := c.start[maxCodeBits+1]
 	if next != 1<<maxCodeBits && (used > 1 || used != count[1]) {
 		return false
 	}
 
 	c.lengths = append(c.storage[:0], lengths...)
-	// Unused symbols sort to the end, which spares a branch.
 	place := c.start
-	place[0] = used
-	for symbol, n := range lengths {
-		c.words[place[n&maxCodeBits]].symbol = uint16(symbol)
-		place[n&maxCodeBits]++
+	for _, symbol := range symbols[:used] {
+		n := lengths[symbol]
+		c.words[place[n]].symbol = symbol
+		place[n]++
 	}
 	c.short[0] = 0
 	for n := 1; n <= maxCodeBits; n++ {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -183,29 +184,83 @@ func TestFramingErrorsNameTheirCause(t *testing.T) {
 	}
 }
 
-// The bytes before 4 GiB are stood in for by a checkpoint that claims them.
-func TestLengthWrapsPast4GiB(t *testing.T) {
-	const skipped = 1<<32 - 150_000
-	plain := codectest.Text(7, 300_000)
-	packed := member(t, plain, 6)
-	_, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 50_000)
-	if err != nil {
-		t.Fatal(err)
-	}
-	from := marks[0]
-	want := plain[from.Out:]
-	from.Out += skipped
-	binary.LittleEndian.PutUint64(from.State[6:], uint64(from.Out))
-	copy(packed[len(packed)-8:], trailer(crc32.ChecksumIEEE(plain), int64(len(plain))+skipped))
+// repeated is one string, over and over.
+type repeated []byte
 
-	got, marks, err := codectest.Scan(Codec{}, packed, from, 50_000)
-	if err != nil || !bytes.Equal(got, want) {
-		t.Fatalf("got %d bytes, want %d: %v", len(got), len(want), err)
+func (r repeated) ReadAt(p []byte, offset int64) (int, error) {
+	for n := copy(p, r[offset%int64(len(r)):]); n < len(p); {
+		n += copy(p[n:], r)
 	}
-	last := marks[len(marks)-1]
-	got, _, err = codectest.Scan(Codec{}, packed, last, 0)
-	if last.Out <= 1<<32 || err != nil || !bytes.Equal(got, plain[last.Out-skipped:]) {
-		t.Fatalf("from %d: got %d bytes: %v", last.Out, len(got), err)
+	return len(p), nil
+}
+
+type counter int64
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
+}
+
+func TestPast4GiB(t *testing.T) {
+	const blockSize, blocks = 1<<16 - 1, 1<<16 + 100
+	plain := codectest.Text(7, blockSize)
+	block := repeated(slices.Concat([]byte{0, 0xff, 0xff, 0, 0}, plain))
+	var crc uint32
+	for range blocks {
+		crc = crc32.Update(crc, crc32.IEEETable, plain)
+	}
+	ending := slices.Concat([]byte{1, 0, 0, 0xff, 0xff}, trailer(crc, blockSize*blocks))
+
+	var last readers.Checkpoint
+	scan := func(from readers.Checkpoint) {
+		skipped := max(from.In-int64(len(plainHeader)), 0)
+		in := io.MultiReader(
+			strings.NewReader(plainHeader[from.In-skipped:]),
+			io.NewSectionReader(block, skipped, int64(blocks*len(block))-skipped),
+			bytes.NewReader(ending))
+		size := counter(from.Out)
+		job := codectest.NewJob(from, &size)
+		job.Mark = func(mark readers.Checkpoint) error {
+			last = mark
+			return nil
+		}
+		if err := (Codec{}).Decode(in, job); err != nil || size != blockSize*blocks {
+			t.Fatalf("from %d: size is %d: %v", from.Out, size, err)
+		}
+	}
+	scan(readers.Checkpoint{})
+	if last.Out <= 1<<32 {
+		t.Fatalf("the last checkpoint is at %d", last.Out)
+	}
+	scan(last)
+}
+
+// allocated returns how many bytes a job takes with nothing pooled.
+func allocated(job func()) int64 {
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	job()
+	runtime.ReadMemStats(&after)
+	return int64(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestMemoryIsReserved(t *testing.T) {
+	packed := member(t, codectest.Text(10, spacing+300_000), 1)
+	var last readers.Checkpoint
+	for _, mark := range []func(readers.Checkpoint) error{
+		func(mark readers.Checkpoint) error { last = mark; return nil },
+		nil,
+	} {
+		var reserved int64
+		job := readers.Job{From: last, Out: io.Discard, Mark: mark, Workers: 1}
+		job.Reserve = func(bytes int64) error { reserved = bytes; return nil }
+		var err error
+		taken := allocated(func() { err = Codec{}.Decode(bytes.NewReader(packed[job.From.In:]), job) })
+		if err != nil || taken > reserved {
+			t.Errorf("from %d: took %d bytes, having reserved %d: %v", job.From.Out, taken, reserved, err)
+		}
 	}
 }
 

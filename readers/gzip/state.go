@@ -22,8 +22,6 @@ const (
 	// maxStateBody is more than codes, runs and a window can take together.
 	maxStateBody = 2 * windowSize
 
-	// packLevel trades the time of a scan against the size of its index.
-	packLevel = 5
 	// minGap is the fewest unused bytes that cost more than starting a new run.
 	minGap = 3
 )
@@ -86,8 +84,9 @@ func (r *draft) finish() (readers.Checkpoint, error) {
 	r.packed.Reset()
 	r.packed.Write(r.head)
 	if r.packer == nil {
+		// Higher levels save only about 4% of State.
 		var err error
-		if r.packer, err = flate.NewWriter(nil, packLevel); err != nil {
+		if r.packer, err = flate.NewWriter(nil, flate.BestSpeed); err != nil {
 			return r.at, err
 		}
 	}
