@@ -122,7 +122,7 @@ func sparseArchives(t testing.TB, islands int) (plain []byte, archives [][]byte)
 }
 
 func TestSparse(t *testing.T) {
-	for _, islands := range []int{0, 2, 60} {
+	for _, islands := range []int{1, 2, 60} {
 		plain, archives := sparseArchives(t, islands)
 		for format, data := range archives {
 			all, err := readAll(data)

@@ -27,7 +27,9 @@ type Member struct {
 }
 
 // File is a regular member.
-func File[B string | []byte](name string, body B) Member { return Member{Name: name, Body: string(body)} }
+func File[B string | []byte](name string, body B) Member {
+	return Member{Name: name, Body: string(body)}
+}
 
 // Symlink is a symbolic link.
 func Symlink(name, target string) Member { return Member{name, target, tar.TypeSymlink} }

@@ -1,0 +1,93 @@
+package zip
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"dsfs/internal/fault"
+	"dsfs/readers"
+	"dsfs/readers/bzip2"
+	"dsfs/readers/gzip"
+)
+
+const (
+	methodStored  = 0
+	methodDeflate = 8
+	methodBzip2   = 12
+
+	// copySize is the buffer through which a stored member passes.
+	copySize = 128 << 10
+)
+
+var methodNames = map[uint16]string{
+	1: "Shrink", 6: "Implode", 9: "Deflate64", 14: "LZMA", 93: "Zstandard", 95: "XZ", 96: "JPEG", 97: "WavPack", 98: "PPMd",
+}
+
+// Codec gives the codec that decodes and checks the stored bytes, or says by
+// name why there is none.
+func (c Content) Codec() (readers.Codec, error) {
+	switch {
+	case c.Encrypted:
+		return nil, fmt.Errorf("%w: the zip member is encrypted", fault.ErrUnsupported)
+	case c.Method == methodStored:
+		return stored{c.CRC, c.Stored}, nil
+	case c.Method == methodDeflate:
+		return gzip.Deflate{CRC: c.CRC}, nil
+	case c.Method == methodBzip2:
+		return bzip2.Codec{}, nil // its blocks have CRCs of their own
+	}
+	name := cmp.Or(methodNames[c.Method], "unknown")
+	return nil, fmt.Errorf("%w: zip compression method %d (%s)", fault.ErrUnsupported, c.Method, name)
+}
+
+// stored is the codec of a member that is not compressed: a copy that checks
+// the CRC. A checkpoint's State is the CRC so far.
+type stored struct {
+	crc  uint32
+	size int64
+}
+
+func (stored) Name() string      { return "stored" }
+func (stored) Match([]byte) bool { return false }
+
+func (s stored) Decode(in io.Reader, job readers.Job) error {
+	var crc uint32
+	if len(job.From.State) == 4 {
+		crc = le.Uint32(job.From.State)
+	} else if job.From.Out != 0 {
+		return fmt.Errorf("%w: invalid checkpoint in a stored zip member", fault.ErrCorrupt)
+	}
+	size := min(copySize, cmp.Or(job.Spacing, copySize), s.size+1)
+	if err := job.Reserve(size); err != nil {
+		return err
+	}
+	buffered := bufio.NewReaderSize(in, int(size))
+	for at, marked := job.From.Out, job.From.Out; ; {
+		if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if job.Mark != nil && at-marked >= cmp.Or(job.Spacing, 1<<20) {
+			if err := job.Mark(readers.Checkpoint{Out: at, In: at, State: le.AppendUint32(nil, crc)}); err != nil {
+				return err
+			}
+			marked = at
+		}
+		chunk, _ := buffered.Peek(buffered.Buffered())
+		crc = crc32.Update(crc, crc32.IEEETable, chunk)
+		if _, err := job.Out.Write(chunk); err != nil {
+			return err
+		}
+		at += int64(len(chunk))
+		_, _ = buffered.Discard(len(chunk))
+	}
+	if crc != s.crc {
+		return fmt.Errorf("%w: zip member fails its CRC", fault.ErrCorrupt)
+	}
+	return nil
+}

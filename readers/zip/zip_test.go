@@ -1,0 +1,182 @@
+package zip
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"dsfs/internal/archive/archivetest"
+	"dsfs/internal/fault"
+	"dsfs/internal/need"
+	"dsfs/readers"
+	"dsfs/readers/codectest"
+)
+
+func readAll(data []byte) (all []Member, err error) {
+	in := bytes.NewReader(data)
+	d, err := Find(in, in.Size())
+	if err != nil {
+		return nil, err
+	}
+	for at := d.Start; ; at = all[len(all)-1].Next {
+		m, err := d.Read(in, at)
+		if errors.Is(err, io.EOF) {
+			return all, d.CheckCount(int64(len(all)))
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, m)
+	}
+}
+
+func extract(data []byte, m Member) (string, error) {
+	codec, err := m.Codec()
+	if err != nil {
+		return "", err
+	}
+	start, err := m.Data(bytes.NewReader(data))
+	if err != nil {
+		return "", err
+	}
+	start = min(start, int64(len(data)))
+	plain, _, err := codectest.Scan(codec, data[start:min(start+m.Stored, int64(len(data)))], readers.Checkpoint{}, 0)
+	return string(plain), err
+}
+
+func checkMembers(t *testing.T, data []byte, want ...archivetest.Member) []Member {
+	t.Helper()
+	all, err := readAll(data)
+	if err != nil || len(all) != len(want) {
+		t.Fatalf("%d members, want %d; error %v", len(all), len(want), err)
+	}
+	for i, m := range all {
+		if body, err := extract(data, m); err != nil || m.Name != want[i].Name || body != want[i].Body || m.Size != int64(len(body)) {
+			t.Errorf("member %d is %+v with %.40q, %v", i, m, body, err)
+		}
+	}
+	return all
+}
+
+var sample = []archivetest.Member{
+	archivetest.File("d/", ""), archivetest.File("d/é", strings.Repeat("text ", 50)), archivetest.Symlink("s", "d"), archivetest.File("empty", ""),
+}
+
+func TestRead(t *testing.T) {
+	checkMembers(t, archivetest.Zip(t, zip.Store))
+	for _, method := range []uint16{zip.Store, zip.Deflate} {
+		data := archivetest.Zip(t, method, sample...)
+		if all := checkMembers(t, data, sample...); all[1].Symlink || !all[2].Symlink || !all[1].ModTime.Equal(archivetest.ModTime) {
+			t.Errorf("members: %+v", all)
+		}
+		checkMembers(t, append([]byte("#!/bin/sh\nunzip $0\n"), data...), sample...)
+		le.PutUint16(data[len(data)-2:], 40_000)
+		checkMembers(t, append(data, strings.Repeat("note", 10_000)...), sample...)
+	}
+}
+
+func TestManyMembers(t *testing.T) {
+	members := make([]archivetest.Member, 66_000) // too many for the plain end record
+	for i := range members {
+		members[i].Name = fmt.Sprint(i)
+	}
+	if all, err := readAll(archivetest.Zip(t, zip.Store, members...)); err != nil || len(all) != len(members) {
+		t.Errorf("%d members, %v", len(all), err)
+	}
+}
+
+func TestZipProgram(t *testing.T) {
+	program, want := need.Program(t, "zip"), archivetest.File("a.txt", codectest.Text(1, 50_000))
+	for options, refusal := range map[string]string{"-9": "", "-fz": "", "-fz -0": "", "-Z bzip2": "", "-P secret": "encrypted"} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, want.Name), []byte(want.Body), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		command := exec.Command(program, append(strings.Fields(options), "out.zip", want.Name)...)
+		command.Dir = dir
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("zip %s: %v: %s", options, err, output)
+		}
+		data, _ := os.ReadFile(filepath.Join(dir, "out.zip"))
+		if refusal == "" {
+			checkMembers(t, data, want)
+		} else if all, err := readAll(data); err != nil {
+			t.Error(err)
+		} else if _, err := all[0].Codec(); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), refusal) {
+			t.Errorf("zip %s: %v", options, err)
+		}
+	}
+	if _, err := (Content{Method: 9}).Codec(); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "Deflate64") {
+		t.Error(err)
+	}
+}
+
+func TestWindowsNames(t *testing.T) {
+	unicodePath := le.AppendUint32([]byte{0x75, 0x70, 8, 0, 1}, crc32.ChecksumIEEE([]byte("\x93\xfa")))
+	for _, c := range []struct {
+		stored string
+		host   byte
+		extra  []byte
+		want   string
+	}{
+		{"data\\caf\x82.csv", hostFAT, nil, "data/café.csv"},
+		{"data\\caf\x82.csv", hostUnix, nil, "data\\caf\x82.csv"},
+		{"\x93\xfa", hostFAT, append(unicodePath, "日"...), "日"},
+		{"renamed", hostFAT, append(unicodePath, "日"...), "renamed"},
+	} {
+		if got := memberName([]byte(c.stored), c.host, c.extra); got != c.want {
+			t.Errorf("%q from host %d is %q, want %q", c.stored, c.host, got, c.want)
+		}
+	}
+}
+
+func TestEveryCutIsAnError(t *testing.T) {
+	data := archivetest.Zip(t, zip.Store, sample...)
+	for size := range data {
+		if _, err := readAll(data[:size]); !errors.Is(err, fault.ErrCorrupt) {
+			t.Fatalf("cut to %d of %d bytes: %v", size, len(data), err)
+		}
+	}
+	outer := archivetest.Zip(t, zip.Store, archivetest.File("inner.zip", data))
+	if all, err := readAll(outer[:len(outer)-10]); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("a cut zip passed for the one inside it: %+v, %v", all, err)
+	}
+}
+
+func TestStoredCodec(t *testing.T) {
+	plain := codectest.Text(1, 40_000)
+	codec := stored{crc32.ChecksumIEEE(plain), int64(len(plain))}
+	if got, marks, err := codectest.Scan(codec, plain, readers.Checkpoint{}, 4096); err != nil || !bytes.Equal(got, plain) || len(marks) < 8 {
+		t.Fatalf("%d bytes, %d checkpoints, %v", len(got), len(marks), err)
+	} else if rest, _, err := codectest.Scan(codec, plain, marks[3], 4096); err != nil || !bytes.Equal(rest, plain[marks[3].Out:]) {
+		t.Errorf("resumed: %d bytes, %v", len(rest), err)
+	}
+	plain[20_000] ^= 1
+	if _, _, err := codectest.Scan(codec, plain, readers.Checkpoint{}, 0); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("one flipped bit: %v", err)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(archivetest.Zip(f, zip.Store, sample...))
+	f.Add(archivetest.Zip(f, zip.Deflate, sample...))
+	f.Add([]byte(end64Magic + strings.Repeat("\x00", 52) + locatorMagic + strings.Repeat("\x00", 16) + endMagic + strings.Repeat("\x00", 18)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		all, err := readAll(data)
+		for i := 0; i < len(all) && err == nil; i++ {
+			if _, err = all[i].Codec(); err == nil {
+				_, err = all[i].Data(bytes.NewReader(data))
+			}
+		}
+		if err != nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported) {
+			t.Fatal(err)
+		}
+	})
+}
