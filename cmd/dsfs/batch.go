@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/signal"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"dsfs/internal/daemon"
+	"dsfs/internal/progress"
+	"dsfs/internal/walk"
+)
+
+// batch is one pass of a command over many files, which goes on when one fails.
+type batch struct {
+	*stack
+	console      *console
+	done, failed atomic.Int64
+}
+
+func declareJobs(cmd *cobra.Command, jobs *count) {
+	cmd.Flags().VarP(jobs, "jobs", "j", "work on `N` files at once (default: one for each core, from 4 to 16)")
+}
+
+// pace gives at least four jobs, because scans also wait for the network. Small
+// results may queue far behind a large file.
+func pace(jobs count) walk.Pace {
+	return walk.Pace{Jobs: cmp.Or(int(jobs), min(max(runtime.GOMAXPROCS(0), 4), 16)), Ahead: maxCount}
+}
+
+// scan runs a batch that may take long: it shows progress, and on a signal it
+// lets the engine save its half-done indexes before dsfs dies of that signal.
+func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *batch) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	signals := daemon.Stops()
+	go func() {
+		s := <-signals
+		signal.Stop(signals) // a second one is not waited for
+		cancel(interruption(s.(syscall.Signal)))
+	}()
+	err := a.read(p, func(s *stack) error {
+		b := &batch{stack: s, console: a.console}
+		defer a.showProgress(b.snapshot)()
+		return work(ctx, b)
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (b *batch) snapshot() progress.Snapshot {
+	stats := b.Stats()
+	now := progress.Snapshot{Done: b.done.Load(), Fetched: stats.Fetched}
+	for _, scan := range stats.Scans {
+		if !scan.Paused {
+			now.Scans = append(now.Scans, progress.Scan{Name: scan.Source, Progress: scan.Progress, Left: scan.Left})
+		}
+	}
+	return now
+}
+
+// ok reports whether an item succeeded, and tells the user if not.
+func (b *batch) ok(item walk.Item) bool {
+	if item.Err != nil {
+		b.failed.Add(1)
+		b.console.complain(itemError(item))
+	}
+	return item.Err == nil
+}
+
+// outcome is the batch's result, once its files are done or writing has failed with err.
+func (b *batch) outcome(ctx context.Context, err error) error {
+	if failed := b.failed.Load(); failed > 0 && (err == nil || errors.Is(err, errClosedPipe)) {
+		if failed+b.done.Load() == 1 || err != nil {
+			return exitStatus(exitFailed)
+		}
+		return fmt.Errorf("%d failed, %d done", failed, b.done.Load())
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// summary says what a successful batch did.
+func (b *batch) summary(verb string) error {
+	_, err := fmt.Fprintf(b.console.stdout, "%s %s, %s fetched\n",
+		english.Plural(int(b.done.Load()), "file", ""), verb, sizeText(b.Stats().Fetched))
+	return err
+}
+
+// itemError names the file that failed and, if a PATH found nothing, where to look.
+func itemError(item walk.Item) error {
+	// A store or a view that gives a reason needs no hint.
+	if errors.Is(item.Err, walk.ErrNoMatch) || item.Err.Error() == fs.ErrNotExist.Error() {
+		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, item.Err)
+	}
+	return fmt.Errorf("%s: %w", item.Path, item.Err)
+}

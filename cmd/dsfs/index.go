@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"dsfs/internal/share"
+	"dsfs/internal/walk"
+)
+
+func (a *app) indexCommand() *cobra.Command {
+	var jobs count
+	part := partFlag{share.All}
+	cmd := &cobra.Command{
+		Use:   "index SOURCE [PATH...]",
+		Short: "Build indexes ahead of time",
+		Long: `Scan files now, so that later their sizes, line counts and seeks are instant.
+What is done is skipped, and a scan that was interrupted is resumed. With
+--index-store, the indexes are written there, for other machines to use.
+
+With --part, each machine that runs the same command does a fixed share of the
+files. An archive counts as one file.`,
+		Example: `  dsfs index ./shards
+  dsfs index --index-store gs://my-bucket/indexes --part auto c4 c4/en`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: completeSource,
+		RunE: does(func(cmd *cobra.Command, args []string) error {
+			return a.scan(cmd.Context(), purpose{sources: args[:1], publish: true}, func(ctx context.Context, b *batch) error {
+				b.indexAll(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs))
+				// The files that succeeded belong in the summaries even if others failed.
+				if err := b.outcome(ctx, b.Summarize(ctx)); err != nil {
+					return err
+				}
+				return b.summary("indexed")
+			})
+		}),
+	}
+	declareJobs(cmd, &jobs)
+	cmd.Flags().Var(&part, "part", "do part `KofN`, counted from 0; auto asks Slurm or Kubernetes")
+	return cmd
+}
+
+// indexAll makes each archive one job, since listing it is most of the work, and
+// one unit of a share, so that only one machine fetches it.
+func (b *batch) indexAll(ctx context.Context, files walk.Walk, pace walk.Pace) {
+	files.Archives = walk.EnterNone
+	work := func(ctx context.Context, item walk.Item) (struct{}, error) {
+		if item.Entry.Archive {
+			b.indexAll(ctx, walk.Walk{Root: item.Entry.Dir, Prefix: item.Path}, pace)
+			return struct{}{}, nil
+		}
+		return struct{}{}, b.index(ctx, item)
+	}
+	for item := range walk.Map(ctx, files, pace, work) {
+		b.ok(item)
+	}
+}
+
+func (b *batch) index(ctx context.Context, item walk.Item) error {
+	file, err := item.Entry.Open(ctx)
+	if err == nil {
+		err = b.Index(ctx, file)
+	}
+	if err == nil {
+		b.done.Add(1)
+	}
+	return err
+}
+
+// partFlag is the value of --part.
+type partFlag struct{ share.Share }
+
+func (p *partFlag) Set(text string) (err error) {
+	p.Share, err = share.Parse(text, os.Getenv)
+	return err
+}
+
+func (p *partFlag) Type() string { return "part" }

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"dsfs/internal/fault"
+	"dsfs/internal/tree"
+	"dsfs/internal/walk"
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ls SOURCE [PATH...]",
+		Short: "List files with their sizes and line counts",
+		Long: `List every file beneath PATH: its stored size, its decoded size, its lines as
+wc -l counts them, and whether it is indexed. What only a scan could tell is
+shown as "-". An archive is entered only when PATH names it, because listing one
+may fetch all of it.`,
+		Example: `  dsfs ls ./shards
+  dsfs ls --json c4 c4/realnewslike`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: completeSource,
+		RunE: does(func(cmd *cobra.Command, args []string) error {
+			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
+				b := &batch{stack: s, console: a.console}
+				return b.outcome(cmd.Context(), a.ls(cmd.Context(), b, args[1:], asJSON))
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return cmd
+}
+
+// row describes one file. A number that is not known yet is null.
+type row struct {
+	Path    string `json:"path"`
+	Type    string `json:"type"` // file, archive or link
+	Stored  *int64 `json:"stored"`
+	Size    *int64 `json:"size"`
+	Lines   *int64 `json:"lines"`
+	Indexed bool   `json:"indexed"`
+	Codec   string `json:"codec,omitempty"`
+	Source  string `json:"source,omitempty"`
+	Target  string `json:"target,omitempty"`
+}
+
+func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) error {
+	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true}
+	// The work is all small requests.
+	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, describe) {
+		if !b.ok(item) {
+			continue
+		}
+		text := a.tableRow(row, b.done.Load() == 0)
+		if asJSON {
+			text = jsonRow(row, b.done.Load() == 0)
+		}
+		b.done.Add(1)
+		if _, err := fmt.Fprint(a.stdout, text); err != nil {
+			return err
+		}
+	}
+	if !asJSON {
+		return nil
+	}
+	end := "\n]\n"
+	if b.done.Load() == 0 {
+		end = "[]\n"
+	}
+	_, err := fmt.Fprint(a.stdout, end)
+	return err
+}
+
+func describe(ctx context.Context, item walk.Item) (row, error) {
+	switch {
+	case item.Entry.Archive:
+		return row{Path: item.Path, Type: "archive"}, nil
+	case item.Entry.Link != "":
+		return row{Path: item.Path, Type: "link", Target: item.Entry.Link}, nil
+	}
+	r := row{Path: item.Path, Type: "file"}
+	ctx = tree.WithEffort(ctx, tree.Glance)
+	file, err := item.Entry.Open(ctx)
+	if errors.Is(err, fault.ErrWouldWait) {
+		return r, nil
+	} else if err != nil {
+		return r, err
+	}
+	if r.Size, err = ifKnown(file.Size(ctx)); err != nil {
+		return r, err
+	}
+	if r.Lines, err = ifKnown(file.Newlines(ctx, tree.End)); err != nil {
+		return r, err
+	}
+	info := file.Info()
+	r.Indexed, r.Codec, r.Source = info.State == tree.Indexed, info.Codec, info.Source
+	if info.Stored > 0 {
+		r.Stored = &info.Stored
+	}
+	return r, nil
+}
+
+func ifKnown(n int64, err error) (*int64, error) {
+	if errors.Is(err, fault.ErrWouldWait) {
+		return nil, nil
+	}
+	return &n, err
+}
+
+// tableRow uses fixed widths, so that rows need not wait for each other.
+func (a *app) tableRow(r row, first bool) string {
+	const format = "%12s %13s %11s  %-7s  %s\n"
+	number := func(n *int64) string {
+		if n == nil {
+			return "-"
+		}
+		return strconv.FormatInt(*n, 10)
+	}
+	state, name := string(tree.Cold), r.Path
+	switch {
+	case r.Indexed:
+		state = string(tree.Indexed)
+	case r.Target != "":
+		state, name = r.Type, name+" -> "+r.Target
+	case r.Type == "archive":
+		state, name = r.Type, name+"/"
+	}
+	text := fmt.Sprintf(format, number(r.Stored), number(r.Size), number(r.Lines), state, a.name(name))
+	if first {
+		return fmt.Sprintf(format, "STORED", "SIZE", "LINES", "STATE", "PATH") + text
+	}
+	return text
+}
+
+func jsonRow(r row, first bool) string {
+	text, _ := json.Marshal(r) // strings and numbers cannot fail
+	if first {
+		return "[\n" + string(text)
+	}
+	return ",\n" + string(text)
+}

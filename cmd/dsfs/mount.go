@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"dsfs/internal/cache"
+	"dsfs/internal/daemon"
+)
+
+func (a *app) mountCommand() *cobra.Command {
+	var foreground bool
+	cmd := &cobra.Command{
+		Use:   "mount [SOURCE...] DIR [-- COMMAND...]",
+		Short: "Show sources as plain files in a folder",
+		Long: `Mount the sources, or every built-in dataset, on the empty folder DIR. Mounting
+fetches nothing. dsfs returns once the mount answers, and goes on in the
+background until 'dsfs unmount DIR'.
+
+With a COMMAND, dsfs mounts, runs it, unmounts, and exits with its status.`,
+		Example: `  dsfs mount c4 /mnt/data
+  dsfs mount train=gs://my-bucket/train/ test=./test.jsonl.gz /mnt/data
+  dsfs mount ./shards /mnt/data -- python train.py --data /mnt/data`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			args, command := splitAtDash(cmd, args)
+			if command != nil && len(command) == 0 {
+				return errors.New("no command after --")
+			}
+			return takes(1, -1)(cmd, args)
+		},
+		ValidArgsFunction: completeSource,
+		RunE: does(func(cmd *cobra.Command, args []string) error {
+			args, command := splitAtDash(cmd, args)
+			sources, dir := args[:len(args)-1], args[len(args)-1]
+			if child := daemon.Spawned(); child != nil {
+				return a.mountInBackground(child, sources, dir)
+			}
+			switch {
+			case command != nil:
+				return a.mountAround(command, sources, dir)
+			case foreground:
+				return a.mountInForeground(sources, dir)
+			}
+			status, err := daemon.Spawn()
+			return cmp.Or(err, error(exitStatus(status)))
+		}),
+	}
+	cmd.Flags().BoolVarP(&foreground, "foreground", "f", false, "stay until unmounted or signalled, and log to standard error")
+	return cmd
+}
+
+// splitAtDash gives the arguments before "--", and those after it, or nil if there is none.
+func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], append([]string{}, args[dash:]...)
+	}
+	return args, nil
+}
+
+func (a *app) mountInForeground(sources []string, dir string) error {
+	log, err := a.openLog(a.logFile, slog.LevelInfo)
+	if err != nil {
+		return err
+	}
+	return a.serve(sources, dir, log, a.logFile, func(*mounted) error { return daemon.NotifyReady() })
+}
+
+func (a *app) mountInBackground(child *daemon.Child, sources []string, dir string) error {
+	path, err := a.backgroundLog(dir)
+	if err != nil {
+		return err
+	}
+	log, err := a.openLog(path, slog.LevelInfo)
+	if err != nil && a.logFile == "" {
+		// A cache folder that cannot be written must not prevent the mount.
+		a.complain(err)
+		path = os.DevNull
+		log, err = a.openLog(path, slog.LevelInfo)
+	}
+	if err != nil {
+		return err
+	}
+	return a.serve(sources, dir, log, path, func(m *mounted) error {
+		a.remark(fmt.Sprintf("mounted on %s; the log is %s", m.Dir(), path))
+		return child.Detach(path)
+	})
+}
+
+func (a *app) backgroundLog(dir string) (string, error) {
+	if a.logFile != "" {
+		return absolute(a.logFile)
+	}
+	cacheDir, err := a.cacheFolder()
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(cacheDir, "dsfs-logs")
+	if err := cache.MakePrivate(folder); err != nil {
+		a.complain(fmt.Errorf("cannot use the cache folder (%w): name another with --cache-dir", err))
+		return os.DevNull, nil
+	}
+	daemon.RemoveOldLogs(folder)
+	dir, err = filepath.Abs(dir)
+	return daemon.LogPath(folder, dir), err
+}
+
+// serve mounts, calls ready, and stays until the mount ends or a signal ends it.
+func (a *app) serve(sources []string, dir string, log *slog.Logger, logPath string, ready func(*mounted) error) error {
+	signals := daemon.Stops()
+	m, err := a.mount(sources, dir, log, logPath)
+	if err != nil {
+		return err
+	}
+	log.Info("mounted", "dir", m.Dir(), "sources", describeSources(sources), "version", version())
+	if err := ready(m); err != nil {
+		return errors.Join(err, m.close())
+	}
+	m.wait(signals)
+	defer log.Info("unmounted", "dir", m.Dir())
+	return m.close()
+}
+
+func (a *app) mountAround(command, sources []string, dir string) error {
+	log, err := a.openLog(a.logFile, slog.LevelInfo)
+	if err != nil {
+		return err
+	}
+	// From here on a signal is the command's business, and must not leave a dead mount.
+	signals := daemon.Forwarded()
+	m, err := a.mount(sources, dir, log, a.logFile)
+	if err != nil {
+		return err
+	}
+	status, err := daemon.Run(command, signals)
+	if err = errors.Join(err, m.close()); err != nil {
+		a.complain(err)
+		status = cmp.Or(status, exitFailed)
+	}
+	return exitStatus(status)
+}

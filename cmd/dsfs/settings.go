@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dsfs/fs"
+)
+
+// settings are the flags that every command accepts, so that one list of them
+// can be handed to any command.
+type settings struct {
+	cacheDir   string
+	cacheSize  byteSize
+	memory     byteSize
+	indexStore string
+	fetchLimit byteSize
+
+	mirrors        []string
+	headers        []string
+	outage         time.Duration
+	connections    count
+	billingProject string
+	requesterPays  bool
+	s3Endpoint     string
+	s3PathStyle    bool
+	allowCommands  bool
+
+	sizes      fs.Sizes
+	scanAhead  bool
+	allowOther bool
+	metrics    string
+	logFile    string
+}
+
+func defaultSettings() settings {
+	return settings{
+		cacheSize:  byteSize{bytes: 10 << 30},
+		memory:     byteSize{bytes: 512 << 20},
+		fetchLimit: byteSize{optional: true},
+		outage:     5 * time.Minute,
+		scanAhead:  true,
+	}
+}
+
+func (s *settings) declare(root *cobra.Command) {
+	*s = defaultSettings()
+	f := root.PersistentFlags()
+	f.StringVar(&s.cacheDir, "cache-dir", "", "keep indexes and cached data in `DIR` (default ~/.cache/dsfs)")
+	f.Var(&s.cacheSize, "cache-size", "keep at most `SIZE` of cached data; 0 keeps none")
+	f.Var(&s.memory, "memory", "use at most `SIZE` for buffers, windows and tables")
+	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
+	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")
+
+	f.StringArrayVar(&s.mirrors, "mirror", nil, "`FROM=TO`: read URLs that start with FROM from TO instead (repeatable)")
+	f.StringArrayVar(&s.headers, "header", nil, "`PREFIX=HEADER`: send 'Name: value' to URLs that start with PREFIX (repeatable)")
+	f.DurationVar(&s.outage, "outage", s.outage, "keep retrying a failing store for `DURATION`")
+	f.Var(&s.connections, "connections", "open at most `N` connections to each host")
+	f.StringVar(&s.billingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
+	f.BoolVar(&s.requesterPays, "requester-pays", false, "agree to pay for requester-pays S3 buckets")
+	f.StringVar(&s.s3Endpoint, "s3-endpoint", "", "reach S3 at `URL` (MinIO, R2 and the like)")
+	f.BoolVar(&s.s3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
+	f.BoolVar(&s.allowCommands, "allow-commands", false, "let manifests run their generator commands")
+
+	f.Var(&s.sizes, "sizes", "mounts: `POLICY` for the size of a cold file: auto, exact or stream")
+	f.BoolVar(&s.scanAhead, "scan-ahead", s.scanAhead, "mounts: index the next shard while a folder is read in order")
+	f.BoolVar(&s.allowOther, "allow-other", false, "mounts: let other users of the machine in")
+	f.StringVar(&s.metrics, "metrics", "", "mounts: serve Prometheus metrics and pprof on `ADDRESS`")
+	f.StringVar(&s.logFile, "log-file", "", "write the log to `FILE`")
+
+	_ = root.MarkPersistentFlagDirname("cache-dir")
+	_ = root.RegisterFlagCompletionFunc("sizes", cobra.FixedCompletions([]string{"auto", "exact", "stream"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// cacheFolder returns --cache-dir, or its default, as an absolute path.
+func (s *settings) cacheFolder() (string, error) {
+	if s.cacheDir != "" {
+		return absolute(s.cacheDir)
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for the cache (%w): give --cache-dir", err)
+	}
+	return filepath.Join(base, "dsfs"), nil
+}
+
+// absolute also expands a leading ~, which shells leave alone in --flag=~/x.
+func absolute(path string) (string, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, path[1:]), err
+	}
+	return filepath.Abs(path)
+}

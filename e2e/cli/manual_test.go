@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"dsfs/internal/dsfstest"
+	"dsfs/internal/need"
+)
+
+func TestTheManualsExamples(t *testing.T) {
+	need.FUSE(t)
+	for _, page := range []string{"docs/commands.md", "docs/install.md"} {
+		t.Run(page, func(t *testing.T) {
+			if dsfstest.New(t).RunExamples(page) == 0 {
+				t.Error("the page has no examples")
+			}
+		})
+	}
+}
+
+func TestTheReadmesExamples(t *testing.T) {
+	need.FUSE(t)
+	if _, err := os.Stat(filepath.Join(dsfstest.Root(t), "README.md")); err != nil {
+		t.Skip(err)
+	}
+	dsfstest.New(t).RunExamples("README.md")
+}
