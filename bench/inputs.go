@@ -1,0 +1,197 @@
+package main
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	corpus = "corpus.jsonl"
+	// The slow encoders get the start of the corpus.
+	quarter   = "quarter.jsonl"
+	sixteenth = "sixteenth.jsonl"
+
+	zst        = "threaded.jsonl.zst"
+	singleZst  = "single.jsonl.zst"
+	level19Zst = "level19.jsonl.zst"
+	hugeZst    = "huge.jsonl.zst"
+	gz         = "corpus.jsonl.gz"
+	bz2        = "quarter.jsonl.bz2"
+
+	mailbox      = "mail.tar.gz"
+	mailboxCount = 100_000
+	shardFolder  = "shards"
+	shardCount   = 1000
+	shardSize    = 1_000_000
+)
+
+// shard is a compressed input: a plain file, put through a script.
+type shard struct {
+	plain, encode string
+	copies        int // of the encoder's output, end to end
+}
+
+var shards = map[string]shard{
+	zst:        {corpus, "zstd -3 -T2", 1},
+	singleZst:  {corpus, "zstd -3 --single-thread", 1},
+	level19Zst: {sixteenth, "zstd -19 -T2", 1},
+	hugeZst:    {corpus, "zstd -3 -T2", 10},
+	gz:         {corpus, "gzip -6", 1},
+	bz2:        {quarter, "bzip2 -9", 1},
+}
+
+// inputs is a folder of files that all come from one corpus.
+type inputs struct {
+	dir  string
+	from string // the user's file, if any
+	size int64
+}
+
+// newInputs gives each corpus a folder of its own, so that stale inputs are never reused.
+func newInputs(data, from string, size int64) (*inputs, error) {
+	name := "go"
+	if from != "" {
+		info, err := os.Stat(from)
+		if err != nil {
+			return nil, err
+		}
+		if size = min(size, info.Size()); size < 1<<20 {
+			return nil, fmt.Errorf("%s is too small: the least is 1 MiB", from)
+		}
+		name = fmt.Sprintf("%s-%d", info.Name(), info.ModTime().Unix())
+	}
+	dir, err := filepath.Abs(filepath.Join(data, fmt.Sprintf("%s-%d", name, size)))
+	if err != nil {
+		return nil, err
+	}
+	return &inputs{dir, from, size}, os.MkdirAll(dir, 0o700)
+}
+
+func (in *inputs) String() string {
+	if in.from != "" {
+		return humanize.IBytes(uint64(in.size)) + " of " + filepath.Base(in.from)
+	}
+	return humanize.IBytes(uint64(in.size)) + " of JSON Lines cut from Go's source"
+}
+
+func (in *inputs) path(name string) string { return filepath.Join(in.dir, name) }
+
+// ensure makes an input, and those that it comes from, unless they are there.
+func (in *inputs) ensure(ctx context.Context, name string) error {
+	if _, err := os.Stat(in.path(name)); err == nil {
+		return nil
+	}
+	if name != corpus {
+		if err := in.ensure(ctx, cmp.Or(shards[name].plain, corpus)); err != nil {
+			return err
+		}
+	}
+	log.Printf("making %s", in.path(name))
+	draft := in.path(name + ".part")
+	err := os.RemoveAll(draft)
+	if err == nil {
+		err = in.make(ctx, name, draft)
+	}
+	if err != nil {
+		return fmt.Errorf("making %s: %w", name, err)
+	}
+	return os.Rename(draft, in.path(name))
+}
+
+func (in *inputs) make(ctx context.Context, name, path string) error {
+	switch name {
+	case corpus:
+		return writeFile(path, func(out io.Writer) error { return in.writeCorpus(ctx, out) })
+	case quarter:
+		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/4) })
+	case sixteenth:
+		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/16) })
+	case shardFolder:
+		return in.makeShards(ctx, path)
+	case mailbox:
+		if err := writeFile(path+".tar", in.writeMailbox); err != nil {
+			return err
+		}
+		_, err := output(shell(ctx, `gzip -6 < "$1.tar" > "$1" && rm "$1.tar"`, path))
+		return err
+	}
+	// Through a pipe, as real shards are made: the encoder does not know the size.
+	s := shards[name]
+	if _, err := output(shell(ctx, `cat "$1" | `+s.encode+` > "$2"`, in.path(s.plain), path)); err != nil || s.copies == 1 {
+		return err
+	}
+	_, err := output(shell(ctx, `mv "$1" "$1.once" && for _ in $(seq $2); do cat "$1.once" || exit; done > "$1" && rm "$1.once"`,
+		path, strconv.Itoa(s.copies)))
+	return err
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 1<<20)
+	return errors.Join(write(out), out.Flush(), file.Close())
+}
+
+func (in *inputs) writeCorpus(ctx context.Context, out io.Writer) error {
+	if in.from != "" {
+		return copyLines(out, in.from, in.size)
+	}
+	text, err := goSource(ctx)
+	if err != nil {
+		return err
+	}
+	return writeDocuments(out, text, in.size)
+}
+
+func memberName(n int) string {
+	return fmt.Sprintf("owner%02d/folder%02d/%d.txt", n/2000, n/100%20, n)
+}
+
+// writeMailbox writes a tar with one member for each of the corpus's first lines.
+func (in *inputs) writeMailbox(out io.Writer) error {
+	archive, n := tar.NewWriter(out), 0
+	err := eachLine(in.path(corpus), func(line []byte) (bool, error) {
+		if err := archive.WriteHeader(&tar.Header{Name: memberName(n), Mode: 0o644, Size: int64(len(line))}); err != nil {
+			return false, err
+		}
+		_, err := archive.Write(line)
+		n++
+		return n < mailboxCount, err
+	})
+	return errors.Join(err, archive.Close())
+}
+
+// shards returns how many small shards there are: all of them, unless the corpus is too small.
+func (in *inputs) shards() int { return int(min(in.size/shardSize, shardCount)) }
+
+func (in *inputs) makeShards(ctx context.Context, folder string) error {
+	plain, err := os.Open(in.path(corpus))
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		return err
+	}
+	for n := range in.shards() {
+		cmd := shell(ctx, `zstd -3 > "$1"`, filepath.Join(folder, fmt.Sprintf("%03d.jsonl.zst", n)))
+		cmd.Stdin = io.LimitReader(plain, shardSize)
+		if _, err := output(cmd); err != nil {
+			return err
+		}
+	}
+	return nil
+}

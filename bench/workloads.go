@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"time"
+)
+
+type workload struct {
+	name, about string
+	input       string
+	entrants    func(b *bench, input string) []entrant // dsfs first
+}
+
+const (
+	countLines = `wc -l < "$1"`
+	// optIn is too large to run unless it is named in full.
+	optIn = "wc-zst-huge"
+)
+
+var far = link{latency: 30 * time.Millisecond, rate: 40e6}
+
+// The time includes starting the mount for a tool, members and wc-shards, and for no others.
+var workloads = []workload{
+	{"head-zst", "first ten lines of a cold shard", zst, tool{script: `head -n 10 < "$1"`}.entrants},
+	{"wc-zst", "wc -l of a cold shard", zst, tool{script: countLines}.entrants},
+	{"wc-zst-indexed", "wc -l with an index", zst, tool{script: countLines, indexed: true}.entrants},
+	{"wc-zst-far", "wc -l, cold, at 30 ms and 40 MB/s a connection", zst, tool{script: countLines, link: far}.entrants},
+	{"wc-gz", "wc -l of a cold shard", gz, tool{script: countLines}.entrants},
+	{"wc-gz-indexed", "wc -l with an index", gz, tool{script: countLines, indexed: true}.entrants},
+	{"wc-bz2", "wc -l of a cold shard, a quarter of the size", bz2, tool{script: countLines}.entrants},
+	{"tail-zst-indexed", "last line, with an index", zst, tool{script: `tail -n 1 < "$1"`, indexed: true}.entrants},
+	{"seek-zst", "one 4 KiB read at random, with an index", zst, seeks},
+	{"seek-gz", "one 4 KiB read at random, with an index", gz, seeks},
+	{"seek-bz2", "one 4 KiB read at random, with an index", bz2, seeks},
+	{"seek-zst-warm", "one 4 KiB read at random, after 2,000 others", zst, warmSeeks},
+	{"members", "every tenth file of a cold tar.gz of up to 100,000", mailbox, members},
+
+	{"lines-zst", "one line at random through @lines, with an index", zst, lineSeeks},
+	{"parts-zst", "eight mounts on empty caches, each reading its @part", zst, parts},
+	{"shuffle-zst", "all lines through @shuffle, with an index", zst, shuffle},
+
+	{"wc-zst-single", "wc -l of a cold shard compressed without threads", singleZst, tool{script: countLines}.entrants},
+	{"seek-zst-single", "one 4 KiB read at random in that shard", singleZst, seeks},
+	{"wc-zst-19", "wc -l of a cold level 19 shard, a sixteenth of the size", level19Zst, tool{script: countLines}.entrants},
+	{"seek-zst-19", "one 4 KiB read at random in that shard", level19Zst, seeks},
+	{"wc-shards", "wc -l of up to 1,000 cold shards of 1 MB", shardFolder, smallShards},
+	{"python-zst", "Python's line iteration over a cold shard", zst,
+		tool{script: `python3 -c 'import sys; print(sum(1 for _ in open(sys.argv[1], "rb")))' "$1"`, needs: "python3"}.entrants},
+	{"readers-zst", "eight wc -l at once on a cold shard", zst, tool{script: countLines, readers: 8}.entrants},
+	{optIn, "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
+}
+
+// choose returns the workloads that match any of the patterns, in the table's order.
+func choose(patterns []string) ([]workload, error) {
+	if len(patterns) == 0 {
+		patterns = []string{"*"}
+	}
+	matches := func(pattern string, w workload) bool {
+		matched, _ := path.Match(pattern, w.name) // a malformed pattern matches nothing
+		return matched && (w.name != optIn || pattern == optIn)
+	}
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(workloads, func(w workload) bool { return matches(pattern, w) }) {
+			return nil, fmt.Errorf("no workload matches %q; --list shows them, and flags go before them", pattern)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, w) })
+	}), nil
+}
