@@ -162,7 +162,7 @@ func (t *trail) successor(ctx context.Context, name string, counting bool) (next
 			return next, nil
 		}
 		t.allowance, t.listed = t.allowance-t.listed, 0
-		t.cursor.rewind()
+		t.cursor.moveTo("")
 	}
 	err = t.cursor.walk(ctx, func(entry tree.Entry) bool {
 		t.listed++

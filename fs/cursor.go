@@ -58,9 +58,10 @@ func (c *cursor) walk(ctx context.Context, visit func(tree.Entry) bool) error {
 	}
 }
 
-func (c *cursor) rewind() {
+// moveTo makes the next walk start after a name; at the first, if it is empty.
+func (c *cursor) moveTo(name string) {
 	c.close()
-	c.last = ""
+	c.last = name
 }
 
 func (c *cursor) close() {

@@ -40,7 +40,7 @@ func unmount(dir string, lazy bool) error {
 		return err
 	}
 	shown := printable.String(dir)
-	info, err := mountAt(dir)
+	info, err := topMount(dir)
 	if err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func runFusermount(args ...string) error {
 	return fmt.Errorf("%s (%w)", printable.String(string(bytes.TrimSpace(output))), err)
 }
 
-// mountAt gives the topmost mount on dir, or nil.
-func mountAt(dir string) (*mountinfo.Info, error) {
+// topMount gives the topmost mount on dir, or nil.
+func topMount(dir string) (*mountinfo.Info, error) {
 	mounts, err := mountinfo.GetMounts(func(info *mountinfo.Info) (skip, stop bool) { return info.Mountpoint != dir, false })
 	if len(mounts) == 0 {
 		return nil, err
@@ -136,7 +136,7 @@ func prepare(dir string, log *slog.Logger) (string, error) {
 
 func clearAbandoned(dir string, log *slog.Logger) error {
 	for {
-		info, err := mountAt(dir)
+		info, err := topMount(dir)
 		if info == nil || info.FSType != fsType {
 			return err
 		}
@@ -171,7 +171,7 @@ type mountPoint struct {
 var errDetached = errors.New("the mount has been detached or covered")
 
 func (p *mountPoint) identify() error {
-	info, err := mountAt(p.dir)
+	info, err := topMount(p.dir)
 	if err != nil {
 		return err
 	}
@@ -193,7 +193,7 @@ func (p *mountPoint) locate() (string, error) {
 	if len(mounts) == 0 {
 		return "", errDetached
 	}
-	if top, err := mountAt(mounts[0].Mountpoint); err != nil || !ours(top) {
+	if top, err := topMount(mounts[0].Mountpoint); err != nil || !ours(top) {
 		return "", cmp.Or(err, errDetached)
 	}
 	return mounts[0].Mountpoint, nil

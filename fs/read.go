@@ -69,7 +69,7 @@ func (fs *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buf []byt
 		if c.paged && errors.Is(err, fault.ErrUnavailable) {
 			n.noteOutage(in)
 		}
-		return nil, fs.fail(c, err, off)
+		return nil, fs.fail(c, err, off+int64(len(buf))-1) // the fault may lie as late as that
 	}
 	fs.account(n, off, got, got < len(buf))
 	if got == len(buf) {

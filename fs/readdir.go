@@ -90,10 +90,12 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 	}
 	if l.failed == nil {
 		var unfit error
+		before := l.cursor.last
 		err := l.cursor.walk(c, func(entry tree.Entry) bool {
 			if unfit = checkName(entry.Name); unfit != nil {
 				return false
 			}
+			before = entry.Name
 			if l.start < offset {
 				l.start++
 				return true
@@ -102,6 +104,9 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 			l.window = append(l.window, dirent)
 			return out.AddDirEntry(dirent)
 		})
+		if unfit != nil {
+			l.cursor.moveTo(before) // so that reading on cannot skip it
+		}
 		if err != nil && c.Err() != nil {
 			return err
 		}
@@ -116,7 +121,7 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 }
 
 func (l *listing) rewind(n *node) {
-	l.cursor.rewind()
+	l.cursor.moveTo("")
 	l.start, l.failed = 0, nil
 	l.window = append(l.window[:0],
 		fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.ino},

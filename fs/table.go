@@ -27,6 +27,7 @@ type table struct {
 	byName map[childKey]*node
 	byAge  list.List // oldest first
 	lastID uint64
+	limit  int
 	// prune asks the kernel to forget those inodes that are not in use. It is
 	// nil before Linux 6.18.
 	prune func(ids []uint64) fuse.Status
@@ -45,6 +46,7 @@ func newTable(root tree.Dir) *table {
 		byID:   map[uint64]*node{id: {id: id, ino: id, entry: tree.Entry{Dir: root}}},
 		byName: map[childKey]*node{},
 		lastID: id,
+		limit:  maxNodes,
 	}
 }
 
@@ -108,7 +110,7 @@ func (t *table) add(n *node) *node {
 	n.id, n.lookups, n.age = t.lastID, 1, t.byAge.PushBack(n)
 	t.byID[n.id], t.byName[n.key()] = n, n
 	var unwanted []uint64
-	if len(t.byID) > maxNodes && n.id%sweepEvery == 0 {
+	if len(t.byID) > t.limit && n.id%sweepEvery == 0 {
 		unwanted = t.sweep()
 	}
 	prune := t.prune

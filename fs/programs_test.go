@@ -1,0 +1,149 @@
+//go:build linux
+
+package fs
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"dsfs/internal/need"
+)
+
+// Each use runs on a cold file and on a plain one. Those marked instant must not
+// wait for a scan; the others may, and must be right all the same.
+func TestProgramsGiveThePlainAnswer(t *testing.T) {
+	const instant, mayWait = true, false
+	content := text(3<<20 + 777)
+	content = content[:bytes.LastIndexByte(content, '\n')+1]
+	plain := t.TempDir()
+	check(t, os.WriteFile(plain+"/f", content, 0o444))
+	t.Setenv("OUT", t.TempDir())
+	for _, use := range []struct {
+		script  string
+		instant bool
+	}{
+		{"cat f", instant},
+		{"cat f > $OUT/copy; cksum < $OUT/copy", instant},
+		{"cat -n < f", instant},
+		{"head -n 3 f", instant},
+		{"head -c 2000000 f", instant},
+		{"head -c -5000 f", instant},
+		{"head -c -2000000 f", instant},
+		{"head -n -7 f", instant},
+		{"head -n -7 < f", instant},
+		{"(head -n 2; echo; cat) < f", instant},
+		{"(head -c -9; echo; cat) < f", instant},
+		{"wc -l f", instant},
+		{"wc -c f", instant},
+		{"wc -m f", instant},
+		{"(head -c 10; wc -c) < f", instant},
+		{"wc f | xargs", instant}, // only the columns' width follows the size
+		{"grep -c 7 f", instant},
+		{"grep -rnb 'id\":9999,' .", instant},
+		{"(grep -m 2 id; cat) < f", instant},
+		{"(grep id > /dev/null; cat) < f", mayWait},
+		{"sed -n '$p' f", instant},
+		{"(sed 3q; cat) < f", instant},
+		{"cut -c 1-9 f", instant},
+		{"nl f", instant},
+		{"paste f f", instant},
+		{"tr a b < f", instant},
+		{"uniq -c f", instant},
+		{"md5sum f", instant},
+		{"sha1sum f", instant},
+		{"sha256sum f", instant},
+		{"jq -c 'select(.id == 900)' f", instant},
+		{"jq -n --rawfile a f '$a | length'", instant},
+		{"mawk 'END { print NR }' f", instant},
+		{"gawk 'END { print NR }' f", instant},
+		{"gawk -v RS='[0-9]+,' 'END { print NR }' f", instant},
+		{`gawk -l readfile 'BEGIN { print length(readfile("f")) }'`, mayWait},
+		{`gawk -l filefuncs 'BEGIN { stat("f", s); print s["size"] }'`, mayWait},
+		{"less f", instant},
+		{"ls --color=always -F | wc -l", instant},
+		{"ls -s --block-size=1M f", mayWait},
+		{"tree -F", instant},
+		{"tree -s -i | grep ' f$'", mayWait},
+		{"test -f f -a -s f -a -r f -a ! -x f -a ! -d f; echo $?", instant},
+		{"dash -c '[ -s f ] && read -r a < f && echo $a'", instant},
+		{"env test -s f; echo $?", instant},
+		{"read -r a < f; echo $a", instant},
+		{"mapfile -n 3 a < f; echo ${a[2]}", instant},
+		{"echo \"$(< f)\"", mayWait},
+		{"history -r f; history | wc -l", mayWait},
+		{"tail -n 2 f", mayWait},
+		{"tac f", mayWait},
+		{"stat -c %s f", mayWait},
+		{"find . -type f -size +3M", mayWait},
+		{"od -j 3000000 -N 9 f", mayWait},
+		{"busybox cat f", instant},
+		{"dd if=f iflag=direct bs=64k status=none", mayWait},
+	} {
+		t.Run(use.script, func(t *testing.T) {
+			if name := strings.Fields(use.script)[0]; strings.Contains("jq mawk gawk less tree dash busybox", name) {
+				need.Program(t, name)
+			}
+			f := cold(content)
+			r := mount(t, folder{"f": f.entry()}, Options{})
+			equal(t, "output", r.shell(use.script), shellIn(t, plain, use.script))
+			if use.instant && f.scans.Load() > 0 {
+				t.Error("it waited for a scan")
+			}
+		})
+	}
+}
+
+func TestSourcingAColdScript(t *testing.T) {
+	for _, script := range []string{"source ./f", "bash f", "bash < f", "dash -c '. ./f'", "source /dev/stdin < f"} {
+		r := mount(t, folder{"f": cold([]byte("echo one\necho two\n")).entry()}, Options{})
+		equal(t, script, r.shell(script), "one\ntwo\n")
+	}
+}
+
+func TestShellTests(t *testing.T) {
+	r := mount(t, folder{
+		"empty":   cold(nil).entry(),
+		"missing": unopenable(os.ErrNotExist),
+		"refused": unopenable(os.ErrPermission),
+	}, Options{})
+	got := r.shell(`for f in empty missing refused; do for t in f s r; do [ -$t $f ] && echo -n $t; done; echo -n ,; done`)
+	equal(t, "tests that hold", got, "fr,,fs,")
+}
+
+func TestSortingBySizeWaits(t *testing.T) {
+	for _, script := range []string{"ls -S", "ls -1S", "ls --sort=size", "ls --sort si"} {
+		r := mount(t, folder{"a": cold(text(10)).entry(), "b": cold(text(20)).entry()}, Options{})
+		if got := r.shell(script); got != "b\na\n" || !strings.Contains(r.log.String(), "program=ls") {
+			t.Errorf("%s gave %q", script, got)
+		}
+	}
+}
+
+func TestANamesakeWaits(t *testing.T) {
+	program, err := os.ReadFile(need.Program(t, "stat"))
+	check(t, err)
+	namesake := filepath.Join(t.TempDir(), "head")
+	check(t, os.WriteFile(namesake, program, 0o755))
+	r := mount(t, folder{"f": cold(text(99)).entry()}, Options{})
+	equal(t, "size", r.shell(namesake+" -c %s f"), "99\n")
+}
+
+func TestOtherPolicies(t *testing.T) {
+	exact := mount(t, folder{"f": cold(text(99)).entry()}, Options{Sizes: SizesExact})
+	equal(t, "exact", exact.shell("ls -ln f | cut -d' ' -f1,5"), "-r--r--r-- 99\n")
+
+	stream := mount(t, folder{"f": cold(text(99)).entry()}, Options{Sizes: SizesStream})
+	equal(t, "stream", stream.shell("stat -c %s f; cat f | wc -c; stat -c %s f"), "0\n99\n99\n")
+}
+
+func TestParseSizes(t *testing.T) {
+	var sizes Sizes
+	check(t, sizes.Set(" Exact\r"))
+	equal(t, "policy", sizes, SizesExact)
+	if _, err := ParseSizes("fast"); err == nil || !strings.Contains(err.Error(), "auto, exact or stream") {
+		t.Errorf("got %v", err)
+	}
+}
