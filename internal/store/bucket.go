@@ -17,10 +17,12 @@ func SplitBucket(url string) (bucket, name string, err error) {
 }
 
 // AddObject adds what a bucket listed as name under prefix, the path of
-// folderURL. The object that merely stands for the folder is left out.
+// folderURL. A name that ends with a slash merely stands for a folder.
 func (p *Page) AddObject(folderURL, prefix, name string, object Object) {
 	p.Exists = true
-	if name = strings.TrimPrefix(name, prefix); name != "" && !strings.HasSuffix(name, "/") {
+	if strings.HasSuffix(name, "/") {
+		p.AddFolder(prefix, name)
+	} else if name = strings.TrimPrefix(name, prefix); name != "" {
 		object.URL = Join(folderURL, name)
 		p.Entries = append(p.Entries, Entry{Name: name, Object: object})
 	}

@@ -70,6 +70,12 @@ func newClient(ctx context.Context, config Config, endpoint, scope string) (c *c
 }
 
 func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.URL.Query().Get("alt") == "media" {
+		// Otherwise the service inflates an object stored with Content-Encoding:
+		// gzip, and ignores Range. The SDK's ReadCompressed fails with JSON reads.
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
 	if c.tokens != nil {
 		token, err := c.token(request.Context())
 		if err != nil {
@@ -78,7 +84,6 @@ func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 			return nil, err
 		}
-		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", cmp.Or(token.Type, "Bearer")+" "+token.Value)
 	}
 	response, err := c.transport.RoundTrip(request)

@@ -135,7 +135,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 
 func download(ctx context.Context, object *storage.ObjectHandle, size, off, n int64) (io.ReadCloser, error) {
 	ctx, trip := withBreaker(ctx)
-	reader, err := object.ReadCompressed(true).NewRangeReader(ctx, off, n)
+	reader, err := object.NewRangeReader(ctx, off, n)
 	if err != nil {
 		trip(nil)
 		return nil, err

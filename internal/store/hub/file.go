@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -122,7 +123,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 			s.files.Remove(l)
 		}
 		if renewed {
-			return nil, s.refusal(l.revision, response)
+			return nil, fmt.Errorf("the address that the Hub gave for the file fails: %w", wire.Status(response.StatusCode, ""))
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (s *Store) List(ctx context.Context, url string) iter.Seq2[store.Entry, err
 
 func (s *Store) list(ctx context.Context, url string, yield func(store.Entry, error) bool) error {
 	exists := false
-	seen := map[string]bool{}
+	seen, folders := map[string]bool{}, map[string]bool{}
 	for token := ""; !seen[token]; {
 		seen[token] = true
 		var page store.Page
@@ -114,6 +114,12 @@ func (s *Store) list(ctx context.Context, url string, yield func(store.Entry, er
 			return err
 		}
 		for _, entry := range page.Entries {
+			if entry.Folder {
+				if folders[entry.Name] {
+					continue // some servers repeat a folder on several pages
+				}
+				folders[entry.Name] = true
+			}
 			if !yield(entry, nil) {
 				return nil
 			}
