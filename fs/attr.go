@@ -5,7 +5,6 @@ package fs
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -151,7 +150,7 @@ func (fs *fileSystem) probe(c *call) fuse.Status {
 		return fuse.OK
 	}
 	got, err := state.file.ReadAt(c, make([]byte, 1), 0, tree.Plan{Limit: 1})
-	if errors.Is(err, io.EOF) {
+	if isEnd(err) {
 		if got == 0 {
 			fs.setSize(c.node, 0)
 		}

@@ -59,7 +59,7 @@ func unmount(dir string, lazy bool) error {
 		return struct{}{}, err
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxTries(10))
 	if errors.Is(err, unix.EBUSY) {
-		return fmt.Errorf("%w; close its files and leave its folders (`fuser -vm %s` shows who uses it), then try again", err, shown)
+		return fmt.Errorf("%w; close its files and leave its folders (`fuser -vm %s` shows who uses it), or use `dsfs unmount --lazy`", err, shown)
 	}
 	return err
 }
