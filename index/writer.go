@@ -179,10 +179,15 @@ func (w *Writer) Finish(last []byte, newlines int) error {
 	w.totals = w.totals.With(last, newlines)
 	w.pages = append(w.pages, w.open.describe(w.record(kindLastPage, w.open.encode())))
 	directory := w.record(kindDirectory, encodeDirectory(w.totals, w.pages))
-	w.length = w.spool.append(binary.LittleEndian.AppendUint64(nil, uint64(directory.offset-recordHead)), []byte(magic)) + int64(trailerSize)
+	w.appendTrailer(directory)
 	w.open, w.fingerprint = nil, directory.sum
 	w.mu.Unlock()
 	return w.spool.publish()
+}
+
+func (w *Writer) appendTrailer(directory ref) {
+	start := binary.LittleEndian.AppendUint64(nil, uint64(directory.offset-recordHead))
+	w.length = w.spool.append(start, []byte(magic)) + int64(trailerSize)
 }
 
 // Close saves an unfinished index, and leaves it for another process to resume.

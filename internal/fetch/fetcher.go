@@ -4,11 +4,11 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -60,12 +60,21 @@ type Fetcher struct {
 	volatile map[cache.Name]struct{} // deleted from the disk at Close
 }
 
-type version struct{ key, version string }
+type version struct{ key, name string }
 
-// pin is a version of an object. One that has no validator gets a made-up name.
+// pin is one version of an object.
 type pin struct {
 	store.Object
-	name string
+	version
+}
+
+// newPin makes up a version for an object that has no validator.
+func newPin(key string, stored store.Object) pin {
+	name := stored.Version
+	if name == "" {
+		name = rand.Text()
+	}
+	return pin{stored, version{key, strconv.FormatInt(stored.Size, 10) + " " + name}}
 }
 
 // New returns a Fetcher.
@@ -103,10 +112,12 @@ func (f *Fetcher) spawn(work func()) error {
 func (f *Fetcher) Known(url string, listed *store.Object) *Object {
 	key := f.Store.Key(url)
 	if p, ok := f.pins.Get(key); ok {
-		return f.object(key, p)
+		return f.object(p)
 	}
-	if listed != nil && listed.Version != "" && !f.gone.Contains(version{key, listed.Version}) {
-		return f.object(key, pin{*listed, listed.Version})
+	if listed != nil && listed.Version != "" {
+		if p := newPin(key, *listed); !f.gone.Contains(p.version) {
+			return f.object(p)
+		}
 	}
 	return nil
 }
@@ -118,11 +129,11 @@ func (f *Fetcher) Pin(ctx context.Context, url string) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, p := f.Store.Key(url), pin{stored, cmp.Or(stored.Version, rand.Text())}
-	if first, raced, _ := f.pins.PeekOrAdd(key, p); raced {
+	p := newPin(f.Store.Key(url), stored)
+	if first, raced, _ := f.pins.PeekOrAdd(p.key, p); raced {
 		p = first
 	}
-	return f.object(key, p), nil
+	return f.object(p), nil
 }
 
 // Current returns the version that the store has now, and pins nothing.
@@ -131,19 +142,19 @@ func (f *Fetcher) Current(ctx context.Context, url string) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.object(f.Store.Key(url), pin{stored, cmp.Or(stored.Version, rand.Text())}), nil
+	return f.object(newPin(f.Store.Key(url), stored)), nil
 }
 
 // Folder returns the key of the folder that holds the object with this key.
 func Folder(key string) string { return key[:strings.LastIndexByte(key, '/')+1] }
 
-func (f *Fetcher) object(key string, p pin) *Object {
-	return f.objects.Get(version{key, p.name}, func() *Object {
+func (f *Fetcher) object(p pin) *Object {
+	return f.objects.Get(p.version, func() *Object {
 		o := &Object{
-			fetcher: f, stored: p.Object, version: version{key, p.name},
+			fetcher: f, stored: p.Object, version: p.version,
 			tracker: readahead.Tracker{Pool: f.Readahead, Max: maxAhead, Step: maxRequest},
 		}
-		o.id = tree.ID{Folder: Folder(key), Name: key, Version: fmt.Sprint(p.Size, " ", p.name), Volatile: p.Version == ""}
+		o.id = tree.ID{Folder: Folder(p.key), Name: p.key, Version: p.name, Volatile: p.Version == ""}
 		o.whole.turn.L = &o.whole.mu
 		o.owner.Store(uint64(cache.NewOwner()))
 		if !p.Local {
@@ -161,7 +172,7 @@ func (f *Fetcher) object(key string, p pin) *Object {
 // unpin makes the next user of the object ask the store for its version.
 func (f *Fetcher) unpin(v version) {
 	f.gone.Add(v, struct{}{})
-	if p, ok := f.pins.Peek(v.key); ok && p.name == v.version {
+	if p, ok := f.pins.Peek(v.key); ok && p.version == v {
 		f.pins.Remove(v.key)
 	}
 }
