@@ -77,6 +77,9 @@ func (c *concatenation) run(ctx context.Context, job readers.Job) error {
 	return nil
 }
 
+// Unwrap gives the engine the file that it indexes.
+func (c *concatenation) Unwrap() tree.File { return c.File }
+
 // Trace implements Traceable. The parts before the line have been read, so
 // counting their lines decodes next to nothing.
 func (c *concatenation) Trace(ctx context.Context, line int64) string {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -76,7 +75,7 @@ func (f *filter) run(ctx context.Context, job readers.Job) error {
 	in := wholeLines{Splitter: lines.NewSplitter(text, chunkSize), reserve: job.Reserve}
 	for number := before[0] + 1; ; number++ {
 		line, err := in.next()
-		if errors.Is(err, io.EOF) {
+		if atEnd(err) {
 			return out.Flush()
 		} else if err != nil && !errors.Is(err, errLongLine) {
 			return err

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
@@ -102,7 +101,7 @@ func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error
 	}
 	for {
 		chunk, err := rest.Peek(max(rest.Buffered(), 1))
-		if errors.Is(err, io.EOF) {
+		if atEnd(err) {
 			return nil
 		} else if err != nil {
 			return err
@@ -148,7 +147,7 @@ func (j *Joiner) skipHeader() (rest *bufio.Reader, skipped int64, err error) {
 	switch {
 	case j.rows.Next().Offset >= maxHeader:
 		return nil, 0, fmt.Errorf("%w: a header may be at most %d MiB long", fault.ErrLimit, maxHeader>>20)
-	case errors.Is(err, io.EOF):
+	case atEnd(err):
 		return j.in, skipped, nil
 	case err != nil:
 		return nil, 0, err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
@@ -180,7 +179,7 @@ func copyLine(ctx context.Context, out *output, text *bufio.Reader, input tree.F
 	for ; ; copied = true {
 		piece, err := text.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		if err != nil && !more && !errors.Is(err, io.EOF) {
+		if err != nil && !more && !atEnd(err) {
 			return false, err
 		}
 		if !copied && !more && len(bytes.TrimSpace(piece)) == 0 {
