@@ -2,7 +2,6 @@ package shard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -120,7 +119,7 @@ func (s *stream) recognise(ctx context.Context) error {
 		plan.Sure = size
 	}
 	n, err := c.raw.ReadAt(tree.WithEffort(ctx, tree.Wait), head, 0, plan)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil && err != io.EOF {
 		return s.noteFailure(err)
 	}
 	for i, codec := range s.engine.options.Codecs {

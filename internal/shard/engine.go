@@ -84,6 +84,9 @@ type Options struct {
 	Publish bool
 	// Verify ignores all that is cached, and compares each scan with the saved indexes.
 	Verify bool
+	// Survey lets a tree.Glance ask for versions and indexes one by one, for
+	// a user who has asked about exactly these files.
+	Survey bool
 
 	// Spacing overrides the codecs' choice of checkpoints; see readers.Job.
 	Spacing int64
@@ -239,7 +242,7 @@ func (e *Engine) Object(ctx context.Context, url string, listed *store.Object) (
 		return object, nil
 	}
 	effort := tree.EffortOf(ctx)
-	if effort != tree.Wait && !e.fetcher.IsLocal(url) && (effort == tree.Instant || !e.mayBeIndexed(ctx, url)) {
+	if effort != tree.Wait && !e.fetcher.IsLocal(url) && (effort == tree.Instant || !e.options.Survey && !e.mayBeIndexed(ctx, url)) {
 		return nil, fault.ErrWouldWait
 	}
 	object, err := e.fetcher.Pin(ctx, url)

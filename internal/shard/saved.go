@@ -71,7 +71,9 @@ func (s *stream) search(ctx context.Context) error {
 			if totals, ok := place.Totals(ctx, s.key.id); ok {
 				return s.learn(totals)
 			}
-			continue
+			if !s.engine.options.Survey {
+				continue
+			}
 		}
 		ix, err := s.openSaved(ctx, place)
 		switch {

@@ -139,7 +139,7 @@ func (s *Shelf) unreachable(ctx context.Context, err error) error {
 func source(object *fetch.Object) index.Source {
 	return func(ctx context.Context, p []byte, off int64) error {
 		_, err := object.ReadAt(ctx, p, off, tree.Plan{Limit: off + int64(len(p))})
-		if errors.Is(err, io.EOF) || errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
+		if err == io.EOF || errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
 			// Not wrapped: it is the index that changed, not the data.
 			return fmt.Errorf("%w: %s", index.ErrDamaged, err.Error())
 		}
