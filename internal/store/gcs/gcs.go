@@ -98,17 +98,24 @@ func (s *Service) Page(ctx context.Context, url, token string) (page store.Page,
 		if err := query.SetAttrSelection([]string{"Name", "Size", "Generation", "Created"}); err != nil {
 			return err
 		}
-		var listed []*storage.ObjectAttrs
-		next, err := iterator.NewPager(bucket.Objects(ctx, query), pageSize, token).NextPage(&listed)
-		page = store.Page{Next: next, Exists: prefix == ""}
-		for _, attrs := range listed {
-			if attrs.Prefix != "" {
+		listed := bucket.Objects(ctx, query)
+		progress := listed.PageInfo()
+		progress.Token, progress.MaxSize = token, pageSize
+		page = store.Page{Exists: prefix == ""}
+		// Next makes a request only when nothing remains of the last reply.
+		for more := true; more; more = progress.Remaining() > 0 {
+			switch attrs, err := listed.Next(); {
+			case errors.Is(err, iterator.Done):
+			case err != nil:
+				return err
+			case attrs.Prefix != "":
 				page.AddFolder(prefix, attrs.Prefix)
-			} else {
+			default:
 				page.AddObject(url, prefix, attrs.Name, describe("", attrs))
 			}
 		}
-		return err
+		page.Next = progress.Token
+		return nil
 	})
 	return page, err
 }

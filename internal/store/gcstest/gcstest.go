@@ -73,6 +73,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case access.RequesterPays && r.URL.Query().Get("userProject") == "":
 		http.Error(w, `{"error":{"code":400,"message":"Bucket is a requester pays bucket but no user project provided."}}`, http.StatusBadRequest)
 	default:
+		// A page may be shorter than asked, which lets tests page through few objects.
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "maxResults=1000", "maxResults=100", 1)
 		s.Fake.HTTPHandler().ServeHTTP(w, r)
 	}
 }

@@ -21,7 +21,7 @@ const (
 	Root = "hf://datasets/" + Repo + "/"
 	// LargeFile is the size from which a file is served by the CDN.
 	LargeFile = 1024
-	pageSize  = 1000
+	pageSize  = 100 // a tenth of the Hub's, so that tests page through few files
 )
 
 // Access is who may read the repository.

@@ -107,10 +107,14 @@ func (r route) key() string {
 
 // blame is the last thing that an error passes on its way out.
 func (r route) blame(err error) error {
-	if err == nil || err == io.EOF { //nolint:errorlint // only EOF itself ends a stream
-		return err
+	if err == nil {
+		return nil
 	}
-	return store.Explain(err, "%s", printable.String(r.key()+": "+store.Redact(err.Error())))
+	text := printable.String(r.key() + ": " + store.Redact(err.Error()))
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New(text) // or a parser would take it for the end of its data
+	}
+	return store.Explain(err, "%s", text)
 }
 
 func (r *router) Key(url string) string {
@@ -168,5 +172,8 @@ type blamingReader struct {
 
 func (r blamingReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
+	if err == io.EOF { //nolint:errorlint // only EOF itself ends a stream
+		return n, err
+	}
 	return n, r.route.blame(err)
 }

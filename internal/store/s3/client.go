@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"dsfs/internal/store"
@@ -85,6 +86,10 @@ func (c *client) signer(ctx context.Context) (aws.CredentialsProvider, error) {
 	_, err := c.credentials.Retrieve(ctx)
 	if err == nil {
 		return c.credentials, nil
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// Its text may quote the program's output, keys and all.
+		return nil, store.Explain(fs.ErrPermission, "the AWS credentials cannot be used: the profile's credential_process failed or printed something else; run it by hand")
 	}
 	_, unreachable := errors.AsType[*net.OpError](err)
 	if reply := responseOf(err); unreachable || ctx.Err() != nil || reply != nil && reply.HTTPStatusCode() >= 500 {

@@ -128,6 +128,8 @@ func (s *Server) mismatch(bucket, name, etag string) bool {
 var listedName = regexp.MustCompile(`<(Key|Prefix)>[^<]*`)
 
 func (s *Server) listEncoded(w http.ResponseWriter, r *http.Request) {
+	// A page may be shorter than asked, which lets tests page through few objects.
+	r.URL.RawQuery += "&max-keys=100"
 	plain := httptest.NewRecorder()
 	s.fake.ServeHTTP(plain, r)
 	body := listedName.ReplaceAllStringFunc(plain.Body.String(), func(element string) string {

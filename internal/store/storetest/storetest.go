@@ -76,6 +76,9 @@ func WantError(t *testing.T, err, kind error, phrases ...string) {
 		t.Errorf("got error %v, want %v", err, kind)
 		return
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("%q looks like the end of the data", err)
+	}
 	for _, phrase := range phrases {
 		if !strings.Contains(err.Error(), phrase) {
 			t.Errorf("%q does not say %q", err, phrase)

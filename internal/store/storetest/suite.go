@@ -126,12 +126,12 @@ func (b Backend) testOddNames(t *testing.T) {
 
 // fill makes a folder of three pages.
 func (b Backend) fill() (url string, entries int) {
-	for i := range 2100 {
+	for i := range 210 {
 		b.Set(fmt.Sprintf("many/%04d", i), nil)
 	}
-	b.Set("many/0500-folder/x", nil)
+	b.Set("many/0050-folder/x", nil)
 	b.Set("many/z/x", nil)
-	return b.Root + "many/", 2102
+	return b.Root + "many/", 212
 }
 
 func (b Backend) testPaging(t *testing.T) {
@@ -191,7 +191,7 @@ func (b Backend) testPut(t *testing.T) {
 		WantObject(t, s, url, content)
 	}
 	short := io.NewSectionReader(bytes.NewReader(Content(3, 50)), 0, 100)
-	WantError(t, s.Put(t.Context(), url, short), io.ErrUnexpectedEOF)
+	WantError(t, s.Put(t.Context(), url, short), nil, "unexpected EOF")
 	WantObject(t, s, url, Content(2, 10))
 }
 

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -132,8 +133,16 @@ func netrcLogin(host string) (*url.Userinfo, error) {
 	}
 	for _, spelling := range []string{host, strings.ToLower(host)} {
 		if machine := parsed.FindMachine(spelling); machine != nil && !machine.IsDefault() {
-			return url.UserPassword(machine.Login, machine.Password), nil
+			return url.UserPassword(unquote(machine.Login), unquote(machine.Password)), nil
 		}
 	}
 	return nil, nil
+}
+
+// unquote reads a word in double quotes as curl does.
+func unquote(word string) string {
+	if plain, err := strconv.Unquote(word); err == nil && word[0] == '"' {
+		return plain
+	}
+	return word
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 
 	"dsfs/internal/fault"
@@ -19,7 +20,7 @@ func ContentRange(header string) (first, last, size int64, err error) {
 		size = -1
 		_, err = fmt.Sscanf(header, "bytes %d-%d/*", &first, &last)
 	}
-	if err != nil || first < 0 || last < first || size < -1 || size >= 0 && last >= size {
+	if err != nil || first < 0 || last < first || last == math.MaxInt64 || size < -1 || size >= 0 && last >= size {
 		return 0, 0, 0, fmt.Errorf("the server sent a malformed Content-Range, %.60q", header)
 	}
 	return first, last, size, nil

@@ -1,0 +1,79 @@
+package store
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestJoin(t *testing.T) {
+	for _, c := range [][3]string{
+		{"gs://b/a/", "x y%#?", "gs://b/a/x y%#?"},
+		{"gs://b/a?", "x", "gs://b/a?/x"},
+		{"s3://b/a/", "/", "s3://b/a//"},
+		{"/data", "", "/data/"},
+		{"https://h", "x y/%#?%2F", "https://h/x%20y/%25%23%3F%252F"},
+		{"HTTP://h/a/?sig=/1#top", "x", "HTTP://h/a/x?sig=/1"},
+	} {
+		if got := Join(c[0], c[1]); got != c[2] {
+			t.Errorf("Join(%q, %q) = %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestBase(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://h/a/x%20y.gz?sig=a/b#c": "x y.gz",
+		"https://me:secret@h":            "h",
+		"https://h/100%":                 "100%",
+		"gs://b/a/x%20y?z":               "x%20y?z",
+		"/data/a/":                       "a",
+	} {
+		if got := Base(url); got != want {
+			t.Errorf("Base(%q) = %q, want %q", url, got, want)
+		}
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for text, want := range map[string]string{
+		`Get "https://h/x?sig=SECRET": refused`:         `Get "https://h/x?...": refused`,
+		"https://h/x?SECRET: refused":                   "https://h/x?...: refused",
+		"https://h/a b.gz?sig=SECRET, again":            "https://h/a b.gz?..., again",
+		"https://me:SE@CRET@h/a@b and http://SECRET@h2": "https://h/a@b and http://h2",
+		"https://a/ then https://b/?k=SECRET":           "https://a/ then https://b/?...",
+		"is https://h/x there? no":                      "is https://h/x there? no",
+		"gs://b/what?.gz hf://datasets/a/b@main/x":      "gs://b/what?.gz hf://datasets/a/b@main/x",
+	} {
+		if got := Redact(text); got != want || Redact(got) != got {
+			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestSplitBucket(t *testing.T) {
+	if bucket, name, err := SplitBucket("s3://my_b.1-x//a/"); bucket != "my_b.1-x" || name != "/a/" || err != nil {
+		t.Errorf("got %q, %q, %v", bucket, name, err)
+	}
+	for _, url := range []string{"s3://", "s3:///x", "s3://../x", "s3://a#b/x", "s3://a@b/x", "s3://a:1/x", "s3://arn:aws:s3:::b/x", "gs://a?b"} {
+		if _, _, err := SplitBucket(url); err == nil {
+			t.Errorf("%s was accepted", url)
+		}
+	}
+}
+
+func FuzzJoin(f *testing.F) {
+	f.Add("x y%2F#?.gz")
+	f.Fuzz(func(t *testing.T, name string) {
+		if name == "" || strings.Contains(name, "/") {
+			return
+		}
+		for _, folder := range []string{"https://me:@@@h/a/?k=~~~", "gs://b/a/", "/a"} {
+			if got := Base(Join(folder, name)); got != name {
+				t.Errorf("%q in %q comes back as %q", name, folder, got)
+			}
+		}
+		if got, want := Redact(Join("https://me:pw@h/?k=v", name)), Join("https://h/?...", name); got != want {
+			t.Errorf("redacted to %q, want %q", got, want)
+		}
+	})
+}
