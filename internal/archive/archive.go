@@ -62,6 +62,7 @@ func Shard(e *shard.Engine, name string, open func(context.Context) (tree.Bytes,
 // Contents is one version of an archive.
 type Contents struct {
 	engine *shard.Engine
+	raw    tree.Bytes
 	data   tree.Bytes // the zip, or the decoded tar
 	zip    bool
 }
@@ -75,9 +76,9 @@ func (a *Archive) Pin(ctx context.Context) (*Contents, error) {
 	case a.depth > maxNesting:
 		return nil, fmt.Errorf("%s: %w: archives may be nested %d deep", raw.Info().Source, fault.ErrLimit, maxNesting)
 	case a.kind == naming.Zip:
-		return &Contents{engine: a.engine, data: raw, zip: true}, nil
+		return &Contents{engine: a.engine, raw: raw, data: raw, zip: true}, nil
 	}
-	return &Contents{engine: a.engine, data: a.engine.Decode(raw, a.kind == naming.CompressedTar)}, nil
+	return &Contents{engine: a.engine, raw: raw, data: a.engine.Decode(raw, a.kind == naming.CompressedTar)}, nil
 }
 
 // ID identifies the archive's bytes and how they are read.
@@ -99,6 +100,14 @@ func (c *Contents) Extent(ctx context.Context) int64 {
 		return 0
 	}
 	return size
+}
+
+// forget unpins an archive that has proved corrupt, and drops its cached bytes.
+// They may have been damaged on the way, or been mended since.
+func (c *Contents) forget() {
+	if object, ok := c.raw.(interface{ Forget() }); ok {
+		object.Forget()
+	}
 }
 
 func (c *Contents) format() string {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -59,6 +58,9 @@ func (s *stored) Info() tree.Info {
 
 func (s *stored) Size(context.Context) (int64, error) { return s.size(), nil }
 
+// Forget passes on the news that the member is corrupt.
+func (s *stored) Forget() { s.contents.forget() }
+
 func (s *stored) size() int64 {
 	if s.contents.zip {
 		return s.node.zip.Stored
@@ -84,7 +86,7 @@ func (s *stored) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		return n, nil
 	case n == want:
 		return n, io.EOF
-	case errors.Is(err, io.EOF):
+	case err == io.EOF:
 		return n, errCutShort
 	default:
 		return n, err
@@ -124,7 +126,7 @@ func (s *stored) readSparse(ctx context.Context, p []byte, off int64) (int, erro
 	m := s.sparse.Load()
 	if m == nil {
 		read, err := tar.Read(tree.ReaderAt(ctx, s.contents.data, tree.Plan{Limit: s.node.data}), s.node.at)
-		if errors.Is(err, io.EOF) || err == nil && read.Size != s.node.size {
+		if err == io.EOF || err == nil && read.Size != s.node.size {
 			return 0, fmt.Errorf("%w: the member table does not match the archive", fault.ErrCorrupt)
 		} else if err != nil {
 			return 0, err

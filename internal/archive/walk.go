@@ -80,10 +80,19 @@ func (c *Contents) walk(ctx context.Context, from int64, whole bool, visit func(
 	if c.zip {
 		walk = c.walkZip
 	}
-	if err := walk(ctx, from, whole, visit); err != nil {
-		return fmt.Errorf("%s: %w", c.data.Info().Source, err)
+	err := walk(ctx, from, whole, visit)
+	if errors.Is(err, fault.ErrCorrupt) {
+		c.forget()
 	}
-	return nil
+	return c.named(err)
+}
+
+// named makes sure that an error says which archive it is about.
+func (c *Contents) named(err error) error {
+	if source := c.data.Info().Source; err != nil && !strings.Contains(err.Error(), source) {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return err
 }
 
 func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func(string, node) error) error {
@@ -101,7 +110,7 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 		}
 		in := tree.ReaderAt(ctx, c.data, plan)
 		m, err := tar.Read(in, at)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is somebody's failure, not the end
+		if err == io.EOF { // a wrapped EOF is a failure, not the end
 			// Only the true end of a compressed tar has its checksum.
 			_, err = c.data.Size(ctx)
 			return err
@@ -146,7 +155,7 @@ func readHead(in io.ReaderAt, m *tar.Member, head []byte) (err error) {
 	switch {
 	case n == len(head):
 		return nil
-	case errors.Is(err, io.EOF):
+	case err == io.EOF:
 		return errCutShort
 	default:
 		return err
@@ -173,9 +182,9 @@ func (c *Contents) walkZip(ctx context.Context, from int64, whole bool, visit fu
 	for at, count := max(from, directory.Start), int64(0); ctx.Err() == nil; count++ {
 		m, err := directory.Read(in, at)
 		switch {
-		case err == io.EOF && from == 0: //nolint:errorlint // as for tar
+		case err == io.EOF && from == 0:
 			return directory.CheckCount(count)
-		case err == io.EOF: //nolint:errorlint // as for tar
+		case err == io.EOF:
 			return nil
 		case err != nil:
 			return err

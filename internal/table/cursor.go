@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -175,7 +174,7 @@ func (c *Cursor) read(p []byte, offset int64) bool {
 	switch {
 	case n == len(p):
 		return true
-	case errors.Is(err, io.EOF):
+	case err == io.EOF:
 		return c.fail(ErrDamaged)
 	default:
 		return c.fail(err)

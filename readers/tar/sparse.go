@@ -49,7 +49,7 @@ func (m *Member) ReadSparse(in io.ReaderAt, p []byte, off int64) (n int, err err
 		from, to := max(off, f.Offset), min(end, f.Offset+f.Size)
 		switch n, err := in.ReadAt(p[from-off:to-off], m.Data+f.Stored+from-f.Offset); {
 		case int64(n) == to-from:
-		case errors.Is(err, io.EOF):
+		case err == io.EOF:
 			return 0, fmt.Errorf("%w: tar archive cut short in a sparse member", fault.ErrCorrupt)
 		default:
 			return 0, err

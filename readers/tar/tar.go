@@ -93,7 +93,7 @@ func (s *source) Read(p []byte) (int, error) {
 
 func (s *source) ReadAt(p []byte, off int64) (int, error) {
 	n, err := s.in.ReadAt(p, off)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is somebody's failure, not the end
+	if err != nil && err != io.EOF { // a wrapped EOF is a failure, not the end
 		s.err = err
 	}
 	return n, err

@@ -8,7 +8,6 @@ package zip
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -126,7 +125,7 @@ func readAt(in io.ReaderAt, p []byte, off int64) error {
 	switch n, err := in.ReadAt(p, off); {
 	case n == len(p):
 		return nil
-	case errors.Is(err, io.EOF):
+	case err == io.EOF:
 		return fmt.Errorf("%w: zip archive cut short", fault.ErrCorrupt)
 	default:
 		return err

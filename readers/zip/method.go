@@ -3,7 +3,6 @@ package zip
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -67,7 +66,7 @@ func (s stored) Decode(in io.Reader, job readers.Job) error {
 	}
 	buffered := bufio.NewReaderSize(in, int(size))
 	for at, marked := job.From.Out, job.From.Out; ; {
-		if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+		if _, err := buffered.Peek(1); err == io.EOF {
 			break
 		} else if err != nil {
 			return err

@@ -21,7 +21,69 @@ type ConcatOptions struct {
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
 func Concat(e *shard.Engine, a *archive.Archive, options ConcatOptions) tree.Opener {
 	step := fmt.Sprintf("member-concat/1 %s %s", options.step(), options.JoinOptions)
-	return derived(e, a, "concat", step, options.run)
+	return func(ctx context.Context) (tree.File, error) {
+		c, err := a.Pin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &concatenation{e.Derive(recipe(ctx, c, "concat", step, options.run)), e, c, options}, nil
+	}
+}
+
+// concatenation is a derive.Traceable, so that a filter over it can name the
+// member that holds a bad row.
+type concatenation struct {
+	tree.File
+	engine   *shard.Engine
+	contents *archive.Contents
+	options  ConcatOptions
+}
+
+// Unwrap gives the engine the file that it indexes.
+func (c *concatenation) Unwrap() tree.File { return c.File }
+
+// Trace implements derive.Traceable. Large compressed members before the line
+// have been indexed on the way to it, so counting their lines decodes nothing.
+func (c *concatenation) Trace(ctx context.Context, line int64) string {
+	source := c.Info().Source
+	left, header := line, int64(0)
+	for m, err := range c.options.Walk(ctx, c.contents, 0) {
+		if err != nil {
+			break
+		}
+		lines, err := c.countLines(ctx, m, left+header)
+		if err != nil {
+			break
+		}
+		if lines == left+header {
+			return fmt.Sprintf("%s: member %q: line %d", source, m.Path, lines)
+		}
+		left -= max(lines-header, 0)
+		if c.options.Header && lines > 0 {
+			header = 1
+		}
+	}
+	return fmt.Sprintf("%s: line %d", source, line)
+}
+
+// countLines counts a member's lines, up to most.
+func (c *concatenation) countLines(ctx context.Context, m archive.Member, most int64) (int64, error) {
+	content, err := m.Open()
+	if err != nil {
+		return 0, err
+	}
+	file, ok := content.(tree.File)
+	if !ok {
+		file = c.engine.Plain(content)
+	}
+	start, err := file.LineStart(ctx, most-1)
+	if err != nil {
+		return 0, err
+	}
+	if n, _ := file.ReadAt(ctx, make([]byte, 1), start, tree.Plan{Limit: start + 1}); n > 0 {
+		return most, nil
+	}
+	return file.Lines(ctx)
 }
 
 func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers.Job) error {

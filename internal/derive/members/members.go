@@ -96,17 +96,11 @@ func unrooted(path string) string {
 	return path
 }
 
-// derived is the opener of a file that run makes from an archive.
-func derived(e *shard.Engine, a *archive.Archive, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		c, err := a.Pin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return e.Derive(shard.Recipe{
-			ID: c.ID().Then(step), Info: c.Info(name), Extent: c.Extent(ctx),
-			Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
-		}), nil
+// recipe describes the file that run makes from an archive.
+func recipe(ctx context.Context, c *archive.Contents, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) shard.Recipe {
+	return shard.Recipe{
+		ID: c.ID().Then(step), Info: c.Info(name), Extent: c.Extent(ctx),
+		Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
 	}
 }
 

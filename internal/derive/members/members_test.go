@@ -100,6 +100,20 @@ func TestConcat(t *testing.T) {
 	}
 }
 
+func TestTrace(t *testing.T) {
+	rig := shardtest.New(t)
+	a := put(rig, "a.tar", Tar(t, File("none", ""), File("a", "h\n1"), File("b", "h\n"), File("c.gz", Gzip(t, "h\n2\n3\n"))))
+	for header, want := range map[bool]string{false: `member "c.gz": line 1`, true: `member "c.gz": line 3`} {
+		file, err := Concat(rig.Engine, a, ConcatOptions{JoinOptions: derive.JoinOptions{Header: header}})(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := file.(derive.Traceable).Trace(t.Context(), 4); got != "https://example.org/a.tar: "+want {
+			t.Errorf("header %v: line 4 is from %s", header, got)
+		}
+	}
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	rig := shardtest.New(t)
 	whole := Tar(t, File("a", "1\n"), File("b.zst", Zstd(t, "2\n")[:12]))

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -89,7 +88,13 @@ func Records(e *shard.Engine, a *archive.Archive, options RecordOptions) tree.Op
 	if o.PythonStr {
 		step += " str " + unicode.Version // which decides what repr escapes
 	}
-	return derived(e, a, "records", step, o.run)
+	return func(ctx context.Context) (tree.File, error) {
+		c, err := a.Pin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return e.Derive(recipe(ctx, c, "records", step, o.run)), nil
+	}
 }
 
 // recorder is one run of Records.
@@ -137,7 +142,7 @@ func (r *recorder) record(ctx context.Context, m archive.Member, off int64) erro
 	}
 	for held := 0; ; {
 		n, err := content.Read(r.in[held:])
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil && err != io.EOF {
 			return err
 		}
 		text := r.in[:held+n]

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -106,7 +105,7 @@ func readSpecs(in io.Reader, pairs *table.Sorter) (read, skipped int64, err erro
 	var value []byte
 	for {
 		text, err := splitter.Line(maxLine)
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF {
 			return read, skipped, nil
 		} else if err != nil {
 			return read, skipped, err

@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -124,7 +123,7 @@ func (j *joiner) member(ctx context.Context, m archive.Member, at csv.Position) 
 			}
 		}
 		row, err := j.rows.Read()
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF {
 			return nil
 		}
 		if err == nil && len(row) > 0 {
