@@ -1,0 +1,119 @@
+package mount_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"dsfs/internal/need"
+)
+
+func TestProgramsOnAColdFile(t *testing.T) {
+	need.Program(t, "rsync")
+	scripts := []string{
+		"head -n 5 f", "tail -n 5 f", "tail -c 5000 f", "tac f", "wc -l f", "wc -c f", "grep -n 'id\":7777,' f", "sed -n '$p' f",
+		"split -n l/2/3 f",
+		"cp f $TMPDIR/copy; cat $TMPDIR/copy; rm -f $TMPDIR/copy",
+		"tar -c f | tar -xO",
+		"tar -cS f | tar -xO",
+		"rsync f $TMPDIR/copy; cat $TMPDIR/copy; rm -f $TMPDIR/copy",
+		"du -b f", "du -m f",
+		"cmp f $HOME/plain/f",
+		python(t, `print(sum(len(line) for line in open("f")))`),
+		python(t, `print(os.path.getsize("f"))`),
+		python(t, `f = open("f", "rb"); print(mmap.mmap(f.fileno(), 0, access=mmap.ACCESS_READ)[-99:])`),
+		python(t, `import shutil; shutil.copyfile("f", os.environ["TMPDIR"] + "/py")`) + "; cat $TMPDIR/py",
+	}
+	for suffix, compress := range map[string]func(*testing.T, []byte) []byte{"zst": zstdOf, "gz": gzipOf} {
+		t.Run(suffix, func(t *testing.T) {
+			s := newSite(t)
+			content := records(1, shardSize+12345)
+			s.Write("../home/plain/f", content)
+			object := compress(t, content)
+			for i := range scripts {
+				s.origin.Set(fmt.Sprintf("%d/f.%s", i, suffix), object)
+			}
+			m := s.Mount(fmt.Sprintf("%s/{0..%d}/f.%s", s.origin.URL, len(scripts)-1, suffix))
+			for i, script := range scripts {
+				equal(t, script, m.Shell(fmt.Sprintf("cd %d; %s", i, script)), s.Shell("cd ~/plain; "+script))
+			}
+		})
+	}
+}
+
+func TestLookingCostsLittle(t *testing.T) {
+	s := newSite(t)
+	object := zstdOf(t, records(1, 48<<20))
+	s.origin.Set("0.jsonl.zst", object)
+	s.origin.Set("1.jsonl.zst", zstdOf(t, nil))
+	m := s.Mount(s.origin.URL + "/{0..2}.jsonl.zst")
+	equal(t, "ls", m.Shell("ls -ln --color=always 0.jsonl | cut -d' ' -f1,5; ls -l > /dev/null"), "-r--r--r-T 0\n")
+	equal(t, "requests", fmt.Sprint(s.origin.Requests()), "0")
+
+	equal(t, "tests", m.Shell(`for f in *; do [ -f $f ] && echo -n f; [ -s $f ] && echo -n s; echo -n ,; done; head -c 1 0.jsonl`), "fs,f,,{")
+	equal(t, "state", strings.Replace(attr(t, m, "state", "0.jsonl"), "scanning", "cold", 1), "cold")
+	equal(t, "codec", attr(t, m, "codec", "0.jsonl"), "zstd")
+	equal(t, "source", attr(t, m, "source", "0.jsonl"), s.origin.URL+"/0.jsonl.zst")
+	if fetched := s.origin.Bytes(); fetched > 8e6 {
+		t.Errorf("fetched %d of %d bytes", fetched, len(object))
+	}
+	equal(t, "an empty view", m.Shell("[ -s @lines=99999999-/0.jsonl ] || echo empty"), "empty\n")
+	equal(t, "lines", attr(t, m, "lines", "0.jsonl")+"\n", m.Shell("wc -l < 0.jsonl"))
+}
+
+func TestSixteenReadersShareOneScan(t *testing.T) {
+	s := newSite(t)
+	content := records(1, 4*shardSize)
+	s.Write("plain", content)
+	object := zstdOf(t, content)
+	m := s.Mount(s.origin.Set("f.zst", object))
+	got := m.Shell(`for i in {1..8}; do cat f | cksum & cksum < f & done | sort | uniq -c | xargs`)
+	equal(t, "checksums", got, "16 "+s.Shell("cksum < plain"))
+	if fetched := s.origin.Bytes(); fetched > int64(len(object))*11/10 {
+		t.Errorf("fetched %d for an object of %d bytes", fetched, len(object))
+	}
+}
+
+// Readers that fought over one cursor would decode the shard many times over.
+func TestForkedReadersShareAHandle(t *testing.T) {
+	s := newSite(t)
+	content := records(1, 6*shardSize)
+	plain := s.Write("plain", content)
+	url := s.origin.Set("f.zst", zstdOf(t, content))
+	s.Run("index", url)
+	s.Run("cache", "clear")
+	m := s.Mount(url)
+	m.Shell(python(t, `
+fd, plain = os.open("f", os.O_RDONLY), os.open(sys.argv[1], os.O_RDONLY)
+share = os.fstat(plain).st_size // 4
+for worker in range(4):
+    if os.fork() == 0:
+        offsets = range(worker * share, (worker + 1) * share, 65536)
+        os._exit(any(os.pread(fd, 65536, at) != os.pread(plain, 65536, at) for at in offsets))
+sys.exit(any([os.wait()[1] for _ in range(4)]))`) + " " + plain)
+	if decoded := s.status(m).Decoded; decoded > 2*int64(len(content)) {
+		t.Errorf("decoded %d for a file of %d bytes", decoded, len(content))
+	}
+}
+
+func TestScanAhead(t *testing.T) {
+	for _, on := range []bool{true, false} {
+		t.Run(fmt.Sprint(on), func(t *testing.T) {
+			s := newSite(t)
+			object := zstdOf(t, records(1, shardSize))
+			for i := range 4 {
+				s.origin.Set(fmt.Sprintf("%d.zst", i), object)
+			}
+			m := s.Mount(fmt.Sprint("--scan-ahead=", on), s.origin.URL+"/{0..3}.zst")
+			for i := range 2 {
+				m.Shell(python(t, fmt.Sprintf(`for line in open("%d"): pass`, i)))
+				if on {
+					s.Eventually("the next shard's index", func() bool { return attr(t, m, "state", fmt.Sprint(i+1)) == "indexed" })
+				}
+			}
+			want := map[bool]string{true: "3", false: "2"}[on]
+			equal(t, "indexed shards", m.Shell("ls -l | grep -c 'r-- '"), want+"\n")
+			equal(t, "objects fetched", fmt.Sprint(s.origin.Bytes()/int64(len(object))), want)
+		})
+	}
+}
