@@ -67,7 +67,7 @@ func TestNothingOutsideIsReachable(t *testing.T) {
 func TestCutArchiveIsAnErrorUntilMended(t *testing.T) {
 	env, origin := dsfstest.New(t), webtest.New(t)
 	whole := archivetest.Tar(t, archivetest.File("one", "1\n"), archivetest.File("two", "2\n"))
-	mount := env.Mount(origin.Set("a.tar", whole[:1024]))
+	mount := env.Mount(origin.Set("a.tar", whole[:1100]))
 	if result := mount.TryShell("ls a"); result.Code == 0 || result.Stdout != "" {
 		t.Errorf("ls: %+v", result)
 	}

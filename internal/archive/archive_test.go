@@ -123,7 +123,7 @@ func TestFolders(t *testing.T) {
 	}
 	want := map[string]string{
 		"dot": "1", "abs/deep/er": "2", "a/b/c": "3", "empty": "/", "twice": "new", long + "/" + long: "4", "caf\xe9": "5", "nothing": "",
-		"..~dir/up": "6", "a/..~dir/..~dir/out": "7", "x": "file", "x~dir/y": "in folder",
+		"..~dir/up": "6", "a/..~dir/..~dir/out": "7", "x~file": "file", "x/y": "in folder",
 		"r.jsonl": "real", "r.jsonl~gz": "gz", "r.jsonl-": "between", "only": "zst",
 		"disguised.txt": "by content", "bzh": "BZh is how this text starts", "void": "", "in/deeper/leaf": "leaf",
 	}
@@ -165,7 +165,7 @@ func TestHardLinks(t *testing.T) {
 
 func TestSymlinks(t *testing.T) {
 	members := []Member{File("d/e/f.gz", Gzip(t, "f")), File("x", "x"), File("x/y", "y"), File("not-in-archive:gone", "decoy")}
-	want := map[string]string{"d/e/f": "f", "x": "x", "x~dir/y": "y", "not-in-archive:gone": "decoy"}
+	want := map[string]string{"d/e/f": "f", "x~file": "x", "x/y": "y", "not-in-archive:gone": "decoy"}
 	for _, c := range []struct{ name, target, shown string }{
 		{"suffix", "d/e/f.gz", "d/e/f"},
 		{"d/e/top", "../..", "../.."},
@@ -173,7 +173,7 @@ func TestSymlinks(t *testing.T) {
 		{"d/sibling", "../d/./e//f.gz", "e/f"},
 		{"d/absolute", "/x", "../x"},
 		{"chain", "d/e/top/suffix", "d/e/f"},
-		{"through", "x/y", "x~dir/y"},
+		{"through", "x/y", "x/y"},
 		{"up", "..", "not-in-archive:.."},
 		{"passwd", "/etc/passwd", "not-in-archive:%2Fetc%2Fpasswd"},
 		{"sneak", "d/e/top/..", "not-in-archive:d%2Fe%2Ftop%2F.."},

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"dsfs/internal/fault"
-	"dsfs/internal/naming"
 	"dsfs/internal/shard"
 	"dsfs/internal/table"
 	"dsfs/internal/tree"
@@ -204,9 +203,9 @@ func show(ctx context.Context, latest, replaced *table.Spool, out *table.Sorter)
 		case symlinkNode, hardLinkNode:
 			n = r.resolve(folder, n)
 		}
-		shown := name
-		if !naming.Keeps(name) {
-			shown, n.name = r.folder(folder).Show(name), "/"+name
+		shown := r.folder(folder).Show(name)
+		if shown != name {
+			n.name = "/" + name
 		}
 		if err := r.err(); err != nil {
 			return err

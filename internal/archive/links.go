@@ -115,8 +115,7 @@ func (w *pathWalk) follow(folder, target string) (to, name string, ok bool) {
 	if target[0] == '/' { // members lose their leading slash too
 		folder = ""
 	}
-	elements := strings.Split(target, "/")
-	for i, element := range elements {
+	for element := range strings.SplitSeq(target, "/") {
 		if w.steps++; w.steps > maxSteps || name != "" || element == ".." && folder == "" {
 			return "", "", false
 		}
@@ -127,13 +126,11 @@ func (w *pathWalk) follow(folder, target string) (to, name string, ok bool) {
 			folder, _ = splitFolder(folder)
 			continue
 		}
-		// Of a file and a folder with one name, only the folder can be passed through.
-		_, isFolder := w.get(folder, element+"/")
-		n, found := w.get(folder, element)
-		if isFolder && (!found || i < len(elements)-1) {
+		if _, isFolder := w.get(folder, element+"/"); isFolder {
 			folder += element + "/"
 			continue
 		}
+		n, found := w.get(folder, element)
 		if found {
 			n, found = w.followHardLinks(n)
 		}

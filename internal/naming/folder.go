@@ -34,13 +34,13 @@ func Sorted(names []string) Folder {
 
 // Show gives the shown name of stored, which is in f.
 //
-// Among those that want a name, a plain file gets it, else a folder, else the
+// Among those that want a name, a folder gets it, else a plain file, else the
 // first in byte order. Each of the others has a tilde put before what it would
-// have lost: "x.jsonl~gz", "mail~tar.gz", "x~dir". If that too is wanted, or
+// have lost: "x.jsonl~gz", "mail~tar.gz", "x~file". If that too is wanted, or
 // cannot be shown, it gets its first bytes, a tilde and a digest.
 func (f Folder) Show(stored string) string {
 	wanted, kind := Split(stored)
-	if Keeps(stored) {
+	if kind == Plain && Showable(stored) && !f.has(stored+"/") { // by far the most common case
 		return wanted
 	}
 	if owner, ok := f.owner(wanted); ok && owner == stored {
@@ -86,12 +86,6 @@ func (f Folder) Find(shown string) (stored string, ok bool) {
 	return "", false
 }
 
-// Keeps reports whether stored is shown as it is, whatever lies beside it.
-func Keeps(stored string) bool {
-	_, kind := Split(stored)
-	return kind == Plain && Showable(stored)
-}
-
 // Showable reports whether a filesystem can hold an entry called name.
 func Showable(name string) bool {
 	return name != "" && name != "." && name != ".." && len(name) <= MaxName &&
@@ -100,13 +94,13 @@ func Showable(name string) bool {
 
 // owner finds the stored name that has the best claim to wanted.
 func (f Folder) owner(wanted string) (string, bool) {
-	switch {
+	switch _, kind := Split(wanted); {
 	case !Showable(wanted):
 		return "", false
-	case Keeps(wanted) && f.has(wanted):
-		return wanted, true
 	case f.has(wanted + "/"):
 		return wanted + "/", true
+	case kind == Plain && f.has(wanted):
+		return wanted, true
 	}
 	// Both the spellings and the folder are sorted, so each skips the other ahead.
 	for rest := spellings(); len(rest) > 0; {

@@ -38,7 +38,7 @@ func TestShownNames(t *testing.T) {
 	want := map[string]string{
 		"x.jsonl": "x.jsonl", "x.jsonl.gz": "x.jsonl~gz", "x.jsonl.zst": "x.jsonl~zst",
 		"y.gz": "y", "y.zst": "y~zst", "y.gz.gz": "y.gz",
-		"x": "x", "x/": "x~dir",
+		"x": "x~file", "x/": "x",
 		"mail/": "mail", "mail.tar.gz": "mail~tar.gz",
 		"up.GZ": "up", "up.gz": "up~gz",
 		".gz": ".gz", "..gz": ".~gz", "/": "~dir", "./": ".~dir", "../": "..~dir", "..": "..~file",
@@ -49,7 +49,7 @@ func TestShownNames(t *testing.T) {
 			t.Errorf("Show(%q) = %q, want %q", stored, got, shown)
 		}
 	}
-	for _, shown := range []string{"x.jsonl.gz", "y~gz", "mail~dir", "x~file", "", ".."} {
+	for _, shown := range []string{"x.jsonl.gz", "y~gz", "mail~dir", "x~dir", "", ".."} {
 		if stored, ok := folder.Find(shown); ok {
 			t.Errorf("Find(%q) = %q, want nothing", shown, stored)
 		}

@@ -19,7 +19,13 @@ import (
 	"dsfs/internal/fault"
 )
 
-const blockSize = 512
+const (
+	blockSize = 512
+	// minMarked is the size from which an archive must have its end marker.
+	// Some writers leave that out, and tar accepts the result. It looks just
+	// like an interrupted copy, but those stop after whole pages.
+	minMarked = 4096
+)
 
 // Kind is what a member is.
 type Kind int
@@ -53,13 +59,14 @@ type Member struct {
 func Read(in io.ReaderAt, off int64) (Member, error) {
 	src := &source{in: in, at: off}
 	m, err := src.member()
+	if errors.Is(err, io.EOF) && src.ended(off) {
+		return Member{}, io.EOF
+	}
 	switch {
 	case src.err != nil:
 		return Member{}, src.err
 	case err == nil:
 		return m, nil
-	case errors.Is(err, io.EOF) && src.zeros >= blockSize && src.zeros == src.at-off:
-		return Member{}, io.EOF
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return Member{}, fmt.Errorf("%w: tar archive cut short: it has no whole header or end marker at byte %d", fault.ErrCorrupt, off)
 	case errors.Is(err, tar.ErrFieldTooLong):
@@ -97,6 +104,18 @@ func (s *source) ReadAt(p []byte, off int64) (int, error) {
 		s.err = err
 	}
 	return n, err
+}
+
+// ended reports whether the archive ends properly at off, where no header was found.
+func (s *source) ended(off int64) bool {
+	if s.err != nil || s.zeros != s.at-off {
+		return false
+	}
+	if s.zeros == 0 && 0 < off && off < minMarked {
+		n, _ := s.ReadAt(make([]byte, 1), off-1)
+		return n == 1
+	}
+	return s.zeros >= blockSize
 }
 
 func allZero(p []byte) bool {

@@ -66,11 +66,21 @@ func TestRead(t *testing.T) {
 }
 
 func TestEveryCutIsAnError(t *testing.T) {
-	data := archivetest.Tar(t, sample...)
+	data := archivetest.Tar(t, append([]archivetest.Member{archivetest.File("page", make([]byte, minMarked))}, sample...)...)
 	for size := range len(data) - blockSize { // one block of the end marker is enough
 		if _, err := readAll(data[:size]); !errors.Is(err, fault.ErrCorrupt) {
 			t.Fatalf("cut to %d of %d bytes: %v", size, len(data), err)
 		}
+	}
+}
+
+func TestTinyArchiveNeedsNoEndMarker(t *testing.T) {
+	data := archivetest.Tar(t, sample[0])
+	if all, err := readAll(data[:2*blockSize]); !errors.Is(err, io.EOF) || len(all) != 1 {
+		t.Errorf("%d members, then %v", len(all), err)
+	}
+	if _, err := readAll(data[:2*blockSize-1]); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("cut in its member: %v", err)
 	}
 }
 

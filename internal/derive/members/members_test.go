@@ -123,7 +123,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		data             []byte
 	}{
 		{"member.tar", "", `member "b.zst"`, whole},
-		{"cut.tar", "", "cut short", whole[:1024]},
+		{"cut.tar", "", "cut short", whole[:1100]},
 		{"trailer.tgz", "", "trailer.tgz", packed[:len(packed)-4]},
 		{"glob.tgz", "*.txt", `no member matches "*.txt"`, packed},
 	} {
