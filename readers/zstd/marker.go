@@ -31,7 +31,7 @@ type candidate struct {
 	dropped    atomic.Bool
 
 	// The marker sets these and checkpoint.State, and then closes done.
-	cost int // the size of State, or about what it would have been
+	cost int // what it is charged to the budget
 	err  error
 	done chan struct{}
 }
@@ -153,7 +153,7 @@ func (m *marker) follow(b *block) error {
 			return err
 		}
 		if collected := int64(len(c.collector.log)); collected > collectLimit(c.state.header.window.size()) {
-			c.cost = int(collected / 4)
+			c.cost = int(collected) // more than it would have cost, to put off the next try
 			c.dropped.Store(true)
 			m.remove(c)
 		}

@@ -43,7 +43,7 @@ func newScanner(job readers.Job) *scanner {
 
 // watches reports whether a frame might get checkpoints inside it.
 func (s *scanner) watches(header frameHeader) bool {
-	return header.window.size() <= maxMarkedWindow && (header.size < 0 || header.size > s.schedule.span)
+	return header.window.size() <= maxMarkedWindow && (header.size < 0 || header.size > s.schedule.earliest(header))
 }
 
 // memory returns what marking a frame takes, with one candidate open.
@@ -51,9 +51,9 @@ func (s *scanner) memory(header frameHeader) int64 {
 	if !s.watches(header) {
 		return 0
 	}
-	const fixed = (queueLength+3)*2*maxBlock + 3<<20 // blocks; the parser and the packer
+	const fixed = (queueLength+3)*2*maxBlock + 2<<20 // blocks; the parser and the packer
 	window := header.window.size()
-	return fixed + window/4 + 2*collectLimit(window)
+	return fixed + window/4 + collectLimit(window) + min(window, maxCollected) // bits and ranks; the log; the bytes
 }
 
 // betweenFrames offers the start of a frame, which needs no State.
@@ -125,7 +125,7 @@ func (s *scanner) betweenBlocks(f *frame) error {
 	}
 
 	// The budget goes by what the last checkpoint cost, so wait to hear that.
-	reached := s.schedule.reached(f.out, f.decoded)
+	reached := s.schedule.reached(f)
 	if err := s.deliver(f, reached); err != nil {
 		return err
 	}

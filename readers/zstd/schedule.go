@@ -25,24 +25,20 @@ const (
 type schedule struct {
 	inner, frames *readers.Pacer
 	span          int64
-	atOnce        int   // candidates
+	forced        bool  // the job set the spacing
 	last          int64 // Out of the latest checkpoint
 	passed        int64 // the latest place that was reached
 }
 
 func newSchedule(job readers.Job) schedule {
-	s := schedule{
+	return schedule{
 		inner:  readers.NewPacer(job, innerSpan, budget),
 		frames: readers.NewPacer(job, frameSpan, 0),
 		span:   cmp.Or(job.Spacing, innerSpan),
-		atOnce: 1,
+		forced: job.Spacing > 0,
 		last:   job.From.Out,
 		passed: job.From.Out,
 	}
-	if job.Spacing > 0 {
-		s.atOnce = maxOpen
-	}
-	return s
 }
 
 // takeFrame reports whether to mark the start of a frame.
@@ -54,19 +50,28 @@ func (s *schedule) takeFrame(out, in int64) bool {
 	return true
 }
 
-// reached reports whether out is the first place at or after a multiple of the
-// span. Places early in a frame do not count: a short frame will soon end.
-func (s *schedule) reached(out, inFrame int64) bool {
-	if out/s.span == s.passed/s.span || inFrame < s.span {
+// earliest returns how far into a frame its first checkpoint may be. A short
+// frame needs none. With a large window they are dear and so far apart, and one
+// near the start would cost as much as any and save almost nothing.
+func (s *schedule) earliest(header frameHeader) int64 {
+	if window := header.window.size(); window >= innerSpan && !s.forced {
+		return 8 * window
+	}
+	return s.span
+}
+
+// reached reports whether f is at the first place on or after a multiple of the span.
+func (s *schedule) reached(f *frame) bool {
+	if f.out/s.span == s.passed/s.span || f.decoded < s.earliest(f.header) {
 		return false
 	}
-	s.passed = out
+	s.passed = f.out
 	return true
 }
 
 // take reports whether to mark a place that was reached, while open candidates are in progress.
 func (s *schedule) take(out, in int64, open int) bool {
-	if open >= s.atOnce || !s.inner.Due(out, in) {
+	if open >= maxOpen || open > 0 && !s.forced || !s.inner.Due(out, in) {
 		return false
 	}
 	s.last = out

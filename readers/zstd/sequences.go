@@ -1,7 +1,6 @@
 package zstd
 
 import (
-	"encoding/binary"
 	"errors"
 	"math/bits"
 	"slices"
@@ -24,7 +23,8 @@ type parser struct {
 	tables    [fieldCount]table
 	sequences []sequence
 	logs      [fieldCount]uint // of the tables' sizes
-	last      states           // those of the final sequence
+	in        backward
+	at        states // after parse, those of the final sequence
 }
 
 // backward reads a stream of bits from its top down.
@@ -46,8 +46,8 @@ func (p *parser) parse(s *section) ([]sequence, error) {
 		return nil, errSequences
 	}
 	// The highest set bit marks where the stream starts.
-	in := backward{s.stream, 8*len(s.stream) - 1 - bits.LeadingZeros8(s.stream[len(s.stream)-1])}
-	var at states
+	p.in = backward{s.stream, 8*len(s.stream) - 1 - bits.LeadingZeros8(s.stream[len(s.stream)-1])}
+	in, at := &p.in, &p.at
 	for field := range p.tables {
 		p.tables[field].build(&alphabets[field], &s.tables[field].distribution)
 		p.logs[field] = s.tables[field].log
@@ -55,8 +55,8 @@ func (p *parser) parse(s *section) ([]sequence, error) {
 	}
 	p.sequences = slices.Grow(p.sequences[:0], s.count)[:s.count]
 	for todo := p.sequences; ; todo = todo[1:] {
-		todo = todo[p.sprint(&in, &at, todo[:len(todo)-1]):]
-		literal, offset, match := p.cells(at)
+		todo = todo[sprint(&p.tables, &p.in, &p.at, todo[:len(todo)-1]):]
+		literal, offset, match := p.cells()
 		todo[0].offset = offset.base + uint32(in.read(offset.extraBits))
 		todo[0].match = match.base + uint32(in.read(match.extraBits))
 		todo[0].literals = literal.base + uint32(in.read(literal.extraBits))
@@ -70,57 +70,12 @@ func (p *parser) parse(s *section) ([]sequence, error) {
 	if in.left != 0 {
 		return nil, errSequences
 	}
-	p.last = at
 	return p.sequences, nil
 }
 
-func (p *parser) cells(at states) (literal, offset, match *cell) {
+func (p *parser) cells() (literal, offset, match *cell) {
+	at := &p.at
 	return &p.tables[literalField][at[literalField]], &p.tables[offsetField][at[offsetField]], &p.tables[matchField][at[matchField]]
-}
-
-// lowBits[n] has the n lowest bits set. Loading it is cheaper than a variable shift.
-var lowBits = func() (masks [256]uint32) {
-	for n := range masks {
-		masks[n] = 1<<n - 1
-	}
-	return masks
-}()
-
-// sprint is parse's inner loop, for sequences that one load of 64 bits covers.
-// It stops at any other, and returns how many it decoded.
-func (p *parser) sprint(in *backward, at *states, out []sequence) int {
-	const wrap = 1<<maxTableLog - 1 // spares bounds checks
-	stream, left := in.stream, in.left
-	literal, offset, match := p.cells(*at)
-	for i := range out {
-		width := int(literal.stateBits) + int(offset.stateBits) + int(match.stateBits) +
-			int(literal.extraBits) + int(offset.extraBits) + int(match.extraBits)
-		if left < 56 || width > 56 {
-			in.left = left
-			return i
-		}
-		first := left>>3 - 7
-		left -= width
-		word := binary.LittleEndian.Uint64(stream[first:first+8:first+8]) >> (uint(left-8*first) & 63)
-
-		nextOffset := (uint32(offset.next) + uint32(word)&lowBits[offset.stateBits]) & wrap
-		word >>= offset.stateBits & 63
-		nextMatch := (uint32(match.next) + uint32(word)&lowBits[match.stateBits]) & wrap
-		word >>= match.stateBits & 63
-		nextLiteral := (uint32(literal.next) + uint32(word)&lowBits[literal.stateBits]) & wrap
-		word >>= literal.stateBits & 63
-		s := &out[i]
-		s.literals = literal.base + uint32(word)&lowBits[literal.extraBits]
-		word >>= literal.extraBits & 63
-		s.match = match.base + uint32(word)&lowBits[match.extraBits]
-		word >>= match.extraBits & 63
-		s.offset = offset.base + uint32(word)&lowBits[offset.extraBits]
-
-		at[literalField], at[offsetField], at[matchField] = uint(nextLiteral), uint(nextOffset), uint(nextMatch)
-		literal, offset, match = &p.tables[literalField][nextLiteral], &p.tables[offsetField][nextOffset], &p.tables[matchField][nextMatch]
-	}
-	in.left = left
-	return len(out)
 }
 
 // codeLast returns the final sequence parsed, coded as a stream of its own.
@@ -135,12 +90,12 @@ func (p *parser) codeLast() (stream []byte) {
 		}
 	}
 	last := p.sequences[len(p.sequences)-1]
-	literal, offset, match := p.cells(p.last)
+	literal, offset, match := p.cells()
 	put(uint(last.literals-literal.base), uint(literal.extraBits))
 	put(uint(last.match-match.base), uint(match.extraBits))
 	put(uint(last.offset-offset.base), uint(offset.extraBits))
 	for field := fieldCount - 1; field >= 0; field-- {
-		put(p.last[field], p.logs[field])
+		put(p.at[field], p.logs[field])
 	}
 	put(1, 8-filled)
 	return stream

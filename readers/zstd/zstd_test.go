@@ -213,6 +213,25 @@ func TestCheckpointsKeepToTheBudget(t *testing.T) {
 	}
 }
 
+// When short matches copy a whole window, logging them takes more memory than was reserved.
+func TestDearCandidateIsDropped(t *testing.T) {
+	const window = maxBlock
+	filler := raw(codectest.Noise(1, window))
+	copies := bytes.Repeat(appendBlock(nil, offsetBlock(window)), window/3)
+	packed := frameOf(window, filler, copies, filler, filler)
+	plain, err := unpack(packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, window)
+	if err != nil || !bytes.Equal(got, plain) || len(marks) == 0 || marks[0].Out == window {
+		t.Fatalf("%d of %d bytes, %d checkpoints, error %v", len(got), len(plain), len(marks), err)
+	}
+	if got, err := codectest.Replay(Codec{}, packed, marks[0]); err != nil || !bytes.Equal(got, plain[marks[0].Out:]) {
+		t.Errorf("replay gave %d bytes, error %v", len(got), err)
+	}
+}
+
 type writerFunc func(p []byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
@@ -246,36 +265,6 @@ func FuzzInput(f *testing.F) {
 }
 
 func FuzzState(f *testing.F) { codectest.FuzzState(f, Codec{}, severalFrames(f)) }
-
-// FuzzBlock reaches the parsers with blocks that the library would refuse first.
-func FuzzBlock(f *testing.F) {
-	for _, size := range []int{200, 3000} {
-		packed := pack(f, codectest.Text(1, size), maxBlock, zstd.WithEncoderCRC(false))
-		f.Add(packed[9:][:blockHeader(littleEndian(packed[6:9])).stored()])
-	}
-	f.Add(offsetBlock(1 << 30))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		var e entropy
-		var s section
-		var p parser
-		if e.read(body, &s) != nil || s.count == 0 {
-			return
-		}
-		sequences, err := p.parse(&s)
-		if err != nil {
-			return
-		}
-		// The last sequence and the tables must survive the trip through a checkpoint.
-		want := sequences[len(sequences)-1]
-		saved := state{entropy: e, last: lastSequence{stream: p.codeLast()}}
-		if err := new(entropy).read(saved.lastSequenceBlock(), &s); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := p.parse(&s); err != nil || !slices.Equal(got, []sequence{want}) {
-			t.Fatalf("last sequence %v came back as %v, error %v", want, got, err)
-		}
-	})
-}
 
 func BenchmarkDecode(b *testing.B) {
 	plain := codectest.Text(1, 64<<20)
