@@ -1,0 +1,3 @@
+// Package stores tests every kind of store, and shared indexes, through the
+// dsfs program and real mounts.
+package stores
