@@ -19,9 +19,11 @@ import (
 
 // CSVOptions describe a table.
 type CSVOptions struct {
-	// Delimiter separates fields. Zero means a comma that nobody has confirmed,
-	// so a header that looks otherwise separated is refused.
+	// Delimiter separates fields. Zero means a comma.
 	Delimiter byte
+	// Assumed says that nobody chose Delimiter, so that a header which looks
+	// otherwise separated is refused.
+	Assumed bool
 	// NoQuotes makes quotes ordinary text.
 	NoQuotes bool
 	// Header says that the first row is not data.
@@ -39,15 +41,16 @@ func (o CSVOptions) Validate() error {
 	return err
 }
 
-// CSV gives one JSON object of strings for each row of a table. Blank lines
-// are skipped. A row of another length than the header is an error.
+// CSV gives one JSON object of strings for each row of a table. It leaves
+// out what spreadsheets add: rows with no values, and last columns with neither
+// name nor values. A row of another length than the header is an error.
 func CSV(e *shard.Engine, input tree.Opener, options CSVOptions) tree.Opener {
 	return func(ctx context.Context) (tree.File, error) {
 		file, err := input(ctx)
 		if err != nil {
 			return nil, err
 		}
-		step := fmt.Sprintf("1 %q %t %t %q", options.Delimiter, options.NoQuotes, options.Header, options.Columns)
+		step := fmt.Sprintf("1 %q %t %t %t %q", options.Delimiter, options.Assumed, options.NoQuotes, options.Header, options.Columns)
 		id, info := describe("csv", step, file)
 		return e.Derive(shard.Recipe{ID: id, Info: info, Extent: knownSize(ctx, file), Run: func(ctx context.Context, job readers.Job) error {
 			return (&table{CSVOptions: options, input: file, out: newOutput(job)}).run(ctx, job)
@@ -62,6 +65,10 @@ type table struct {
 	input tree.File
 	out   *output
 	rows  *csv.Reader
+	// keys has the JSON text that goes before each named field, and width
+	// counts the unnamed ones after them too.
+	keys  [][]byte
+	width int
 	// inputErr is the failure to read input, which is no fault of a row.
 	inputErr error
 }
@@ -84,12 +91,12 @@ func (t *table) run(ctx context.Context, job readers.Job) error {
 		Delimiter: t.Delimiter, NoQuotes: t.NoQuotes, Strict: true,
 		Reserve: func(bytes int64) error { return job.Reserve(buffers + bytes) },
 	})
-	keys, err := t.readHeader()
+	err = t.readHeader()
 	if err == nil && job.From.In > 0 {
 		t.rows.Reset(t.reading(ctx, job.From.In), csv.Position{Offset: job.From.In, Lines: before[0]})
 	}
 	for err == nil {
-		if err = t.convertRow(keys); err == nil {
+		if err = t.convertRow(); err == nil {
 			next := t.rows.Next()
 			if err := t.out.resumable(next.Offset, func() []byte { return appendNumbers(nil, next.Lines) }); err != nil {
 				return err
@@ -116,7 +123,7 @@ func (t *table) reading(ctx context.Context, off int64) io.Reader {
 	})
 }
 
-// readRow gives the next row that is not a blank line.
+// readRow gives the next row that holds anything.
 func (t *table) readRow() ([][]byte, error) {
 	for {
 		row, err := t.rows.Read()
@@ -130,34 +137,45 @@ func (t *table) readRow() ([][]byte, error) {
 				return nil, fmt.Errorf("%w: %.40q is not UTF-8; save the table as UTF-8", fault.ErrCorrupt, field)
 			}
 		}
-		if len(row) > 0 {
+		// In a table of one column, "" and spaces are values.
+		if t.width == 1 && len(row) == 1 || hasValue(row) {
 			return row, nil
 		}
 	}
 }
 
-// readHeader gives the JSON text that goes before each field.
-func (t *table) readHeader() ([][]byte, error) {
-	columns := t.Columns
+func hasValue(fields [][]byte) bool {
+	return slices.ContainsFunc(fields, func(field []byte) bool { return len(bytes.TrimSpace(field)) > 0 })
+}
+
+// readHeader sets keys and width.
+func (t *table) readHeader() (err error) {
+	columns, width := t.Columns, len(t.Columns)
 	if t.Header {
 		row, err := t.readRow()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if i := bytes.IndexAny(row[0], ";\t|"); i >= 0 && len(row) == 1 && t.Delimiter == 0 {
-			return nil, fmt.Errorf("%w: the header has no comma; set `delimiter: %q`", fault.ErrCorrupt, row[0][i:i+1])
+		if bytes.HasPrefix(row[0], []byte("sep=")) {
+			return fmt.Errorf("%w: the header must come first; remove the sep= line", fault.ErrCorrupt)
+		}
+		if i := bytes.IndexAny(row[0], ",;\t|"); i >= 0 && len(row) == 1 && t.Assumed {
+			return fmt.Errorf("%w: the header is all one field; set `delimiter: %q`", fault.ErrCorrupt, row[0][i:i+1])
 		}
 		if len(columns) == 0 {
 			for _, field := range row {
 				columns = append(columns, string(field))
 			}
+			for width = len(columns); columns[len(columns)-1] == ""; {
+				columns = columns[:len(columns)-1]
+			}
 		}
 	}
-	keys, err := keysOf(columns)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w; the header must be the first row, or else set `columns`", fault.ErrCorrupt, err)
+	t.width = width
+	if t.keys, err = keysOf(columns); err != nil {
+		return fmt.Errorf("%w: %w; the header must be the first row, or else set `columns`", fault.ErrCorrupt, err)
 	}
-	return keys, nil
+	return nil
 }
 
 func keysOf(columns []string) ([][]byte, error) {
@@ -177,16 +195,17 @@ func keysOf(columns []string) ([][]byte, error) {
 	return keys, nil
 }
 
-func (t *table) convertRow(keys [][]byte) error {
+func (t *table) convertRow() error {
 	row, err := t.readRow()
 	if err != nil {
 		return err
 	}
-	if len(row) != len(keys) {
-		return fmt.Errorf("%w: the row has %d fields, but the columns named are %d", fault.ErrCorrupt, len(row), len(keys))
+	named := len(t.keys)
+	if len(row) < named || len(row) > t.width || hasValue(row[named:]) {
+		return fmt.Errorf("%w: the row has %d fields, but the first row, or `columns`, names %d", fault.ErrCorrupt, len(row), named)
 	}
-	for i, field := range row {
-		_, _ = t.out.Write(keys[i])
+	for i, field := range row[:named] {
+		_, _ = t.out.Write(t.keys[i])
 		for piece := range slices.Chunk(field, chunkSize/8) {
 			_, _ = t.out.Write(appendEscaped(t.out.AvailableBuffer(), piece))
 		}

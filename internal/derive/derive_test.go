@@ -156,12 +156,13 @@ func TestConcatStreamsAndFollowsItsInputs(t *testing.T) {
 
 func TestCSV(t *testing.T) {
 	b := newBench(t)
-	header := CSVOptions{Header: true}
+	header := CSVOptions{Header: true, Assumed: true}
 	for _, text := range []string{
-		"a,\"b\"\"\"\n1,\"é\\\n\x01\"\n,\n",
-		"\uFEFF\r\na,\"b\"\"\"\r\n\r\n\"1\",\"é\\\n\x01\"\r\n,",
+		"a,\"b\"\"\"\n1,\"é\\\n\x01\"\n2,\n",
+		"\uFEFF\r\na,\"b\"\"\"\r\n\r\n\"1\",\"é\\\n\x01\"\r\n2,",
+		",,,\na,\"b\"\"\",,\n1,\"é\\\n\x01\",,\n  \n,,,\n2,\n",
 	} {
-		b.expect(CSV(b.Engine, b.put(text)[0], header), `{"a":"1","b\"":"é\\\n\u0001"}`+"\n"+`{"a":"","b\"":""}`+"\n")
+		b.expect(CSV(b.Engine, b.put(text)[0], header), `{"a":"1","b\"":"é\\\n\u0001"}`+"\n"+`{"a":"2","b\"":""}`+"\n")
 	}
 	b.expect(CSV(b.Engine, b.put("")[0], header), "")
 	b.expect(CSV(b.Engine, b.put("\"1\t2\n")[0], CSVOptions{Delimiter: '\t', NoQuotes: true, Columns: []string{"x", "y"}}), `{"x":"\"1","y":"2"}`+"\n")
@@ -169,6 +170,8 @@ func TestCSV(t *testing.T) {
 	for text, want := range map[string][]string{
 		"a,b\n\"1\n\",2\n3\n": {"line 4", "1 fields"},
 		"a;b\n1;2\n":          {"line 1", "`delimiter: \";\"`"},
+		"a,\n1,2\n":           {"line 2", "2 fields"},
+		"sep=,\na,b\n":        {"line 1", "sep="},
 		"a,a\n":               {"line 1", `two columns are named "a"`},
 		"a\n\"1\n2\n":         {"line 2", "never closed"},
 		"a\ncaf\xe9\n":        {"line 2", "not UTF-8"},

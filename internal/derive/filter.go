@@ -129,6 +129,9 @@ func checkObject(line []byte) error {
 	if bytes.TrimSpace(line)[0] == '{' && (valid(line) || valid([]byte(pythonNumbers.Replace(string(line))))) {
 		return nil
 	}
+	if bytes.Contains(line, []byte("}\r{")) {
+		return fmt.Errorf("%w: lines must end with LF or CRLF, not CR alone", fault.ErrCorrupt)
+	}
 	return fmt.Errorf("%w: expected one JSON object on each line, but found %.40q", fault.ErrCorrupt, line)
 }
 

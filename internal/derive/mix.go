@@ -157,6 +157,9 @@ func (m *mixture) writeHeader(ctx context.Context, out *output) error {
 			return fmt.Errorf("%s: %w: line 1 is blank, but should be the header", input.Info().Source, fault.ErrCorrupt)
 		}
 	}
+	if joiner.midLine {
+		return out.WriteByte('\n')
+	}
 	return nil
 }
 

@@ -63,4 +63,6 @@ func TestMixEdges(t *testing.T) {
 	b.expect(Mix(b.Engine, b.put("a,b\n1,2", "\uFEFFa,b\r\n1,2\n"), two), "a,b\n1,2\n1,2\n1,2\n")
 	b.refuse(Mix(b.Engine, b.put("a,b\n1,2", "b,a\n1,2"), two), "gs://b/7", "differs")
 	b.refuse(Mix(b.Engine, b.put("a,b\n1,2", "\na,b\n1,2"), two), "gs://b/9", "line 1 is blank")
+	two.Weights = []float64{1e-9, 1}
+	b.expect(Mix(b.Engine, b.put("a,b", "a,b\n1,2"), two), "a,b\n1,2\n1,2\n1,2\n")
 }

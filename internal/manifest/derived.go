@@ -69,7 +69,7 @@ func (m *mapping) records(archive *yaml.Node) Source {
 
 func (m *mapping) csv(table *yaml.Node, input role) Source {
 	options := derive.CSVOptions{Delimiter: m.delimiter(), NoQuotes: !m.flag("quotes", true)}
-	if options.Delimiter == 0 && firstTable(table, MaxDepth).Delimiter == '\t' {
+	if options.Assumed = options.Delimiter == 0; options.Assumed && firstTable(table, MaxDepth).Delimiter == '\t' {
 		options.Delimiter = '\t'
 	}
 	if node := m.get("columns"); node != nil {

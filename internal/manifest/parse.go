@@ -65,9 +65,13 @@ func syntaxError(name string, text []byte, err error) error {
 	for i, content := range bytes.Split(text, []byte("\n")) {
 		content := string(content)
 		switch {
+		case i+2 >= line && i < line && strings.Contains(content, "\u00a0"):
+			return fmt.Errorf("%s:%d: this line has a no-break space; YAML needs plain spaces", name, i+1)
 		case i+1 < line:
 		case strings.HasPrefix(strings.TrimLeft(content, " "), "\t") && (strings.Contains(problem, "tab") || strings.Contains(problem, "any token")):
 			return fmt.Errorf("%s:%d: this line is indented with a tab; YAML needs spaces", name, i+1)
+		case i+1 == line && strings.HasPrefix(content, "```"):
+			return fmt.Errorf("%s:%d: this line is a Markdown fence; remove it", name, i+1)
 		case strings.HasPrefix(problem, "did not find expected") && i < line+20 && unquotedBraces().MatchString(content):
 			return fmt.Errorf("%s:%d: %s; put quotes around text with braces, as in \"{n=0..9}.jsonl\"", name, i+1, problem)
 		}

@@ -62,7 +62,7 @@ func TestEveryKindOfSource(t *testing.T) {
 		Concat{[]Source{Stored{"*.tsv.gz"}}, tsv},
 		ConcatMembers{"a.tar", members.ConcatOptions{Selection: members.Selection{Glob: "*.txt", Hidden: true}}},
 		Records{"a.zip", members.RecordOptions{Meta: []members.MetaKey{{Key: "id", From: members.Stem}}, PythonStr: true}},
-		CSV{Concat{[]Source{Stored{"a.tsv.gz"}, Stored{"b.tsv"}}, tsv}, derive.CSVOptions{Delimiter: '\t', NoQuotes: true, Header: true}},
+		CSV{Concat{[]Source{Stored{"a.tsv.gz"}, Stored{"b.tsv"}}, tsv}, derive.CSVOptions{Delimiter: '\t', Assumed: true, NoQuotes: true, Header: true}},
 		Filter{Stored{"a/{n}.zst"}, "a.b", "007"},
 		Mix{[]Source{Builtin{"pile/x"}, Command{Args: []string{"sh", "", "1"}}}, derive.MixOptions{Weights: []float64{1, 0.5}, Rows: 1000, Seed: 7}},
 		Odinsynth{"a.tar.bz2", Stored{"s.gz"}},
@@ -93,6 +93,8 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 	const top = "version: 1\nfiles:\n"
 	for text, want := range map[string]string{
 		"":                                     "1: the manifest is empty",
+		"version:\u00a01\nfiles: a":            "1: this line has a no-break space",
+		"```yaml\nversion: 1":                  "1: this line is a Markdown fence",
 		"<html>":                               "1: expected a manifest",
 		"files: {a: b}":                        "1: `version` is missing",
 		"version: 2\nnew: 1":                   `1: this dsfs reads manifests of version 1, not "2"`,
