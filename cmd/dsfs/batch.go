@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os/signal"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -98,6 +99,9 @@ func itemError(item walk.Item) error {
 	// A store or a view that gives a reason needs no hint.
 	if errors.Is(item.Err, walk.ErrNoMatch) || item.Err.Error() == fs.ErrNotExist.Error() {
 		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, item.Err)
+	}
+	if strings.HasPrefix(item.Err.Error(), item.Path+": ") {
+		return item.Err
 	}
 	return fmt.Errorf("%s: %w", item.Path, item.Err)
 }

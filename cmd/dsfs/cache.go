@@ -16,9 +16,9 @@ func (a *app) cacheCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cache",
 		Short: "Show or shrink the cache",
-		Long: `Show or shrink the cache. Only dsfs's own files are ever deleted, and mounts that
-share the cache go on working. Indexes are kept unless --indexes is given, because
-each took a whole scan to make.`,
+		Long: `Show or shrink the cache. Only dsfs's own files are ever deleted, and mounts
+that share the cache go on working. Indexes are kept unless --indexes is given,
+because each took a whole scan to make.`,
 		Example: `  dsfs cache
   dsfs cache prune --cache-size 2GiB`,
 		Args: knownCommand,

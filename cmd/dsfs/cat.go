@@ -25,7 +25,8 @@ func (a *app) catCommand() *cobra.Command {
 first that fails.
 
 Between two text files, a missing final newline is added and a byte order mark
-is dropped, so that no two records fuse. One file alone is written byte for byte.`,
+is dropped, so that no two records fuse. One file alone is written byte for
+byte.`,
 		Example: `  dsfs cat https://example.org/x.jsonl.zst | head
   dsfs cat pile pile/europarl/@lines=1000-1009/train.jsonl
   printf '7\n3\n' | dsfs cat --pick - ./x.jsonl.gz`,

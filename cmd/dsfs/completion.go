@@ -6,8 +6,8 @@ func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a shell's completion script",
-		Long: `Print the script that completes commands, flags and dataset names in a shell. The
-.deb and .rpm packages install it for you.`,
+		Long: `Print the script that completes commands, flags and dataset names in a shell.
+The .deb and .rpm packages install it for you.`,
 		Example: `  source <(dsfs completion bash)
   dsfs completion fish > ~/.config/fish/completions/dsfs.fish`,
 		ValidArgs: []cobra.Completion{"bash", "zsh", "fish"},

@@ -28,7 +28,7 @@ may fetch all of it.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
+			return a.read(purpose{sources: args[:1], survey: true}, func(s *stack) error {
 				b := &batch{stack: s, console: a.console}
 				return b.outcome(cmd.Context(), a.ls(cmd.Context(), b, args[1:], asJSON))
 			})

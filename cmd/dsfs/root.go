@@ -16,8 +16,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "dsfs",
 		Short: "Read compressed dataset shards as plain, seekable files",
-		Long: `dsfs shows compressed dataset shards, on the web, in buckets or on disk, as plain
-files that can be entered at any byte or line. It fetches only what is read.
+		Long: `dsfs shows compressed dataset shards, on the web, in buckets or on disk, as
+plain files that can be entered at any byte or line. It fetches only what is
+read.
 
 A SOURCE is a built-in dataset (pile), a manifest (data.yaml), one object
 (https://host/x.jsonl.zst), a folder (gs://bucket/a/, ./a), a pattern

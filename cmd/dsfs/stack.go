@@ -31,6 +31,7 @@ type purpose struct {
 	mountPoint string
 	publish    bool
 	verify     bool
+	survey     bool
 }
 
 func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
@@ -39,6 +40,7 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 		return nil, err
 	}
 	options.Publish, options.Verify, options.Log = p.publish && s.indexStore != "", p.verify, log
+	options.Survey = p.survey
 	options.Store, err = router.New(router.Config{
 		Outage:         options.Outage,
 		Mirrors:        s.mirrors,
@@ -62,6 +64,9 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 	if err != nil {
 		engine.Close()
 		return nil, err
+	}
+	if p.mountPoint == "" {
+		log = slog.New(slog.DiscardHandler) // a command gives a view's complaint as its error
 	}
 	return &stack{Engine: engine, root: views.Wrap(engine, root, log), cacheDir: options.CacheDir}, nil
 }

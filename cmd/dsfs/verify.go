@@ -13,9 +13,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify SOURCE [PATH...]",
 		Short: "Decode everything again and check it",
-		Long: `Fetch and decode each file afresh, whatever the cache holds. Check it against the
-checksums of its format, and against its index if it has one. Every file that
-fails is named, with the cause.`,
+		Long: `Fetch and decode each file afresh, whatever the cache holds. Check it against
+the checksums of its format, and against its index if it has one. Every file
+that fails is named, with the cause.`,
 		Example:           `  dsfs verify s3://my-bucket/shards/`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -38,7 +39,6 @@ func TestPartsFetchEachObjectOnceAndServeAnEmptyCache(t *testing.T) {
 	before := origin.Bytes()
 	mentions(t, env.Run("index", "--cache-dir=fresh1", source), "8 files indexed")
 	mentions(t, env.Run("count", "--cache-dir=fresh2", source, "[0-3]"), "200000 total")
-	mentions(t, env.Run("ls", "--cache-dir=fresh3", source, "box"), "960000")
 	if fetched := origin.Bytes() - before; fetched > 100 {
 		t.Errorf("with shared indexes, %d bytes were fetched", fetched)
 	}
@@ -63,27 +63,34 @@ func TestIndexPublishesWhatTheCacheAlreadyHas(t *testing.T) {
 func TestIndexResumes(t *testing.T) {
 	const lines = 600_000
 	plain := noise(1, lines)
-	stored := zst(t, plain)
+	var stored []byte // in frames, because noise makes checkpoints within one costly
+	for part := range slices.Chunk([]byte(plain), 1<<20) {
+		stored = append(stored, zst(t, string(part))...)
+	}
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			env, origin := dsfstest.New(t), webtest.New(t)
 			url := origin.Set("x.zst", stored)
 			env.Setenv("DSFS_CACHE_SIZE", "0") // so that only the index can spare a download
-			origin.SetFaults(webtest.Faults{Rate: 3 << 20})
+			origin.SetFaults(webtest.Faults{Rate: 1 << 20})
 			cmd := env.Command("dsfs", "index", "--connections=1", url)
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
-			env.Eventually("most of the scan", func() bool { return origin.Bytes() > int64(len(stored))*3/4 })
-			origin.Down()
-			env.Eventually("a partial index", func() bool { return usage(t, env).IndexBytes > 1000 })
+			var saved int64
+			for range 3 {
+				env.Eventually("the index to grow", func() bool {
+					before := saved
+					saved = usage(t, env).IndexBytes
+					return saved > before
+				})
+			}
 			_ = cmd.Process.Signal(signal)
 			_ = cmd.Wait()
 			if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != signal {
 				t.Fatalf("dsfs ended with %v", cmd.ProcessState)
 			}
-			origin.Up()
 			origin.SetFaults(webtest.Faults{})
 			if list(t, env, url)[0].Indexed {
 				t.Fatal("half a scan counts as indexed")
@@ -91,7 +98,7 @@ func TestIndexResumes(t *testing.T) {
 
 			before := origin.Bytes()
 			env.Run("index", url)
-			if fetched := origin.Bytes() - before; fetched > int64(len(stored))*9/10 {
+			if fetched := origin.Bytes() - before; fetched > int64(len(stored))-1<<20 {
 				t.Errorf("resuming fetched %d of %d bytes", fetched, len(stored))
 			}
 			equal(t, env.Run("count", url), fmt.Sprintf("%d x\n", lines))

@@ -51,7 +51,7 @@ func TestBackgroundMount(t *testing.T) {
 func TestBackgroundMountPassesOnItsError(t *testing.T) {
 	env, dir := withMountPoint(t)
 	mentions(t, env.Fail("mount", "./data", "nowhere"), "mkdir")
-	mentions(t, env.Fail("mount", "./data/a.txt.gz", "data"), "not empty")
+	mentions(t, env.Fail("mount", "./data/a.txt.gz", "data/sub"), "not empty")
 	mentions(t, env.Fail("mount", "piel", "mnt"), "pile")
 	mentions(t, env.Fail("mount", "--log-file=data/a.txt.gz/log", "./data", "mnt"), "--log-file")
 	mentions(t, env.Fail("mount", "--metrics=127.0.0.1:99999", "./data", "mnt"), "metrics")
@@ -85,7 +85,7 @@ func TestUnmountOfABusyMount(t *testing.T) {
 	env := withShards(t)
 	mount := env.Mount("./data")
 	mentions(t, mount.TryShell("dsfs unmount "+mount.Dir).Stderr, "busy", "--lazy")
-	equal(t, mount.Shell("dsfs unmount --lazy "+mount.Dir+"; cat a.txt"), "a1\na2\na3\n")
+	equal(t, mount.Shell("stat -c %s a.txt; dsfs unmount --lazy "+mount.Dir+"; cat a.txt"), "9\na1\na2\na3\n")
 	if code := mount.Wait(); code != 0 {
 		t.Errorf("the daemon exited with status %d", code)
 	}

@@ -48,7 +48,7 @@ func TestCommonFailuresSayWhatToDo(t *testing.T) {
 	mentions(t, env.Fail("catalog", "piel"), "pile")
 	mentions(t, env.Fail("cat", "./data", "a.txt.gz"), "a.txt.gz", "dsfs ls")
 	mentions(t, env.Fail("cat", "./data", "*.csv"), "nothing matches", "dsfs ls")
-	mentions(t, env.Fail("cat", "./data", "@lines=9-2/a.txt"), "@lines=9-2", "before")
+	mentions(t, env.Fail("cat", "./data", "@lines=9-2/a.txt"), "dsfs: @lines=9-2: the range is reversed")
 	mentions(t, env.Fail("cat", "--pick", "none", "./data", "a.txt"), "--pick", "none")
 	mentions(t, env.TryShell("unset HOME; dsfs count ./data").Stderr, "--cache-dir")
 }
