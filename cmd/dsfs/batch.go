@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -46,6 +47,9 @@ func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *b
 	go func() {
 		s := <-signals
 		signal.Stop(signals) // a second one is not waited for
+		if a.stderr.terminal {
+			_, _ = a.stderr.file.WriteString("\r") // or the echoed ^C would shift the bars
+		}
 		cancel(interruption(s.(syscall.Signal)))
 	}()
 	err := a.read(p, func(s *stack) error {
@@ -64,6 +68,7 @@ func (b *batch) snapshot() progress.Snapshot {
 			now.Scans = append(now.Scans, progress.Scan{Name: scan.Source, Progress: scan.Progress, Left: scan.Left})
 		}
 	}
+	slices.SortFunc(now.Scans, func(a, b progress.Scan) int { return cmp.Compare(a.Name, b.Name) })
 	return now
 }
 

@@ -17,8 +17,9 @@ import (
 func (a *app) mountCommand() *cobra.Command {
 	var foreground bool
 	cmd := &cobra.Command{
-		Use:   "mount [SOURCE...] DIR [-- COMMAND...]",
-		Short: "Show sources as plain files in a folder",
+		Use:                   "mount [SOURCE...] DIR [-- COMMAND...]",
+		DisableFlagsInUseLine: true, // they cannot follow the command
+		Short:                 "Show sources as plain files in a folder",
 		Long: `Mount the sources, or every built-in dataset, on the empty folder DIR. Mounting
 fetches nothing. dsfs returns once the mount answers, and goes on in the
 background until 'dsfs unmount DIR'.

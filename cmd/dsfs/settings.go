@@ -57,8 +57,8 @@ func (s *settings) declare(root *cobra.Command) {
 	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
 	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")
 
-	f.StringArrayVar(&s.mirrors, "mirror", nil, "`FROM=TO`: read URLs that start with FROM from TO instead (repeatable)")
-	f.StringArrayVar(&s.headers, "header", nil, "`PREFIX=HEADER`: send 'Name: value' to URLs that start with PREFIX (repeatable)")
+	f.StringArrayVar(&s.mirrors, "mirror", nil, "read URLs that start with FROM from TO instead (`FROM=TO`; repeatable)")
+	f.StringArrayVar(&s.headers, "header", nil, "send a header, 'Name: value', to URLs that start with PREFIX (`PREFIX=HEADER`; repeatable)")
 	f.DurationVar(&s.outage, "outage", s.outage, "keep retrying a failing store for `DURATION`")
 	f.Var(&s.connections, "connections", "open at most `N` connections to each host")
 	f.StringVar(&s.billingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
