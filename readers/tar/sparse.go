@@ -2,7 +2,6 @@ package tar
 
 import (
 	"archive/tar"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -156,12 +155,7 @@ func number(field []byte) int64 {
 		}
 		return n
 	}
-	digits, _, _ := bytes.Cut(bytes.Trim(field, " \x00"), []byte{0})
-	n, err := strconv.ParseInt("0"+string(digits), 8, 64)
-	if err != nil {
-		return -1
-	}
-	return n
+	return octal(field)
 }
 
 // decimals parses each text, with -1 for one that is not a number.

@@ -1,10 +1,10 @@
 // Package tar finds the members of a tar archive by offset.
 //
-// The standard library parses the headers. This package adds what seeking
-// needs and that library keeps to itself: where a member's bytes lie, where
-// the next header starts, and which parts of a sparse member are stored. It
-// also refuses an archive that stops without its end marker, which is the
-// only sign that one was cut between two members.
+// The standard library parses all but the simplest headers. This package adds
+// what seeking needs and that library keeps to itself: where a member's bytes
+// lie, where the next header starts, and which parts of a sparse member are
+// stored. It also refuses an archive that stops without its end marker, which
+// is the only sign that one was cut between two members.
 package tar
 
 import (
@@ -57,6 +57,14 @@ type Member struct {
 // reads only headers. At the archive's end marker it gives io.EOF; whatever
 // follows the marker is not part of the archive.
 func Read(in io.ReaderAt, off int64) (Member, error) {
+	block := make([]byte, blockSize)
+	if n, err := in.ReadAt(block, off); n == blockSize {
+		if m, ok := simple(block, off); ok {
+			return m, nil
+		}
+	} else if err != io.EOF {
+		return Member{}, err
+	}
 	src := &source{in: in, at: off}
 	m, err := src.member()
 	if errors.Is(err, io.EOF) && src.ended(off) {

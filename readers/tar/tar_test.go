@@ -48,7 +48,7 @@ var sample = []archivetest.Member{
 	archivetest.File(strings.Repeat("long/", 60)+"caf\xe9", strings.Repeat("\x00", 1024)),
 	archivetest.Symlink("s", strings.Repeat("t", 200)),
 	archivetest.HardLink("h", "a"),
-	archivetest.File("empty", ""),
+	archivetest.File(strings.Repeat("prefix/", 20)+"empty", ""),
 }
 
 func TestRead(t *testing.T) {
@@ -161,8 +161,12 @@ func FuzzRead(f *testing.F) {
 		}
 		reference := tar.NewReader(bytes.NewReader(data))
 		for _, m := range all {
-			if _, err := reference.Next(); err != nil {
-				return // it skips the padding of a global header, which may be cut
+			header, err := reference.Next()
+			if err != nil {
+				return // it is stricter about fields that Read has no use for
+			}
+			if name, _, _ := strings.Cut(header.Name, "\x00"); name != m.Name || !header.ModTime.Equal(m.ModTime) {
+				t.Fatalf("%+v differs from %+v", m, header)
 			}
 			want, wantErr := io.ReadAll(io.LimitReader(reference, 1<<16))
 			if got, err := content(data, m, 1<<16); m.Kind == File && err == nil && wantErr == nil && !bytes.Equal(got, want) {
