@@ -69,6 +69,20 @@ func TestBadObjectIsAnErrorUntilMended(t *testing.T) {
 	}
 }
 
+func TestInputOfABadRowIsPinnedAfresh(t *testing.T) {
+	rig := shardtest.New(t)
+	rig.Objects.Set(url, gzipped([]byte("bad")))
+	input := rig.Open(url)
+	f := rig.Derive(shard.Recipe{ID: input.ID().Then("picky"), Run: func(ctx context.Context, _ readers.Job) error {
+		_, err := readAll(ctx, input)
+		return errors.Join(err, fault.ErrCorrupt)
+	}})
+	if _, err := f.Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
+	wantContent(t, rig.File(url, gzipped([]byte("good"))), []byte("good"))
+}
+
 func TestSmallObjectIsCheckedBeforeItIsServed(t *testing.T) {
 	stored := gzipped(text(11, 1<<20))
 	f := shardtest.New(t).File(url, flipped(stored, len(stored)-6))

@@ -191,6 +191,9 @@ func (s *stream) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 	if tree.EffortOf(ctx) != tree.Wait {
 		ctx = tree.WithEffort(ctx, tree.Wait)
 	}
+	if reader, ok := ctx.Value(readerKey{}).(*stream); ok {
+		reader.input.Store(s)
+	}
 	if direct, err := s.readyToRead(ctx); err != nil {
 		return 0, err
 	} else if direct {

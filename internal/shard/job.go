@@ -99,7 +99,7 @@ func (j *job) run() {
 
 func (j *job) work() (err error) {
 	defer fault.Recover(&err)
-	s, ctx := j.stream, memory.Within(j.ctx)
+	s, ctx := j.stream, context.WithValue(memory.Within(j.ctx), readerKey{}, j.stream)
 	state, err := j.index.State(ctx, j.route.From)
 	if err != nil {
 		return err

@@ -34,7 +34,8 @@ type stream struct {
 	kept    *kept  // nil unless the content is in the index
 	owner   cache.Owner
 	tracker readahead.Tracker
-	failed  atomic.Pointer[error] // a fault.Fatal error
+	failed  atomic.Pointer[error]  // a fault.Fatal error
+	input   atomic.Pointer[stream] // what its jobs read last
 
 	mu       sync.Mutex
 	index    *index.Index  // nil until found or begun
@@ -80,8 +81,8 @@ func (s *stream) noteFailure(err error) error {
 	if !fault.Fatal(err) || !s.failed.CompareAndSwap(nil, &err) {
 		return err
 	}
-	if object := s.coded.object(); object != nil && errors.Is(err, fault.ErrCorrupt) {
-		object.Forget()
+	if errors.Is(err, fault.ErrCorrupt) {
+		s.forgetInput()
 	}
 	s.mu.Lock()
 	s.dropIndex()
@@ -89,6 +90,23 @@ func (s *stream) noteFailure(err error) error {
 	s.engine.streams.Remove(s.key, s)
 	return err
 }
+
+// forgetInput lets go of the stored bytes that a corruption came from, which
+// may have been damaged on the way or be mended later.
+func (s *stream) forgetInput() {
+	if s.coded != nil {
+		if raw, ok := s.coded.raw.(tree.Forgetter); ok {
+			raw.Forget()
+			return
+		}
+	}
+	if input := s.input.Load(); input != nil {
+		input.forgetInput()
+	}
+}
+
+// readerKey holds, in a job's context, the stream that the job works for.
+type readerKey struct{}
 
 // dropIndex ends the jobs that rely on the index, and deletes it if it is
 // unfinished. The lock is held.

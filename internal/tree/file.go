@@ -39,6 +39,12 @@ type Wrapper interface {
 	Unwrap() File
 }
 
+// Forgetter is Bytes whose cached copy and pinned version can be dropped, for
+// when they turn out to be corrupt.
+type Forgetter interface {
+	Forget()
+}
+
 // Plan says how far a reader means to go on after this read. It only steers
 // readahead. With the zero Plan, readahead grows as reading proves sequential.
 type Plan struct {
