@@ -94,8 +94,9 @@ func TestIndexedViewsFetchOnlyTheirOwnLines(t *testing.T) {
 	b.costOfReading(modelSample(5, 0), 0.1)
 	b.costOfReading(modelEvery(7, 10_000), 0.1)
 	b.costOfReading(stackOf(modelEvery(1, 2), modelPart(5, 8)), 1.15/8)
-	b.costOfReading(stackOf(modelShuffle(1), modelPart(5, 8)), 2.0/8)
-	b.costOfReading(stackOf(modelShuffle(2).withHeader(), modelPart(6, 8).withHeader()), 2.0/8)
+	// In a shard this small, the edges of 16 runs weigh as much as the runs.
+	b.costOfReading(stackOf(modelShuffle(1), modelPart(5, 8)), 1.0/3)
+	b.costOfReading(stackOf(modelShuffle(2).withHeader(), modelPart(6, 8).withHeader()), 1.0/3)
 }
 
 func TestCountsOfAnIndexedShardNeedNoData(t *testing.T) {

@@ -24,7 +24,7 @@ type derived struct {
 	tree.File
 }
 
-// Unwrap lets shard.Engine.Index find the file that has the index.
+// Unwrap makes it a tree.Wrapper, so that `dsfs index` finds the engine's file.
 func (d derived) Unwrap() tree.File { return d.File }
 
 // recipeInfo describes a derived view of parent.

@@ -37,12 +37,12 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 	if err := job.Reserve(streamMemory); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent), newOutput(job)
+	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
 	for line := max(job.From.In, v.k); ; line = add(line, v.n) {
 		if err := out.resumable(line); err != nil {
 			return err
 		}
-		if _, _, err := in.copy(out, line); atEnd(err) {
+		if _, _, err := in.copy(out, line, 1); atEnd(err) {
 			return out.flush()
 		} else if err != nil {
 			return err

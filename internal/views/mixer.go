@@ -3,9 +3,10 @@ package views
 import (
 	"context"
 	"io"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"dsfs/index"
+	"dsfs/internal/fault"
 	"dsfs/internal/shard"
 	"dsfs/internal/tree"
 	"dsfs/readers"
@@ -14,19 +15,22 @@ import (
 
 // None of these affects the bytes of a shuffle.
 const (
-	// A batch enters the parent once for each stratum, which wastes about
-	// 64 MiB of decoding in a zstd shard. So batches start small, for `head`,
-	// and grow until that is a fraction of their size.
+	// A batch goes on where the last one left the parent's decoders. If memory
+	// is too short to keep them, it wastes about 64 MiB of decoding in a zstd
+	// shard. So batches start small, for `head`, and grow to outweigh that.
 	firstBatch  = 4 << 20
-	batchGrowth = 16
-	fullBatch   = 192 << 20
+	batchGrowth = 8
+	fullBatch   = 128 << 20
+	// A lane that left one of the parent's blocks half read could find
+	// it evicted, and the decoder past it.
+	laneChunk = index.BlockSize
 	// stashLimit bounds the scratch space of one shuffle or pick, when lines
 	// are so long, or so uneven, that a batch outgrows its estimate.
 	stashLimit = 1 << 30
 	// Loaders wait for the network as well as for cores.
 	minLoaders = 4
-	// mixerOverhead covers the tables of a round and the buffers of the strata.
-	mixerOverhead = 1 << 20
+	// mixerOverhead covers the tables of a round, and the output buffer.
+	mixerOverhead = 512 << 10
 )
 
 // mixer writes a shuffle. It loads a batch of rounds, one long run from each
@@ -34,12 +38,13 @@ const (
 // them in their places. Its memory does not depend on the lengths of lines.
 type mixer struct {
 	ctx    context.Context
+	cancel context.CancelCauseFunc
 	parent tree.File
 	deal   *deal
 	out    *output
 
 	meanLine int64
-	loaders  []*loader
+	stashes  []*stash
 	lanes    [strata]lane
 
 	taken  []takenLine // the round's lines, stratum by stratum
@@ -48,16 +53,11 @@ type mixer struct {
 	buffer []byte
 }
 
-// loader stashes the runs of some strata.
-type loader struct {
-	stash
-	buffer []byte
-}
-
-// lane is what one stratum gives to a batch.
+// lane is a stratum on its way through a batch.
 type lane struct {
-	runs  []loadedRun // those not finished
-	split *lines.Splitter
+	source *cursor
+	runs   []loadedRun // those not finished
+	split  *lines.Splitter
 }
 
 type loadedRun struct {
@@ -78,29 +78,31 @@ func newMixer(ctx context.Context, e *shard.Engine, parent tree.File, d *deal, j
 	}
 	// One share of memory is the arena, and the stashes divide another.
 	memory := max(min(e.Memory()/64, 8<<20, size), chunkSize)
-	if err := job.Reserve(2*memory + mixerOverhead); err != nil {
+	sourceChunk, splitChunk := min(size+1, laneChunk), min(size+1, chunkSize)
+	if err := job.Reserve(2*memory + strata*(sourceChunk+splitChunk) + mixerOverhead); err != nil {
 		return nil, err
 	}
+	loaders := int64(min(max(job.Workers, minLoaders), strata))
+	ctx, cancel := context.WithCancelCause(ctx)
 	m := &mixer{
-		ctx: ctx, parent: parent, deal: d, out: newOutput(job),
+		ctx: ctx, cancel: cancel, parent: parent, deal: d, out: newOutput(job),
 		meanLine: size/max(d.total, 1) + 1,
-		loaders:  make([]*loader, min(max(job.Workers, minLoaders), strata/2)),
 		arena:    make([]byte, 0, memory),
 		buffer:   make([]byte, chunkSize),
 	}
-	for i := range m.loaders {
-		n := int64(len(m.loaders))
-		m.loaders[i] = &loader{newStash(e, memory/n, stashLimit/n), make([]byte, min(memory, chunkSize))}
+	for range loaders {
+		m.stashes = append(m.stashes, newStash(e, memory/loaders, stashLimit/loaders))
 	}
 	for i := range m.lanes {
-		m.lanes[i].split = lines.NewSplitter(nil, int(min(size+1, chunkSize)))
+		m.lanes[i] = lane{source: newCursor(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
 	}
 	return m, nil
 }
 
 func (m *mixer) close() {
-	for _, l := range m.loaders {
-		l.close()
+	m.cancel(nil)
+	for _, s := range m.stashes {
+		s.close()
 	}
 }
 
@@ -128,16 +130,12 @@ func (m *mixer) write(places lineRange, done int64, replay bool) error {
 	return nil
 }
 
-// nextBatch chooses whole rounds of one phase that hold the first of the places
-// left, for a reader who has had done lines.
+// nextBatch chooses whole rounds that hold the first of the places left, for a
+// reader who has had done lines.
 func (m *mixer) nextBatch(left lineRange, done int64) lineRange {
-	_, phase := m.deal.phase(left.first)
-	left = left.upTo(phase.end)
-	count := min(max(multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine) + 1
-	if left.len() < count+count/2 {
-		count = left.len() // a small remainder would not be worth its entries
-	}
-	return lineRange{m.deal.round(left.first).first, m.deal.round(left.first + count - 1).end}
+	count := min(max(multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine)
+	last := min(left.first+count, left.end-1)
+	return lineRange{m.deal.round(left.first).first, m.deal.round(last).end}
 }
 
 // writeRounds writes places of the loaded batch.
@@ -156,32 +154,36 @@ func (m *mixer) writeRounds(places lineRange) error {
 	return m.out.flush()
 }
 
+// load reads a batch into the stashes, each of which has a goroutine to fill it.
 func (m *mixer) load(batch lineRange) error {
-	// The runs outlive the group, so only the loading may use its context.
-	group, ctx := errgroup.WithContext(m.ctx)
-	for first, l := range m.loaders {
-		l.reset()
-		group.Go(func() error {
-			for i := first; i < strata; i += len(m.loaders) {
-				lane := &m.lanes[i]
-				lane.runs = nil
-				for _, run := range m.deal.runs(i, batch) {
-					start, stop, err := locate(ctx, m.parent, run)
-					if err != nil {
-						return err
-					}
-					x, err := l.add(ctx, m.parent, start, stop-start, l.buffer)
-					if err != nil {
-						return err
-					}
-					lane.runs = append(lane.runs, loadedRun{l.open(m.ctx, m.parent, x), run.len()})
+	var group sync.WaitGroup
+	for first, s := range m.stashes {
+		s.reset()
+		group.Go(func() {
+			for i := first; i < strata && m.ctx.Err() == nil; i += len(m.stashes) {
+				if err := m.loadLane(&m.lanes[i], m.deal.runs(i, batch), s); err != nil {
+					m.cancel(err)
 				}
-				lane.begin()
 			}
-			return nil
 		})
 	}
-	return group.Wait()
+	group.Wait()
+	return context.Cause(m.ctx)
+}
+
+func (m *mixer) loadLane(l *lane, runs []lineRange, s *stash) (err error) {
+	defer fault.Recover(&err)
+	l.runs = nil
+	for _, run := range runs {
+		x := excerpt{stashed: s.size}
+		l.source.goal = run.end
+		if x.start, x.size, err = l.source.copy(s, run.first, run.len()); err != nil {
+			return unexpectedEnd(err)
+		}
+		l.runs = append(l.runs, loadedRun{s.open(m.ctx, m.parent, x), run.len()})
+	}
+	l.begin()
+	return nil
 }
 
 func (l *lane) begin() {

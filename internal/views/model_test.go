@@ -88,51 +88,30 @@ func modelSample(count int, seed uint64) modelView {
 // modelShuffle follows docs/views.md with plain lists.
 func modelShuffle(seed uint64) modelView {
 	return keeping(fmt.Sprintf("@shuffle=%d", seed), func(total int) (out []int) {
-		phases := 1
+		rounds := 1
 		if total > 8192 {
-			phases = 8
+			rounds = (total + 65535) / 65536 * 8
 		}
-		owed := func(stratum, from, to int) (n int) {
-			for place := from; place < to; place++ {
-				if place%16 == stratum {
-					n++
-				}
-			}
-			return n
-		}
-		shuffled := func(g *order.Generator, n int) []int32 {
-			table := make([]int32, n)
-			g.Shuffle(table)
-			return table
-		}
-		var blocks [16][8][]int
-		next := 0
-		for s := range blocks {
+		var rings [16][]int
+		next, turns := 0, order.New(seed, 0)
+		for s := range rings {
 			var ring []int
-			for range owed(s, 0, total) {
+			for place := s; place < total; place += 16 {
 				ring, next = append(ring, next), next+1
 			}
-			g := order.New(seed, 0, uint64(s))
-			turn := g.Below(int64(max(len(ring), 1)))
-			ring = slices.Concat(ring[turn:], ring[:turn])
-			for _, p := range shuffled(g, phases) {
-				n := owed(s, int(p)*total/phases, int(p+1)*total/phases)
-				blocks[s][p], ring = ring[:n], ring[n:]
-			}
+			turn := turns.Below(int64(len(ring)))
+			rings[s] = slices.Concat(ring[turn:], ring[:turn])
 		}
-		for p := range phases {
-			first, size := p*total/phases, (p+1)*total/phases-p*total/phases
-			rounds := (size + 8191) / 8192
-			for r := range rounds {
-				from, to := first+r*size/rounds, first+(r+1)*size/rounds
-				var taken []int
-				for s := range blocks {
-					n := owed(s, from, to)
-					taken, blocks[s][p] = append(taken, blocks[s][p][:n]...), blocks[s][p][n:]
-				}
-				for _, i := range shuffled(order.New(seed, 1, uint64(from)), len(taken)) {
-					out = append(out, taken[i])
-				}
+		for r := range rounds {
+			from, to := r*total/rounds, (r+1)*total/rounds
+			var blocks [16][]int
+			for place := from; place < to; place++ {
+				blocks[place%16] = append(blocks[place%16], rings[place%16][place/16])
+			}
+			taken, table := slices.Concat(blocks[:]...), make([]int32, to-from)
+			order.New(seed, 1, uint64(from)).Shuffle(table)
+			for _, i := range table {
+				out = append(out, taken[i])
 			}
 		}
 		return out

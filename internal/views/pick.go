@@ -40,7 +40,7 @@ type picker struct {
 	ctx    context.Context
 	file   tree.File
 	out    *bufio.Writer
-	stash  stash
+	stash  *stash
 	buffer []byte
 	open   bool // what has been written does not end with an LF
 }
@@ -74,10 +74,10 @@ func (p *picker) run(list *numberList, batchSize int) error {
 
 // find locates every line of a batch, and stashes as many as fit.
 func (p *picker) find(batch []pick) error {
-	in := newCursor(p.ctx, p.file)
+	in := newCursor(p.ctx, p.file, chunkSize)
 	return p.restash(batch, func(x *pick) (err error) {
 		x.stashed = p.stash.size
-		if x.start, x.size, err = in.copy(&p.stash, x.line); atEnd(err) {
+		if x.start, x.size, err = in.copy(p.stash, x.line, 1); atEnd(err) {
 			return p.missing(x.line + 1)
 		}
 		return err

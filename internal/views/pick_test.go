@@ -80,7 +80,7 @@ func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 			}
 			p := picker{
 				ctx: t.Context(), file: f, out: bufio.NewWriter(&out), buffer: make([]byte, 1000),
-				stash: stash{scratch: scratch, tail: make([]byte, 0, c.memory), limit: int64(c.limit)},
+				stash: &stash{scratch: scratch, tail: make([]byte, 0, c.memory), limit: int64(c.limit)},
 			}
 			err := p.run(newNumberList(&list), c.batch)
 			p.stash.close()

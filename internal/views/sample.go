@@ -45,12 +45,12 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 	if err := job.Reserve(streamMemory + 2*8*sampleBatch); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent), newOutput(job)
+	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
 	for line := range s.chosen(total, job.From.In) {
 		if err := out.resumable(line); err != nil {
 			return err
 		}
-		if _, _, err := in.copy(out, line); err != nil {
+		if _, _, err := in.copy(out, line, 1); err != nil {
 			return unexpectedEnd(err)
 		}
 	}

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -61,7 +60,12 @@ func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
 		return err
 	}
 	defer m.close()
-	return m.write(f.places.upTo(total), job.From.In, job.Mark == nil)
+	if err := m.write(f.places.upTo(total), job.From.In, job.Mark == nil); err != nil {
+		return err
+	}
+	size := m.out.offset
+	f.size.CompareAndSwap(nil, &size) // spares the seeks, if nobody has asked yet
+	return nil
 }
 
 func (f *shuffleFile) Lines(ctx context.Context) (int64, error) {
@@ -125,49 +129,6 @@ func (f *shuffleFile) measure(ctx context.Context) (int64, error) {
 	return size, err
 }
 
-// endsWithLastLine reports whether places include the shuffle's last, and that
-// holds the file's last line: the only case in which a missing LF stays missing.
-func (d *deal) endsWithLastLine(places lineRange) bool {
-	if places.len() == 0 || places.end < d.total {
-		return false
-	}
-	placed := d.lines(d.round(d.total - 1))
-	return placed[len(placed)-1] == d.total-1
-}
-
-// cover returns the lines at a range of places, as few runs in file order.
-func (d *deal) cover(places lineRange) []lineRange {
-	var runs []lineRange
-	for at := places.first; at < places.end; {
-		round := d.round(at)
-		if at > round.first || places.end < round.end {
-			for _, line := range d.lines(round)[at-round.first : min(places.end, round.end)-round.first] {
-				runs = append(runs, lineRange{line, line + 1})
-			}
-			at = round.end
-			continue
-		}
-		_, whole := d.phase(at)
-		if whole.first = at; places.end < whole.end {
-			whole.end = d.round(places.end).first
-		}
-		for i := range strata {
-			runs = append(runs, d.runs(i, whole)...)
-		}
-		at = whole.end
-	}
-	slices.SortFunc(runs, func(a, b lineRange) int { return cmp.Compare(a.first, b.first) })
-	merged := runs[:0]
-	for _, run := range runs {
-		if last := len(merged) - 1; last >= 0 && merged[last].end == run.first {
-			merged[last].end = run.end
-		} else {
-			merged = append(merged, run)
-		}
-	}
-	return merged
-}
-
 // sizeOf adds up the sizes of runs, which are in file order.
 func sizeOf(ctx context.Context, f tree.File, runs []lineRange) (int64, error) {
 	var size atomic.Int64
@@ -175,7 +136,11 @@ func sizeOf(ctx context.Context, f tree.File, runs []lineRange) (int64, error) {
 	for some := range slices.Chunk(runs, len(runs)/minLoaders+1) {
 		group.Go(func() error {
 			for _, run := range some {
-				start, stop, err := locate(ctx, f, run)
+				start, err := f.LineStart(ctx, run.first)
+				if err != nil {
+					return err
+				}
+				stop, err := f.LineStart(ctx, run.end)
 				if err != nil {
 					return err
 				}
@@ -186,12 +151,4 @@ func sizeOf(ctx context.Context, f tree.File, runs []lineRange) (int64, error) {
 	}
 	err := group.Wait()
 	return size.Load(), err
-}
-
-// locate returns the offsets at which a run of lines starts and stops.
-func locate(ctx context.Context, f tree.File, run lineRange) (start, stop int64, err error) {
-	if start, err = f.LineStart(ctx, run.first); err == nil {
-		stop, err = f.LineStart(ctx, run.end)
-	}
-	return start, stop, err
 }

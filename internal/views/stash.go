@@ -31,8 +31,8 @@ type excerpt struct {
 }
 
 // newStash returns a stash that takes so much memory, and about limit in all.
-func newStash(e *shard.Engine, memory, limit int64) stash {
-	return stash{scratch: e.Scratch, tail: make([]byte, 0, memory), limit: limit}
+func newStash(e *shard.Engine, memory, limit int64) *stash {
+	return &stash{scratch: e.Scratch, tail: make([]byte, 0, memory), limit: limit}
 }
 
 // Write never fails.
@@ -84,7 +84,8 @@ func (s *stash) add(ctx context.Context, f tree.File, start, size int64, buffer 
 		return excerpt{start, size, tree.End - size}, nil
 	}
 	x := excerpt{start, size, s.size}
-	return x, copyRange(ctx, s, f, start, size, buffer)
+	in := tree.ReaderAt(ctx, f, tree.Plan{})
+	return x, copyAt(s, in, start, size, buffer)
 }
 
 // open reads x, from the stash if it is held and otherwise from f.
@@ -115,12 +116,6 @@ func (s *stash) close() {
 	if s.file != nil {
 		_ = s.file.Close()
 	}
-}
-
-// copyRange writes size bytes of f, from start, to out.
-func copyRange(ctx context.Context, out io.Writer, f tree.File, start, size int64, buffer []byte) error {
-	in := tree.ReaderAt(ctx, f, tree.Plan{Sure: start + size, Limit: start + size})
-	return copyAt(out, in, start, size, buffer)
 }
 
 // copyAt writes exactly size bytes of in, from off, to out.
