@@ -4,7 +4,7 @@
 // The tree is lazy. Building it makes no request and spells out no template;
 // a folder is listed, or spelled out, when someone first looks inside it. The
 // result is a sorted table that moves to a scratch file once it is large, and
-// tables are kept on a shelf of bounded size. So a folder of millions of
+// tables are kept in a memo of bounded size. So a folder of millions of
 // objects costs no heap object for each.
 //
 // Folders that several sources claim are merged. Any other path that is
@@ -47,8 +47,8 @@ func Build(e *shard.Engine, sources []string, options Options) (tree.Dir, error)
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		sheets:        newShelf(e.Memory()/16, (*sheet).weight),
-		parts:         newShelf(e.Memory()/32, partsWeight),
+		sheets:        newMemo(e.Memory()/16, (*sheet).weight),
+		parts:         newMemo(e.Memory()/32, partsWeight),
 		builtins:      map[string]func() (*union, error){},
 	}}
 	for _, name := range catalog.Names() {
@@ -65,8 +65,8 @@ type site struct {
 	allowCommands bool
 	mountPoint    mountPoint
 	log           *slog.Logger
-	sheets        *shelf[*sheet]
-	parts         *shelf[[]tree.Opener]
+	sheets        *memo[*sheet]
+	parts         *memo[[]tree.Opener]
 	builtins      map[string]func() (*union, error)
 }
 

@@ -90,6 +90,7 @@ func TestListingIsSharedAndFailureForgotten(t *testing.T) {
 		}
 	}
 	impatient, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	var others sync.WaitGroup
 	for range 8 {
 		others.Go(func() {
@@ -109,8 +110,8 @@ func TestListingIsSharedAndFailureForgotten(t *testing.T) {
 	}
 }
 
-func TestShelfEvictsTheLeastRecent(t *testing.T) {
-	s, built := newShelf(2500+2*itemCost, func(weight int64) int64 { return weight }), ""
+func TestMemoEvictsTheLeastRecent(t *testing.T) {
+	s, built := newMemo(2500+2*itemCost, func(weight int64) int64 { return weight }), ""
 	for _, key := range "abacabHHa" {
 		_, _ = s.get(t.Context(), string(key), func(context.Context) (int64, error) {
 			if built += string(key); key == 'H' {

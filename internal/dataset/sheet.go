@@ -20,7 +20,7 @@ const (
 )
 
 // sheet is a sorted table of names, in memory or in a scratch file. It is never
-// closed, since a reader may outlast its time on the shelf: the collector
+// closed, since a reader may outlast its time in the memo: the collector
 // closes the file.
 type sheet struct {
 	spool    *table.Spool
@@ -52,7 +52,7 @@ func (s *scope) newSheet(ctx context.Context, fill func(adder) error, clash func
 	if err != nil {
 		return nil, err
 	}
-	// Spilling early leaves the shelf room for many large folders at once.
+	// Spilling early leaves the memo room for many large folders at once.
 	space := table.Space{Memory: int(s.engine.Memory() / 512), Scratch: s.engine.Scratch}
 	result := &sheet{spool: table.NewSpool(space)}
 	writer := table.NewWriter(result.spool)

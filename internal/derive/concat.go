@@ -71,7 +71,7 @@ func (c *concatenation) run(ctx context.Context, job readers.Job) error {
 			return job.Mark(readers.Checkpoint{Out: joiner.Written(), In: n, State: joiner.AppendState(appendNumbers(nil, at))})
 		})
 		if err != nil {
-			return naming(c.parts[n], err)
+			return blame(c.parts[n], err)
 		}
 	}
 	return nil

@@ -85,7 +85,7 @@ func (t *table) run(ctx context.Context, job readers.Job) error {
 	text := bufio.NewReader(t.reading(ctx, 0))
 	start, err := skipBOM(text)
 	if err != nil {
-		return naming(t.input, err)
+		return blame(t.input, err)
 	}
 	t.rows = csv.NewReader(text, csv.Position{Offset: start}, csv.Options{
 		Delimiter: t.Delimiter, NoQuotes: t.NoQuotes, Strict: true,

@@ -47,8 +47,8 @@ func skipBOM(in *bufio.Reader) (skipped int64, err error) {
 	return 0, nil
 }
 
-// naming makes sure that an error met in reading input says which input.
-func naming(input tree.File, err error) error {
+// blame makes sure that an error met in reading input says which input.
+func blame(input tree.File, err error) error {
 	if source := input.Info().Source; !strings.Contains(err.Error(), source) {
 		return fmt.Errorf("%s: %w", source, err)
 	}

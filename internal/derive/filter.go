@@ -69,7 +69,7 @@ func (f *filter) run(ctx context.Context, job readers.Job) error {
 	if start == 0 {
 		var err error
 		if start, err = skipBOM(text); err != nil {
-			return naming(f.input, err)
+			return blame(f.input, err)
 		}
 	}
 	in := wholeLines{Splitter: lines.NewSplitter(text, chunkSize), reserve: job.Reserve}

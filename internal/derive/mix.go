@@ -128,7 +128,7 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 			if line, ok := decks[i].at(used[i]); ok {
 				var err error
 				if drawn, err = copyLine(ctx, out, text, input, first+line); err != nil {
-					return naming(input, err)
+					return blame(input, err)
 				}
 			}
 		}
@@ -151,7 +151,7 @@ func (m *mixture) writeHeader(ctx context.Context, out *output) error {
 			return err
 		}
 		if err := joiner.Append(tree.NewReader(ctx, input, 0, end), 0, nil); err != nil {
-			return naming(input, err)
+			return blame(input, err)
 		}
 		if !joiner.headed {
 			return fmt.Errorf("%s: %w: line 1 is blank, but should be the header", input.Info().Source, fault.ErrCorrupt)

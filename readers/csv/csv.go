@@ -204,7 +204,7 @@ func (r *Reader) endLine(first byte) error {
 // peek gives some unread input, and none only at the end or with an error.
 func (r *Reader) peek() ([]byte, error) {
 	chunk, err := r.in.Peek(max(r.in.Buffered(), 1))
-	if err == io.EOF { //nolint:errorlint // a dropped connection may wrap io.EOF
+	if err == io.EOF { // not errors.Is: a dropped connection may wrap io.EOF
 		return nil, nil
 	}
 	return chunk, err

@@ -13,9 +13,9 @@ import (
 	"dsfs/internal/tree"
 )
 
-// shelf keeps values that are costly to make, within a number of bytes. Callers
+// memo keeps values that are costly to make, within a number of bytes. Callers
 // that want the same value share the making of it, and a failure is not kept.
-type shelf[T any] struct {
+type memo[T any] struct {
 	weigh  func(T) int64
 	making singleflight.Group
 
@@ -24,22 +24,22 @@ type shelf[T any] struct {
 	room int64
 }
 
-// itemCost is the memory that a shelf spends on an item besides its key and value.
+// itemCost is the memory that a memo spends on an item besides its key and value.
 const itemCost = 256
 
-func newShelf[T any](bytes int64, weigh func(T) int64) *shelf[T] {
-	s := &shelf[T]{weigh: weigh, room: bytes}
+func newMemo[T any](bytes int64, weigh func(T) int64) *memo[T] {
+	s := &memo[T]{weigh: weigh, room: bytes}
 	s.kept, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
 	return s
 }
 
-func (s *shelf[T]) cost(key string, value T) int64 {
+func (s *memo[T]) cost(key string, value T) int64 {
 	return itemCost + int64(len(key)) + s.weigh(value)
 }
 
 // get gives the value for key. build outlives a caller that gives up, since
 // others may be waiting, and an interrupted one usually asks again.
-func (s *shelf[T]) get(ctx context.Context, key string, build func(context.Context) (T, error)) (T, error) {
+func (s *memo[T]) get(ctx context.Context, key string, build func(context.Context) (T, error)) (T, error) {
 	var none T
 	if value, ok := s.find(key); ok {
 		return value, nil
@@ -68,14 +68,14 @@ func (s *shelf[T]) get(ctx context.Context, key string, build func(context.Conte
 	}
 }
 
-func (s *shelf[T]) find(key string) (T, bool) {
+func (s *memo[T]) find(key string) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.kept.Get(key)
 }
 
 // put keeps the newest value even if it alone is too heavy.
-func (s *shelf[T]) put(key string, value T) {
+func (s *memo[T]) put(key string, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.room -= s.cost(key, value)
@@ -87,17 +87,17 @@ func (s *shelf[T]) put(key string, value T) {
 
 // lazyDir is a folder that is made on first use, and then kept for good.
 type lazyDir struct {
-	shelf *shelf[tree.Dir]
+	memo  *memo[tree.Dir]
 	build func(context.Context) (tree.Dir, error)
 }
 
 func newLazyDir(build func(context.Context) (tree.Dir, error)) *lazyDir {
-	return &lazyDir{newShelf(0, func(tree.Dir) int64 { return 0 }), build}
+	return &lazyDir{newMemo(0, func(tree.Dir) int64 { return 0 }), build}
 }
 
 // Lookup implements tree.Dir.
 func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	dir, err := l.shelf.get(tree.WithEffort(ctx, tree.Wait), "", l.build)
+	dir, err := l.memo.get(tree.WithEffort(ctx, tree.Wait), "", l.build)
 	if err != nil {
 		return tree.Entry{}, err
 	}
@@ -107,7 +107,7 @@ func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 // List implements tree.Dir.
 func (l *lazyDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
-		if dir, err := l.shelf.get(tree.WithEffort(ctx, tree.Wait), "", l.build); err != nil {
+		if dir, err := l.memo.get(tree.WithEffort(ctx, tree.Wait), "", l.build); err != nil {
 			yield(tree.Entry{}, err)
 		} else {
 			dir.List(ctx)(yield)
