@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dsfs/internal/archive"
-	. "dsfs/internal/archive/archivetest" //nolint:staticcheck // archives read best as plain lists of members
+	. "dsfs/internal/archive/archivetest"
 	"dsfs/internal/fault"
 	"dsfs/internal/shard"
 	"dsfs/internal/shard/shardtest"
@@ -198,6 +199,11 @@ func TestDamageIsAnError(t *testing.T) {
 		data[at] ^= 1
 		return data
 	}
+	resize := func(data []byte, by int) []byte { // makes the zip directory lie about a size
+		field := data[bytes.LastIndex(data, []byte("PK\x01\x02"))+24:]
+		binary.LittleEndian.PutUint32(field, uint32(int(binary.LittleEndian.Uint32(field))+by))
+		return data
+	}
 	for name, data := range map[string][]byte{
 		"cut-in-member.tar":   plain[:3000],
 		"cut-between.tar":     plain[:512+5120],
@@ -210,6 +216,9 @@ func TestDamageIsAnError(t *testing.T) {
 		"empty.tar":           {},
 		"stored.zip":          flip(Zip(t, zip.Store, File("a", body)), 1000),
 		"deflated.zip":        flip(Zip(t, zip.Deflate, File("a", body)), 1000),
+		"longer.zip":          resize(Zip(t, zip.Deflate, File("a", body)), -1),
+		"shorter.zip":         resize(Zip(t, zip.Store, File("a", body)), +1),
+		"large.zip":           resize(Zip(t, zip.Store, File("a", make([]byte, 2<<20))), -1),
 		"member.tar":          Tar(t, File("a.zst", "<html>")),
 	} {
 		got, err := snapshot(t.Context(), put(shardtest.New(t), name, data))

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// maxHops is Linux's limit on the symbolic links in one path.
+	// maxHops is Linux's limit on the symbolic links in one path. Chains of
+	// hard links, which no tar program makes, get the same.
 	maxHops = 40
 	// maxSteps bounds the searches made for one link.
 	maxSteps = 1024
@@ -83,7 +84,7 @@ func (r *resolver) resolve(folder string, link node) node {
 // followHardLinks gives what extraction would have linked n to: the member of
 // that name that was the latest at the time.
 func (r *resolver) followHardLinks(n node) (node, bool) {
-	for steps := 0; n.kind == hardLinkNode; steps++ {
+	for hops := 0; n.kind == hardLinkNode; hops++ {
 		folder, name := splitPath(n.link)
 		target, ok := r.get(folder, name)
 		if ok && target.at >= n.at && r.replaced.Seek(replacedKey(r.key, n.at)) {
@@ -91,7 +92,7 @@ func (r *resolver) followHardLinks(n node) (node, bool) {
 				target = r.parse(value)
 			}
 		}
-		if !ok || target.at >= n.at || steps == maxSteps {
+		if !ok || target.at >= n.at || hops == maxHops {
 			return n, false
 		}
 		n = target

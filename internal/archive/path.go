@@ -55,7 +55,7 @@ func splitFolder(folder string) (parent, name string) {
 
 func checkPath(folder, name string) error {
 	if len(folder)+len(name) > maxPath || strings.Count(folder, "/") >= maxDepth {
-		return fmt.Errorf("%w: a member's path may have %d bytes and %d levels: %.60q...", fault.ErrLimit, maxPath, maxDepth, folder+name)
+		return fmt.Errorf("%w: a member's path may have %d bytes and %d levels; one starts with %.60q", fault.ErrLimit, maxPath, maxDepth, folder+name)
 	}
 	return nil
 }

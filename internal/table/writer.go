@@ -84,7 +84,7 @@ func (w *Writer) write(d *draft) (size int, err error) {
 
 // Close writes what is left, and the footer.
 func (w *Writer) Close() error {
-	for level := 0; level < len(w.levels)-1; level++ {
+	for level := 0; level+1 < len(w.levels); level++ { // promoting may add a level
 		if w.levels[level].count() == 0 {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"dsfs/internal/archive"
-	. "dsfs/internal/archive/archivetest" //nolint:staticcheck // archives read best as plain lists of members
+	. "dsfs/internal/archive/archivetest"
 	"dsfs/internal/derive"
 	"dsfs/internal/fault"
 	"dsfs/internal/shard"
