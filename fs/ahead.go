@@ -112,6 +112,7 @@ func (a *scanAhead) advance(t *trail, n *node) {
 	}
 	t.current, t.expected, t.finished, t.cancel = name, "", false, cancel
 	go func() {
+		defer cancel()
 		if err := a.scanNext(ctx, t, name, counting); err != nil && ctx.Err() == nil {
 			// A program that comes to the file will meet the error itself.
 			a.log.Info("could not scan ahead", "after", n.path(), "cause", err.Error())

@@ -29,15 +29,13 @@ const (
 	anywhere = -1
 )
 
-func isMissing(err error) bool { return errors.Is(err, os.ErrNotExist) }
-
 func statusOf(err error) fuse.Status {
 	switch {
 	case errors.Is(err, fault.ErrChanged):
 		return errStale
 	case errors.Is(err, fault.ErrCorrupt):
 		return fuse.EIO
-	case isMissing(err):
+	case errors.Is(err, os.ErrNotExist):
 		return fuse.ENOENT
 	case errors.Is(err, os.ErrPermission):
 		return fuse.EACCES

@@ -67,6 +67,22 @@ func TestErrnos(t *testing.T) {
 	}
 }
 
+type lostArchive struct{ folder }
+
+func (lostArchive) Lookup(context.Context, string) (tree.Entry, error) {
+	return tree.Entry{}, fmt.Errorf("mail.tar: %w", os.ErrNotExist)
+}
+
+func TestOnlyAMissWithACauseIsKept(t *testing.T) {
+	r := mount(t, folder{"mail": {Dir: lostArchive{}}}, Options{})
+	for _, name := range []string{"typo", "mail/member"} {
+		_, err := os.Stat(r.path(name))
+		failsWith(t, name, err, unix.ENOENT)
+	}
+	equal(t, "errors", len(r.Stats().Errors), 1)
+	equal(t, "cause", r.attr("mail", attrError), "mail.tar: file does not exist")
+}
+
 func TestWritesAreRefused(t *testing.T) {
 	r := mount(t, folder{"f": cold(text(9)).entry()}, Options{})
 	for what, err := range map[string]error{

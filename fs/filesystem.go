@@ -97,7 +97,9 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 		defer c.end()
 		c.child = name
 		entry, err := parent.entry.Dir.Lookup(c, name)
-		if isMissing(err) {
+		// Only a bare miss is not worth keeping: one that comes with a cause may be
+		// a whole archive that is gone.
+		if err == os.ErrNotExist { //nolint:errorlint // as said
 			return fuse.ENOENT
 		}
 		if err != nil {

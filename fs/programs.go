@@ -67,8 +67,10 @@ func (p process) harmlessUnless(file string, usesSize func(content string) bool)
 // whose T marks them as unknown.
 func lsUsesSize(cmdline string) bool {
 	letters, words := optionsIn(cmdline)
+	// Any other option might take an l for its value, or choose another format.
+	long := strings.Contains(letters, "l") && strings.Trim(letters, "-lsaAdFhinrRt") == "" && !hasPrefix(words, "--fo")
 	return strings.Contains(letters, "S") || sortsBySize(words) ||
-		(strings.Contains(letters, "s") || hasPrefix(words, "--siz")) && !strings.ContainsAny(letters, "lgno")
+		!long && (strings.Contains(letters, "s") || hasPrefix(words, "--siz"))
 }
 
 // treeUsesSize reports whether tree prints, sums or sorts by size.

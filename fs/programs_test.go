@@ -65,6 +65,7 @@ func TestProgramsGiveThePlainAnswer(t *testing.T) {
 		{"less f", instant},
 		{"ls --color=always -F | wc -l", instant},
 		{"ls -s --block-size=1M f", mayWait},
+		{"ls -lsC --block-size=1M f", mayWait},
 		{"tree -F", instant},
 		{"tree -s -i | grep ' f$'", mayWait},
 		{"test -f f -a -s f -a -r f -a ! -x f -a ! -d f; echo $?", instant},
