@@ -15,7 +15,7 @@ func TestWrongUsageSaysWhatToDo(t *testing.T) {
 	for command, want := range map[string]string{
 		"":                                     "Available Commands",
 		"mont x":                               "did you mean mount",
-		"cache claer":                          "did you mean clear",
+		"cache cleer":                          "did you mean clear",
 		"mount":                                "mount [SOURCE...] DIR",
 		"mount ./data mnt --":                  "no command after --",
 		"unmount a b":                          "too many arguments",

@@ -148,5 +148,5 @@ func figures(scan Scan) string {
 	if scan.Left > 0 {
 		left = max(scan.Left.Round(time.Second), time.Second).String() + " left"
 	}
-	return fmt.Sprintf("%3.0f%% %13s", 100*scan.Progress, left)
+	return fmt.Sprintf("%3.0f%% %14s", 100*scan.Progress, left)
 }

@@ -56,9 +56,9 @@ func (p *place) follow(ctx context.Context) (*place, error) {
 	for links := 1; len(rest) > 0; {
 		name := rest[0]
 		rest = rest[1:]
-		switch {
-		case name == "" || name == ".":
-		case name == "..":
+		switch name {
+		case "", ".":
+		case "..":
 			if at = at.parent; at == nil {
 				return nil, fmt.Errorf("link to %s: %w", p.entry.Link, fs.ErrNotExist)
 			}

@@ -1,0 +1,52 @@
+package daemon
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestALogIsPrivateAndLimited(t *testing.T) {
+	path := LogPath(filepath.Join(t.TempDir(), "logs"), "/mnt")
+	log, err := OpenLog(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	for range 4 * logMegabytes {
+		if _, err := log.Write(bytes.Repeat([]byte("x"), 1<<20)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * time.Millisecond) // older logs are named by the millisecond
+	}
+	// Older logs are deleted in the background.
+	var files []string
+	for deadline := time.Now().Add(time.Minute); len(files) != 2; time.Sleep(10 * time.Millisecond) {
+		if files, _ = filepath.Glob(filepath.Join(filepath.Dir(path), "*")); time.Now().After(deadline) {
+			t.Fatalf("the logs are %q", files)
+		}
+	}
+	for _, file := range files {
+		if info, err := os.Stat(file); err != nil || info.Size() > logMegabytes<<20 || info.Mode().Perm() != 0o600 {
+			t.Errorf("%s: %+v, %v", file, info, err)
+		}
+	}
+}
+
+func TestRemoveOldLogs(t *testing.T) {
+	folder := t.TempDir()
+	old, recent, foreign := LogPath(folder, "/a"), LogPath(folder, "/b"), filepath.Join(folder, "notes.log")
+	for path, age := range map[string]time.Duration{old: 2 * logLifetime, recent: logLifetime / 2, foreign: 2 * logLifetime} {
+		if os.WriteFile(path, nil, 0o600) != nil || os.Chtimes(path, time.Time{}, time.Now().Add(-age)) != nil {
+			t.Fatal("cannot make", path)
+		}
+	}
+	RemoveOldLogs(folder)
+	for path, kept := range map[string]bool{old: false, recent: true, foreign: true} {
+		if _, err := os.Stat(path); (err == nil) != kept {
+			t.Errorf("%s: kept is not %v", path, kept)
+		}
+	}
+}
