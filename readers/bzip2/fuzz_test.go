@@ -5,6 +5,7 @@ import (
 	library "compress/bzip2"
 	"errors"
 	"io"
+	"strings"
 	"testing"
 
 	"dsfs/internal/fault"
@@ -56,7 +57,12 @@ func FuzzBlock(f *testing.F) {
 				return
 			}
 		}
-		if want, err := libraryDecode(packed); err != nil || !bytes.Equal(got, want) {
+		want, err := libraryDecode(packed)
+		// Unlike the bzip2 program, it also minds a bad code that no selector picks.
+		if err != nil && strings.Contains(err.Error(), "Huffman tree") {
+			return
+		}
+		if err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("got %d bytes, the library %d and %v", len(got), len(want), err)
 		}
 	})

@@ -154,6 +154,8 @@ func (d *decoder) resume(in io.Reader, job readers.Job) error {
 
 func (d *decoder) restoreBlock(body *stateBody) bool {
 	switch d.block.kind {
+	case betweenBlocks:
+		return !d.block.final
 	case storedBlock:
 		d.block.left = body.number(1<<16 - 1)
 		return d.pos == 0
