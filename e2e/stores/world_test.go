@@ -100,7 +100,7 @@ func (r remote) hold(shards ...shard) string {
 }
 
 // machine is a new machine with an empty cache.
-func machine(t *testing.T, env ...string) *dsfstest.Env {
+func machine(t testing.TB, env ...string) *dsfstest.Env {
 	m := dsfstest.New(t)
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")

@@ -7,8 +7,10 @@ import (
 )
 
 var (
+	// The second form is a password with a bare slash in it, which is told from
+	// a port by not being a number.
 	userinfoPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b((?:https?|socks5h?|ftp)://)[^/?\s]*@`)
+		return regexp.MustCompile(`(?i)\b((?:https?|socks5h?|ftp)://)(?:[^/?\s]*|[^/?\s:@\[]+:\d*[^\d/?\s@][^\s@]*)@`)
 	})
 	// A query ends at a space or a quote, and punctuation just before that is
 	// the sentence's. The path may hold spaces if NAME= follows the question mark.

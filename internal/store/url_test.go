@@ -41,6 +41,8 @@ func TestRedact(t *testing.T) {
 		"https://h/a b.gz?sig=SECRET, again":            "https://h/a b.gz?..., again",
 		"https://me:SE@CRET@h/a@b and http://SECRET@h2": "https://h/a@b and http://h2",
 		"https://a/ then https://b/?k=SECRET":           "https://a/ then https://b/?...",
+		"https://me:SEC/RET@h/x":                        "https://h/x",
+		"http://h:80/a@b http://[::1]:80/a@b":           "http://h:80/a@b http://[::1]:80/a@b",
 		"is https://h/x there? no":                      "is https://h/x there? no",
 		"gs://b/what?.gz hf://datasets/a/b@main/x":      "gs://b/what?.gz hf://datasets/a/b@main/x",
 	} {

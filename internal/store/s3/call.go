@@ -119,7 +119,9 @@ func (s *Service) explain(c call, err error) error {
 	case c.signer == nil:
 		err = fmt.Errorf("%w; no AWS credentials were found: %s", err, loginAdvice)
 	case s.payer == "":
-		err = fmt.Errorf("%w; if the bucket is requester-pays, add --requester-pays", err)
+		err = fmt.Errorf("%w; check the AWS credentials, or add --requester-pays if the bucket needs it", err)
+	default:
+		err = fmt.Errorf("%w; check the AWS credentials", err)
 	}
 	return fmt.Errorf("%w; S3 also says this of a missing object, to those who may not list its bucket", err)
 }
