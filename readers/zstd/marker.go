@@ -181,9 +181,6 @@ func (c *candidate) collect(b *block, sequences []sequence, offsets recent) (bef
 		at += int(s.match)
 		matched += int(s.match)
 	}
-	if !offsets.known() {
-		return before, errSequences
-	}
 	if matched+b.section.literals != len(b.output) {
 		return before, errors.New("a block's sequences do not add up to its output")
 	}

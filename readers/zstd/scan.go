@@ -258,7 +258,8 @@ func (s *scanner) stop() {
 		close(s.queue)
 		s.running.Wait()
 	}
-	if m := s.marker; m != nil && m.err == nil && len(m.open) == 0 {
+	if m := s.marker; m != nil && m.err == nil {
+		m.open = nil
 		markers.Put(m)
 	}
 	s.hold(s.block)

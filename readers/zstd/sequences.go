@@ -124,5 +124,8 @@ func (r recent) after(s sequence) recent {
 	case 3:
 		return recent{r.third, r.first, r.second}
 	}
-	return recent{max(r.first, 1) - 1, r.first, r.second}
+	if r.first <= 1 { // unknown stays so, and the library takes 1 for an offset of 0
+		return recent{r.first, r.first, r.second}
+	}
+	return recent{r.first - 1, r.first, r.second}
 }

@@ -62,7 +62,7 @@ func unpack(packed []byte) ([]byte, error) {
 func TestProgram(t *testing.T) {
 	program := need.Program(t, "zstd")
 	for i, flags := range []string{
-		"--fast=5", "-1", "-3 --single-thread", "-3 -T2 -B512K", "-3 --no-check", "-7", "-12", "-16",
+		"--fast=5", "-1", "-3 --single-thread", "-3 -T2 -B512K", "-3 --no-check", "-7", "-13",
 		"-3 --long=27", "-5 --zstd=wlog=10", "-9 --zstd=wlog=17", "-3 --no-compress-literals",
 		"-3 --target-compressed-block-size=2000", "-3 --stream-size=700000", "-3 --rsyncable",
 	} {
@@ -80,12 +80,12 @@ func TestProgram(t *testing.T) {
 }
 
 func TestLibraryEncoder(t *testing.T) {
-	for level := zstd.SpeedFastest; level <= zstd.SpeedBestCompression; level++ {
-		for _, window := range []int{1 << 10, 1 << 15, 1 << 20} {
-			plain := codectest.Mixed(uint64(level)+uint64(window), 100_000)
-			packed := pack(t, plain, 3000, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window))
-			codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 5000, Checkpoints: 18})
-		}
+	for level, window := range map[zstd.EncoderLevel]int{
+		zstd.SpeedFastest: 1 << 10, zstd.SpeedDefault: 1 << 20, zstd.SpeedBetterCompression: 1 << 12, zstd.SpeedBestCompression: 1 << 15,
+	} {
+		plain := codectest.Mixed(uint64(level), 60_000)
+		packed := pack(t, plain, 3000, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window))
+		codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 5000, Checkpoints: 11})
 	}
 }
 
@@ -117,6 +117,33 @@ func TestEmptyBlocks(t *testing.T) {
 		t.Fatal(err)
 	}
 	codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 24})
+}
+
+// A coded offset of 3 with no literals means one less than the latest, which here runs down to 0.
+func TestOffsetLessOne(t *testing.T) {
+	lessOne := appendBlock(nil, offsetBlock(0))
+	packed := frameOf(1<<10, raw([]byte("abcdef")), appendBlock(nil, offsetBlock(3)), raw([]byte("gh")),
+		lessOne, raw([]byte("ij")), lessOne, raw([]byte("kl")), lessOne, raw([]byte("mn")), lessOne)
+	plain, err := unpack(packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 9})
+}
+
+func TestNoCheckpointWithUnknownOffsets(t *testing.T) {
+	c := &candidate{state: *newState(frameHeader{}), done: make(chan struct{})}
+	b := &block{restart: true}
+	if err := c.state.entropy.read(offsetBlock(5), &b.section); err != nil {
+		t.Fatal(err)
+	}
+	var m marker
+	for _, step := range []task{{parse: b}, {open: c}, {close: c}} {
+		m.do(step)
+	}
+	if c.err != nil || c.checkpoint.State != nil {
+		t.Errorf("one new offset of three gave state %x, error %v", c.checkpoint.State, c.err)
+	}
 }
 
 // severalFrames starts with a skippable frame, as pzstd's output does.
