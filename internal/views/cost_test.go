@@ -218,3 +218,27 @@ func TestFailureIsNeitherTheEndNorRemembered(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkRead(b *testing.B) {
+	text, stored := big()
+	rig := shardtest.New(b, func(o *shard.Options) { o.Memory, o.Spacing = 512<<20, 0 })
+	if err := rig.Index(b.Context(), rig.File("mem://b/big", stored)); err != nil {
+		b.Fatal(err)
+	}
+	for _, stack := range []string{"@lines=1-", "@every=0of2", "@sample=24000", "@shuffle=1", "@clean"} {
+		b.Run(stack, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				rig.Restart()
+				raw, err := rig.Object(b.Context(), "mem://b/big", nil)
+				if err == nil {
+					view := through(b, rig.Engine, rig.Decode(raw, true), stack)
+					_, err = io.Copy(io.Discard, tree.NewReader(b.Context(), view, 0, tree.End))
+				}
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

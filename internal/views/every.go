@@ -3,6 +3,7 @@ package views
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"dsfs/internal/shard"
 	"dsfs/internal/tree"
@@ -38,14 +39,24 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 		return err
 	}
 	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
-	for line := max(job.From.In, v.k); ; line = add(line, v.n) {
+	for line := range scouted(ctx, parent, v.chosen(job.From.In)) {
 		if err := out.resumable(line); err != nil {
 			return err
 		}
 		if _, _, err := in.copy(out, line, 1); atEnd(err) {
-			return out.flush()
+			break
 		} else if err != nil {
 			return err
+		}
+	}
+	return out.flush()
+}
+
+// chosen yields the lines to show, without end, from 0 or from one of them.
+func (v every) chosen(first int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		for line := max(first, v.k); yield(line); {
+			line = add(line, v.n)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -35,11 +37,14 @@ func newNumberList(in io.Reader) *numberList {
 func (l *numberList) next() (int64, error) {
 	for l.scanner.Scan() && l.scanner.Err() == nil {
 		l.line++
-		text := strings.TrimSpace(l.scanner.Text())
+		text := strings.TrimRight(strings.TrimSpace(l.scanner.Text()), ",; \t")
 		if text == "" {
 			continue
 		}
 		number, err := parseCount(text)
+		if err != nil {
+			number, err = parseCount(plainDigits(text))
+		}
 		if err == nil && number == 0 {
 			err = errors.New("there is no line 0")
 		}
@@ -56,6 +61,24 @@ func (l *numberList) next() (int64, error) {
 		return 0, fmt.Errorf("read the list of line numbers: %w", err)
 	}
 	return 0, io.EOF
+}
+
+var savedNumber = regexp.MustCompile(`^"?(\d+)(?:\.(\d+))?(?:[eE]\+?(\d\d?))?"?$`)
+
+// plainDigits rewrites a whole number as NumPy, pandas or a spreadsheet saves
+// it: "12", 12.0 or 1.200e+01. It leaves alone 1.23E+08, which has lost digits,
+// and 1.000, which may be a thousand.
+func plainDigits(text string) string {
+	match := savedNumber.FindStringSubmatch(text)
+	if match == nil {
+		return text
+	}
+	whole, fraction, exponent := match[1], match[2], match[3]
+	shift, _ := strconv.Atoi(exponent)
+	if shift > len(fraction) || strings.Trim(fraction[shift:], "0") != "" || exponent == "" && len(fraction) == 3 {
+		return text
+	}
+	return whole + fraction[:shift]
 }
 
 // scanAnyLineEnd is bufio.ScanLines for which a lone CR ends a line too.

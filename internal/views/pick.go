@@ -92,12 +92,22 @@ func (p *picker) restash(picks []pick, load func(*pick) error) error {
 		sorted[i] = &picks[i]
 	}
 	slices.SortFunc(sorted, func(a, b *pick) int { return cmp.Compare(a.line, b.line) })
-	for i, x := range sorted {
-		if i > 0 && x.line == sorted[i-1].line {
-			*x = *sorted[i-1]
+	numbers := func(yield func(int64) bool) {
+		for _, x := range sorted {
+			if !yield(x.line) {
+				return
+			}
+		}
+	}
+	var previous *pick
+	rest := sorted
+	for line := range scouted(p.ctx, p.file, numbers) {
+		if x := rest[0]; previous != nil && previous.line == line {
+			*x = *previous
 		} else if err := load(x); err != nil {
 			return err
 		}
+		previous, rest = rest[0], rest[1:]
 	}
 	return nil
 }

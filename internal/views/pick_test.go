@@ -23,6 +23,7 @@ func TestPickReadsListsAsPeopleSaveThem(t *testing.T) {
 	f := rig.File("mem://b/f", []byte("a\nb\r\nc"))
 	for _, list := range []string{
 		"3\n1\n3\n2\n3\n", "3\r\n1\r\n3\r\n2\r\n3", "3\r1\r3\r2\r3\r", "\ufeff3\n\n 1\t\n03\n2\n3\n\n",
+		"\"3\"\n1,\n3.0\n2E+00\n0.300000000000000000e+01\n",
 		"\xff\xfe3\x00\n\x001\x00\n\x003\x00\n\x002\x00\n\x003\x00",
 	} {
 		var out bytes.Buffer
@@ -42,6 +43,9 @@ func TestPickRefusesBadNumbers(t *testing.T) {
 		"row\n1\n":                 `"row" is not`,
 		"-1":                       `"-1" is not`,
 		"1,234":                    "one line number on each line",
+		"1.000":                    `"1.000" is not`,
+		"2.5":                      `"2.5" is not`,
+		"1.23E+08":                 `"1.23E+08" is not`,
 		"1 2":                      "one line number on each line",
 		"99999999999999999999":     "is more than",
 		strings.Repeat("1 ", 5000): "longer than 4096 bytes",
@@ -92,7 +96,7 @@ func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 }
 
 func FuzzNumberList(f *testing.F) {
-	for _, list := range []string{"1\n2\r\n3\r4", "\ufeff7\n\n", "\xfe\xff\x001", "0", "1,2"} {
+	for _, list := range []string{"1\n2\r\n3\r4", "\ufeff7\n\n", "\xfe\xff\x001", "0", "1,2", "1.20e+01"} {
 		f.Add([]byte(list))
 	}
 	f.Fuzz(func(t *testing.T, list []byte) {

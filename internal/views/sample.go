@@ -46,7 +46,7 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 		return err
 	}
 	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
-	for line := range s.chosen(total, job.From.In) {
+	for line := range scouted(ctx, parent, s.chosen(total, job.From.In)) {
 		if err := out.resumable(line); err != nil {
 			return err
 		}
