@@ -121,7 +121,7 @@ func parseShare(argument string) (k, n int64, err error) {
 		return 0, 0, err
 	}
 	if k >= n {
-		return 0, 0, fmt.Errorf("K is counted from 0, so %d must be less than %d", k, n)
+		return 0, 0, fmt.Errorf("counting starts at 0, so %d must be less than %d", k, n)
 	}
 	return k, n, nil
 }
