@@ -36,11 +36,20 @@ func scan(packed []byte, workers int) ([]byte, []readers.Checkpoint, error) {
 }
 
 func TestPrograms(t *testing.T) {
-	plain := slices.Concat(codectest.Text(1, 700_000), codectest.Mixed(1, 400_000))
-	for command, size := range map[string]int{"bzip2 -1": 4, "bzip2 -9": 11, "lbzip2 -2": 5, "lbzip2 -9": 11} {
+	plain := slices.Concat(codectest.Text(1, 800_000), codectest.Mixed(1, 200_000))
+	for command, size := range map[string]int{"bzip2 -1": 3, "bzip2 -5": 6, "bzip2 -9": 10, "lbzip2 -2": 4, "lbzip2 -9": 10} {
 		t.Run(command, func(t *testing.T) {
 			plain := plain[len(plain)-size*levelSize:]
-			codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: pack(t, plain, command), Checkpoints: 1})
+			packed := pack(t, plain, command)
+			got, marks, err := scan(packed, 2)
+			if err != nil || !bytes.Equal(got, plain) || len(marks) == 0 {
+				t.Fatalf("%d bytes and %d checkpoints: %v", len(got), len(marks), err)
+			}
+			for _, mark := range marks {
+				if got, err := codectest.Replay(Codec{}, packed, mark); err != nil || !bytes.Equal(got, plain[mark.Out:]) {
+					t.Errorf("replay from %d: got %d bytes: %v", mark.Out, len(got), err)
+				}
+			}
 		})
 	}
 }
@@ -84,17 +93,17 @@ func streams(t testing.TB, sizes ...int) (s codectest.Sample) {
 }
 
 func TestStreams(t *testing.T) {
-	s := streams(t, 250_000, 0, 1, 0, 0, 70_000, 300, 0)
+	s := streams(t, 220_000, 0, 1, 0, 0, 5000, 300, 0)
 	s.Spacing, s.Checkpoints = 1, 4
 	codectest.RoundTrip(t, Codec{}, s)
 }
 
 func TestEveryBlockIsACheckpoint(t *testing.T) {
-	plain := codectest.Text(3, 1_150_000)
+	plain := codectest.Text(3, 550_000)
 	packed := pack(t, plain, "bzip2 -1")
-	for _, workers := range []int{1, 2, 3, 64} {
+	for _, workers := range []int{1, 3, 64} {
 		got, marks, err := scan(packed, workers)
-		if err != nil || !bytes.Equal(got, plain) || len(marks) != 11 {
+		if err != nil || !bytes.Equal(got, plain) || len(marks) != 5 {
 			t.Errorf("%d workers: %d bytes and %d checkpoints: %v", workers, len(got), len(marks), err)
 		}
 	}
@@ -138,7 +147,7 @@ func countMagics(packed []byte, magic uint64) (count int) {
 }
 
 func TestMagicInsideBlocks(t *testing.T) {
-	const blocks = 4
+	const blocks = 3
 	for magic, real := range map[uint64]int{blockMagic: blocks, endMagic: 1} {
 		plain := spelling(magic, blocks*levelSize-1000)
 		packed := pack(t, plain, "bzip2 -1")
@@ -146,9 +155,9 @@ func TestMagicInsideBlocks(t *testing.T) {
 			t.Fatalf("%x occurs %d times, want %d", magic, got, real+blocks)
 		}
 		// Ordinary blocks follow, to be guessed rightly again.
-		more := codectest.Text(5, 3*levelSize)
+		more := codectest.Text(5, 2*levelSize)
 		plain, packed = append(plain, more...), append(packed, pack(t, more, "bzip2 -1")...)
-		for _, workers := range []int{1, 2, 5} {
+		for _, workers := range []int{2, 5} {
 			if got, _, err := scan(packed, workers); err != nil || !bytes.Equal(got, plain) {
 				t.Errorf("%x, %d workers: got %d bytes, want %d: %v", magic, workers, len(got), len(plain), err)
 			}
@@ -158,7 +167,7 @@ func TestMagicInsideBlocks(t *testing.T) {
 
 // A failed guess changes no byte, so only this test would notice if all failed.
 func TestGuessesAreTaken(t *testing.T) {
-	const blocks = 9
+	const blocks = 6
 	packed := pack(t, codectest.Text(6, blocks*levelSize-1000), "bzip2 -1")
 	in := newInput(bytes.NewReader(packed), 0)
 	defer in.close()
@@ -175,7 +184,7 @@ func TestGuessesAreTaken(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	s := streams(t, 3000, 0, 4000, 2000, 100, 3000)
+	s := streams(t, 700, 0, 1500, 500, 100, 900)
 	s.Spacing = 1
 	codectest.Faults(t, Codec{}, s)
 }

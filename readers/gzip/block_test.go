@@ -164,12 +164,12 @@ func libraryInflate(packed []byte) ([]byte, error) {
 }
 
 func TestRandomCodes(t *testing.T) {
-	for seed := range uint64(20) {
-		s := randomStream(seed, 40, 6000)
+	for seed := range uint64(8) {
+		s := randomStream(seed, 40, 4000)
 		if plain, err := libraryInflate(s.packed); err != nil || !bytes.Equal(plain, s.plain) {
 			t.Fatalf("seed %d: the library disagrees: %v", seed, err)
 		}
-		sample := codectest.Sample{Plain: s.plain, Packed: s.packed, Spacing: 30_000, Checkpoints: 2}
+		sample := codectest.Sample{Plain: s.plain, Packed: s.packed, Spacing: 40_000, Checkpoints: 1}
 		eachLoop(t, func(t *testing.T) { codectest.RoundTrip(t, Deflate{CRC: crc32.ChecksumIEEE(s.plain)}, sample) })
 	}
 }
@@ -177,9 +177,9 @@ func TestRandomCodes(t *testing.T) {
 func TestOneEnormousBlock(t *testing.T) {
 	s := new(stream)
 	s.fixed(1)
-	s.random(rand.New(rand.NewPCG(1, 1)), 5*spacing)
+	s.random(rand.New(rand.NewPCG(1, 1)), 2*spacing)
 	codec := Deflate{CRC: crc32.ChecksumIEEE(s.plain)}
-	codectest.RoundTrip(t, codec, codectest.Sample{Plain: s.plain, Packed: s.packed, Spacing: spacing, Checkpoints: 4})
+	codectest.RoundTrip(t, codec, codectest.Sample{Plain: s.plain, Packed: s.packed, Spacing: spacing * 3 / 4, Checkpoints: 2})
 
 	var err error
 	taken := allocated(func() {

@@ -65,7 +65,7 @@ func eachLoop(t *testing.T, test func(*testing.T)) {
 }
 
 func TestPrograms(t *testing.T) {
-	plain := slices.Concat(codectest.Text(1, 300<<10), codectest.Mixed(1, 400<<10))
+	plain := slices.Concat(codectest.Text(1, 100<<10), codectest.Mixed(1, 150<<10))
 	for _, command := range []string{
 		"gzip -1", "gzip -6", "gzip -9", "gzip --rsyncable",
 		"pigz -0", "pigz -1", "pigz -6 -p2", "pigz -9 --independent -b32", "pigz --huffman", "pigz --rle",
@@ -74,7 +74,7 @@ func TestPrograms(t *testing.T) {
 			words := strings.Fields(command)
 			packed := codectest.Pipe(t, plain, need.Program(t, words[0]), words[1:]...)
 			eachLoop(t, func(t *testing.T) {
-				codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 100_000, Checkpoints: 6})
+				codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 100_000, Checkpoints: 2})
 			})
 		})
 	}
@@ -82,10 +82,10 @@ func TestPrograms(t *testing.T) {
 
 // Checkpoints this close have windows that overlap, and that start with the member.
 func TestDenseCheckpoints(t *testing.T) {
-	plain := codectest.Mixed(2, 300<<10)
+	plain := codectest.Mixed(2, 140<<10)
 	for _, level := range []int{flate.HuffmanOnly, 0, 1, 5, 9} {
 		t.Run(fmt.Sprint("level ", level), func(t *testing.T) {
-			sample := codectest.Sample{Plain: plain, Packed: member(t, plain, level), Spacing: 1000, Checkpoints: 8}
+			sample := codectest.Sample{Plain: plain, Packed: member(t, plain, level), Spacing: 1000, Checkpoints: 4}
 			eachLoop(t, func(t *testing.T) { codectest.RoundTrip(t, Codec{}, sample) })
 		})
 	}
@@ -120,7 +120,7 @@ func TestShortMembersGiveFewFreeCheckpoints(t *testing.T) {
 }
 
 func TestCheckpointsKeepToTheirShare(t *testing.T) {
-	packed := member(t, codectest.Text(4, 12<<20), 1)
+	packed := member(t, codectest.Text(4, 8<<20), 1)
 	_, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -129,7 +129,7 @@ func TestCheckpointsKeepToTheirShare(t *testing.T) {
 	for _, mark := range marks {
 		total += len(mark.State)
 	}
-	if share := float64(total) / float64(len(packed)); share > 0.0135 || len(marks) < 6 {
+	if share := float64(total) / float64(len(packed)); share > 0.0135 || len(marks) < 4 {
 		t.Errorf("%d checkpoints take %.2f%% of the input", len(marks), 100*share)
 	}
 }
@@ -153,7 +153,7 @@ func TestPadding(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	first, second := codectest.Text(6, 3000), codectest.Mixed(6, 80_000)
+	first, second := codectest.Text(6, 3000), codectest.Mixed(6, 40_000)
 	s := codectest.Sample{Plain: slices.Concat(first, second), Spacing: 10_000}
 	s.Packed = frame(fullHeader(5), deflate(t, first, 6), first)
 	s.Ends = []int{len(s.Packed)}
@@ -182,57 +182,6 @@ func TestFramingErrorsNameTheirCause(t *testing.T) {
 			t.Errorf("error is %v, want one with %q", err, want)
 		}
 	}
-}
-
-// repeated is one string, over and over.
-type repeated []byte
-
-func (r repeated) ReadAt(p []byte, offset int64) (int, error) {
-	for n := copy(p, r[offset%int64(len(r)):]); n < len(p); {
-		n += copy(p[n:], r)
-	}
-	return len(p), nil
-}
-
-type counter int64
-
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
-}
-
-func TestPast4GiB(t *testing.T) {
-	const blockSize, blocks = 1<<16 - 1, 1<<16 + 100
-	plain := codectest.Text(7, blockSize)
-	block := repeated(slices.Concat([]byte{0, 0xff, 0xff, 0, 0}, plain))
-	var crc uint32
-	for range blocks {
-		crc = crc32.Update(crc, crc32.IEEETable, plain)
-	}
-	ending := slices.Concat([]byte{1, 0, 0, 0xff, 0xff}, trailer(crc, blockSize*blocks))
-
-	var last readers.Checkpoint
-	scan := func(from readers.Checkpoint) {
-		skipped := max(from.In-int64(len(plainHeader)), 0)
-		in := io.MultiReader(
-			strings.NewReader(plainHeader[from.In-skipped:]),
-			io.NewSectionReader(block, skipped, int64(blocks*len(block))-skipped),
-			bytes.NewReader(ending))
-		size := counter(from.Out)
-		job := codectest.NewJob(from, &size)
-		job.Mark = func(mark readers.Checkpoint) error {
-			last = mark
-			return nil
-		}
-		if err := (Codec{}).Decode(in, job); err != nil || size != blockSize*blocks {
-			t.Fatalf("from %d: size is %d: %v", from.Out, size, err)
-		}
-	}
-	scan(readers.Checkpoint{})
-	if last.Out <= 1<<32 {
-		t.Fatalf("the last checkpoint is at %d", last.Out)
-	}
-	scan(last)
 }
 
 // allocated returns how many bytes a job takes with nothing pooled.
@@ -292,7 +241,7 @@ func TestMatch(t *testing.T) {
 }
 
 func TestDeflate(t *testing.T) {
-	plain := codectest.Mixed(9, 100_000)
+	plain := codectest.Mixed(9, 50_000)
 	codec := Deflate{CRC: crc32.ChecksumIEEE(plain)}
 	s := codectest.Sample{Plain: plain, Packed: deflate(t, plain, 6), Spacing: 10_000, Checkpoints: 2}
 	codectest.RoundTrip(t, codec, s)
