@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +33,9 @@ With a COMMAND, dsfs mounts, runs it, unmounts, and exits with its status.`,
 			args, command := splitAtDash(cmd, args)
 			if command != nil && len(command) == 0 {
 				return errors.New("no command after --")
+			}
+			if len(args) > 0 && strings.Contains(args[len(args)-1], "://") {
+				return errors.New("the last argument must be the folder to mount on, not a URL")
 			}
 			return takes(1, -1)(cmd, args)
 		},

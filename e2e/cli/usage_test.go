@@ -18,6 +18,7 @@ func TestWrongUsageSaysWhatToDo(t *testing.T) {
 		"cache cleer":                          "did you mean clear",
 		"mount":                                "mount [SOURCE...] DIR",
 		"mount ./data mnt --":                  "no command after --",
+		"mount gs://bucket/a/":                 "the folder to mount on",
 		"unmount a b":                          "too many arguments",
 		"count ''":                             "is a shell variable unset",
 		"count --cachesize 1G ./data":          "did you mean --cache-size",
