@@ -186,7 +186,7 @@ func (f *Fetcher) claim(size int64) (int64, error) {
 			granted = (f.Limit - claimed) / cache.BlockSize * cache.BlockSize
 		}
 		if granted == 0 {
-			return 0, fmt.Errorf("%w: --fetch-limit of %s reached", fault.ErrLimit, humanize.IBytes(uint64(f.Limit)))
+			return 0, fmt.Errorf("%w: --fetch-limit allows no more, after %s", fault.ErrLimit, humanize.IBytes(uint64(claimed)))
 		}
 		if f.claimed.CompareAndSwap(claimed, claimed+granted) {
 			return granted, nil

@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	sweepEvery = 500 * time.Millisecond
 	// idleLife is how long a paused job waits for its reader to come back.
 	idleLife = time.Minute
 	// dearRestart is a distance from the last checkpoint that is too far to
@@ -35,7 +36,7 @@ func newJobList() *jobList {
 	l := &jobList{}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.running.Go(func() {
-		for tick := time.Tick(500 * time.Millisecond); ; {
+		for tick := time.Tick(sweepEvery); ; {
 			select {
 			case <-tick:
 				l.sweep()
@@ -92,6 +93,8 @@ func (l *jobList) sweep() {
 		case j.paused && idle > idleLife && j.next*blockSize-j.marked.Load() < dearRestart,
 			!j.paused && !j.awaited() && (j.abandoned || idle > fruitlessLife):
 			j.end(nil)
+		case j.writer != nil && idle > sweepEvery:
+			j.writer.Save() // a busy scan saves as it goes
 		}
 	})
 }
