@@ -15,7 +15,8 @@ type blocker struct {
 	skip    int64 // bytes between the checkpoint and the first whole block
 	number  int64
 	block   *cache.Block
-	stopped error // what Write has returned
+	stopped error  // what Write has returned
+	halt    func() // ends reads that the codec's other goroutines are waiting in
 }
 
 // Write takes the output of the job's codec.
@@ -39,6 +40,9 @@ func (j *job) Write(p []byte) (int, error) {
 		if totals, _ := j.index.Totals(); j.writer == nil && int64(len(data)+n) >= min(blockSize, totals.Size-j.number*blockSize) {
 			j.stopped = j.emit()
 		}
+	}
+	if j.stopped != nil {
+		j.halt()
 	}
 	return size - len(p), j.stopped
 }

@@ -99,7 +99,10 @@ func (j *job) run() {
 
 func (j *job) work() (err error) {
 	defer fault.Recover(&err)
-	s, ctx := j.stream, context.WithValue(memory.Within(j.ctx), readerKey{}, j.stream)
+	s := j.stream
+	ctx, halt := context.WithCancel(context.WithValue(memory.Within(j.ctx), readerKey{}, s))
+	defer halt()
+	j.halt = halt
 	state, err := j.index.State(ctx, j.route.From)
 	if err != nil {
 		return err
