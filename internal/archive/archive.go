@@ -105,7 +105,7 @@ func (c *Contents) Extent(ctx context.Context) int64 {
 // forget unpins an archive that has proved corrupt, and drops its cached bytes.
 // They may have been damaged on the way, or been mended since.
 func (c *Contents) forget() {
-	if object, ok := c.raw.(interface{ Forget() }); ok {
+	if object, ok := c.raw.(tree.Forgetter); ok {
 		object.Forget()
 	}
 }
