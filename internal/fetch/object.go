@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -16,7 +17,7 @@ import (
 // A connection to a distant store gives about 40 MB/s after 30 ms, so 4 MiB
 // requests keep it three quarters busy, and sixteen of them outrun a decoder.
 const (
-	minRequest = 1 << 20
+	minRequest = 2 << 20
 	maxRequest = 4 << 20
 	maxAhead   = 16 * maxRequest
 )
@@ -71,14 +72,15 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 	}
 	if end := min(off+int64(len(p)), size); off >= 0 && end > off {
 		// The blocks wanted now share a request with the readahead behind them.
+		plan.Limit = min(cmp.Or(plan.Limit, size), size)
 		from, to := o.tracker.Read(off, end, plan)
 		if from > end {
-			o.prepare(from, min(to, size), to-end)
+			o.prepare(from, to, to-end)
 		}
 		if from != end {
 			to = end
 		}
-		o.prepare(off, min(to, size), to-off)
+		o.prepare(off, to, to-off)
 	}
 	return cache.ReadAt(p, off, func(n int64) (*cache.Block, error) {
 		if n >= cache.Blocks(size) {

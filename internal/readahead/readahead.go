@@ -20,6 +20,9 @@ const (
 	maxRuns = 64
 	// steadyWindow is as far as a window grows for a reader that never waits.
 	steadyWindow = 16 << 20
+	// brief is the most that a reader may want and not be counted against the
+	// pool. Replays and small files come and go by the hundred in a second.
+	brief = 4 << 20
 )
 
 // Pool divides the memory for readahead among the readers of all files.
@@ -32,8 +35,8 @@ type Pool struct {
 	now, previous int64 // readers seen in this second and in the one before
 }
 
-// share counts r as active, and returns its part of the pool.
-func (p *Pool) share(r *run) int64 {
+// grant returns how much of what it wants r may have.
+func (p *Pool) grant(r *run, wanted int64) int64 {
 	second := time.Now().Unix()
 	p.mu.Lock()
 	if second != p.second {
@@ -43,13 +46,13 @@ func (p *Pool) share(r *run) int64 {
 		}
 		p.second, p.now = second, 0
 	}
-	if r.counted != second {
+	if r.counted != second && wanted > brief {
 		r.counted = second
 		p.now++
 	}
-	readers := max(p.now, p.previous)
+	readers := max(p.now, p.previous, 1)
 	p.mu.Unlock()
-	return p.Size() / readers
+	return min(wanted, p.Size()/readers)
 }
 
 // Tracker follows the readers of one file. Set its fields before first use.
@@ -93,13 +96,13 @@ func (t *Tracker) Read(off, end int64, plan tree.Plan) (from, to int64) {
 	}
 	r.sure = plan.Sure
 	ahead := min(max(r.window, plan.Sure-r.end), t.Max)
-	if ahead > near/4 {
-		ahead = min(ahead, t.Pool.share(r))
-	}
-	from, to = max(r.planned, r.end), r.end+max(ahead, 0)
 	if plan.Limit > 0 {
-		to = min(to, plan.Limit)
+		ahead = min(ahead, plan.Limit-r.end)
 	}
+	if ahead > near/4 {
+		ahead = t.Pool.grant(r, ahead)
+	}
+	from, to = max(r.planned, r.end), r.end+ahead
 	if to <= from {
 		return 0, 0
 	}

@@ -159,6 +159,7 @@ func (j *job) decode(ctx context.Context, work readers.Job) error {
 		return err
 	}
 	in := &input{ctx: ctx, job: j, off: work.From.In}
+	j.takeTurn(in)
 	err := (*s.coded.codec.Load()).Decode(in, work)
 	if err != nil && in.err == nil && j.stopped == nil {
 		err = fmt.Errorf("%s: %w", s.recipe.Info.Source, err)

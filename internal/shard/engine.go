@@ -114,6 +114,7 @@ type core struct {
 	fetcher   *fetch.Fetcher
 	streams   *cache.Registry[streamKey, stream]
 	jobs      *jobList
+	turns     chan struct{} // see turn.go
 	outbox    outbox
 	scoped    sync.Map // of *Engine, by scope
 
@@ -135,7 +136,7 @@ func New(options Options) (*Engine, error) {
 		return nil, err
 	}
 	c.openCacheDir()
-	c.jobs = newJobList()
+	c.jobs, c.turns = newJobList(), make(chan struct{}, c.cores)
 	c.budget.Limits = memory.Limits{Usual: c.share(workShare), Stretch: c.share(maxWorkShare), Largest: c.share(maxWorkShare)}
 	if options.MemoryElastic {
 		c.budget.Largest = max(c.budget.Largest, memory.OfMachine()/2)

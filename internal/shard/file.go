@@ -201,7 +201,7 @@ func (s *stream) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		return n, s.noteFailure(err)
 	}
 	if from, to := s.tracker.Read(off, off+int64(len(p)), plan); off >= 0 && from < to {
-		s.prefetch(ctx, off, off+int64(len(p)), from, to)
+		s.prefetch(ctx, off, off+int64(len(p)), from, to, plan.Limit)
 	}
 	return cache.ReadAt(p, off, func(n int64) (b *cache.Block, err error) {
 		if b = s.engine.blocks.Get(s.blockKey(n)); b != nil {

@@ -20,16 +20,18 @@ var errEnded = errors.New("job ended")
 
 // job is one run of a stream's codec or recipe.
 type job struct {
-	stream *stream
-	index  *index.Index
-	writer *index.Writer // nil for a replay
-	route  route
-	limit  int64 // the block at which a replay ends
-	hold   *memory.Hold
-	ctx    context.Context
-	cancel context.CancelFunc
-	wake   chan struct{}
-	began  time.Time
+	stream  *stream
+	index   *index.Index
+	writer  *index.Writer // nil for a replay
+	route   route
+	limit   int64 // the block at which a replay ends
+	hold    *memory.Hold
+	ctx     context.Context
+	cancel  context.CancelFunc
+	wake    chan struct{}
+	urgent  chan struct{} // signalled when someone starts to wait
+	began   time.Time
+	hasTurn bool
 
 	consumed atomic.Int64 // how far into the input it is
 	marked   atomic.Int64 // Out of the last checkpoint that it passed
@@ -41,6 +43,7 @@ type job struct {
 	counters   cache.Waiters // for a count of newlines
 	toEnd      bool          // someone waits for the whole scan
 	sequential bool          // its reader is known to go on
+	early      bool          // it is far ahead of its reader; see turn.go
 	repack     bool
 	paused     bool
 	abandoned  bool // its last waiter gave up, and it has given no block since
@@ -56,7 +59,7 @@ func (s *stream) startJob(ctx context.Context, route route, limit int64) (*job, 
 	first := cache.Blocks(route.From.Out)
 	j := &job{
 		stream: s, index: s.index, route: route, limit: limit, hold: s.engine.budget.NewHold(ctx),
-		wake: make(chan struct{}, 1), began: time.Now(), active: time.Now(),
+		wake: make(chan struct{}, 1), urgent: make(chan struct{}, 1), began: time.Now(), active: time.Now(),
 		next: first, goal: first, blocker: blocker{number: first, skip: first*blockSize - route.From.Out},
 	}
 	if limit == tree.End {
@@ -77,6 +80,7 @@ func (s *stream) startJob(ctx context.Context, route route, limit int64) (*job, 
 func (j *job) run() {
 	s := j.stream
 	err := j.work()
+	j.endTurn()
 	j.hold.Release()
 	if err == nil {
 		err = j.finish()
@@ -161,6 +165,7 @@ func (j *job) await(ctx context.Context, queue *cache.Waiters, n int64) (*cache.
 	s := j.stream
 	w := queue.Add(n)
 	j.resume()
+	j.hurry()
 	s.mu.Unlock()
 	b, err := queue.Wait(ctx, w, &s.mu)
 	if ctx.Err() != nil {
@@ -193,6 +198,7 @@ func (j *job) deliver(b *cache.Block) error {
 	if !paused {
 		return nil
 	}
+	j.endTurn()
 	if stray {
 		s.engine.jobs.trimStrays()
 	}

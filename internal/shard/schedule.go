@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -136,9 +137,9 @@ func (s *stream) jobFor(ctx context.Context, ix *index.Index, n int64, route rou
 	return s.startJob(ctx, route, limit)
 }
 
-// prefetch sets jobs to work on [from, to), for a reader of [off, end). Errors
-// are left for that reader to meet.
-func (s *stream) prefetch(ctx context.Context, off, end, from, to int64) {
+// prefetch sets jobs to work on [from, to), for a reader of [off, end) whose
+// plan has the given limit. Errors are left for that reader to meet.
+func (s *stream) prefetch(ctx context.Context, off, end, from, to, limit int64) {
 	if s.kept != nil {
 		return
 	}
@@ -172,7 +173,13 @@ func (s *stream) prefetch(ctx context.Context, off, end, from, to int64) {
 			return
 		}
 		j.sequential = true
-		j.aim(min(last, j.limit))
+		goal := min(last, j.limit)
+		if j.writer == nil && to-end >= 2*runLength {
+			// So far ahead, a whole run is little more, and it takes one request.
+			goal = min(j.limit, cache.Blocks(cmp.Or(limit, tree.End)))
+			j.early = true
+		}
+		j.aim(goal)
 		n = j.limit
 		s.mu.Unlock()
 	}
