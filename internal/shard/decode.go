@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"sync/atomic"
 
 	"dsfs/internal/fault"
@@ -160,6 +161,12 @@ func (j *job) decode(ctx context.Context, work readers.Job) error {
 	}
 	in := &input{ctx: ctx, job: j, off: work.From.In}
 	j.takeTurn(in)
+	if j.writer != nil || j.hasTurn {
+		// A goroutine changes threads, and so cores, whenever it is preempted,
+		// and then has to bring its window into another cache.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
 	err := (*s.coded.codec.Load()).Decode(in, work)
 	if err != nil && in.err == nil && j.stopped == nil {
 		err = fmt.Errorf("%s: %w", s.recipe.Info.Source, err)
