@@ -109,7 +109,7 @@ func TestSeeds(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
-			c := newClient(newWorld(t, random), 30*time.Millisecond, random)
+			c := newClient(newWorld(t, random, seed%3 == 0), 30*time.Millisecond, random)
 			c.server.SetQuirks(webtest.Quirks{IgnoreRange: random.IntN(8) == 0, RefuseHead: random.IntN(8) == 0})
 			targets := []target{randomTarget(random), randomTarget(random), randomTarget(random)}
 			c.storm(targets, random)
@@ -182,7 +182,7 @@ func TestEachRequestFailsInTurn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(2, 0))
-			w := newWorld(t, random)
+			w := newWorld(t, random, true)
 			for n, requests := 1, int64(1); int64(n) <= requests; n++ {
 				c := newClient(w, test.outage, random)
 				w.server.FailNth(n, test.fault)

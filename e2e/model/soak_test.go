@@ -45,8 +45,8 @@ func (w *world) readMounted(m *dsfstest.Mount, f target, random *rand.Rand) erro
 func TestSoak(t *testing.T) {
 	needEncoders(t)
 	env, random := dsfstest.New(t), rand.New(rand.NewPCG(2, 0))
-	w, cacheDir, metrics := newWorld(t, random), env.Path("soak-cache"), freeAddress(t)
-	m := env.Mount("--cache-dir", cacheDir, "--memory=64MiB", "--cache-size=2MiB", "--outage=40ms", "--metrics", metrics, w.manifest)
+	w, cacheDir, metrics := newWorld(t, random, true), env.Path("soak-cache"), freeAddress(t)
+	m := env.Mount("--cache-dir", cacheDir, "--memory=16MiB", "--cache-size=2MiB", "--outage=40ms", "--metrics", metrics, w.manifest)
 
 	ctx, cancel := context.WithTimeout(t.Context(), *soak)
 	defer cancel()

@@ -40,10 +40,10 @@ type state [3]int
 
 var objectNames = [3]string{"a", "b", "box"}
 
-func newWorld(t *testing.T, random *rand.Rand) *world {
+func newWorld(t *testing.T, random *rand.Rand, large bool) *world {
 	w := &world{t: t, server: webtest.New(t), manifest: filepath.Join(t.TempDir(), "world.yaml"), samples: len(contentSizes) - 1}
 	formats := suffixes
-	if random.IntN(3) == 0 {
+	if large {
 		w.samples, formats = len(contentSizes), suffixes[:4]
 	}
 	w.suffixes = [3]string{pick(random, formats), pick(random, formats), pick(random, archiveSuffixes)}
