@@ -99,7 +99,7 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 		entry, err := parent.entry.Dir.Lookup(c, name)
 		// Only a bare miss is not worth keeping: one that comes with a cause may be
 		// a whole archive that is gone.
-		if err == os.ErrNotExist { //nolint:errorlint // as said
+		if err == os.ErrNotExist {
 			return fuse.ENOENT
 		}
 		if err != nil {

@@ -101,7 +101,7 @@ func (fs *fileSystem) read(c *call, buf []byte, off int64) (int, error) {
 }
 
 // isEnd is false for a wrapped EOF, which is how a dropped connection reads.
-func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as said
+func isEnd(err error) bool { return err == io.EOF }
 
 // account notes a read that succeeded.
 func (fs *fileSystem) account(n *node, off int64, got int, atEnd bool) {

@@ -88,7 +88,7 @@ func copyFile(ctx context.Context, out io.Writer, file tree.File, seam *seam, bu
 			}
 			off += int64(n)
 		}
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err

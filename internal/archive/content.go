@@ -86,7 +86,7 @@ func (s *stored) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		return n, nil
 	case n == want:
 		return n, io.EOF
-	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure, not the end
+	case err == io.EOF: // a wrapped EOF is a failure, not the end
 		return n, errCutShort
 	default:
 		return n, err
@@ -126,7 +126,7 @@ func (s *stored) readSparse(ctx context.Context, p []byte, off int64) (int, erro
 	m := s.sparse.Load()
 	if m == nil {
 		read, err := tar.Read(tree.ReaderAt(ctx, s.contents.data, tree.Plan{Limit: s.node.data}), s.node.at)
-		if err == io.EOF || err == nil && read.Size != s.node.size { //nolint:errorlint // a wrapped EOF is a failure, not the end
+		if err == io.EOF || err == nil && read.Size != s.node.size { // a wrapped EOF is a failure, not the end
 			return 0, fmt.Errorf("%w: the member table does not match the archive", fault.ErrCorrupt)
 		} else if err != nil {
 			return 0, err

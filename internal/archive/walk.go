@@ -110,7 +110,7 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 		}
 		in := tree.ReaderAt(ctx, c.data, plan)
 		m, err := tar.Read(in, at)
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure, not the end
+		if err == io.EOF { // a wrapped EOF is a failure, not the end
 			// Only the true end of a compressed tar has its checksum.
 			_, err = c.data.Size(ctx)
 			return err

@@ -57,4 +57,4 @@ func blame(input tree.File, err error) error {
 
 // atEnd reports whether err is the true end of input. An error that only wraps
 // io.EOF, as a dropped connection's does, is not.
-func atEnd(err error) bool { return err == io.EOF } //nolint:errorlint // see above
+func atEnd(err error) bool { return err == io.EOF }

@@ -100,7 +100,7 @@ func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error
 		}
 	}
 	for {
-		chunk, err := rest.Peek(max(rest.Buffered(), 1))
+		_, err := rest.Peek(1)
 		if atEnd(err) {
 			return nil
 		} else if err != nil {
@@ -112,7 +112,7 @@ func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error
 			}
 		}
 		starting = false
-		chunk, _ = rest.Peek(rest.Buffered())
+		chunk, _ := rest.Peek(rest.Buffered())
 		if err := j.write(chunk); err != nil {
 			return err
 		}

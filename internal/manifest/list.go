@@ -28,7 +28,7 @@ func URLs(list io.Reader, place Place) iter.Seq2[string, error] {
 		rows := csv.NewReader(text, csv.Position{}, csv.Options{Delimiter: '\t', Strict: true})
 		for {
 			row, err := rows.Read()
-			if err == io.EOF { //nolint:errorlint // a dropped connection may wrap io.EOF
+			if err == io.EOF { // a dropped connection may wrap io.EOF
 				return
 			}
 			var address string

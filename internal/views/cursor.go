@@ -96,5 +96,5 @@ func unexpectedEnd(err error) error {
 // atEnd reports whether err is the end of a file. An error that only wraps
 // io.EOF is a failure, such as a connection that was closed early.
 func atEnd(err error) bool {
-	return err == io.EOF //nolint:errorlint // see above
+	return err == io.EOF
 }

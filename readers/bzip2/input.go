@@ -97,7 +97,7 @@ func (in *input) more() (bool, error) {
 
 // failure returns the error that ended the source, if it did not simply end.
 func (in *input) failure() error {
-	if in.sourceErr == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
+	if in.sourceErr == io.EOF { // A wrapped EOF is a broken connection, not the end.
 		return nil
 	}
 	return in.sourceErr

@@ -27,7 +27,7 @@ func readAll(in io.Reader, at Position, options Options) ([]row, error) {
 	rows := []row{}
 	for r := NewReader(in, at, options); ; {
 		fields, err := r.Read()
-		if err == io.EOF { //nolint:errorlint // a wrapped one is a failure
+		if err == io.EOF { // a wrapped one is a failure
 			return rows, nil
 		} else if err != nil {
 			return rows, err

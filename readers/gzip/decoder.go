@@ -202,7 +202,7 @@ func (d *decoder) read() (bool, error) {
 			return true, nil
 		}
 	}
-	if d.sourceErr == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
+	if d.sourceErr == io.EOF { // A wrapped EOF is a broken connection, not the end.
 		return false, nil
 	}
 	return false, d.sourceErr

@@ -106,7 +106,7 @@ func (s *Splitter) next(n int64) (run []byte, ended bool, err error) {
 		run = s.take(advance(s.unread, n))
 		return run, !s.inside, nil
 	}
-	if s.inside && s.err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failure
+	if s.inside && s.err == io.EOF { // a wrapped io.EOF is a failure
 		s.inside = false
 		s.number++
 		return nil, true, nil

@@ -111,7 +111,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 		if len(f.version) == len(object.Version) && f.version != object.Version {
 			return nil, fault.ErrChanged // hashes of different kinds cannot be compared
 		}
-		response, err := s.send(ctx, wire.Request{Method: http.MethodGet, URL: f.target, Header: http.Header{"Range": {wire.Range(off, n)}}})
+		response, err := s.send(ctx, wire.Request{Method: http.MethodGet, URL: f.target, Header: http.Header{"Range": {wire.Range(off, n)}}}) //nolint:bodyclose // Body or Discard does
 		if err != nil {
 			return nil, err
 		}

@@ -83,7 +83,7 @@ func getJSON[T any](ctx context.Context, s *Service, r revision, u *url.URL) (va
 	if err := s.api.check(); err != nil {
 		return value, nil, err
 	}
-	response, err := s.send(ctx, wire.Request{Method: http.MethodGet, URL: u})
+	response, err := s.send(ctx, wire.Request{Method: http.MethodGet, URL: u}) //nolint:bodyclose // Discard does
 	if err != nil {
 		return value, nil, s.api.failed(err)
 	}

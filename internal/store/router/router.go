@@ -172,7 +172,7 @@ type blamingReader struct {
 
 func (r blamingReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if err == io.EOF { //nolint:errorlint // only EOF itself ends a stream
+	if err == io.EOF { // only EOF itself ends a stream
 		return n, err
 	}
 	return n, r.route.blame(err)

@@ -48,7 +48,7 @@ func (in *Input) Some(p []byte) (int, error) {
 
 // ended is true only for a bare io.EOF: an error that wraps one is a failed download.
 func (in *Input) ended() bool {
-	return in.err == io.EOF //nolint:errorlint // see above
+	return in.err == io.EOF
 }
 
 // Fill reads all of p.
