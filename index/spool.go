@@ -98,11 +98,30 @@ func (s *spool) flush() error {
 			return err
 		}
 	}
-	if _, err := s.file.WriteAt(s.tail, s.written); err != nil {
+	_, err := s.file.WriteAt(s.tail, s.written)
+	if err != nil && s.named && s.moveToScratch() == nil {
+		_, err = s.file.WriteAt(s.tail, s.written)
+	}
+	if err != nil {
 		return err
 	}
 	s.written += int64(len(s.tail))
 	s.tail = nil
+	return nil
+}
+
+// moveToScratch leaves a partial file whose disk has filled up.
+func (s *spool) moveToScratch() error {
+	file, err := s.scratch()
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, io.NewSectionReader(s.file, 0, s.written)); err != nil {
+		file.Close()
+		return err
+	}
+	s.file.Close()
+	s.file, s.named = file, false
 	return nil
 }
 

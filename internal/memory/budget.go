@@ -30,10 +30,9 @@ const (
 type Limits struct {
 	// Usual is shared by requests of ordinary size.
 	Usual int64
-	// Stretch is reached only by large requests, or while all holders are stuck.
+	// Stretch is what they may share while all holders are stuck.
 	Stretch int64
-	// Largest is the most that one request may ask for. Only requests that
-	// would not fit in Stretch take the total beyond that.
+	// Largest bounds the total, once large requests are added.
 	Largest int64
 }
 
@@ -99,11 +98,8 @@ func (h *Hold) Grow(ctx context.Context, size int64) error {
 	}
 	b.queue = slices.Insert(b.queue, place, r)
 	b.serve(false)
-	granted, idleMatters := h.size >= size, b.small+b.large > b.Stretch
+	granted := h.size >= size
 	b.mu.Unlock()
-	if idleMatters {
-		b.Reclaim()
-	}
 	if granted {
 		return nil
 	}
@@ -153,21 +149,15 @@ func (b *Budget) isLarge(size int64) bool { return size > b.Usual/2 }
 
 func (b *Budget) fits(r *request, stalled bool) bool {
 	more := r.size - r.hold.size
-	total := b.small + b.large + more
 	switch {
 	case stalled && r.inner:
 		return true
-	case r.size > b.Stretch:
-		return total <= b.Largest
-	case b.large > b.Stretch:
-		// An outsize holder must not keep ordinary work out.
-		total -= b.large
-	}
-	switch {
-	case total > b.Stretch:
+	case b.small+b.large+more > b.Largest:
 		return false
-	case stalled || b.isLarge(r.size):
+	case b.isLarge(r.size):
 		return true
+	case stalled:
+		return b.small+more <= b.Stretch
 	case r.inner:
 		return b.small+more <= b.Usual
 	}

@@ -31,6 +31,14 @@ func FUSE(t testing.TB) {
 	}
 }
 
+// Root requires the right to mount any filesystem.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		missing(t, "root", os.ErrPermission)
+	}
+}
+
 func missing(t testing.TB, what string, cause error) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"golang.org/x/sys/unix"
+
 	"dsfs/index"
 	"dsfs/internal/cache"
 	"dsfs/internal/tree"
@@ -45,6 +47,36 @@ func (c *core) indexPath(id tree.ID) string {
 		return ""
 	}
 	return filepath.Join(c.indexDir, index.KeyOf(id.Folder).String(), index.KeyOf(id.Name).FileName())
+}
+
+// roomyDisk is enough free space for any scratch file but a huge archive's.
+const roomyDisk = 2 << 30
+
+// Scratch returns a temporary file that has no name: in the cache folder,
+// unless that is short of space and the system's folder has more.
+func (e *Engine) Scratch() (*os.File, error) {
+	dir := e.indexDir
+	if free := freeSpace(dir); free < roomyDisk && free < freeSpace(os.TempDir()) {
+		dir = os.TempDir()
+	}
+	file, err := os.CreateTemp(dir, "dsfs-scratch")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// freeSpace returns how many bytes can be written in dir.
+func freeSpace(dir string) uint64 {
+	var stat unix.Statfs_t
+	if unix.Access(dir, unix.W_OK) != nil || unix.Statfs(dir, &stat) != nil {
+		return 0
+	}
+	return stat.Bavail * uint64(stat.Bsize)
 }
 
 // Usage is what a cache folder holds.

@@ -220,22 +220,6 @@ func (e *Engine) Reserve(ctx context.Context, bytes int64) (release func(), err 
 	return hold.Release, nil
 }
 
-// Scratch returns a temporary file that has no name.
-func (e *Engine) Scratch() (*os.File, error) {
-	file, err := os.CreateTemp(e.indexDir, "scratch")
-	if err != nil {
-		file, err = os.CreateTemp("", "dsfs")
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
 // Object pins the stored bytes at url. listed is what a listing said of them,
 // or nil.
 func (e *Engine) Object(ctx context.Context, url string, listed *store.Object) (tree.Bytes, error) {

@@ -11,9 +11,10 @@ const (
 	sweepEvery = 500 * time.Millisecond
 	// idleLife is how long a paused job waits for its reader to come back.
 	idleLife = time.Minute
-	// dearRestart is a distance from the last checkpoint that is too far to
-	// decode again for the sake of memory that nobody needs.
-	dearRestart = 256 << 20
+	// A job that is dearRestart past its last checkpoint waits for dearLife, and
+	// is the last to lose its memory.
+	dearRestart = 64 << 20
+	dearLife    = time.Hour
 	// fruitlessLife is how long a job may work, with nobody waiting, and give no
 	// block. A filter that matches nothing would otherwise read all its input.
 	fruitlessLife = 5 * time.Second
@@ -90,7 +91,7 @@ func (l *jobList) sweep() {
 	l.each(func(j *job) {
 		idle := time.Since(j.active)
 		switch {
-		case j.paused && idle > idleLife && j.next*blockSize-j.marked.Load() < dearRestart,
+		case j.paused && (idle > dearLife || idle > idleLife && j.cheap()),
 			!j.paused && !j.awaited() && (j.abandoned || idle > fruitlessLife):
 			j.end(nil)
 		case j.writer != nil && idle > sweepEvery:
@@ -100,14 +101,21 @@ func (l *jobList) sweep() {
 }
 
 // reclaim ends the job that has been paused for longest.
-func (l *jobList) reclaim() { l.endOldest(0, func(*job) bool { return true }) }
+func (l *jobList) reclaim() {
+	if !l.endOldest(0, (*job).cheap) {
+		l.endOldest(0, func(*job) bool { return true })
+	}
+}
+
+// cheap reports whether another job could soon get to where j is.
+func (j *job) cheap() bool { return j.next*blockSize-j.marked.Load() < dearRestart }
 
 func (l *jobList) trimStrays() {
-	l.endOldest(maxStrays, func(j *job) bool { return !j.sequential })
+	l.endOldest(maxStrays, func(j *job) bool { return !j.sequential && j.cheap() })
 }
 
 // endOldest ends one of the chosen paused jobs, if there are more than spared.
-func (l *jobList) endOldest(spared int, chosen func(*job) bool) {
+func (l *jobList) endOldest(spared int, chosen func(*job) bool) bool {
 	var oldest *job
 	var since time.Time
 	l.each(func(j *job) {
@@ -124,4 +132,5 @@ func (l *jobList) endOldest(spared int, chosen func(*job) bool) {
 			oldest.end(nil)
 		}
 	}
+	return spared < 0
 }
