@@ -54,7 +54,7 @@ func (o observation) fits(plain []byte) bool {
 
 // exercise reads at random, or with a nil random reads everything, and fails
 // the test unless all the answers fit one of the states. It returns the first error.
-func (w *world) exercise(h handle, f target, random *rand.Rand, states func() []state) (first error) {
+func (w *world) exercise(h handle, f target, random *rand.Rand, states func(target) []state) (first error) {
 	var seen []observation
 	note := func(o observation, err error) {
 		if o.end = err == io.EOF; first == nil && !o.end {
@@ -92,13 +92,13 @@ func (w *world) exercise(h handle, f target, random *rand.Rand, states func() []
 			read(random.Int64N(1<<(10+random.IntN(12))), 1+random.IntN(1<<random.IntN(19)))
 		}
 	}
-	if !slices.ContainsFunc(states(), func(s state) bool {
+	if !slices.ContainsFunc(states(f), func(s state) bool {
 		plain := w.expect(f, s)
 		return !slices.ContainsFunc(seen, func(o observation) bool { return !o.fits(plain) })
 	}) {
 		w.t.Errorf("%s of %v gave wrong bytes or a wrong size", f.path(), w.suffixes)
 		for _, o := range seen {
-			w.t.Logf("%d bytes at %d, end %v, size %v, fits the newest: %v", len(o.data), o.off, o.end, o.size, o.fits(w.expect(f, states()[0])))
+			w.t.Logf("%d bytes at %d, end %v, size %v, fits the newest: %v", len(o.data), o.off, o.end, o.size, o.fits(w.expect(f, states(f)[0])))
 		}
 	}
 	return first

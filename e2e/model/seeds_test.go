@@ -59,7 +59,7 @@ func (c *client) restart(random *rand.Rand) {
 	c.root = views.Wrap(c.engine, root, quiet)
 }
 
-func (c *client) read(ctx context.Context, f target, random *rand.Rand, states func() []state) error {
+func (c *client) read(ctx context.Context, f target, random *rand.Rand, states func(target) []state) error {
 	file, err := open(ctx, c.root, f.path())
 	if err != nil {
 		return err
@@ -165,8 +165,6 @@ func (c *client) calm(targets []target, random *rand.Rand) {
 		c.t.Errorf("%s of %v, after a restart: %v", targets[0].path(), c.suffixes, err)
 	}
 }
-
-func (w *world) newest() []state { return w.states()[:1] }
 
 // With time to retry, no single failure reaches the reader. With none, it is
 // an error, and the next read succeeds.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -84,25 +85,39 @@ func (w *world) replace(random *rand.Rand) {
 	w.upload(object, next[object])
 }
 
-// states returns every combination of the versions that the objects have had:
-// each is pinned on its own.
-func (w *world) states() []state {
+// states returns, newest first, every combination of the versions that a file's
+// objects have had: each is pinned on its own.
+func (w *world) states(f target) []state {
+	all := w.newest(f)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	all := []state{w.history[len(w.history)-1]}
-	for object := range objectNames {
-		for _, past := range w.history {
-			for _, s := range all {
-				if s[object] = past[object]; !slices.Contains(all, s) {
-					all = append(all, s)
-				}
+	for _, object := range objectsOf[f.name] {
+		seen, others := []int{all[0][object]}, all
+		for _, past := range slices.Backward(w.history) {
+			if slices.Contains(seen, past[object]) {
+				continue
+			}
+			seen = append(seen, past[object])
+			for _, s := range others {
+				s[object] = past[object]
+				all = append(all, s)
 			}
 		}
 	}
 	return all
 }
 
-var fileNames = []string{"a", "deep/b", "box/in/first", "box/second", "both", "kept", "members"}
+func (w *world) newest(target) []state {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return []state{w.history[len(w.history)-1]}
+}
+
+var objectsOf = map[string][]int{
+	"a": {0}, "deep/b": {1}, "box/in/first": {2}, "box/second": {2}, "both": {0, 1}, "kept": {0, 1}, "members": {2},
+}
+
+var fileNames = slices.Sorted(maps.Keys(objectsOf))
 
 // target is a file under a stack of views.
 type target struct {

@@ -40,11 +40,16 @@ type Block struct {
 	spare   bool // from the Go heap, because every slot was on loan
 	key     Key
 	holders int
-	recent  *list.Element // nil unless cached
+	queue   *list.List // the one that it is in, or nil unless cached
+	place   *list.Element
+	queued  int64 // Memory.taken when it joined
 }
 
 // Memory is a least-recently-used cache of blocks. Its slots lie outside the Go
 // heap, so that the collector's headroom does not double their cost.
+//
+// Blocks that were made ahead of a reader wait in a queue of their own until
+// their first use. Otherwise all that is decoded meanwhile would push them out.
 type Memory struct {
 	mu     sync.Mutex
 	fresh  []byte   // never handed out
@@ -54,6 +59,8 @@ type Memory struct {
 	limit  int
 	cached map[Key]*Block
 	recent list.List // of *Block, newest first
+	ahead  list.List // likewise
+	taken  int64     // how many blocks have been lent empty
 }
 
 // NewMemory returns a cache that may grow to size bytes.
@@ -73,6 +80,7 @@ func NewMemory(size int64) (*Memory, error) {
 func (m *Memory) Take() *Block {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.taken++
 	b := m.slot()
 	b.Data, b.holders = b.Data[:0], 1
 	return b
@@ -103,13 +111,21 @@ func pop(blocks *[]*Block) *Block {
 	return b
 }
 
-// evict frees the oldest block that nobody holds.
+// evict frees one block that nobody holds.
 func (m *Memory) evict() bool {
-	for e := m.recent.Back(); e != nil; e = e.Prev() {
+	// Readahead is given up if it crowds out the rest, or its reader has left.
+	const abandonedAfter = 8 // turnovers of the cache
+	oldest := m.ahead.Back()
+	surplus := oldest != nil && (m.ahead.Len() > m.limit*7/8 || m.taken-oldest.Value.(*Block).queued > abandonedAfter*int64(m.limit))
+	return surplus && m.evictFrom(&m.ahead) || m.evictFrom(&m.recent) || m.evictFrom(&m.ahead)
+}
+
+func (m *Memory) evictFrom(queue *list.List) bool {
+	for e := queue.Back(); e != nil; e = e.Prev() {
 		if b := e.Value.(*Block); b.holders == 0 {
-			m.recent.Remove(e)
+			queue.Remove(e)
 			delete(m.cached, b.key)
-			b.recent = nil
+			b.queue = nil
 			m.free = append(m.free, b)
 			return true
 		}
@@ -117,15 +133,33 @@ func (m *Memory) evict() bool {
 	return false
 }
 
+// enqueue makes b the newest of a queue.
+func (m *Memory) enqueue(b *Block, queue *list.List) {
+	b.queued = m.taken
+	if b.queue == queue {
+		queue.MoveToFront(b.place)
+		return
+	}
+	if b.queue != nil {
+		b.queue.Remove(b.place)
+	}
+	b.queue, b.place = queue, queue.PushFront(b)
+}
+
 // Put caches b under key. The caller still holds it.
-func (m *Memory) Put(key Key, b *Block) {
+func (m *Memory) Put(key Key, b *Block) { m.put(key, b, &m.recent) }
+
+// PutAhead is Put for a block that a reader is expected to come for.
+func (m *Memory) PutAhead(key Key, b *Block) { m.put(key, b, &m.ahead) }
+
+func (m *Memory) put(key Key, b *Block, queue *list.List) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if old := m.cached[key]; old != nil {
-		m.recent.MoveToFront(old.recent)
+		m.enqueue(old, queue)
 	} else if !b.spare {
-		b.key, b.recent = key, m.recent.PushFront(b)
-		m.cached[key] = b
+		b.key, m.cached[key] = key, b
+		m.enqueue(b, queue)
 	}
 }
 
@@ -135,29 +169,34 @@ func (m *Memory) Get(key Key) *Block {
 	defer m.mu.Unlock()
 	b := m.cached[key]
 	if b != nil {
-		b.holders++
-		m.recent.MoveToFront(b.recent)
+		b.use()
 	}
 	return b
 }
 
-// Keep reports whether key is cached, and if so counts that as a use.
+// Keep reports whether key is cached, and if so expects a reader for it.
 func (m *Memory) Keep(key Key) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b := m.cached[key]
 	if b != nil {
-		m.recent.MoveToFront(b.recent)
+		m.enqueue(b, &m.ahead)
 	}
 	return b != nil
 }
 
-// Share adds a holder.
+// Share lends the block to a reader too.
 func (b *Block) Share() *Block {
 	b.memory.mu.Lock()
 	defer b.memory.mu.Unlock()
-	b.holders++
+	b.use()
 	return b
+}
+
+func (b *Block) use() {
+	if b.holders++; b.queue != nil {
+		b.memory.enqueue(b, &b.memory.recent)
+	}
 }
 
 // Release ends one holder's loan. It does nothing to a nil block.
@@ -168,7 +207,7 @@ func (b *Block) Release() {
 	m := b.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if b.holders--; b.holders == 0 && b.recent == nil && !b.spare {
+	if b.holders--; b.holders == 0 && b.queue == nil && !b.spare {
 		m.free = append(m.free, b)
 	}
 }

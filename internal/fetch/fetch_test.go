@@ -58,8 +58,11 @@ func pin(t *testing.T, objects store.Store, diskSize int64) (*fetch.Fetcher, *fe
 
 func wantFrom(t *testing.T, object *fetch.Object, content []byte, off int64) {
 	t.Helper()
-	if got, err := io.ReadAll(tree.NewReader(t.Context(), object, off, tree.End)); err != nil || !bytes.Equal(got, content[off:]) {
-		t.Errorf("from %d: read %d bytes, %v", off, len(got), err)
+	// In small reads: one of io.ReadAll's would not fit the cache beside the readahead.
+	var got bytes.Buffer
+	_, err := io.Copy(struct{ io.Writer }{&got}, tree.NewReader(t.Context(), object, off, tree.End))
+	if err != nil || !bytes.Equal(got.Bytes(), content[off:]) {
+		t.Errorf("from %d: read %d bytes, %v", off, got.Len(), err)
 	}
 }
 

@@ -79,8 +79,8 @@ func (o *Object) fromCache(f *flight) bool {
 		}
 		b.Data = data
 		o.fetcher.hits.Add(1)
-		o.fetcher.Memory.Put(o.key(f.next), b)
 	}
+	o.fetcher.Memory.PutAhead(o.key(f.next), b)
 	o.deliver(f, b)
 	b.Release()
 	return true
@@ -139,7 +139,7 @@ func (o *Object) receive(body io.Reader, n int64, f *flight) error {
 	if !o.stored.Local {
 		o.fetcher.misses.Add(1)
 	}
-	o.fetcher.Memory.Put(key, b)
+	o.fetcher.Memory.PutAhead(key, b)
 	if n == f.next {
 		o.deliver(f, b)
 	}

@@ -69,10 +69,24 @@ func (j *job) emit() error {
 	s.engine.decoded.Add(int64(len(b.Data)))
 	s.engine.budget.Progress()
 	if s.kept == nil {
-		s.engine.blocks.Put(s.blockKey(n), b)
-		j.repackBlock(n, b.Data)
+		j.cache(n, b)
 	}
 	return j.deliver(b)
+}
+
+func (j *job) cache(n int64, b *cache.Block) {
+	s := j.stream
+	s.mu.Lock()
+	ahead, repack := j.readAhead > 0 && j.readAhead <= n && n < j.goal, j.repack
+	s.mu.Unlock()
+	if ahead {
+		s.engine.blocks.PutAhead(s.blockKey(n), b)
+	} else {
+		s.engine.blocks.Put(s.blockKey(n), b)
+	}
+	if repack {
+		s.repackBlock(n, b.Data)
+	}
 }
 
 // ifCurrent runs change unless the job has been ended, after which another scan

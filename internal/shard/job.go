@@ -39,6 +39,7 @@ type job struct {
 	// Guarded by the stream's lock.
 	next       int64         // the block that it will give next
 	goal       int64         // it pauses before this block, unless anyone waits
+	readAhead  int64         // if not 0, the first block that readahead asked it for
 	waiters    cache.Waiters // for blocks
 	counters   cache.Waiters // for a count of newlines
 	toEnd      bool          // someone waits for the whole scan

@@ -116,6 +116,16 @@ func TestOnlyWhatIsAskedForIsFetched(t *testing.T) {
 	}
 }
 
+func TestReadaheadOutlastsWhatIsDecodedMeanwhile(t *testing.T) {
+	plain := text(9, 30<<20)
+	stored := zstded(plain)
+	rig := shardtest.New(t, littleMemory, noDataCache)
+	rig.Objects.Set(url, stored)
+	if got := fetchedBy(rig, func() { index(t, rig, rig.Open(url)) }); got != int64(len(stored)) {
+		t.Errorf("fetched %d bytes of an object of %d", got, len(stored))
+	}
+}
+
 func TestManyReadersFetchOnce(t *testing.T) {
 	plain := text(4, 10<<20)
 	stored := gzipped(plain)

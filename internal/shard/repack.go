@@ -60,14 +60,7 @@ func (s *stream) considerRepacking(j *job, n int64) {
 	}
 }
 
-func (j *job) repackBlock(n int64, data []byte) {
-	s := j.stream
-	s.mu.Lock()
-	wanted := j.repack
-	s.mu.Unlock()
-	if !wanted {
-		return
-	}
+func (s *stream) repackBlock(n int64, data []byte) {
 	if name := s.repackName(); s.engine.disk.Missing(name, n, n+1) > 0 {
 		buffer := packBuffers.Get().(*packBuffer)
 		defer packBuffers.Put(buffer)

@@ -172,7 +172,7 @@ func (s *stream) prefetch(ctx context.Context, off, end, from, to, limit int64) 
 			s.mu.Unlock()
 			return
 		}
-		j.sequential = true
+		j.sequential, j.readAhead = true, cmp.Or(j.readAhead, max(from/blockSize, 1))
 		goal := min(last, j.limit)
 		if j.writer == nil && to-end >= 2*runLength {
 			// So far ahead, a whole run is little more, and it takes one request.
