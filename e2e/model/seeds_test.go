@@ -37,7 +37,10 @@ type client struct {
 func newClient(w *world, outage time.Duration, random *rand.Rand) *client {
 	c := &client{world: w, cacheDir: w.t.TempDir(), outage: outage}
 	c.restart(random)
-	w.t.Cleanup(func() { c.engine.Close() })
+	w.t.Cleanup(func() {
+		c.engine.Close()
+		*c = client{} // the testing package holds on to this function until all seeds are done
+	})
 	return c
 }
 

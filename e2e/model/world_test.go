@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"dsfs/internal/dataset"
+	"dsfs/internal/shard"
 	"dsfs/internal/shard/shardtest"
 	"dsfs/internal/store/webtest"
 	"dsfs/internal/tree"
@@ -183,24 +184,27 @@ func terminated(rows [][]byte) [][]byte {
 	return rows
 }
 
+var numbered = shardtest.NewMemory()
+
+var reference = sync.OnceValue(func() *shard.Engine {
+	engine, err := shard.New(shard.Options{Store: numbered, Memory: 64 << 20})
+	must(err)
+	return engine
+})
+
 // chosen returns the lines that a view shows of so many. That depends on
 // nothing else, so an undisturbed file of line numbers gives the answer; the
 // views' own tests check that answer against a list.
 func (w *world) chosen(view string, count int) (numbers []int) {
-	key := fmt.Sprint(view, " ", count)
-	if known, ok := choices.Load(key); ok {
-		return known.([]int)
-	}
 	var text []byte
 	for n := range count {
 		text = fmt.Appendln(text, n)
 	}
-	rig := shardtest.New(w.t)
-	defer rig.Close()
-	rig.Objects.Set("gs://model/numbers", text)
-	root, err := dataset.Build(rig.Engine, []string{"gs://model/numbers"}, dataset.Options{Log: quiet})
+	name := fmt.Sprint("numbers", count)
+	numbered.Set("gs://model/"+name, text)
+	root, err := dataset.Build(reference(), []string{"gs://model/" + name}, dataset.Options{Log: quiet})
 	must(err)
-	file, err := open(w.t.Context(), views.Wrap(rig.Engine, root, quiet), view+"/numbers")
+	file, err := open(w.t.Context(), views.Wrap(reference(), root, quiet), view+"/"+name)
 	must(err)
 	text, err = io.ReadAll(tree.NewReader(w.t.Context(), file, 0, tree.End))
 	must(err)
@@ -209,8 +213,5 @@ func (w *world) chosen(view string, count int) (numbers []int) {
 		must(err)
 		numbers = append(numbers, n)
 	}
-	choices.Store(key, numbers)
 	return numbers
 }
-
-var choices sync.Map

@@ -190,6 +190,7 @@ func (e *Engine) Close() {
 		s.close()
 	}
 	e.disk.Close()
+	e.blocks.Resize(0)
 }
 
 // WithIndexStore returns the same engine, for files that may also use the
