@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
-
-	"github.com/prometheus/procfs"
 )
 
 type report struct {
@@ -41,10 +40,9 @@ func (o outcome) speedup(i int) float64 {
 
 func machine() string {
 	description := fmt.Sprintf("%d cores, %s/%s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
-	if proc, err := procfs.NewDefaultFS(); err == nil {
-		if cpus, _ := proc.CPUInfo(); len(cpus) > 0 && cpus[0].ModelName != "" {
-			return cpus[0].ModelName + ", " + description
-		}
+	cpus, _ := os.ReadFile("/proc/cpuinfo") // the model is only a nicety
+	if model := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(cpus); model != nil {
+		return string(model[1]) + ", " + description
 	}
 	return description
 }

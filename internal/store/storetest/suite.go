@@ -143,7 +143,10 @@ func (b Backend) testPaging(t *testing.T) {
 	if entries, err := List(t, s, url); err != nil || len(entries) != want {
 		t.Errorf("listed %d of %d, error %v", len(entries), want, err)
 	}
-	for range s.List(t.Context(), url) {
+	for _, err := range s.List(t.Context(), url) {
+		if err != nil {
+			t.Error(err)
+		}
 		break // must not panic
 	}
 }
