@@ -5,6 +5,7 @@ package fs
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -150,7 +151,7 @@ func (fs *fileSystem) probe(c *call) fuse.Status {
 		return fuse.OK
 	}
 	got, err := state.file.ReadAt(c, make([]byte, 1), 0, tree.Plan{Limit: 1})
-	if isEnd(err) {
+	if err == io.EOF {
 		if got == 0 {
 			fs.setSize(c.node, 0)
 		}

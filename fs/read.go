@@ -85,7 +85,7 @@ func (fs *fileSystem) read(c *call, buf []byte, off int64) (int, error) {
 		return 0, err
 	}
 	got, err := file.ReadAt(c, buf, off, tree.Plan{})
-	if err != nil && !isEnd(err) {
+	if err != nil && err != io.EOF {
 		return 0, err
 	}
 	if got == len(buf) {
@@ -99,9 +99,6 @@ func (fs *fileSystem) read(c *call, buf []byte, off int64) (int, error) {
 	}
 	return got, fs.settle(c, 2)
 }
-
-// isEnd is false for a wrapped EOF, which is how a dropped connection reads.
-func isEnd(err error) bool { return err == io.EOF }
 
 // account notes a read that succeeded.
 func (fs *fileSystem) account(n *node, off int64, got int, atEnd bool) {

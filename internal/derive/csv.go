@@ -106,7 +106,7 @@ func (t *table) run(ctx context.Context, job readers.Job) error {
 	if t.inputErr != nil {
 		return t.inputErr
 	}
-	if flushErr := t.out.Flush(); flushErr != nil || atEnd(err) {
+	if flushErr := t.out.Flush(); flushErr != nil || err == io.EOF {
 		return flushErr
 	}
 	return fmt.Errorf("%s: %w", trace(ctx, t.input, t.rows.Line()), err)
@@ -116,7 +116,7 @@ func (t *table) reading(ctx context.Context, off int64) io.Reader {
 	in := t.out.reading(ctx, t.input, off)
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := in.Read(p)
-		if err != nil && !atEnd(err) {
+		if err != nil && err != io.EOF {
 			t.inputErr = err
 		}
 		return n, err

@@ -36,7 +36,7 @@ var bom = []byte("\uFEFF")
 func skipBOM(in *bufio.Reader) (skipped int64, err error) {
 	head, err := in.Peek(len(bom))
 	switch {
-	case err != nil && !atEnd(err):
+	case err != nil && err != io.EOF:
 		return 0, err
 	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
 		return 0, errUTF16
@@ -54,7 +54,3 @@ func blame(input tree.File, err error) error {
 	}
 	return err
 }
-
-// atEnd reports whether err is the true end of input. An error that only wraps
-// io.EOF, as a dropped connection's does, is not.
-func atEnd(err error) bool { return err == io.EOF }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -75,7 +76,7 @@ func (f *filter) run(ctx context.Context, job readers.Job) error {
 	in := wholeLines{Splitter: lines.NewSplitter(text, chunkSize), reserve: job.Reserve}
 	for number := before[0] + 1; ; number++ {
 		line, err := in.next()
-		if atEnd(err) {
+		if err == io.EOF {
 			return out.Flush()
 		} else if err != nil && !errors.Is(err, errLongLine) {
 			return err

@@ -101,7 +101,7 @@ func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error
 	}
 	for {
 		_, err := rest.Peek(1)
-		if atEnd(err) {
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err
@@ -147,7 +147,7 @@ func (j *Joiner) skipHeader() (rest *bufio.Reader, skipped int64, err error) {
 	switch {
 	case j.rows.Next().Offset >= maxHeader:
 		return nil, 0, fmt.Errorf("%w: a header may be at most %d MiB long", fault.ErrLimit, maxHeader>>20)
-	case atEnd(err):
+	case err == io.EOF:
 		return j.in, skipped, nil
 	case err != nil:
 		return nil, 0, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -182,7 +183,7 @@ func copyLine(ctx context.Context, out *output, text *bufio.Reader, input tree.F
 	for ; ; copied = true {
 		piece, err := text.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		if err != nil && !more && !atEnd(err) {
+		if err != nil && !more && err != io.EOF {
 			return false, err
 		}
 		if !copied && !more && len(bytes.TrimSpace(piece)) == 0 {

@@ -3,6 +3,7 @@ package views
 import (
 	"bytes"
 	"context"
+	"io"
 
 	"dsfs/internal/shard"
 	"dsfs/internal/tree"
@@ -32,7 +33,7 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
 	if start == 0 {
 		head := make([]byte, len(byteOrderMark))
 		n, err := parent.ReadAt(ctx, head, 0, tree.Plan{})
-		if err != nil && !atEnd(err) {
+		if err != nil && err != io.EOF {
 			return err
 		}
 		if string(head[:n]) == byteOrderMark {
@@ -44,7 +45,7 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
 	for {
 		offset := start + in.Offset()
 		piece, last, err := in.Piece()
-		if atEnd(err) {
+		if err == io.EOF {
 			return out.flush()
 		}
 		if err == nil {

@@ -87,14 +87,8 @@ func (c *cursor) meanLine() int64 {
 // unexpectedEnd is for reading a line that the index says is there. Passed on
 // as io.EOF, its absence would look like the end of the view.
 func unexpectedEnd(err error) error {
-	if atEnd(err) {
+	if err == io.EOF {
 		return fmt.Errorf("%w: the file has fewer lines than its index says", fault.ErrCorrupt)
 	}
 	return err
-}
-
-// atEnd reports whether err is the end of a file. An error that only wraps
-// io.EOF is a failure, such as a connection that was closed early.
-func atEnd(err error) bool {
-	return err == io.EOF
 }

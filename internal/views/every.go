@@ -3,6 +3,7 @@ package views
 import (
 	"context"
 	"fmt"
+	"io"
 	"iter"
 
 	"dsfs/internal/shard"
@@ -43,7 +44,7 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 		if err := out.resumable(line); err != nil {
 			return err
 		}
-		if _, _, err := in.copy(out, line, 1); atEnd(err) {
+		if _, _, err := in.copy(out, line, 1); err == io.EOF {
 			break
 		} else if err != nil {
 			return err

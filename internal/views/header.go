@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"io"
 
 	"dsfs/internal/tree"
 )
@@ -35,7 +36,7 @@ func (h *headed) Info() tree.Info { return h.body.Info() }
 
 func (h *headed) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
 	n, err := h.head.ReadAt(ctx, p, off, plan)
-	if !atEnd(err) {
+	if err != io.EOF {
 		return n, err
 	}
 	size, err := h.head.Size(patient(ctx))

@@ -293,7 +293,7 @@ func agree(ctx context.Context, random *rand.Rand, f tree.File, want []byte) err
 		got := make([]byte, length)
 		n, err := f.ReadAt(ctx, got, off, tree.Plan{})
 		expected := want[min(off, size):min(off+length, size)]
-		if !bytes.Equal(got[:n], expected) || n < len(got) && !atEnd(err) || err != nil && (!atEnd(err) || off+length < size) {
+		if !bytes.Equal(got[:n], expected) || n < len(got) && err != io.EOF || err != nil && (err != io.EOF || off+length < size) {
 			return errors.Join(fmt.Errorf("%d bytes at %d: got %d %.60q, want %d %.60q", length, off, n, got[:n], len(expected), expected), err)
 		}
 		return nil

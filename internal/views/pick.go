@@ -58,7 +58,7 @@ func (p *picker) run(list *numberList, batchSize int) error {
 			number, err := list.next()
 			if more = err == nil; more {
 				batch = append(batch, pick{line: number - 1})
-			} else if !atEnd(err) {
+			} else if err != io.EOF {
 				return err
 			}
 		}
@@ -77,7 +77,7 @@ func (p *picker) find(batch []pick) error {
 	in := newCursor(p.ctx, p.file, chunkSize)
 	return p.restash(batch, func(x *pick) (err error) {
 		x.stashed = p.stash.size
-		if x.start, x.size, err = in.copy(p.stash, x.line, 1); atEnd(err) {
+		if x.start, x.size, err = in.copy(p.stash, x.line, 1); err == io.EOF {
 			return p.missing(x.line + 1)
 		}
 		return err

@@ -104,7 +104,7 @@ func FuzzNumberList(f *testing.F) {
 		for {
 			a, errA := whole.next()
 			b, errB := trickled.next()
-			if a != b || atEnd(errA) != atEnd(errB) || (errA == nil) != (a >= 1) {
+			if a != b || (errA == io.EOF) != (errB == io.EOF) || (errA == nil) != (a >= 1) {
 				t.Fatalf("read at once: %d, %v; byte by byte: %d, %v", a, errA, b, errB)
 			}
 			if errA != nil {

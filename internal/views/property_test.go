@@ -3,6 +3,7 @@ package views
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -162,7 +163,7 @@ func TestLineLargerThanMemory(t *testing.T) {
 	for _, v := range []modelView{modelLines(2, 3), modelEvery(1, 2), modelSample(4, 0), modelShuffle(1), modelClean} {
 		want := v.apply(text)
 		got := make([]byte, len(want)+1)
-		if n, err := through(t, rig.Engine, f, v.name).ReadAt(t.Context(), got, 0, tree.Plan{}); !atEnd(err) || !bytes.Equal(got[:n], want) {
+		if n, err := through(t, rig.Engine, f, v.name).ReadAt(t.Context(), got, 0, tree.Plan{}); err != io.EOF || !bytes.Equal(got[:n], want) {
 			t.Errorf("%s: wrong bytes, %v", v.name, err)
 		}
 	}

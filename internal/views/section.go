@@ -188,7 +188,7 @@ func (s *section) probe(ctx context.Context, x extent, size int64) (extent, erro
 		switch left := s.lines.len() - x.newlines; {
 		case count >= left:
 			n, x.complete = lines.Start(step[:n], int(left)), true
-		case atEnd(err):
+		case err == io.EOF:
 			x.complete = true
 		case err != nil:
 			return extent{}, err
