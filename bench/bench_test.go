@@ -11,15 +11,15 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
-	"dsfs/readers/codectest"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
 )
 
 func TestEveryWorkloadRuns(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	for _, program := range []string{"zstd", "gzip", "bzip2"} {
-		need.Program(t, program)
+		testenv.Program(t, program)
 	}
 	dir := t.TempDir()
 	o := options{size: 2 << 20, from: filepath.Join(dir, "it's text"), data: dir, out: dir, runs: 1, dsfs: dsfstest.Binary(t), patterns: []string{"*", optIn}}
@@ -43,8 +43,8 @@ func TestEveryWorkloadRuns(t *testing.T) {
 }
 
 func TestWrongAnswerIsAFailure(t *testing.T) {
-	need.Program(t, "curl")
-	need.Program(t, "gzip")
+	testenv.Program(t, "curl")
+	testenv.Program(t, "gzip")
 	in := &inputs{dir: t.TempDir()}
 	if err := os.WriteFile(in.path(corpus), []byte("one\ntwo\n"), 0o600); err != nil {
 		t.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // shards makes cold files that are larger than the kernel's readahead.

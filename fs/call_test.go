@@ -16,7 +16,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // blockedChild makes one system call, from the main thread and with no retry,

@@ -6,7 +6,7 @@ import (
 	"context"
 	"iter"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // cursor goes through a folder's entries on demand, holding none of them. It

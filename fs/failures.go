@@ -15,8 +15,8 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/testkit/testenv"
 )
 
 // attr gives an extended attribute, or "" if there is none.
@@ -97,7 +97,7 @@ func TestWritesAreRefused(t *testing.T) {
 }
 
 func TestABrokenFileStaysVisible(t *testing.T) {
-	need.Program(t, "getfattr")
+	testenv.Program(t, "getfattr")
 	f := cold(text(1 << 20)).fail(fmt.Errorf("%w: bad\x1b frame", fault.ErrCorrupt))
 	f.failAt = 900_000
 	r := mount(t, folder{"f": f.entry()}, Options{})
@@ -173,7 +173,7 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 }
 
 func TestExtendedAttributes(t *testing.T) {
-	need.Program(t, "getfattr")
+	testenv.Program(t, "getfattr")
 	f := cold([]byte("a\nb\nc"))
 	r := mount(t, folder{"f": remote(f.entry().Open)}, Options{})
 	const dump = "getfattr -d f | grep user | xargs"

@@ -21,9 +21,9 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/testkit/testenv"
 )
 
 // patience is far longer than anything takes, even on a loaded machine.
@@ -262,7 +262,7 @@ func mount(t testing.TB, root tree.Dir, options Options) *rig {
 
 func mountAt(t testing.TB, dir string, root tree.Dir, options Options) *rig {
 	t.Helper()
-	need.FUSE(t)
+	testenv.FUSE(t)
 	r := &rig{t: t}
 	options.Log = slog.New(slog.NewTextHandler(&r.log, nil))
 	var err error

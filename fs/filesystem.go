@@ -15,7 +15,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // fileSystem answers the kernel. The mount is read-only, so the kernel itself

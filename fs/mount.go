@@ -14,8 +14,8 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/printable"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 var errPlatform = fmt.Errorf("%w: mounting needs Linux; dsfs cat, ls, count and index work without a mount", errors.ErrUnsupported)

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/testenv"
 )
 
 func refusedWith(t *testing.T, err error, advice string) {
@@ -103,7 +103,7 @@ func daemonChild(args []string) error {
 }
 
 func TestAKilledDaemonDiesAndIsReplaced(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	dir := t.TempDir()
 	daemon := child(t, "daemon", dir)
 	output, err := daemon.StdoutPipe()

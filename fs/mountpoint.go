@@ -18,7 +18,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/printable"
+	"dsfs/internal/base/printable"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // unknown is the size of a cold node.

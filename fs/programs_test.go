@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/testenv"
 )
 
 // Each use runs on a cold file and on a plain one. Those marked instant must not
@@ -85,7 +85,7 @@ func TestProgramsGiveThePlainAnswer(t *testing.T) {
 	} {
 		t.Run(use.script, func(t *testing.T) {
 			if name := strings.Fields(use.script)[0]; strings.Contains("jq mawk gawk less tree dash busybox", name) {
-				need.Program(t, name)
+				testenv.Program(t, name)
 			}
 			f := cold(content)
 			r := mount(t, folder{"f": f.entry()}, Options{})
@@ -124,7 +124,7 @@ func TestSortingBySizeWaits(t *testing.T) {
 }
 
 func TestANamesakeWaits(t *testing.T) {
-	program, err := os.ReadFile(need.Program(t, "stat"))
+	program, err := os.ReadFile(testenv.Program(t, "stat"))
 	check(t, err)
 	namesake := filepath.Join(t.TempDir(), "head")
 	check(t, os.WriteFile(namesake, program, 0o755))

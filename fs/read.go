@@ -11,8 +11,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 )
 
 // Open never waits. Even a cold file is read through the page cache, which

@@ -13,7 +13,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 func TestAgainstTheStandardChecker(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 var rounds = flag.Int("rounds", 200, "files to race on, under each policy")

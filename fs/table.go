@@ -8,7 +8,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 const (

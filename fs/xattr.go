@@ -8,8 +8,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"dsfs/internal/printable"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
 )
 
 const (

@@ -1,5 +1,5 @@
 // Package testdata holds the sample shards that `dsfs demo` serves. Their text
-// is made up, by internal/demo/generate.
+// is made up, by internal/cli/demo/generate.
 package testdata
 
 import "embed"

@@ -16,9 +16,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/daemon"
-	"dsfs/internal/progress"
-	"dsfs/internal/walk"
+	"dsfs/internal/cli/daemon"
+	"dsfs/internal/cli/progress"
+	"dsfs/internal/vfs/walk"
 )
 
 // batch is one pass of a command over many files, which goes on when one fails.

@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/shard"
+	"dsfs/internal/engine"
 )
 
 func (a *app) cacheCommand() *cobra.Command {
@@ -60,7 +60,7 @@ func (a *app) showCache(asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	usage, err := shard.Inspect(folder)
+	usage, err := engine.Inspect(folder)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (a *app) pruneCache(size int64, indexes bool) error {
 	if err != nil {
 		return err
 	}
-	if err := shard.Prune(folder, size, indexes); err != nil {
+	if err := engine.Prune(folder, size, indexes); err != nil {
 		return err
 	}
 	return a.showCache(false)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/tree"
-	"dsfs/internal/views"
-	"dsfs/internal/walk"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/views"
+	"dsfs/internal/vfs/walk"
 )
 
 func (a *app) catCommand() *cobra.Command {

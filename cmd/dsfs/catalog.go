@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/catalog"
+	"dsfs/internal/dataset/catalog"
 )
 
 func (a *app) catalogCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/term"
 
-	"dsfs/internal/printable"
-	"dsfs/internal/progress"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/cli/progress"
 	"dsfs/internal/store"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/tree"
-	"dsfs/internal/walk"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs/walk"
 )
 
 func (a *app) countCommand() *cobra.Command {

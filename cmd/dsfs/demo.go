@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/daemon"
-	"dsfs/internal/demo"
-	"dsfs/internal/shard"
+	"dsfs/internal/cli/daemon"
+	"dsfs/internal/cli/demo"
+	"dsfs/internal/engine"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -108,7 +108,7 @@ func (d *demoMount) Remount() error {
 	if err := d.stop(); err != nil {
 		return err
 	}
-	if err := shard.Prune(d.cacheDir, 0, false); err != nil {
+	if err := engine.Prune(d.cacheDir, 0, false); err != nil {
 		return err
 	}
 	return d.start(dir)

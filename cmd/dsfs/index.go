@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/share"
-	"dsfs/internal/walk"
+	"dsfs/internal/cli/share"
+	"dsfs/internal/vfs/walk"
 )
 
 func (a *app) indexCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/tree"
-	"dsfs/internal/walk"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs/walk"
 )
 
 func (a *app) lsCommand() *cobra.Command {

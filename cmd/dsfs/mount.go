@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/cache"
-	"dsfs/internal/daemon"
+	"dsfs/internal/cli/daemon"
+	"dsfs/internal/engine/cache"
 )
 
 func (a *app) mountCommand() *cobra.Command {

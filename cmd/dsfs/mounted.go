@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"dsfs/fs"
-	"dsfs/internal/status"
+	"dsfs/internal/cli/status"
 	"dsfs/internal/store"
 )
 

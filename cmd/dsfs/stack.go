@@ -8,19 +8,19 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/daemon"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/cli/daemon"
+	"dsfs/internal/content/views"
 	"dsfs/internal/dataset"
-	"dsfs/internal/shard"
+	"dsfs/internal/engine"
 	"dsfs/internal/store/router"
-	"dsfs/internal/tree"
-	"dsfs/internal/views"
 	"dsfs/readers/codecs"
 )
 
 // stack is the layers of dsfs put together, from the stores up to the tree that
 // a mount would show. Making one sends no request.
 type stack struct {
-	*shard.Engine
+	*engine.Engine
 	root     tree.Dir
 	cacheDir string
 }
@@ -55,7 +55,7 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 	if err != nil {
 		return nil, misuse{err}
 	}
-	engine, err := shard.New(options)
+	engine, err := engine.New(options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +71,11 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 	return &stack{Engine: engine, root: views.Wrap(engine, root, log), cacheDir: options.CacheDir}, nil
 }
 
-func (s *settings) engineOptions() (options shard.Options, err error) {
+func (s *settings) engineOptions() (options engine.Options, err error) {
 	if s.outage < 0 {
 		return options, misuse{errors.New("--outage cannot be negative")}
 	}
-	options = shard.Options{
+	options = engine.Options{
 		CacheSize:     s.cacheSize.bytes,
 		Memory:        s.memory.bytes,
 		MemoryElastic: !s.memory.given,

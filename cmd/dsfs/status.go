@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/status"
+	"dsfs/internal/cli/status"
 )
 
 func (a *app) statusCommand() *cobra.Command {

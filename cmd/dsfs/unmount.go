@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsfs/fs"
-	"dsfs/internal/status"
+	"dsfs/internal/cli/status"
 )
 
 // savingTime is how long unmount waits for the daemon to finish with the cache.

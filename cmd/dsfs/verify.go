@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/walk"
+	"dsfs/internal/vfs/walk"
 )
 
 func (a *app) verifyCommand() *cobra.Command {

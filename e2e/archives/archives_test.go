@@ -7,16 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/archive/archivetest"
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
-	"dsfs/internal/store/webtest"
-	"dsfs/readers/codectest"
+	"dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestArchivesEqualTheTreeTheyWereMadeFrom(t *testing.T) {
 	for _, program := range []string{"tar", "zip", "gzip", "bzip2", "xz", "zstd", "lz4"} {
-		need.Program(t, program)
+		testenv.Program(t, program)
 	}
 	env := dsfstest.New(t)
 	env.Write("src/big.jsonl", codectest.Text(1, 1500_000))
@@ -109,7 +109,7 @@ func TestSharedIndexSparesTheScan(t *testing.T) {
 }
 
 func TestManual(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	if dsfstest.New(t).RunExamples("docs/archives.md") == 0 {
 		t.Error("the page has no examples")
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/dsfstest"
+	"dsfs/internal/testkit/dsfstest"
 )
 
 func gz(t *testing.T, plain string) []byte {

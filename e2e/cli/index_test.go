@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestPartsFetchEachObjectOnceAndServeAnEmptyCache(t *testing.T) {

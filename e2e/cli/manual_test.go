@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
 )
 
 func TestTheManualsExamples(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	for _, page := range []string{"docs/commands.md", "docs/install.md"} {
 		t.Run(page, func(t *testing.T) {
 			if dsfstest.New(t).RunExamples(page) == 0 {
@@ -21,7 +21,7 @@ func TestTheManualsExamples(t *testing.T) {
 }
 
 func TestTheReadmesExamples(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	if _, err := os.Stat(filepath.Join(dsfstest.Root(t), "README.md")); err != nil {
 		t.Skip(err)
 	}

@@ -8,13 +8,13 @@ import (
 	"syscall"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
 )
 
 func withMountPoint(t *testing.T) (env *dsfstest.Env, dir string) {
 	t.Helper()
-	need.FUSE(t)
+	testenv.FUSE(t)
 	env = withShards(t)
 	env.Shell("mkdir mnt")
 	return env, env.Path("mnt")
@@ -137,7 +137,7 @@ func TestSignalsReachTheCommandWhileTheMountLives(t *testing.T) {
 
 func TestMountHelper(t *testing.T) {
 	env, dir := withMountPoint(t)
-	helper := need.Program(t, "mount.fuse3")
+	helper := testenv.Program(t, "mount.fuse3")
 	env.Shell(helper + " $PWD/data $PWD/mnt -t fuse.dsfs -o rw,noauto,_netdev,x-systemd.automount,cache_dir=$PWD/cache,sizes=exact")
 	equal(t, env.Shell("stat -c %s mnt/a.txt; ls -d cache; findmnt -no SOURCE,FSTYPE --raw mnt"), "9\ncache\n"+env.Path("data")+" fuse.dsfs\n")
 	env.Run("unmount", dir)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestCount(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
 )
 
 func parsed(t *testing.T, text string) (records []map[string]any) {
@@ -131,7 +131,7 @@ def %s():
 `
 
 func TestProgramSynthesisGeneratesItsTrainingRows(t *testing.T) {
-	need.Program(t, "python3")
+	testenv.Program(t, "python3")
 	env := dsfstest.New(t)
 	sizes := map[string]int{"text": 100, "list": 700}
 	env.Write("site/dreamcoder/domains/text/makeTextTasks.py", fmt.Appendf(nil, generator, "makeTasks", "text", sizes["text"]))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/webtest"
 )
 
 const components = "pile/public/AI/pile_preliminary_components/"

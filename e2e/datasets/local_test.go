@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/dsfstest"
+	"dsfs/internal/testkit/dsfstest"
 )
 
 func TestMountPointInsideItsSource(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/dsfstest"
+	"dsfs/internal/testkit/dsfstest"
 )
 
 // TestManual runs the examples in docs/datasets.md. A yaml block is saved under

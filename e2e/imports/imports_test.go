@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
 )
 
 // layers lists the program's packages from the bottom up. A package may import
@@ -48,7 +48,7 @@ func layerOf(name string) int {
 }
 
 func TestImportsPointDown(t *testing.T) {
-	list := exec.Command(need.Program(t, "go"), "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/dsfs")
+	list := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/dsfs")
 	list.Dir = dsfstest.Root(t)
 	out, err := list.Output()
 	if err != nil {

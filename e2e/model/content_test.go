@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/testenv"
 )
 
 // contentSizes reach past the size below which objects are checked before they
@@ -55,7 +55,7 @@ var suffixes = []string{"", ".gz", ".zst", ".lz4", ".bz2", ".xz"}
 
 func needEncoders(t *testing.T) {
 	for _, command := range encoders {
-		need.Program(t, command[0])
+		testenv.Program(t, command[0])
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/tree"
+	"dsfs/internal/base/tree"
 )
 
 // handle is an open file, in this process or under a mount.

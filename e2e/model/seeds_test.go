@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/views"
 	"dsfs/internal/dataset"
-	"dsfs/internal/fault"
-	"dsfs/internal/shard"
+	"dsfs/internal/engine"
 	"dsfs/internal/store/router"
-	"dsfs/internal/store/webtest"
-	"dsfs/internal/tree"
-	"dsfs/internal/views"
+	"dsfs/internal/testkit/webtest"
 	"dsfs/readers/codecs"
 )
 
@@ -30,7 +30,7 @@ type client struct {
 	*world
 	cacheDir string
 	outage   time.Duration
-	engine   *shard.Engine
+	engine   *engine.Engine
 	root     tree.Dir
 }
 
@@ -50,10 +50,10 @@ func (c *client) restart(random *rand.Rand) {
 	}
 	objects, err := router.New(router.Config{Outage: c.outage, Log: quiet})
 	must(err)
-	c.engine, err = shard.New(shard.Options{
+	c.engine, err = engine.New(engine.Options{
 		Store: objects, Codecs: codecs.All(), Outage: c.outage, CacheDir: c.cacheDir,
 		CacheSize: pick(random, []int64{0, 400 << 10, 1 << 30}),
-		Memory:    pick(random, []int64{shard.MinMemory, 64 << 20}),
+		Memory:    pick(random, []int64{engine.MinMemory, 64 << 20}),
 		Spacing:   pick(random, []int64{0, 10 << 10, 200 << 10}),
 	})
 	must(err)
@@ -76,7 +76,7 @@ func (w *world) disturb(cacheDir string, random *rand.Rand) {
 	case 0:
 		w.replace(random)
 	case 1:
-		must(shard.Prune(cacheDir, random.Int64N(1<<20), random.IntN(2) == 0))
+		must(engine.Prune(cacheDir, random.Int64N(1<<20), random.IntN(2) == 0))
 	case 2:
 		files, _ := filepath.Glob(filepath.Join(cacheDir, "dsfs-*", "*", "*.*"))
 		if len(files) > 0 {

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/webtest"
 )
 
 var soak = flag.Duration("soak", 4*time.Second, "how long TestSoak runs")

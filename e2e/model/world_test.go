@@ -15,12 +15,12 @@ import (
 	"sync"
 	"testing"
 
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/views"
 	"dsfs/internal/dataset"
-	"dsfs/internal/shard"
-	"dsfs/internal/shard/shardtest"
-	"dsfs/internal/store/webtest"
-	"dsfs/internal/tree"
-	"dsfs/internal/views"
+	"dsfs/internal/engine"
+	"dsfs/internal/testkit/enginetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -184,10 +184,10 @@ func terminated(rows [][]byte) [][]byte {
 	return rows
 }
 
-var numbered = shardtest.NewMemory()
+var numbered = enginetest.NewMemory()
 
-var reference = sync.OnceValue(func() *shard.Engine {
-	engine, err := shard.New(shard.Options{Store: numbered, Memory: 64 << 20})
+var reference = sync.OnceValue(func() *engine.Engine {
+	engine, err := engine.New(engine.Options{Store: numbered, Memory: 64 << 20})
 	must(err)
 	return engine
 })

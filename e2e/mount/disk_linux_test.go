@@ -10,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestFullOrReadOnlyCacheDiskCostsOnlySpeed(t *testing.T) {
-	need.Root(t)
+	testenv.Root(t)
 	env, server := dsfstest.New(t), webtest.New(t)
 	// Noise, so that neither the shard nor the command's output packs small.
 	plain := make([]byte, 12<<20)

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestBadShards(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/testenv"
 )
 
 func TestProgramsOnAColdFile(t *testing.T) {
-	need.Program(t, "rsync")
+	testenv.Program(t, "rsync")
 	scripts := []string{
 		"head -n 5 f", "tail -n 5 f", "tail -c 5000 f", "tac f", "wc -l f", "wc -c f", "grep -n 'id\":7777,' f", "sed -n '$p' f",
 		"split -n l/2/3 f",

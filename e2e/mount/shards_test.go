@@ -12,10 +12,10 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
-	"dsfs/internal/status"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/cli/status"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/testkit/webtest"
 )
 
 // shardSize makes an object too large to be measured at a glance.
@@ -54,7 +54,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	t.Parallel()
 	// The origin first, so that it outlasts the mounts.
 	origin := webtest.New(t)
@@ -63,7 +63,7 @@ func newSite(t *testing.T) *site {
 
 // python gives a command that runs code with os, sys and mmap imported.
 func python(t *testing.T, code string) string {
-	return fmt.Sprintf("%s -c 'import mmap, os, sys\n%s'", need.Program(t, "python3"), code)
+	return fmt.Sprintf("%s -c 'import mmap, os, sys\n%s'", testenv.Program(t, "python3"), code)
 }
 
 func (s *site) status(m *dsfstest.Mount) status.Report {
@@ -75,7 +75,7 @@ func (s *site) status(m *dsfstest.Mount) status.Report {
 
 func attr(t *testing.T, m *dsfstest.Mount, name, file string) string {
 	t.Helper()
-	return m.TryShell(need.Program(t, "getfattr") + " --only-values -n user.dsfs." + name + " " + file).Stdout
+	return m.TryShell(testenv.Program(t, "getfattr") + " --only-values -n user.dsfs." + name + " " + file).Stdout
 }
 
 func check(t *testing.T, err error) {

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"dsfs/internal/dsfstest"
+	"dsfs/internal/testkit/dsfstest"
 )
 
 func TestSecondMachineNeedsNoScan(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"dsfs/internal/store/s3test"
+	"dsfs/internal/testkit/s3test"
 )
 
 // BenchmarkLargePrefix mounts and lists a prefix of 100,000 objects.

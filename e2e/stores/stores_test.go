@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/need"
-	"dsfs/internal/store/hubtest"
-	"dsfs/internal/store/s3test"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/hubtest"
+	"dsfs/internal/testkit/s3test"
+	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestEachSchemeOnABadNetwork(t *testing.T) {
@@ -103,7 +103,7 @@ func TestRefusalsReachTheReader(t *testing.T) {
 
 func TestNoSecretIsShownOrStored(t *testing.T) {
 	t.Parallel()
-	need.Program(t, "getfattr")
+	testenv.Program(t, "getfattr")
 	const secret = "s3cr3t"
 	origin, hub, bucket, s := webtest.New(t), hubtest.New(t), s3test.New(t), shards()[1]
 	hub.SetAccess(hubtest.Access{Token: secret})

@@ -14,11 +14,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/store/gcstest"
-	"dsfs/internal/store/hubtest"
-	"dsfs/internal/store/s3test"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/gcstest"
+	"dsfs/internal/testkit/hubtest"
+	"dsfs/internal/testkit/s3test"
+	"dsfs/internal/testkit/webtest"
 )
 
 // shard is a stored object and what it decodes to.

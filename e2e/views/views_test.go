@@ -15,9 +15,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
-	"dsfs/internal/dsfstest"
-	"dsfs/internal/need"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/testkit/webtest"
 )
 
 // rows has total numbered lines, which compress to about half.
@@ -207,7 +207,7 @@ func TestRanksFetchOnlyTheirParts(t *testing.T) {
 // TestManual runs each `$ command` of the manual's examples, and expects the
 // lines below it.
 func TestManual(t *testing.T) {
-	need.FUSE(t)
+	testenv.FUSE(t)
 	env := dsfstest.New(t)
 	page, err := os.ReadFile(filepath.Join(dsfstest.Root(t), "docs", "views.md"))
 	if err != nil {

@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"dsfs/internal/catalog"
-	"dsfs/internal/manifest"
-	"dsfs/internal/naming"
-	"dsfs/internal/printable"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/dataset/catalog"
+	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // probers is how many stores are asked at once whether a URL is an object.

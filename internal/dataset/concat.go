@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/derive"
-	"dsfs/internal/manifest"
-	"dsfs/internal/pattern"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/derive"
+	"dsfs/internal/dataset/manifest"
 )
 
 // openerCost is about the memory that one stored file's Opener holds.

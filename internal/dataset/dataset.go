@@ -20,14 +20,14 @@ import (
 	"log/slog"
 	"sync"
 
-	"dsfs/internal/archive"
-	"dsfs/internal/catalog"
-	"dsfs/internal/fault"
-	"dsfs/internal/manifest"
-	"dsfs/internal/naming"
-	"dsfs/internal/shard"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/archive"
+	"dsfs/internal/dataset/catalog"
+	"dsfs/internal/dataset/manifest"
+	"dsfs/internal/engine"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // Options are the user's choices.
@@ -42,7 +42,7 @@ type Options struct {
 
 // Build gives the tree of sources as typed on a command line. With none, it is
 // the whole catalog. It reads local manifests, but makes no request.
-func Build(e *shard.Engine, sources []string, options Options) (tree.Dir, error) {
+func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error) {
 	s := &scope{engine: e, site: &site{
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
@@ -73,7 +73,7 @@ type site struct {
 // scope is the command line, or one manifest.
 type scope struct {
 	*site
-	engine *shard.Engine
+	engine *engine.Engine
 	place  manifest.Place
 	hint   string
 	// workDir is where commands run.

@@ -16,25 +16,25 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/manifest"
-	"dsfs/internal/shard"
-	"dsfs/internal/shard/shardtest"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/dataset/manifest"
+	"dsfs/internal/engine"
 	"dsfs/internal/store"
 	"dsfs/internal/store/local"
-	"dsfs/internal/tree"
+	"dsfs/internal/testkit/enginetest"
 )
 
 // world is objects in memory, and real files in a working folder of its own.
 type world struct {
-	*shardtest.Rig
+	*enginetest.Rig
 	t       *testing.T
 	stores  *stores
 	options Options
 }
 
 type stores struct {
-	*shardtest.Memory
+	*enginetest.Memory
 	list func(ctx context.Context, url string) iter.Seq2[store.Entry, error] // of objects
 }
 
@@ -62,7 +62,7 @@ func (s *stores) Open(ctx context.Context, object store.Object, off, n int64) (i
 func newWorld(t *testing.T) *world {
 	t.Chdir(t.TempDir())
 	w := &world{t: t, stores: &stores{}}
-	w.Rig = shardtest.New(t, func(o *shard.Options) { o.Store, o.Memory = w.stores, 64<<20 })
+	w.Rig = enginetest.New(t, func(o *engine.Options) { o.Store, o.Memory = w.stores, 64<<20 })
 	w.stores.Memory, w.stores.list = w.Objects, w.Objects.List
 	return w
 }

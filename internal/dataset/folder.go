@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/manifest"
-	"dsfs/internal/pattern"
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // located gives the entry for a location, which text spells. Only a single

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/archive"
-	"dsfs/internal/naming"
-	"dsfs/internal/printable"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/archive"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // child is an object or a folder, under its stored name.

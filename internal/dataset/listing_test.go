@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/shard"
-	"dsfs/internal/shard/shardtest"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
+	"dsfs/internal/testkit/enginetest"
 )
 
 // shards lists count objects, out of order, without holding them.
@@ -127,9 +127,9 @@ func TestMemoEvictsTheLeastRecent(t *testing.T) {
 
 func BenchmarkListing(b *testing.B) {
 	const count = 1_000_000
-	source := &stores{Memory: shardtest.NewMemory()}
+	source := &stores{Memory: enginetest.NewMemory()}
 	source.list = func(_ context.Context, url string) iter.Seq2[store.Entry, error] { return shards(url, count) }
-	rig := shardtest.New(b, func(o *shard.Options) { o.Store, o.Memory = source, 512<<20 })
+	rig := enginetest.New(b, func(o *engine.Options) { o.Store, o.Memory = source, 512<<20 })
 	for b.Loop() {
 		before := heapInUse()
 		root, err := Build(rig.Engine, []string{"gs://b/"}, Options{})

@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 
-	"dsfs/internal/catalog"
-	"dsfs/internal/manifest"
-	"dsfs/internal/naming"
-	"dsfs/internal/pattern"
-	"dsfs/internal/printable"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/dataset/catalog"
+	"dsfs/internal/dataset/manifest"
 )
 
 // manifestAt gives the tree of a manifest. A local one is read now, so that its

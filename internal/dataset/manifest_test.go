@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 )
 
 func (w *world) manifest(url string, files ...string) {

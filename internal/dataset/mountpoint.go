@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dsfs/internal/manifest"
-	"dsfs/internal/printable"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/dataset/manifest"
 )
 
 // maxLinks is how many symbolic links Linux follows in one path.

@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"iter"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/table"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/table"
+	"dsfs/internal/base/tree"
 )
 
 // Limits on one listing or URL list.

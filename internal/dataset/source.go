@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/archive"
-	"dsfs/internal/catalog"
-	"dsfs/internal/derive"
-	"dsfs/internal/derive/members"
-	"dsfs/internal/derive/odinsynth"
-	"dsfs/internal/manifest"
-	"dsfs/internal/pattern"
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/archive"
+	"dsfs/internal/content/derive"
+	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/derive/odinsynth"
+	"dsfs/internal/dataset/catalog"
+	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // entry gives the file or folder that a manifest's source describes. It makes

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/printable"
-	"dsfs/internal/tree"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
 )
 
 // claim is an entry, and the source that puts it at its path.

@@ -7,11 +7,11 @@ import (
 	"io"
 	"strings"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/manifest"
-	"dsfs/internal/naming"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
-	"dsfs/internal/tree"
 )
 
 // urlList is the contents of one folder in the tree of a URL list. The tree

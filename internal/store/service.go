@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Service is one kind of remote store. It makes each request once, and marks a

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"sync"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const (

@@ -23,7 +23,7 @@ import (
 	"io"
 	"math/bits"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 

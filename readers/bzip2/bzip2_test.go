@@ -10,16 +10,16 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func pack(t testing.TB, plain []byte, command string) []byte {
 	t.Helper()
 	words := strings.Fields(command)
-	return codectest.Pipe(t, plain, need.Program(t, words[0]), words[1:]...)
+	return codectest.Pipe(t, plain, testenv.Program(t, words[0]), words[1:]...)
 }
 
 // scan is codectest.Scan from the start, with a choice of workers.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func libraryDecode(packed []byte) ([]byte, error) {

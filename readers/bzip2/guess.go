@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const (

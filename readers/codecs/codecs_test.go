@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/need"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 // matches returns the names of the codecs that claim input.
@@ -24,7 +24,7 @@ func TestEachProgramIsRecognised(t *testing.T) {
 	for _, codec := range All() {
 		t.Run(codec.Name(), func(t *testing.T) {
 			for _, plain := range [][]byte{nil, codectest.Text(1, 5000)} {
-				if got := matches(string(codectest.Pipe(t, plain, need.Program(t, codec.Name()), "-c"))); got != codec.Name() {
+				if got := matches(string(codectest.Pipe(t, plain, testenv.Program(t, codec.Name()), "-c"))); got != codec.Name() {
 					t.Errorf("%d bytes compressed: matched by %q", len(plain), got)
 				}
 			}

@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Limits on one row.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/testenv"
 )
 
 type row struct {
@@ -78,7 +78,7 @@ json.dump(results, sys.stdout)
 `
 
 func TestAgreesWithPython(t *testing.T) {
-	python := need.Program(t, "python3")
+	python := testenv.Program(t, "python3")
 	random := rand.New(rand.NewPCG(1, 2))
 	texts := make([]string, 5000)
 	for i := range texts {

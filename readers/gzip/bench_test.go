@@ -8,8 +8,8 @@ import (
 
 	library "github.com/klauspost/compress/gzip"
 
+	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func BenchmarkDecode(b *testing.B) {

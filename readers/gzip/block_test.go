@@ -12,9 +12,9 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 // stream writes deflate data that no ordinary encoder would.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 

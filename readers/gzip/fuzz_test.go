@@ -9,9 +9,9 @@ import (
 
 	library "github.com/klauspost/compress/gzip"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func libraryGunzip(packed []byte) ([]byte, error) {

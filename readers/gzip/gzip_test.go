@@ -14,10 +14,10 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 const plainHeader = magic + "\x00\x00\x00\x00\x00\x00\xff"
@@ -72,7 +72,7 @@ func TestPrograms(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			words := strings.Fields(command)
-			packed := codectest.Pipe(t, plain, need.Program(t, words[0]), words[1:]...)
+			packed := codectest.Pipe(t, plain, testenv.Program(t, words[0]), words[1:]...)
 			eachLoop(t, func(t *testing.T) {
 				codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 100_000, Checkpoints: 2})
 			})
@@ -135,7 +135,7 @@ func TestCheckpointsKeepToTheirShare(t *testing.T) {
 }
 
 func TestEmpty(t *testing.T) {
-	codectest.RoundTrip(t, Codec{}, codectest.Sample{Packed: codectest.Pipe(t, nil, need.Program(t, "gzip"))})
+	codectest.RoundTrip(t, Codec{}, codectest.Sample{Packed: codectest.Pipe(t, nil, testenv.Program(t, "gzip"))})
 }
 
 func TestPadding(t *testing.T) {

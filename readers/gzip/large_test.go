@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 // repeated is one string, over and over.

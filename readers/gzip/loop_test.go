@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"dsfs/readers/codectest"
+	"dsfs/internal/testkit/codectest"
 )
 
 // fenced returns memory that has a forbidden page on each side.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers/lines"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Splitter reads a stream line by line, in one of four ways that can be mixed:

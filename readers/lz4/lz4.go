@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/internal/framing"
 )

@@ -10,10 +10,10 @@ import (
 
 	"github.com/pierrec/lz4/v4"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 // pack makes one frame with the library, ending a block after every so many bytes.
@@ -33,7 +33,7 @@ func pack(t testing.TB, plain []byte, blockSize int, options ...lz4.Option) []by
 }
 
 func TestProgram(t *testing.T) {
-	program, plain := need.Program(t, "lz4"), codectest.Mixed(1, 600_001)
+	program, plain := testenv.Program(t, "lz4"), codectest.Mixed(1, 600_001)
 	for flags, checkpoints := range map[string]int{
 		"-1": 0, "-B4": 9, "-B4 -BD": 9, "-B5 -BD -9 -BX": 2, "-B30001 -BD": 19, "-B4 --no-frame-crc": 9, "-l": 0,
 	} {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pierrec/lz4/v4"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Fields of a header block.

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const (

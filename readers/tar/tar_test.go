@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/archive/archivetest"
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/testenv"
 )
 
 func readAll(data []byte) (all []Member, err error) {
@@ -105,7 +105,7 @@ func TestFailureToReadIsNotCorruption(t *testing.T) {
 
 // sparseArchives has GNU tar store one file in each sparse format, with another file after it.
 func sparseArchives(t testing.TB, islands int) (plain []byte, archives [][]byte) {
-	program, dir := need.Program(t, "tar"), t.TempDir()
+	program, dir := testenv.Program(t, "tar"), t.TempDir()
 	plain = make([]byte, islands*3*4096+100)
 	for i := range islands {
 		copy(plain[(3*i+1)*4096:], fmt.Sprint("island ", i))

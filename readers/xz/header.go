@@ -8,7 +8,7 @@ import (
 
 	"github.com/ulikunitz/xz/lzma"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const deltaFilter, lzma2Filter = 0x03, 0x21

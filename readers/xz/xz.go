@@ -16,7 +16,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/internal/framing"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func pack(t testing.TB, plain []byte, config xz.WriterConfig) []byte {
@@ -31,7 +31,7 @@ func pack(t testing.TB, plain []byte, config xz.WriterConfig) []byte {
 }
 
 func TestProgram(t *testing.T) {
-	program, plain := need.Program(t, "xz"), codectest.Mixed(1, 150_000)
+	program, plain := testenv.Program(t, "xz"), codectest.Mixed(1, 150_000)
 	for flags, checkpoints := range map[string]int{
 		"-T1 -6": 0,
 		"-T1 -0 --block-size=50000 --check=crc32":                                           2,
@@ -82,14 +82,14 @@ func TestMissingBlock(t *testing.T) {
 }
 
 func TestExecutableFilterIsNamed(t *testing.T) {
-	packed := codectest.Pipe(t, []byte("code"), need.Program(t, "xz"), "--x86", "--lzma2=preset=0")
+	packed := codectest.Pipe(t, []byte("code"), testenv.Program(t, "xz"), "--x86", "--lzma2=preset=0")
 	if _, err := codectest.Replay(Codec{}, packed, readers.Checkpoint{}); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "x86") {
 		t.Errorf("error is %v", err)
 	}
 }
 
 func TestDictionaryIsReserved(t *testing.T) {
-	packed := codectest.Pipe(t, []byte("text"), need.Program(t, "xz"), "-T1", "--lzma2=preset=0,dict=32MiB")
+	packed := codectest.Pipe(t, []byte("text"), testenv.Program(t, "xz"), "-T1", "--lzma2=preset=0,dict=32MiB")
 	var reserved int64
 	job := codectest.NewJob(readers.Checkpoint{}, io.Discard)
 	job.Reserve = func(bytes int64) error { reserved = bytes; return nil }

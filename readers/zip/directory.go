@@ -12,7 +12,7 @@ import (
 	"io"
 	"math"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // The fixed part of each kind of record: how it starts, and its size.

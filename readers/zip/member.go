@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Tags of extra fields.

@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/bzip2"
 	"dsfs/readers/gzip"

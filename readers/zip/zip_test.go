@@ -13,11 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/internal/archive/archivetest"
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 func readAll(data []byte) (all []Member, err error) {
@@ -93,7 +93,7 @@ func TestManyMembers(t *testing.T) {
 }
 
 func TestZipProgram(t *testing.T) {
-	program, want := need.Program(t, "zip"), archivetest.File("a.txt", codectest.Text(1, 50_000))
+	program, want := testenv.Program(t, "zip"), archivetest.File("a.txt", codectest.Text(1, 50_000))
 	for options, refusal := range map[string]string{"-9": "", "-fz": "", "-fz -0": "", "-Z bzip2": "", "-P secret": "encrypted"} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, want.Name), []byte(want.Body), 0o600); err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 

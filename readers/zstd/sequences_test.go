@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/readers/codectest"
+	"dsfs/internal/testkit/codectest"
 )
 
 // firstBlock returns the body of the one block that plain compresses to.

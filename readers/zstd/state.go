@@ -9,7 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 const stateVersion = 1

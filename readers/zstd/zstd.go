@@ -19,7 +19,7 @@ package zstd
 import (
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/internal/framing"
 )

@@ -11,10 +11,10 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/need"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/testenv"
 	"dsfs/readers"
-	"dsfs/readers/codectest"
 )
 
 // pack makes one frame with the library, ending a block after every so many bytes.
@@ -60,7 +60,7 @@ func unpack(packed []byte) ([]byte, error) {
 }
 
 func TestProgram(t *testing.T) {
-	program := need.Program(t, "zstd")
+	program := testenv.Program(t, "zstd")
 	for i, flags := range []string{
 		"--fast=5", "-1", "-3 --single-thread", "-3 -T2 -B512K", "-3 --no-check", "-7", "-13",
 		"-3 --long=27", "-5 --zstd=wlog=10", "-9 --zstd=wlog=17", "-3 --no-compress-literals",
@@ -198,7 +198,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLongestWindow(t *testing.T) {
-	program, plain := need.Program(t, "zstd"), codectest.Text(1, 300_000)
+	program, plain := testenv.Program(t, "zstd"), codectest.Text(1, 300_000)
 	for _, test := range []struct {
 		flags       string
 		least, most int64
@@ -220,7 +220,7 @@ func TestLongestWindow(t *testing.T) {
 
 func TestCheckpointsKeepToTheBudget(t *testing.T) {
 	plain := bytes.Repeat(codectest.Text(1, 3<<20), 12)
-	packed := codectest.Pipe(t, plain, need.Program(t, "zstd"), "-1", "-T2")
+	packed := codectest.Pipe(t, plain, testenv.Program(t, "zstd"), "-1", "-T2")
 	_, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 0)
 	if err != nil || len(marks) < 2 {
 		t.Fatalf("%d checkpoints, error %v", len(marks), err)
@@ -295,7 +295,7 @@ func FuzzState(f *testing.F) { codectest.FuzzState(f, Codec{}, severalFrames(f))
 
 func BenchmarkDecode(b *testing.B) {
 	plain := codectest.Text(1, 64<<20)
-	packed := codectest.Pipe(b, plain, need.Program(b, "zstd"), "-3", "-T2")
+	packed := codectest.Pipe(b, plain, testenv.Program(b, "zstd"), "-3", "-T2")
 	_, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 0)
 	if err != nil {
 		b.Fatal(err)

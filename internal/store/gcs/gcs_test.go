@@ -18,11 +18,11 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
 	"dsfs/internal/store"
-	"dsfs/internal/store/gcstest"
 	"dsfs/internal/store/retry"
-	"dsfs/internal/store/storetest"
-	"dsfs/internal/store/webtest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/gcstest"
+	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 var content = storetest.Content(1, 50_000)

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/lazy"
 	"dsfs/internal/store/wire"

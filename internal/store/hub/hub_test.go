@@ -12,12 +12,12 @@ import (
 	"testing/fstest"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
-	"dsfs/internal/store/hubtest"
 	"dsfs/internal/store/retry"
-	"dsfs/internal/store/storetest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/hubtest"
+	"dsfs/internal/testkit/storetest"
 )
 
 var content = storetest.Content(1, 50_000)

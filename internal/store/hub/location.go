@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )

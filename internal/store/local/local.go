@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 )
 

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/store/storetest"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/testkit/storetest"
 )
 
 func check(t *testing.T, err error) {

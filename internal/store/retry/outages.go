@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"dsfs/internal/printable"
+	"dsfs/internal/base/printable"
 	"dsfs/internal/store"
 )
 

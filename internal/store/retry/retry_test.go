@@ -12,9 +12,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
-	"dsfs/internal/store/storetest"
+	"dsfs/internal/testkit/storetest"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/printable"
+	"dsfs/internal/base/printable"
 	"dsfs/internal/store"
 	"dsfs/internal/store/local"
 	"dsfs/internal/store/web"

@@ -13,8 +13,8 @@ import (
 	"os"
 	"time"
 
-	"dsfs/internal/fault"
-	"dsfs/internal/printable"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/printable"
 	"dsfs/internal/store"
 	"dsfs/internal/store/gcs"
 	"dsfs/internal/store/hub"

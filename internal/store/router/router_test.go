@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store/router"
-	"dsfs/internal/store/storetest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestMirrorKeys(t *testing.T) {

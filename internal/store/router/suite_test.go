@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"dsfs/internal/store"
-	"dsfs/internal/store/gcstest"
-	"dsfs/internal/store/hubtest"
 	"dsfs/internal/store/router"
-	"dsfs/internal/store/s3test"
-	"dsfs/internal/store/storetest"
-	"dsfs/internal/store/webtest"
+	"dsfs/internal/testkit/gcstest"
+	"dsfs/internal/testkit/hubtest"
+	"dsfs/internal/testkit/s3test"
+	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func connect(t *testing.T, config router.Config) store.Store {

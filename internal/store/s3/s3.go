@@ -18,7 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/lazy"
 	"dsfs/internal/store/wire"

@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/retry"
-	"dsfs/internal/store/s3test"
-	"dsfs/internal/store/storetest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/s3test"
+	"dsfs/internal/testkit/storetest"
 )
 
 var content = storetest.Content(1, 50_000)

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"dsfs/internal/store/storetest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/storetest"
 )
 
 func setNetrc(t *testing.T, text string) {

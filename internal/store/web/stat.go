@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )

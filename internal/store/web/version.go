@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // version is what tells one state of an object from another, besides its size.

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
-	"dsfs/internal/store/hubtest"
 	"dsfs/internal/store/retry"
-	"dsfs/internal/store/storetest"
-	"dsfs/internal/store/webtest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/hubtest"
+	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 var content = storetest.Content(1, 100_000)

@@ -7,7 +7,7 @@ import (
 	"math"
 	"net/http"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 )
 

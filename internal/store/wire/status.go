@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 )
 

@@ -18,13 +18,13 @@ import (
 	"testing"
 	"time"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/retry"
-	"dsfs/internal/store/storetest"
 	"dsfs/internal/store/web"
-	"dsfs/internal/store/webtest"
 	"dsfs/internal/store/wire"
+	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 func connect(t *testing.T, config wire.Config, outage time.Duration) store.Store {

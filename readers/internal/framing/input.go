@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"dsfs/internal/fault"
+	"dsfs/internal/base/fault"
 )
 
 // Input counts the bytes read from a codec's input. It never reads ahead.

@@ -1,0 +1,122 @@
+// Package status tells people and monitors what a mount is doing.
+//
+// Each daemon answers on a Unix socket in a folder that only its user can
+// enter. There are no requests: a connection is sent one Report, as JSON, and
+// closed. `dsfs status` asks every socket there, so it never touches a mount,
+// which may be the very thing that is stuck. The same Report feeds Prometheus.
+package status
+
+import (
+	"os"
+	"time"
+
+	"dsfs/fs"
+	"dsfs/internal/engine"
+)
+
+// Mount is a daemon's knowledge of itself. Its text must be free of secrets.
+type Mount struct {
+	Dir      string // as fs.Resolve spells it
+	Sources  []string
+	Log      string // the log file; empty for standard error
+	CacheDir string
+	Started  time.Time
+	Files    func() fs.Stats
+	Engine   func() engine.Stats
+}
+
+// Report is one mount's state. Its JSON form is what `status --json` prints.
+type Report struct {
+	Dir string `json:"dir"`
+	PID int    `json:"pid"`
+	// Problem says why the daemon did not answer. Only PID goes with it.
+	Problem string   `json:"problem,omitempty"`
+	Sources []string `json:"sources"`
+	Log     string   `json:"log"`
+	Uptime  Seconds  `json:"uptime_seconds"`
+
+	Fetched   int64 `json:"fetched_bytes"`
+	Requests  int64 `json:"requests"`
+	Decoded   int64 `json:"decoded_bytes"`
+	Served    int64 `json:"served_bytes"`
+	Reads     int64 `json:"reads"`
+	Failures  int64 `json:"failures"`
+	OpenFiles int64 `json:"open_files"`
+	Inodes    int   `json:"inodes"`
+
+	Cache   Cache    `json:"cache"`
+	Scans   []Scan   `json:"scans"`
+	Waiters []Waiter `json:"waiting"`
+	Errors  []Error  `json:"errors"`
+}
+
+// Seconds is a duration.
+type Seconds float64
+
+// Cache is the use of memory and disk.
+type Cache struct {
+	Dir         string  `json:"dir"`
+	MemoryUsed  int64   `json:"memory_bytes"`
+	MemoryLimit int64   `json:"memory_limit_bytes"`
+	DiskUsed    int64   `json:"disk_bytes"`
+	DiskLimit   int64   `json:"disk_limit_bytes"`
+	Hits        int64   `json:"hits"`
+	Misses      int64   `json:"misses"`
+	HitRate     float64 `json:"hit_rate"`
+}
+
+// Scan is a first pass over a shard.
+type Scan struct {
+	Source   string  `json:"source"`
+	Progress float64 `json:"progress"`
+	Decoded  int64   `json:"decoded_bytes"`
+	Left     Seconds `json:"seconds_left,omitempty"`
+	Paused   bool    `json:"paused"`
+}
+
+// Waiter is a program that is blocked on the mount.
+type Waiter struct {
+	Program string  `json:"program"`
+	PID     int     `json:"pid"`
+	Path    string  `json:"path"`
+	Need    fs.Need `json:"for"`
+	Waited  Seconds `json:"seconds"`
+}
+
+// Error is the latest error on a path that has not succeeded since.
+type Error struct {
+	Path  string    `json:"path"`
+	Cause string    `json:"cause"`
+	Time  time.Time `json:"time"`
+	Count int       `json:"count"`
+}
+
+func since(t time.Time) Seconds { return Seconds(time.Since(t).Round(time.Millisecond).Seconds()) }
+
+// report gives empty lists, not nil ones, so that scripts can loop over them.
+func (m Mount) report() Report {
+	files, engine := m.Files(), m.Engine()
+	r := Report{
+		Dir: m.Dir, PID: os.Getpid(), Sources: append([]string{}, m.Sources...), Log: m.Log, Uptime: since(m.Started),
+		Fetched: engine.Fetched, Requests: engine.Requests, Decoded: engine.Decoded,
+		Served: files.Served, Reads: files.Reads, Failures: files.Failures, OpenFiles: files.OpenFiles, Inodes: files.Inodes,
+		Cache: Cache{
+			Dir:        m.CacheDir,
+			MemoryUsed: engine.MemoryUsed, MemoryLimit: engine.MemoryLimit,
+			DiskUsed: engine.DiskUsed, DiskLimit: engine.DiskLimit,
+			Hits: engine.Hits, Misses: engine.Misses,
+			HitRate: float64(engine.Hits) / float64(max(engine.Hits+engine.Misses, 1)),
+		},
+		Scans: []Scan{}, Waiters: []Waiter{}, Errors: []Error{},
+	}
+	for _, s := range engine.Scans {
+		r.Scans = append(r.Scans, Scan{s.Source, s.Progress, s.Decoded, Seconds(s.Left.Seconds()), s.Paused})
+	}
+	for _, w := range files.Waiters {
+		r.Waiters = append(r.Waiters, Waiter{w.Program, w.PID, w.Path, w.Need, since(w.Since)})
+	}
+	for _, e := range files.Errors {
+		r.Errors = append(r.Errors, Error(e))
+	}
+	return r
+}

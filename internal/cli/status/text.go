@@ -1,0 +1,146 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"dsfs/fs"
+	"dsfs/internal/base/printable"
+)
+
+const (
+	// margin is the width of the labels' column.
+	margin = 11
+	// maxItems is how many sources, scans, waiters or errors the text shows.
+	maxItems = 8
+	barWidth = 20
+)
+
+var (
+	bold   = ansi.Style{}.Bold()
+	red    = ansi.Style{}.ForegroundColor(ansi.Red)
+	yellow = ansi.Style{}.ForegroundColor(ansi.Yellow)
+)
+
+// page lays reports out for people. Long text is wrapped, never cut.
+type page struct {
+	width int
+	color bool
+	lines []string
+}
+
+func (p *page) reports(reports []Report) {
+	if len(reports) == 0 {
+		p.lines = append(p.lines, "No dsfs mounts for this user.")
+	}
+	for i, r := range reports {
+		if i > 0 {
+			p.lines = append(p.lines, "")
+		}
+		p.report(r)
+	}
+}
+
+func (p *page) report(r Report) {
+	if r.Problem != "" {
+		p.heading(fmt.Sprintf("The daemon with pid %d is stopped or stuck", r.PID))
+		p.row("problem", red, r.Problem)
+		return
+	}
+	p.heading(fmt.Sprintf("%s  (pid %d, up %v)", r.Dir, r.PID, r.Uptime))
+	section(p, "sources", nil, r.Sources, func(source string) []string { return []string{source} })
+	if r.Log != "" {
+		// Whole, so that it can be copied.
+		p.lines = append(p.lines, label("log")+printable.String(r.Log))
+	}
+	p.row("traffic", nil, fmt.Sprintf("%s fetched in %s, %s served",
+		size(r.Fetched), english.Plural(int(r.Requests), "request", ""), size(r.Served)))
+	p.row("cache", nil, r.Cache.String())
+	section(p, "waiting", yellow, r.Waiters, Waiter.lines)
+	if slices.ContainsFunc(r.Waiters, func(w Waiter) bool { return w.Need == fs.NeedScan }) {
+		p.row("", nil, "A size takes a whole scan; `dsfs index` does that ahead of time.")
+	}
+	// Those that are running come first.
+	running := slices.DeleteFunc(slices.Clone(r.Scans), func(s Scan) bool { return s.Paused })
+	paused := slices.DeleteFunc(slices.Clone(r.Scans), func(s Scan) bool { return !s.Paused })
+	section(p, "scans", nil, append(running, paused...), Scan.lines)
+	section(p, "errors", red, r.Errors, Error.lines)
+}
+
+func (c Cache) String() string {
+	text := fmt.Sprintf("memory %s of %s, disk %s of %s", size(c.MemoryUsed), size(c.MemoryLimit), size(c.DiskUsed), size(c.DiskLimit))
+	if c.Hits+c.Misses > 0 {
+		text += fmt.Sprintf(", %.0f%% hits", 100*c.HitRate)
+	}
+	return text
+}
+
+var needs = map[fs.Need]string{
+	fs.NeedScan:    "the scan of",
+	fs.NeedData:    "data from",
+	fs.NeedLookup:  "the lookup of",
+	fs.NeedListing: "the listing of",
+}
+
+func (w Waiter) lines() []string {
+	return []string{fmt.Sprintf("%s (pid %d), %v, for %s %s", w.Program, w.PID, w.Waited, needs[w.Need], w.Path)}
+}
+
+func (s Scan) lines() []string {
+	share := min(max(s.Progress, 0), 1)
+	full := int(share * barWidth)
+	text := fmt.Sprintf("[%s%s] %2d%%, %s decoded", strings.Repeat("=", full), strings.Repeat(" ", barWidth-full), int(100*share), size(s.Decoded))
+	if s.Paused {
+		text += ", paused"
+	} else if s.Left > 0 {
+		text += fmt.Sprintf(", %v left", s.Left)
+	}
+	return []string{s.Source, text}
+}
+
+func (e Error) lines() []string {
+	return []string{fmt.Sprintf("%s, %v ago", e.Path, since(e.Time)), e.Cause}
+}
+
+func (s Seconds) String() string {
+	return time.Duration(float64(s) * float64(time.Second)).Round(time.Second).String()
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func label(text string) string { return fmt.Sprintf("  %-*s", margin-2, text) }
+
+// section shows the first few items. style is for each one's first line.
+func section[T any](p *page, title string, style ansi.Style, items []T, lines func(T) []string) {
+	for _, item := range items[:min(len(items), maxItems)] {
+		texts := lines(item)
+		p.row(title, style, texts[0])
+		for _, text := range texts[1:] {
+			p.row("", nil, text)
+		}
+		title = ""
+	}
+	if len(items) > maxItems {
+		p.row("", nil, fmt.Sprintf("and %d more, which --json lists", len(items)-maxItems))
+	}
+}
+
+func (p *page) heading(text string) { p.wrap("", bold, text) }
+
+func (p *page) row(title string, style ansi.Style, text string) { p.wrap(label(title), style, text) }
+
+func (p *page) wrap(prefix string, style ansi.Style, text string) {
+	for line := range strings.SplitSeq(ansi.Wrap(printable.String(text), max(p.width-len(prefix), 1), ""), "\n") {
+		if p.color && style != nil {
+			line = style.Styled(line)
+		}
+		p.lines = append(p.lines, prefix+line)
+		prefix = strings.Repeat(" ", len(prefix))
+	}
+}

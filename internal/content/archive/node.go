@@ -1,0 +1,112 @@
+package archive
+
+import (
+	"encoding/binary"
+	"math"
+
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/table"
+	"dsfs/readers/zip"
+)
+
+// tableStep names the member table's format (docs/formats/members.md). It
+// covers the naming rule and the set of codecs too, as both shape the table.
+const tableStep = "members/1"
+
+type nodeKind byte
+
+const (
+	fileNode nodeKind = iota
+	folderNode
+	symlinkNode
+	hardLinkNode // only while the table is built
+)
+
+// The bits of a node's first byte.
+const (
+	kindMask      = 3
+	plainBit      = 1 << 2
+	sparseBit     = 1 << 3
+	inStreamBit   = 1 << 4
+	zipBit        = 1 << 5
+	encryptedBit  = 1 << 6
+	largestNumber = math.MaxInt64 / 2 // so that an offset plus a size cannot overflow
+)
+
+// node is a value in the member table.
+type node struct {
+	kind nodeKind
+	// name is the stored name, if that is not simply the shown one, after a
+	// slash that tells an empty name from none.
+	name string
+	link string
+
+	at       int64 // the member's position
+	data     int64 // in a tar, the offset of its bytes
+	size     int64
+	modTime  int64
+	plain    bool // its first bytes are known to match no codec
+	sparse   bool
+	inStream bool // it is in a compressed tar
+	zip      zip.Content
+}
+
+// passesThrough reports whether the member needs no decoding, nor a look to find that out.
+func (n *node) passesThrough(kind naming.Kind) bool {
+	return n.plain && (kind != naming.Compressed || n.size == 0)
+}
+
+func (n *node) appendTo(to []byte) []byte {
+	isZip := n.zip != zip.Content{}
+	to = append(to, byte(n.kind)|bit(n.plain, plainBit)|bit(n.sparse, sparseBit)|bit(n.inStream, inStreamBit)|
+		bit(isZip, zipBit)|bit(n.zip.Encrypted, encryptedBit))
+	numbers := []int64{n.at, n.size, n.modTime, max(n.data-n.at, 0)}
+	if isZip {
+		numbers = []int64{n.at, n.size, n.modTime, n.zip.Header, n.zip.Stored, int64(n.zip.CRC), int64(n.zip.Method)}
+	}
+	for _, number := range numbers {
+		to = binary.AppendVarint(to, number)
+	}
+	to = binary.AppendVarint(to, int64(len(n.name)))
+	return append(append(to, n.name...), n.link...)
+}
+
+func bit(set bool, value byte) byte {
+	if set {
+		return value
+	}
+	return 0
+}
+
+func parseNode(value []byte) (node, error) {
+	if len(value) == 0 {
+		return node{}, table.ErrDamaged
+	}
+	flags, rest, valid := value[0], value[1:], true
+	next := func(least, most int64) int64 {
+		number, size := binary.Varint(rest)
+		if size <= 0 || number < least || number > most {
+			valid = false
+			return 0
+		}
+		rest = rest[size:]
+		return number
+	}
+	n := node{kind: nodeKind(flags & kindMask), plain: flags&plainBit != 0, sparse: flags&sparseBit != 0, inStream: flags&inStreamBit != 0}
+	n.at, n.size, n.modTime = next(0, largestNumber), next(0, math.MaxInt64), next(math.MinInt64, math.MaxInt64)
+	if flags&zipBit != 0 {
+		n.zip = zip.Content{
+			Header: next(0, largestNumber), Stored: next(0, largestNumber), Size: n.size,
+			CRC: uint32(next(0, math.MaxUint32)), Method: uint16(next(0, math.MaxUint16)), Encrypted: flags&encryptedBit != 0,
+		}
+	} else {
+		n.data = n.at + next(0, largestNumber-n.at)
+		valid = valid && (n.sparse || n.size <= largestNumber)
+	}
+	nameSize := int(next(0, maxPath+2))
+	if !valid || nameSize > len(rest) {
+		return node{}, table.ErrDamaged
+	}
+	n.name, n.link = string(rest[:nameSize]), string(rest[nameSize:])
+	return n, nil
+}

@@ -1,0 +1,61 @@
+package archive
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"dsfs/internal/base/fault"
+)
+
+// Limits on a member's path: what a program could pass to open, and enough
+// levels for any real tree.
+const (
+	maxPath  = 4096
+	maxDepth = 256
+)
+
+// A folder's path is its stored names end to end, each with its slash: "a/b/",
+// or "" at the top. No element is empty.
+
+// appendKey adds the table key of a name in a folder. The doubled slash keeps
+// each folder's entries together, apart from those of the folders in it.
+func appendKey(to []byte, folder, name string) []byte {
+	return append(append(append(append(to, '/'), folder...), '/'), name...)
+}
+
+func splitKey(key []byte) (folder, name string) {
+	text, end := string(key), bytes.Index(key, []byte("//"))
+	return text[1 : end+1], text[end+2:]
+}
+
+// splitPath gives the folder and the name of a member's path. Empty elements
+// and "." mean nothing, as on any filesystem, so "./a" and "/a" are "a". ".."
+// stays a name, which naming then makes harmless.
+func splitPath(path string) (folder, name string) {
+	if path == "" || path[0] == '/' || path[0] == '.' || path[len(path)-1] == '/' ||
+		strings.Contains(path, "//") || strings.Contains(path, "/.") {
+		var elements []string
+		for element := range strings.SplitSeq(path, "/") {
+			if element != "" && element != "." {
+				elements = append(elements, element)
+			}
+		}
+		path = strings.Join(elements, "/")
+	}
+	end := strings.LastIndexByte(path, '/') + 1
+	return path[:end], path[end:]
+}
+
+// splitFolder gives the parent and the stored name of a folder below the top.
+func splitFolder(folder string) (parent, name string) {
+	end := strings.LastIndexByte(folder[:len(folder)-1], '/') + 1
+	return folder[:end], folder[end:]
+}
+
+func checkPath(folder, name string) error {
+	if len(folder)+len(name) > maxPath || strings.Count(folder, "/") >= maxDepth {
+		return fmt.Errorf("%w: a member's path may have %d bytes and %d levels; one starts with %.60q", fault.ErrLimit, maxPath, maxDepth, folder+name)
+	}
+	return nil
+}

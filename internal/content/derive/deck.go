@@ -1,0 +1,49 @@
+package derive
+
+import "dsfs/internal/base/order"
+
+// A line from a random place costs a seek, so a large input is shuffled as runs
+// of consecutive lines, a pool of runs at a time. These numbers are part of
+// every mixture's identity.
+const (
+	minRuns  = 1024 // about the fewest places that an input's lines are drawn from
+	maxRun   = 128  // lines
+	poolRuns = 32   // few enough that their blocks stay in memory
+)
+
+// deck is the endless order in which one input of a mixture gives its lines:
+// round after round, each a fresh shuffle. It takes no memory to speak of.
+type deck struct {
+	lines, run, runs int64
+	// places is the length of a round. The last run may be short of lines, which
+	// leaves a few places empty.
+	places      int64
+	seed, input uint64
+
+	round, pool         int64
+	runOrder, lineOrder *order.Permutation
+}
+
+// newDeck shuffles the lines of an input from which about draws will be drawn.
+func newDeck(lines, draws int64, seed uint64, input int) *deck {
+	run := min(max(min(lines, draws)/minRuns, 1), maxRun)
+	runs := (lines + run - 1) / run
+	return &deck{lines: lines, run: run, runs: runs, places: runs * run, seed: seed, input: uint64(input), round: -1}
+}
+
+// at gives the line at a place, counted through all rounds, unless it is empty.
+func (d *deck) at(place int64) (line int64, ok bool) {
+	round, place := place/d.places, place%d.places
+	pool, place := place/(poolRuns*d.run), place%(poolRuns*d.run)
+	if round != d.round {
+		d.round, d.pool = round, -1
+		d.runOrder = order.NewPermutation(d.runs, d.seed, 1, d.input, uint64(round))
+	}
+	if pool != d.pool {
+		d.pool = pool
+		d.lineOrder = order.NewPermutation(min(poolRuns, d.runs-pool*poolRuns)*d.run, d.seed, 2, d.input, uint64(round), uint64(pool))
+	}
+	place = d.lineOrder.At(place)
+	line = d.runOrder.At(pool*poolRuns+place/d.run)*d.run + place%d.run
+	return line, line < d.lines
+}

@@ -1,0 +1,128 @@
+// Package members derives one file from the members of an archive: a record
+// for each, or all of them end to end.
+//
+// Both walk the archive in its own order and never need its member table, so
+// they stream from the first byte of a cold one. A checkpoint's In is the
+// position of a member, and its State starts with an offset in that member.
+package members
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/archive"
+	"dsfs/internal/engine"
+	"dsfs/readers"
+)
+
+const (
+	// chunkSize is how much of a member is read at once.
+	chunkSize = 128 << 10
+	// spacing is the output between checkpoints, which cost a few bytes each.
+	spacing = 1 << 20
+)
+
+var errCheckpoint = fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
+
+// Selection chooses among the regular files of an archive.
+type Selection struct {
+	// Glob, if not empty, must match a member's stored path or, if it has no
+	// slash, its base name.
+	Glob string
+	// Hidden keeps the members whose base name starts with "." or "__", which
+	// dataset loaders skip.
+	Hidden bool
+}
+
+// Validate reports a mistake in the options.
+func (s Selection) Validate() error {
+	if !doublestar.ValidatePattern(s.Glob) {
+		return fmt.Errorf("%q is not a valid glob", s.Glob)
+	}
+	return nil
+}
+
+// Walk yields the chosen members from a position on.
+func (s Selection) Walk(ctx context.Context, c *archive.Contents, from int64) iter.Seq2[archive.Member, error] {
+	return func(yield func(archive.Member, error) bool) {
+		chosen, example := false, ""
+		for m, err := range c.Files(ctx, from) {
+			if err == nil && !s.chooses(m.Path) {
+				example = m.Path
+				continue
+			}
+			if chosen = true; !yield(m, err) {
+				return
+			}
+		}
+		// A mistyped glob must not pass for a dataset with no records.
+		if !chosen && from == 0 && s.Glob != "" && example != "" {
+			yield(archive.Member{}, fmt.Errorf("%s: no member matches %q; one of them is %q", c.Info("").Source, s.Glob, example))
+		}
+	}
+}
+
+func (s Selection) chooses(path string) bool {
+	name := baseName(path)
+	switch {
+	case !s.Hidden && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "__")):
+		return false
+	case s.Glob == "":
+		return true
+	case strings.Contains(s.Glob, "/"):
+		return doublestar.MatchUnvalidated(unrooted(s.Glob), unrooted(path))
+	default:
+		return doublestar.MatchUnvalidated(s.Glob, name)
+	}
+}
+
+func (s Selection) step() string { return fmt.Sprintf("glob %q hidden %t", s.Glob, s.Hidden) }
+
+func baseName(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+// unrooted drops the "./" or "/" that many archives start their paths with.
+func unrooted(path string) string {
+	for strings.HasPrefix(path, "./") || strings.HasPrefix(path, "/") {
+		_, path, _ = strings.Cut(path, "/")
+	}
+	return path
+}
+
+// recipe describes the file that run makes from an archive.
+func recipe(ctx context.Context, c *archive.Contents, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) engine.Recipe {
+	return engine.Recipe{
+		ID: c.ID().Then(step), Info: c.Info(name), Extent: c.Extent(ctx),
+		Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
+	}
+}
+
+// resume takes the offset in a member off the front of a checkpoint's State.
+func resume(from readers.Checkpoint) (off int64, rest readers.Checkpoint, err error) {
+	if len(from.State) == 0 && from.Out == 0 {
+		return 0, from, nil
+	}
+	number, size := binary.Uvarint(from.State)
+	if size <= 0 || number >= tree.End || from.In < 0 {
+		return 0, from, errCheckpoint
+	}
+	from.State = from.State[size:]
+	return int64(number), from, nil
+}
+
+// Read reads a member's decoded content from an offset to its true end. A
+// compressed member gets there through checkpoints of its own.
+func Read(ctx context.Context, m archive.Member, off int64) (io.Reader, error) {
+	content, err := m.Open()
+	if err != nil {
+		return nil, err
+	}
+	return tree.NewReader(ctx, content, off, tree.End), nil
+}

@@ -1,0 +1,238 @@
+package views
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"dsfs/index"
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
+	"dsfs/readers"
+	"dsfs/readers/lines"
+)
+
+// None of these affects the bytes of a shuffle.
+const (
+	// A batch goes on where the last one left the parent's decoders. If memory
+	// is too short to keep them, it wastes about 64 MiB of decoding in a zstd
+	// shard. So batches start small, for `head`, and grow to outweigh that.
+	firstBatch  = 4 << 20
+	batchGrowth = 8
+	fullBatch   = 128 << 20
+	// A lane that left one of the parent's blocks half read could find
+	// it evicted, and the decoder past it.
+	laneChunk = index.BlockSize
+	// stashLimit bounds the scratch space of one shuffle or pick, when lines
+	// are so long, or so uneven, that a batch outgrows its estimate.
+	stashLimit = 1 << 30
+	// Loaders wait for the network as well as for cores.
+	minLoaders = 4
+	// mixerOverhead covers the tables of a round, and the output buffer.
+	mixerOverhead = 512 << 10
+)
+
+// mixer writes a shuffle. It loads a batch of rounds, one long run from each
+// stratum, into stashes. Then it takes each round's lines from there and writes
+// them in their places. Its memory does not depend on the lengths of lines.
+type mixer struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	parent tree.File
+	deal   *deal
+	out    *output
+
+	meanLine int64
+	stashes  []*stash
+	lanes    [strata]lane
+
+	taken  []takenLine // the round's lines, stratum by stratum
+	arena  []byte      // the bytes of those that fit
+	table  [roundLines]int32
+	buffer []byte
+}
+
+// lane is a stratum on its way through a batch.
+type lane struct {
+	source *cursor
+	runs   []loadedRun // those not finished
+	split  *lines.Splitter
+}
+
+type loadedRun struct {
+	bytes *io.SectionReader
+	lines int64
+}
+
+type takenLine struct {
+	run          *io.SectionReader // nil if the line is in the arena
+	offset, size int64
+	open         bool // it has no LF
+}
+
+func newMixer(ctx context.Context, e *engine.Engine, parent tree.File, d *deal, job readers.Job) (*mixer, error) {
+	size, err := parent.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// One share of memory is the arena, and the stashes divide another.
+	memory := max(min(e.Memory()/64, 8<<20, size), chunkSize)
+	sourceChunk, splitChunk := min(size+1, laneChunk), min(size+1, chunkSize)
+	if err := job.Reserve(2*memory + strata*(sourceChunk+splitChunk) + mixerOverhead); err != nil {
+		return nil, err
+	}
+	loaders := int64(min(max(job.Workers, minLoaders), strata))
+	ctx, cancel := context.WithCancelCause(ctx)
+	m := &mixer{
+		ctx: ctx, cancel: cancel, parent: parent, deal: d, out: newOutput(job),
+		meanLine: size/max(d.total, 1) + 1,
+		arena:    make([]byte, 0, memory),
+		buffer:   make([]byte, chunkSize),
+	}
+	for range loaders {
+		m.stashes = append(m.stashes, newStash(e, memory/loaders, stashLimit/loaders))
+	}
+	for i := range m.lanes {
+		m.lanes[i] = lane{source: newCursor(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
+	}
+	return m, nil
+}
+
+func (m *mixer) close() {
+	m.cancel(nil)
+	for _, s := range m.stashes {
+		s.close()
+	}
+}
+
+// write writes the lines at places, but for the first done of them.
+//
+// Checkpoints fall between batches, and a replay loads the batch that the scan
+// did. It is usually ended a few lines later, so then its batches start small.
+func (m *mixer) write(places lineRange, done int64, replay bool) error {
+	for at := add(places.first, done); at < places.end; {
+		batch := m.nextBatch(lineRange{at, places.end}, done)
+		if err := m.out.resumable(at - places.first); err != nil {
+			return err
+		}
+		if err := m.load(batch); err != nil {
+			return err
+		}
+		wanted := lineRange{at, min(batch.end, places.end)}
+		if err := m.writeRounds(wanted); err != nil {
+			return err
+		}
+		if at, done = wanted.end, done+wanted.len(); replay {
+			done, replay = 0, false
+		}
+	}
+	return nil
+}
+
+// nextBatch chooses whole rounds that hold the first of the places left, for a
+// reader who has had done lines.
+func (m *mixer) nextBatch(left lineRange, done int64) lineRange {
+	count := min(max(multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine)
+	last := min(left.first+count, left.end-1)
+	return lineRange{m.deal.round(left.first).first, m.deal.round(last).end}
+}
+
+// writeRounds writes places of the loaded batch.
+func (m *mixer) writeRounds(places lineRange) error {
+	for at := places.first; at < places.end; {
+		round := m.deal.round(at)
+		if err := m.take(round); err != nil {
+			return err
+		}
+		for table := m.deal.permute(round, &m.table); at < min(round.end, places.end); at++ {
+			if err := m.put(m.taken[table[at-round.first]], at); err != nil {
+				return err
+			}
+		}
+	}
+	return m.out.flush()
+}
+
+// load reads a batch into the stashes, each of which has a goroutine to fill it.
+func (m *mixer) load(batch lineRange) error {
+	var group sync.WaitGroup
+	for first, s := range m.stashes {
+		s.reset()
+		group.Go(func() {
+			for i := first; i < strata && m.ctx.Err() == nil; i += len(m.stashes) {
+				if err := m.loadLane(&m.lanes[i], m.deal.runs(i, batch), s); err != nil {
+					m.cancel(err)
+				}
+			}
+		})
+	}
+	group.Wait()
+	return context.Cause(m.ctx)
+}
+
+func (m *mixer) loadLane(l *lane, runs []lineRange, s *stash) (err error) {
+	defer fault.Recover(&err)
+	l.runs = nil
+	for _, run := range runs {
+		x := excerpt{stashed: s.size}
+		l.source.goal = run.end
+		if x.start, x.size, err = l.source.copy(s, run.first, run.len()); err != nil {
+			return unexpectedEnd(err)
+		}
+		l.runs = append(l.runs, loadedRun{s.open(m.ctx, m.parent, x), run.len()})
+	}
+	l.begin()
+	return nil
+}
+
+func (l *lane) begin() {
+	if len(l.runs) > 0 {
+		l.split.Reset(l.runs[0].bytes)
+	}
+}
+
+// take finds the lines of a round. Short ones are copied, because reading each
+// from the scratch file would cost more than decoding it did.
+func (m *mixer) take(round lineRange) error {
+	m.taken, m.arena = m.taken[:0], m.arena[:0]
+	short := cap(m.arena) / int(round.len())
+	for i := range m.lanes {
+		lane := &m.lanes[i]
+		for range owed(i, round) {
+			if lane.split.Number() == lane.runs[0].lines {
+				lane.runs = lane.runs[1:]
+				lane.begin()
+			}
+			line := takenLine{run: lane.runs[0].bytes, offset: lane.split.Offset()}
+			piece, last, err := lane.split.Piece()
+			// Room that earlier lines left unused goes to later, longer ones.
+			if last && len(m.arena)+len(piece) <= short*(len(m.taken)+1) {
+				m.taken = append(m.taken, takenLine{offset: int64(len(m.arena)), size: int64(len(piece))})
+				m.arena = append(m.arena, piece...)
+				continue
+			}
+			for err == nil && !last {
+				piece, last, err = lane.split.Piece()
+			}
+			if err != nil {
+				return unexpectedEnd(err)
+			}
+			line.size, line.open = lane.split.Offset()-line.offset, len(piece) == 0
+			m.taken = append(m.taken, line)
+		}
+	}
+	return nil
+}
+
+func (m *mixer) put(line takenLine, place int64) error {
+	if line.run == nil {
+		_, err := m.out.Write(m.arena[line.offset : line.offset+line.size])
+		return err
+	}
+	err := copyAt(m.out, line.run, line.offset, line.size, m.buffer)
+	if err == nil && line.open && place < m.deal.total-1 {
+		_, err = m.out.Write(lf)
+	}
+	return err
+}

@@ -1,0 +1,90 @@
+package views
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"dsfs/internal/base/fault"
+)
+
+// maxListLine is the longest line in a list of numbers.
+const maxListLine = 4096
+
+// numberList reads line numbers, one to a line. It takes no other separator,
+// since "1,234" and "1 234" could each be one number or two.
+type numberList struct {
+	scanner *bufio.Scanner
+	line    int64
+}
+
+func newNumberList(in io.Reader) *numberList {
+	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, maxListLine+len("\r\n"))
+	scanner.Split(scanAnyLineEnd)
+	return &numberList{scanner: scanner}
+}
+
+// next returns a number of at least 1, or io.EOF.
+func (l *numberList) next() (int64, error) {
+	for l.scanner.Scan() && l.scanner.Err() == nil {
+		l.line++
+		text := strings.TrimRight(strings.TrimSpace(l.scanner.Text()), ",; \t")
+		if text == "" {
+			continue
+		}
+		number, err := parseCount(text)
+		if err != nil {
+			number, err = parseCount(plainDigits(text))
+		}
+		if err == nil && number == 0 {
+			err = errors.New("there is no line 0")
+		}
+		if err != nil {
+			return 0, fmt.Errorf("line %d of the list: %w (give one line number on each line, counted from 1)", l.line, err)
+		}
+		return number, nil
+	}
+	switch err := l.scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return 0, fmt.Errorf("line %d of the list: %w: it is longer than %d bytes (give one line number on each line)",
+			l.line+1, fault.ErrLimit, maxListLine)
+	case err != nil:
+		return 0, fmt.Errorf("read the list of line numbers: %w", err)
+	}
+	return 0, io.EOF
+}
+
+var savedNumber = regexp.MustCompile(`^"?(\d+)(?:\.(\d+))?(?:[eE]\+?(\d\d?))?"?$`)
+
+// plainDigits rewrites a whole number as NumPy, pandas or a spreadsheet saves
+// it: "12", 12.0 or 1.200e+01. It leaves alone 1.23E+08, which has lost digits,
+// and 1.000, which may be a thousand.
+func plainDigits(text string) string {
+	match := savedNumber.FindStringSubmatch(text)
+	if match == nil {
+		return text
+	}
+	whole, fraction, exponent := match[1], match[2], match[3]
+	shift, _ := strconv.Atoi(exponent)
+	if shift > len(fraction) || strings.Trim(fraction[shift:], "0") != "" || exponent == "" && len(fraction) == 3 {
+		return text
+	}
+	return whole + fraction[:shift]
+}
+
+// scanAnyLineEnd is bufio.ScanLines for which a lone CR ends a line too.
+func scanAnyLineEnd(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}

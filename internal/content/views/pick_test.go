@@ -1,0 +1,115 @@
+package views
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/iotest"
+
+	"dsfs/internal/testkit/enginetest"
+)
+
+func TestPickReadsListsAsPeopleSaveThem(t *testing.T) {
+	rig := enginetest.New(t)
+	f := rig.File("mem://b/f", []byte("a\nb\r\nc"))
+	for _, list := range []string{
+		"3\n1\n3\n2\n3\n", "3\r\n1\r\n3\r\n2\r\n3", "3\r1\r3\r2\r3\r", "\ufeff3\n\n 1\t\n03\n2\n3\n\n",
+		"\"3\"\n1,\n3.0\n2E+00\n0.300000000000000000e+01\n",
+		"\xff\xfe3\x00\n\x001\x00\n\x003\x00\n\x002\x00\n\x003\x00",
+	} {
+		var out bytes.Buffer
+		if err := Pick(t.Context(), rig.Engine, f, strings.NewReader(list), &out); err != nil || out.String() != "c\na\nc\nb\r\nc" {
+			t.Errorf("%q: got %q, %v", list, &out, err)
+		}
+	}
+}
+
+func TestPickRefusesBadNumbers(t *testing.T) {
+	rig := enginetest.New(t)
+	f := rig.File("mem://b/f", []byte("a\nb\nc\n"))
+	for list, reason := range map[string]string{
+		"1\n4\n":                   "there is no line 4: the file has 3",
+		"9223372036854775807":      "there is no line 9223372036854775807",
+		"1\r\n\r\n0\r\n":           "line 3 of the list: there is no line 0",
+		"row\n1\n":                 `"row" is not`,
+		"-1":                       `"-1" is not`,
+		"1,234":                    "one line number on each line",
+		"1.000":                    `"1.000" is not`,
+		"2.5":                      `"2.5" is not`,
+		"1.23E+08":                 `"1.23E+08" is not`,
+		"1 2":                      "one line number on each line",
+		"99999999999999999999":     "is more than",
+		strings.Repeat("1 ", 5000): "longer than 4096 bytes",
+	} {
+		var out bytes.Buffer
+		if err := Pick(t.Context(), rig.Engine, f, strings.NewReader(list), &out); err == nil || !strings.Contains(err.Error(), reason) || out.Len() > 0 {
+			t.Errorf("%.20q: wrote %q, %v; want an error with %q", list, &out, err, reason)
+		}
+	}
+	cut := io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(syscall.EIO))
+	if err := Pick(t.Context(), rig.Engine, f, cut, io.Discard); !errors.Is(err, syscall.EIO) {
+		t.Errorf("a list that cannot be read: %v", err)
+	}
+}
+
+func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
+	rig := enginetest.New(t)
+	random := rand.New(rand.NewPCG(1, 0))
+	text := messyText(random, 3000, 1000)
+	all := slices.Collect(bytes.Lines(text))
+	f := rig.File("mem://b/f", compress(text))
+	disks := map[string]func() (*os.File, error){
+		"good":      rig.Scratch,
+		"missing":   func() (*os.File, error) { return nil, syscall.ENOSPC },
+		"read-only": func() (*os.File, error) { return os.OpenFile(filepath.Join(t.TempDir(), "f"), os.O_CREATE, 0o600) },
+	}
+	for name, scratch := range disks {
+		for _, c := range []struct{ picks, batch, memory, limit int }{
+			{0, 5, 100, 100}, {3, 5, 1 << 20, 1 << 20}, {2000, 700, 3000, 1 << 30}, {2000, 5000, 3000, 50_000}, {300, 1, 10, 10},
+		} {
+			var list, out bytes.Buffer
+			var chosen []int
+			for range c.picks {
+				chosen = append(chosen, min(random.IntN(len(all)+50), len(all)-1))
+				fmt.Fprintln(&list, chosen[len(chosen)-1]+1)
+			}
+			p := picker{
+				ctx: t.Context(), file: f, out: bufio.NewWriter(&out), buffer: make([]byte, 1000),
+				stash: &stash{scratch: scratch, tail: make([]byte, 0, c.memory), limit: int64(c.limit)},
+			}
+			err := p.run(newNumberList(&list), c.batch)
+			p.stash.close()
+			if err != nil || !bytes.Equal(out.Bytes(), joinLines(all, chosen)) {
+				t.Errorf("%s disk, %+v: wrong bytes, %v", name, c, err)
+			}
+		}
+	}
+}
+
+func FuzzNumberList(f *testing.F) {
+	for _, list := range []string{"1\n2\r\n3\r4", "\ufeff7\n\n", "\xfe\xff\x001", "0", "1,2", "1.20e+01"} {
+		f.Add([]byte(list))
+	}
+	f.Fuzz(func(t *testing.T, list []byte) {
+		whole, trickled := newNumberList(bytes.NewReader(list)), newNumberList(iotest.OneByteReader(bytes.NewReader(list)))
+		for {
+			a, errA := whole.next()
+			b, errB := trickled.next()
+			if a != b || (errA == io.EOF) != (errB == io.EOF) || (errA == nil) != (a >= 1) {
+				t.Fatalf("read at once: %d, %v; byte by byte: %d, %v", a, errA, b, errB)
+			}
+			if errA != nil {
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,243 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/readers/lines"
+)
+
+const (
+	// probeSize is the step in which a section reads on to look for its end, and
+	// so the most that it reads past that end.
+	probeSize = 64 << 10
+	// headSize is how much of an indexed parent is read that way, so that `head`
+	// costs one seek. Whoever wants more pays for a second, to the end.
+	headSize = 1 << 20
+)
+
+// section is a range of its parent's lines: the same bytes at other offsets.
+type section struct {
+	parent tree.File
+	lines  lineRange
+
+	mu    sync.Mutex
+	known extent
+}
+
+// extent is how much of a section has been found, in the parent's offsets.
+type extent struct {
+	started     bool
+	start, stop int64 // these bytes belong to the section
+	newlines    int64 // how many LFs they hold, until complete
+	complete    bool  // the section ends at stop
+}
+
+func (s *section) cut(r lineRange) tree.File {
+	return &section{parent: s.parent, lines: s.lines.sub(r)}
+}
+
+func (s *section) ID() tree.ID { return s.parent.ID().Then("lines/1 " + s.lines.String()) }
+
+func (s *section) Info() tree.Info { return infoOf(s.parent) }
+
+func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	if off < 0 {
+		return 0, errors.New("negative offset")
+	}
+	x, err := s.reach(patient(ctx), add(off, int64(len(p))))
+	if err != nil {
+		return 0, err
+	}
+	at := add(x.start, off)
+	wanted := len(p)
+	if p = p[:min(int64(wanted), max(x.stop-at, 0))]; len(p) == 0 && wanted > 0 {
+		return 0, io.EOF
+	}
+	limit := s.horizon(x)
+	if plan.Limit != 0 {
+		limit = min(limit, add(x.start, plan.Limit))
+	}
+	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: min(add(x.start, plan.Sure), limit), Limit: limit})
+	if err == nil && n < wanted {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (s *section) Size(ctx context.Context) (int64, error) {
+	x, err := s.finish(ctx)
+	return x.stop - x.start, err
+}
+
+func (s *section) LineStart(ctx context.Context, n int64) (int64, error) {
+	if n == 0 {
+		return 0, nil
+	}
+	if n >= s.lines.len() {
+		return s.Size(ctx)
+	}
+	x, err := s.begin(ctx)
+	if err != nil {
+		return 0, err
+	}
+	off, err := s.parent.LineStart(ctx, s.lines.first+n)
+	return off - x.start, err
+}
+
+func (s *section) Lines(ctx context.Context) (int64, error) {
+	return s.count(ctx, tree.File.Lines)
+}
+
+func (s *section) Newlines(ctx context.Context, off int64) (int64, error) {
+	if off == tree.End {
+		return s.count(ctx, allNewlines)
+	}
+	x, err := s.reach(ctx, off)
+	if err != nil {
+		return 0, err
+	}
+	n, err := s.parent.Newlines(ctx, min(add(x.start, off), x.stop))
+	return s.lines.upTo(n).len(), err
+}
+
+// count gives the section's share of the parent's lines or LFs. It needs no
+// data where the total is known, and scans no further than the section if not.
+func (s *section) count(ctx context.Context, total func(tree.File, context.Context) (int64, error)) (int64, error) {
+	n, err := total(s.parent, hasty(ctx))
+	if errors.Is(err, fault.ErrWouldWait) {
+		var x extent
+		if x, err = s.finish(ctx); err == nil {
+			n, err = s.parent.Newlines(ctx, x.stop)
+		}
+		if err == nil && n < s.lines.end {
+			n, err = total(s.parent, ctx)
+		}
+	}
+	return s.lines.upTo(n).len(), err
+}
+
+// begin finds where the section starts.
+func (s *section) begin(ctx context.Context) (extent, error) {
+	x := s.learn(extent{})
+	if x.started {
+		return x, nil
+	}
+	if s.lines.first > 0 {
+		start, err := s.parent.LineStart(ctx, s.lines.first)
+		if err != nil {
+			return extent{}, err
+		}
+		x.start, x.stop = start, start
+	}
+	x.started, x.complete = true, s.lines.len() == 0
+	return s.learn(x), nil
+}
+
+// finish finds where the section starts and ends.
+func (s *section) finish(ctx context.Context) (extent, error) {
+	x, err := s.begin(ctx)
+	if err != nil || x.complete {
+		return x, err
+	}
+	if s.lines.end == tree.End {
+		x.stop, err = s.parent.Size(ctx)
+	} else {
+		x.stop, err = s.parent.LineStart(ctx, s.lines.end)
+	}
+	if err != nil {
+		return extent{}, err
+	}
+	x.complete = true
+	return s.learn(x), nil
+}
+
+// reach finds the first size bytes of the section, or its end if that comes
+// first, without waiting for an end that lies further on.
+func (s *section) reach(ctx context.Context, size int64) (extent, error) {
+	x, err := s.begin(ctx)
+	if err != nil || x.complete || x.stop-x.start >= size {
+		return x, err
+	}
+	if s.lines.end == tree.End {
+		x.stop = tree.End // the parent's end is the section's
+		return x, nil
+	}
+	if whole, err := s.finish(hasty(ctx)); !errors.Is(err, fault.ErrWouldWait) || tree.EffortOf(ctx) != tree.Wait {
+		return whole, err
+	}
+	if size > headSize && s.parent.Info().State == tree.Indexed {
+		return s.finish(ctx)
+	}
+	return s.probe(ctx, x, size)
+}
+
+// probe extends x to size bytes by reading the parent and counting LFs.
+func (s *section) probe(ctx context.Context, x extent, size int64) (extent, error) {
+	buffer := make([]byte, probeSize)
+	for !x.complete && x.stop-x.start < size {
+		// Aligned steps never touch a block that lies wholly past the end.
+		step := buffer[:probeSize-x.stop%probeSize]
+		plan := tree.Plan{Limit: max(s.horizon(x), x.stop+int64(len(step)))}
+		n, err := s.parent.ReadAt(ctx, step, x.stop, plan)
+		count := int64(lines.Count(step[:n]))
+		switch left := s.lines.len() - x.newlines; {
+		case count >= left:
+			n, x.complete = lines.Start(step[:n], int(left)), true
+		case err == io.EOF:
+			x.complete = true
+		case err != nil:
+			return extent{}, err
+		}
+		x.stop, x.newlines = x.stop+int64(n), x.newlines+count
+		x = s.learn(x)
+	}
+	return x, nil
+}
+
+// horizon is the offset in the parent where readahead should stop. Until the
+// end is found, that is half way to where the lines so far suggest it is.
+func (s *section) horizon(x extent) int64 {
+	if x.complete || x.stop == tree.End {
+		return x.stop
+	}
+	meanLine := (x.stop - x.start) / (x.newlines + 1)
+	return add(x.stop, multiply(meanLine, (s.lines.len()-x.newlines)/2))
+}
+
+// learn records x if it says more than is known, and returns all that is known.
+func (s *section) learn(x extent) extent {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if x.started && !s.known.complete && (x.complete || x.stop >= s.known.stop) {
+		s.known = x
+	}
+	return s.known
+}
+
+// infoOf describes a view of parent, which has no stored form of its own.
+func infoOf(parent tree.File) tree.Info {
+	info := parent.Info()
+	info.Stored = 0
+	return info
+}
+
+// patient is ctx for a read, which waits whatever the caller's effort.
+func patient(ctx context.Context) context.Context {
+	if tree.EffortOf(ctx) == tree.Wait {
+		return ctx
+	}
+	return tree.WithEffort(ctx, tree.Wait)
+}
+
+// hasty is ctx for an answer that is welcome only if it needs no scan.
+func hasty(ctx context.Context) context.Context {
+	if tree.EffortOf(ctx) != tree.Wait {
+		return ctx
+	}
+	return tree.WithEffort(ctx, tree.Glance)
+}

@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+
+	"dsfs/internal/content/derive"
+	"dsfs/internal/content/derive/members"
+)
+
+func (m *mapping) delimiter() byte {
+	switch text := m.text("delimiter"); {
+	case m.get("delimiter") == nil:
+		return 0
+	case text == "tab", text == `\t`:
+		return '\t'
+	case len(text) == 1 && text != "\n" && text != "\r" && text != `"` && text != "\x00":
+		return text[0]
+	}
+	m.failf(m.get("delimiter"), "`delimiter` must be one ASCII character, or tab")
+	return 0
+}
+
+func (m *mapping) joining(table derive.JoinOptions) derive.JoinOptions {
+	return derive.JoinOptions{Header: m.flag("header", table.Header), Delimiter: cmp.Or(m.delimiter(), table.Delimiter)}
+}
+
+func (m *mapping) selection() members.Selection {
+	return members.Selection{Glob: m.templated("match"), Hidden: m.flag("hidden", false)}
+}
+
+func (m *mapping) concat(parts *yaml.Node, r role) Source {
+	concat := Concat{Options: m.joining(r.table)}
+	nodes := []*yaml.Node{parts}
+	if follow(parts).Kind == yaml.SequenceNode {
+		nodes = m.items(parts, "the files to join")
+	}
+	for _, node := range nodes {
+		concat.Parts = append(concat.Parts, m.source(node, role{depth: r.depth + 1, table: concat.Options}))
+	}
+	return concat
+}
+
+func (m *mapping) records(archive *yaml.Node) Source {
+	options := members.RecordOptions{
+		Selection: m.selection(),
+		TextField: m.text("text_field"),
+		MetaField: m.text("meta_field"),
+		Meta:      []members.MetaKey{{Key: "path", From: members.Path}},
+	}
+	if node := m.get("meta"); node != nil {
+		meta := m.mapping(node, "lines of `KEY: path`, `KEY: name` or `KEY: stem` under `meta`")
+		options.Meta = nil
+		for _, key := range meta.keys {
+			options.Meta = append(options.Meta, members.MetaKey{Key: key.Value, From: members.Part(meta.text(key.Value))})
+		}
+	}
+	switch format := m.text("meta_format"); format {
+	case "", "json":
+	case "python":
+		options.PythonStr = true
+	default:
+		m.failf(m.get("meta_format"), "`meta_format` must be json or python, not %q", format)
+	}
+	m.check(m.node, options.Validate())
+	return Records{Archive: m.archive(archive), Options: options}
+}
+
+func (m *mapping) csv(table *yaml.Node, input role) Source {
+	options := derive.CSVOptions{Delimiter: m.delimiter(), NoQuotes: !m.flag("quotes", true)}
+	if options.Assumed = options.Delimiter == 0; options.Assumed && firstTable(table, MaxDepth).Delimiter == '\t' {
+		options.Delimiter = '\t'
+	}
+	if node := m.get("columns"); node != nil {
+		for _, column := range m.items(node, "a list of names for `columns`") {
+			options.Columns = append(options.Columns, m.scalar(column, "a column's name"))
+		}
+	}
+	options.Header = m.flag("header", options.Columns == nil)
+	m.check(m.node, options.Validate())
+	input.table = derive.JoinOptions{Header: options.Header, Delimiter: options.Delimiter}
+	return CSV{Input: m.source(table, input), Options: options}
+}
+
+// firstTable gives the kind of table that the first name beneath node announces.
+func firstTable(node *yaml.Node, depth int) derive.JoinOptions {
+	switch node = follow(node); {
+	case depth == 0 || len(node.Content) == 0:
+		return tableNamed(node.Value)
+	case node.Kind == yaml.SequenceNode:
+		return firstTable(node.Content[0], depth-1)
+	}
+	for i := 0; i < len(node.Content); i += 2 {
+		switch node.Content[i].Value {
+		case "url", "concat", "match":
+			return firstTable(node.Content[i+1], depth-1)
+		}
+	}
+	return derive.JoinOptions{}
+}
+
+func (m *mapping) mix(inputs *yaml.Node, input role) Source {
+	mix := Mix{Options: derive.MixOptions{
+		Rows:        value(m, "rows", "a whole number", int64(0)),
+		Seed:        value(m, "seed", "a whole number, 0 or more", uint64(0)),
+		JoinOptions: m.joining(input.table),
+	}}
+	m.finish("rows")
+	input.table = mix.Options.JoinOptions
+	for _, node := range m.items(inputs, "a list of the files to mix") {
+		weight := 1.0
+		input.extra = func(item *mapping) { weight = value(item, "weight", "a number", weight) }
+		mix.Inputs = append(mix.Inputs, m.source(node, input))
+		mix.Options.Weights = append(mix.Options.Weights, weight)
+	}
+	m.check(m.node, mix.Options.Validate())
+	return mix
+}
+
+func (m *mapping) command(args *yaml.Node) Source {
+	command := Command{Revision: m.templated("revision")}
+	for _, node := range m.items(args, "a list of arguments, as in [python3, make.py]; no shell is involved") {
+		arg := m.scalar(node, "an argument")
+		m.note(arg)
+		command.Args = append(command.Args, arg)
+	}
+	return command
+}

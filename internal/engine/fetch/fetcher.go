@@ -1,0 +1,213 @@
+// Package fetch turns a stored object into cached bytes that are pinned to one
+// version. Each block is fetched once while it fits the cache, however many
+// readers want it, and sequential readers get parallel requests ahead of them.
+package fetch
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
+	"dsfs/internal/engine/readahead"
+	"dsfs/internal/store"
+)
+
+const (
+	// maxPins is how many versions are remembered for objects that nobody holds.
+	maxPins = 32 << 10
+	// recentObjects keep their blocks in memory while nobody holds them.
+	recentObjects = 1024
+)
+
+// Options configure a Fetcher.
+type Options struct {
+	Store     store.Store
+	Memory    *cache.Memory
+	Disk      *cache.Disk
+	Readahead *readahead.Pool
+	// Limit is the most bytes that may be fetched; 0 means no limit.
+	Limit int64
+	// Outage is how long the store retries before it gives up.
+	Outage time.Duration
+}
+
+// Fetcher pins objects and runs their requests.
+type Fetcher struct {
+	Options
+	ctx     context.Context
+	cancel  context.CancelFunc
+	flights sync.WaitGroup
+
+	objects *cache.Registry[version, Object]
+	pins    *lru.Cache[string, pin]
+	gone    *lru.Cache[version, struct{}] // so that an old listing is not believed
+
+	claimed, fetched, requests, hits, misses atomic.Int64
+
+	mu       sync.Mutex
+	volatile map[cache.Name]struct{} // deleted from the disk at Close
+}
+
+type version struct{ key, name string }
+
+// pin is one version of an object.
+type pin struct {
+	store.Object
+	version
+}
+
+// newPin makes up a version for an object that has no validator.
+func newPin(key string, stored store.Object) pin {
+	name := stored.Version
+	if name == "" {
+		name = rand.Text()
+	}
+	return pin{stored, version{key, strconv.FormatInt(stored.Size, 10) + " " + name}}
+}
+
+// New returns a Fetcher.
+func New(options Options) *Fetcher {
+	f := &Fetcher{Options: options, objects: cache.NewRegistry[version, Object](recentObjects), volatile: map[cache.Name]struct{}{}}
+	f.ctx, f.cancel = context.WithCancel(context.Background())
+	f.pins, _ = lru.New[string, pin](maxPins) // fails only for a size below 1
+	f.gone, _ = lru.New[version, struct{}](maxPins)
+	return f
+}
+
+// Close ends all requests, and deletes what must not outlive the process.
+func (f *Fetcher) Close() {
+	f.mu.Lock()
+	f.cancel()
+	f.mu.Unlock()
+	f.flights.Wait()
+	for name := range f.volatile {
+		f.Disk.Remove(name)
+	}
+}
+
+// spawn runs work unless the Fetcher is closed.
+func (f *Fetcher) spawn(work func()) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ctx.Err() == nil {
+		f.flights.Go(work)
+	}
+	return f.ctx.Err()
+}
+
+// Known returns the object if its version is known without a request, from an
+// earlier Pin or from listed, which may be nil.
+func (f *Fetcher) Known(url string, listed *store.Object) *Object {
+	key := f.Store.Key(url)
+	if p, ok := f.pins.Get(key); ok {
+		return f.object(p)
+	}
+	if listed != nil && listed.Version != "" {
+		if p := newPin(key, *listed); !f.gone.Contains(p.version) {
+			return f.object(p)
+		}
+	}
+	return nil
+}
+
+// Pin asks the store for the current version, which Known then gives until the
+// store says that it is gone.
+func (f *Fetcher) Pin(ctx context.Context, url string) (*Object, error) {
+	stored, err := f.Store.Stat(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	p := newPin(f.Store.Key(url), stored)
+	if first, raced, _ := f.pins.PeekOrAdd(p.key, p); raced {
+		p = first
+	}
+	return f.object(p), nil
+}
+
+// Current returns the version that the store has now, and pins nothing.
+func (f *Fetcher) Current(ctx context.Context, url string) (*Object, error) {
+	stored, err := f.Store.Stat(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	return f.object(newPin(f.Store.Key(url), stored)), nil
+}
+
+// Folder returns the key of the folder that holds the object with this key.
+func Folder(key string) string { return key[:strings.LastIndexByte(key, '/')+1] }
+
+func (f *Fetcher) object(p pin) *Object {
+	return f.objects.Get(p.version, func() *Object {
+		o := &Object{
+			fetcher: f, stored: p.Object, version: p.version,
+			tracker: readahead.Tracker{Pool: f.Readahead, Max: maxAhead, Step: maxRequest},
+		}
+		o.id = tree.ID{Folder: Folder(p.key), Name: p.key, Version: p.name, Volatile: p.Version == ""}
+		o.whole.turn.L = &o.whole.mu
+		o.owner.Store(uint64(cache.NewOwner()))
+		if !p.Local {
+			o.disk, o.name = f.Disk, cache.NameOf("stored", o.id.Name, o.id.Version)
+		}
+		if o.id.Volatile {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.volatile[o.name] = struct{}{}
+		}
+		return o
+	})
+}
+
+// unpin makes the next user of the object ask the store for its version.
+func (f *Fetcher) unpin(v version) {
+	f.gone.Add(v, struct{}{})
+	if p, ok := f.pins.Peek(v.key); ok && p.version == v {
+		f.pins.Remove(v.key)
+	}
+}
+
+// claim sets aside up to size bytes of the fetch limit, in whole blocks unless
+// all of it fits.
+func (f *Fetcher) claim(size int64) (int64, error) {
+	for {
+		claimed, granted := f.claimed.Load(), size
+		if f.Limit > 0 && claimed+size > f.Limit {
+			granted = (f.Limit - claimed) / cache.BlockSize * cache.BlockSize
+		}
+		if granted == 0 {
+			return 0, fmt.Errorf("%w: --fetch-limit allows no more, after %s", fault.ErrLimit, humanize.IBytes(uint64(claimed)))
+		}
+		if f.claimed.CompareAndSwap(claimed, claimed+granted) {
+			return granted, nil
+		}
+	}
+}
+
+// JoinedLate reports whether err is the end of an outage that the caller, who
+// has waited since then, met only the tail of. It is owed a wait of its own.
+func (f *Fetcher) JoinedLate(err error, since time.Time) bool {
+	return errors.Is(err, fault.ErrUnavailable) && time.Since(since) < f.Outage/2
+}
+
+// Stats are totals since the start. Hits and Misses count blocks that came
+// from the disk cache and from the network.
+type Stats struct{ Fetched, Requests, Hits, Misses int64 }
+
+// Stats returns the totals.
+func (f *Fetcher) Stats() Stats {
+	return Stats{f.fetched.Load(), f.requests.Load(), f.hits.Load(), f.misses.Load()}
+}
+
+// IsLocal reports whether url, after mirrors, is on this machine.
+func (f *Fetcher) IsLocal(url string) bool { return strings.HasPrefix(f.Store.Key(url), "/") }

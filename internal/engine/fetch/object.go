@@ -1,0 +1,147 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
+	"dsfs/internal/engine/readahead"
+	"dsfs/internal/store"
+)
+
+// A connection to a distant store gives about 40 MB/s after 30 ms, so 4 MiB
+// requests keep it three quarters busy, and sixteen of them outrun a decoder.
+const (
+	minRequest = 2 << 20
+	maxRequest = 4 << 20
+	maxAhead   = 16 * maxRequest
+)
+
+// Object is one version of a stored object. It implements tree.Bytes.
+type Object struct {
+	fetcher *Fetcher
+	stored  store.Object
+	version version
+	id      tree.ID
+	owner   atomic.Uint64 // a cache.Owner
+	disk    *cache.Disk   // nil for a local file
+	name    cache.Name
+	tracker readahead.Tracker
+	whole   wholeBody
+
+	mu      sync.Mutex
+	flights []*flight
+}
+
+// ID implements tree.Bytes.
+func (o *Object) ID() tree.ID { return o.id }
+
+// Info implements tree.Bytes.
+func (o *Object) Info() tree.Info {
+	return tree.Info{Source: o.id.Name, Stored: o.stored.Size, ModTime: o.stored.ModTime, State: tree.Cold}
+}
+
+// Size implements tree.Bytes. It never waits or fails.
+func (o *Object) Size(context.Context) (int64, error) { return o.stored.Size, nil }
+
+// Local reports whether reading the object needs no network.
+func (o *Object) Local() bool { return o.stored.Local }
+
+// Forget drops the cached bytes and the pin, for when the bytes turn out to be
+// bad: they may have been damaged on the way, or been mended since.
+func (o *Object) Forget() {
+	o.owner.Store(uint64(cache.NewOwner()))
+	o.disk.Remove(o.name)
+	o.fetcher.unpin(o.version)
+}
+
+func (o *Object) key(n int64) cache.Key {
+	return cache.Key{Owner: cache.Owner(o.owner.Load()), Block: n}
+}
+
+// ReadAt implements tree.Bytes.
+func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	size := o.stored.Size
+	if off >= size {
+		return 0, io.EOF
+	}
+	if end := min(off+int64(len(p)), size); off >= 0 && end > off {
+		// The blocks wanted now share a request with the readahead behind them.
+		plan.Limit = min(cmp.Or(plan.Limit, size), size)
+		from, to := o.tracker.Read(off, end, plan)
+		if from > end {
+			o.prepare(from, to, to-end)
+		}
+		if from != end {
+			to = end
+		}
+		o.prepare(off, to, to-off)
+	}
+	return cache.ReadAt(p, off, func(n int64) (*cache.Block, error) {
+		if n >= cache.Blocks(size) {
+			return nil, io.EOF
+		}
+		if b := o.fetcher.Memory.Get(o.key(n)); b != nil {
+			return b, nil
+		}
+		o.tracker.Waited(off)
+		since := time.Now()
+		b, err := o.await(ctx, n)
+		if o.fetcher.JoinedLate(err, since) {
+			return o.await(ctx, n)
+		}
+		return b, err
+	})
+}
+
+// prepare starts flights for the blocks of [from, to) that are neither in
+// memory nor on their way. A wider window gets larger requests.
+func (o *Object) prepare(from, to, window int64) {
+	most := min(max(window/8, minRequest), maxRequest) / cache.BlockSize
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	wanted := func(n int64) bool { return o.flightFor(n) == nil && !o.fetcher.Memory.Keep(o.key(n)) }
+	for n, last := from/cache.BlockSize, cache.Blocks(to); n < last; n++ {
+		if !wanted(n) {
+			continue
+		}
+		// A short remainder is not worth a request of its own.
+		limit, end := last, n+1
+		if last-n > most*3/2 {
+			limit = n + most
+		}
+		for end < limit && wanted(end) {
+			end++
+		}
+		if _, err := o.launch(n, end); err != nil {
+			return // await meets the same error
+		}
+		n = end - 1
+	}
+}
+
+// await waits for block n, which is handed over directly, so that no amount
+// of eviction can keep it from arriving.
+func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
+	o.mu.Lock()
+	if b := o.fetcher.Memory.Get(o.key(n)); b != nil {
+		o.mu.Unlock()
+		return b, nil
+	}
+	f := o.flightFor(n)
+	if f == nil {
+		var err error
+		if f, err = o.launch(n, n+1); err != nil {
+			o.mu.Unlock()
+			return nil, err
+		}
+	}
+	w := f.waiters.Add(n)
+	o.mu.Unlock()
+	return f.waiters.Wait(ctx, w, &o.mu)
+}

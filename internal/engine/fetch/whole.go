@@ -1,0 +1,99 @@
+package fetch
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dsfs/internal/engine/cache"
+)
+
+// wholeBodyIdle is how long an unread whole body keeps its connection.
+const wholeBodyIdle = time.Minute
+
+// wholeBody serves an object whose server ignores Range. Flights take turns at
+// one reply that runs from the start, and cache every block that they pass, so
+// that a scan still fetches the object once.
+type wholeBody struct {
+	needed atomic.Bool
+
+	mu   sync.Mutex // held across the network, but only by flights
+	turn sync.Cond  // on mu; signalled whenever a flight has moved or ended
+	body io.ReadCloser
+	next int64
+	idle *time.Timer
+}
+
+// fromWholeBody delivers the flight's next block.
+func (o *Object) fromWholeBody(f *flight) error {
+	w := &o.whole
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// The earliest flight goes first, or it might have to start over.
+	for o.hasFlightIn(w.next, f.next) {
+		w.turn.Wait()
+	}
+	if o.fromCache(f) {
+		return nil // another flight passed it meanwhile
+	}
+	if w.body == nil || w.next > f.next {
+		w.close()
+		body, err := o.open(0, o.stored.Size)
+		if err != nil {
+			return err
+		}
+		w.body, w.idle = body, time.AfterFunc(wholeBodyIdle, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.close()
+		})
+	}
+	for target := f.next; w.next <= target; w.next++ {
+		if err := o.receiveWithinLimit(w.body, w.next, f); err != nil {
+			w.close()
+			return err
+		}
+		w.idle.Reset(wholeBodyIdle)
+	}
+	if w.next == cache.Blocks(o.stored.Size) {
+		w.close()
+	}
+	return nil
+}
+
+// moved wakes the flights that wait for their turn.
+func (w *wholeBody) moved() {
+	if w.needed.Load() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.turn.Broadcast()
+	}
+}
+
+func (o *Object) hasFlightIn(first, end int64) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, f := range o.flights {
+		if first <= f.next && f.next < min(end, f.end) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Object) receiveWithinLimit(body io.Reader, n int64, f *flight) error {
+	if _, err := o.fetcher.claim(o.extent(n, n+1)); err != nil {
+		return fmt.Errorf("%s: %w", o.id.Name, err)
+	}
+	return o.receive(body, n, f)
+}
+
+func (w *wholeBody) close() {
+	if w.body != nil {
+		w.body.Close()
+		w.idle.Stop()
+	}
+	w.body, w.next = nil, 0
+}

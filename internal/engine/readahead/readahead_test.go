@@ -1,0 +1,62 @@
+package readahead
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"dsfs/internal/base/tree"
+)
+
+const read = 128 << 10
+
+func newTracker(pool int64) *Tracker {
+	return &Tracker{Pool: &Pool{Size: func() int64 { return pool }}, Max: 64 << 20, Step: 1 << 20}
+}
+
+func TestRandomReadsGetNone(t *testing.T) {
+	tracker, random := newTracker(1<<30), rand.New(rand.NewPCG(1, 1))
+	for range 1000 {
+		off := random.Int64N(1 << 40)
+		if from, to := tracker.Read(off, off+read, tree.Plan{}); from < to {
+			t.Fatalf("asked for [%d, %d)", from, to)
+		}
+		tracker.Waited(off)
+	}
+}
+
+func TestInterleavedAndReorderedReaders(t *testing.T) {
+	tracker := newTracker(1 << 30)
+	planned := map[int64]int64{}
+	for step := range int64(400) {
+		for _, start := range []int64{0, 1 << 40} {
+			off := start + []int64{step, step + 1, step - 1, step}[step%4]*read
+			from, to := tracker.Read(off, off+read, tree.Plan{})
+			if from < to && (from < planned[start] || to-off > (step+3)*read) {
+				t.Fatalf("at %d, asked for [%d, %d) after planning to %d", off, from, to, planned[start])
+			}
+			planned[start] = max(planned[start], to)
+		}
+	}
+	for start, to := range planned {
+		if ahead := to - start - 400*read; ahead < steadyWindow-1<<20 {
+			t.Errorf("only %d bytes ahead", ahead)
+		}
+	}
+}
+
+func TestPlansAndThePoolBoundIt(t *testing.T) {
+	for name, test := range map[string]struct {
+		pool int64
+		plan tree.Plan
+		want int64
+	}{
+		"sure":  {1 << 30, tree.Plan{Sure: 5 << 20}, 5 << 20},
+		"limit": {1 << 30, tree.Plan{Sure: tree.End, Limit: 3 << 20}, 3 << 20},
+		"max":   {1 << 30, tree.Plan{Sure: tree.End}, 64<<20 + read},
+		"pool":  {2 << 20, tree.Plan{Sure: tree.End}, 2<<20 + read},
+	} {
+		if _, to := newTracker(test.pool).Read(0, read, test.plan); to != test.want {
+			t.Errorf("%s: asked for up to %d, want %d", name, to, test.want)
+		}
+	}
+}

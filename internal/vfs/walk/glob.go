@@ -1,0 +1,171 @@
+package walk
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"dsfs/internal/base/pattern"
+)
+
+// ErrNoMatch means that a glob matches nothing.
+var ErrNoMatch = errors.New("nothing matches")
+
+// step is a segment of a pattern, with those after it. A nil step is a full match.
+type step struct {
+	pattern.Segment
+	next *step
+	// required is set where only braces led here. They spell names that must
+	// exist, while a glob picks from what there is.
+	required bool
+}
+
+// search matches a pattern in one pass over the tree. It carries the set of
+// steps that the next name may match, so that even with several "**" each file
+// is found once and in name order.
+type search struct {
+	*visitor
+	settled bool  // something matched, or failed
+	reason  error // why a view in the pattern was refused
+}
+
+func (v *visitor) glob(at *place, text string, branches [][]pattern.Segment) bool {
+	var first []*step
+	for _, branch := range branches {
+		required := !slices.ContainsFunc(branch, pattern.Segment.HasGlob)
+		var next *step
+		for _, segment := range slices.Backward(branch) {
+			next = &step{Segment: segment, next: next, required: required}
+		}
+		first = including(first, next)
+	}
+	s := &search{visitor: v}
+	return s.visit(at, first) && (s.settled || v.fail(path.Join(at.path, text), cmp.Or(s.reason, ErrNoMatch)))
+}
+
+// including adds a step to a set. A "**" may stand for no folder, so it brings the next along.
+func including(steps []*step, s *step) []*step {
+	if slices.Contains(steps, s) {
+		return steps
+	}
+	if steps = append(steps, s); s != nil && s.Deep {
+		return including(steps, s.next)
+	}
+	return steps
+}
+
+func (s *search) visit(at *place, steps []*step) bool {
+	if slices.Contains(steps, nil) {
+		s.settled = true
+		return s.beneath(at, false)
+	}
+	if at.entry.Dir == nil {
+		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, errNotFolder)
+	}
+	for child, err := range s.children(at, steps) {
+		if err != nil && !s.failed(child.path, err) || err == nil && !s.enter(child, steps) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *search) enter(child *place, steps []*step) bool {
+	var after []*step
+	for _, step := range steps {
+		switch {
+		case !step.Match(child.entry.Name), step.Folders && child.entry.Dir == nil:
+		case !step.Deep:
+			after = including(after, step.next)
+		case child.entry.Dir != nil && !child.unlisted:
+			after = including(after, step)
+		}
+	}
+	if len(after) == 0 {
+		return true
+	}
+	target, err := child.follow(s.ctx)
+	switch {
+	case err == nil:
+		return s.visit(target, after)
+	case errors.Is(err, fs.ErrNotExist) && !slices.Contains(after, nil):
+		return true // a dangling link holds no files
+	default:
+		return s.failed(child.path, err)
+	}
+}
+
+func (s *search) failed(name string, err error) bool {
+	s.settled = true
+	return s.fail(name, err)
+}
+
+// children yields the candidates in a folder, in name order. Names that are
+// spelled out are looked up, because views are not listed and a listing may be
+// long; the folder is listed only for a glob.
+func (s *search) children(at *place, steps []*step) iter.Seq2[*place, error] {
+	required, list := map[string]bool{}, false
+	for _, step := range steps {
+		if step.HasGlob() {
+			list = true
+			continue
+		}
+		for name := range step.Names() {
+			required[name] = required[name] || step.required
+		}
+	}
+	names := slices.Sorted(maps.Keys(required))
+
+	return func(yield func(*place, error) bool) {
+		lookUp := func(name string) bool {
+			child, err := at.child(s.ctx, name)
+			switch {
+			case err == nil:
+				child.unlisted = true
+				return yield(child, nil)
+			case required[name] || !errors.Is(err, fs.ErrNotExist) || s.vanished(at):
+				return yield(&place{path: path.Join(at.path, name)}, err)
+			case strings.HasPrefix(name, "@"):
+				s.reason = err
+			}
+			return true
+		}
+		if list {
+			for entry, err := range at.entry.Dir.List(s.ctx) {
+				if err != nil {
+					yield(at, fmt.Errorf("cannot list: %w", err))
+					return
+				}
+				for ; len(names) > 0 && names[0] <= entry.Name; names = names[1:] {
+					if names[0] < entry.Name && !lookUp(names[0]) {
+						return
+					}
+				}
+				if !yield(at.holding(entry), nil) {
+					return
+				}
+			}
+		}
+		for _, name := range names {
+			if !lookUp(name) {
+				return
+			}
+		}
+	}
+}
+
+// vanished tells an archive that is missing from one that only lacks a member.
+func (s *search) vanished(at *place) bool {
+	if at.entry.Archive {
+		for _, err := range at.entry.Dir.List(s.ctx) {
+			return err != nil
+		}
+	}
+	return false
+}

@@ -1,0 +1,140 @@
+// Package walk turns the PATH arguments of a command into files.
+//
+// A PATH is a path as it would be under the mount point, or a glob. Files come
+// in argument order, then name order, one at a time: no listing is held here.
+//
+// It agrees with the tools that people would run on a mount. As in a shell, a
+// wildcard does not match a leading dot, and a link that a PATH names or matches
+// is followed. As with find, links met beneath a folder are not, so that a walk
+// meets each file once and cannot loop.
+package walk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path"
+	"strings"
+
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/tree"
+)
+
+// Item is a file that was found, or a failure to find one.
+type Item struct {
+	Path  string
+	Entry tree.Entry
+	Err   error
+}
+
+// Archives says which archives a walk enters. Listing one may fetch all of it.
+// One that is not entered becomes an Item itself.
+type Archives int
+
+// The choices.
+const (
+	EnterAll   Archives = iota
+	EnterNamed          // those that a PATH spells out
+	EnterNone
+)
+
+// Walk says what to find.
+type Walk struct {
+	Root     tree.Dir
+	Prefix   string   // the path of Root, if it is not the top
+	Paths    []string // none means everything
+	Archives Archives
+	Links    bool // links beneath a folder become Items
+	// Keep, if not nil, chooses among the Items by their number, counted from 0.
+	// Failures have no number and are always kept.
+	Keep func(n int64) bool
+}
+
+// Items yields what the walk finds. It goes on after a failure.
+func (w Walk) Items(ctx context.Context) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		paths := w.Paths
+		if len(paths) == 0 {
+			paths = []string{"."}
+		}
+		v := &visitor{Walk: w, ctx: ctx, yield: yield}
+		for _, typed := range paths {
+			if !v.argument(typed) {
+				return
+			}
+		}
+	}
+}
+
+// visitor is one run of a Walk. Its methods report whether to go on.
+type visitor struct {
+	Walk
+	ctx   context.Context
+	yield func(Item) bool
+	count int64
+}
+
+func (v *visitor) argument(typed string) bool {
+	parts := split(typed)
+	at := &place{path: v.Prefix, entry: tree.Entry{Dir: v.Root}}
+	// Names that exist are taken as they are, even if they look like patterns.
+	for len(parts) > 0 {
+		next, err := at.child(v.ctx, parts[0])
+		if errors.Is(err, fs.ErrNotExist) {
+			rest := strings.Join(parts, "/")
+			if strings.HasSuffix(typed, "/") {
+				rest += "/"
+			}
+			if glob, bad := pattern.Parse(rest); bad != nil {
+				return v.fail(typed, bad)
+			} else if glob.Fixed == "" {
+				return v.glob(at, rest, glob.Branches)
+			}
+		}
+		if err == nil {
+			next, err = next.follow(v.ctx)
+		}
+		if err != nil {
+			return v.fail(path.Join(at.path, parts[0]), err)
+		}
+		at, parts = next, parts[1:]
+	}
+	return v.beneath(at, true)
+}
+
+// beneath emits a file, or all the files beneath a folder.
+func (v *visitor) beneath(at *place, named bool) bool {
+	enter := v.Archives == EnterAll || v.Archives == EnterNamed && named
+	switch {
+	case at.entry.Link != "" && !v.Links:
+		return true
+	case at.entry.Dir == nil, at.entry.Archive && !enter:
+		return v.emit(at)
+	}
+	for entry, err := range at.entry.Dir.List(v.ctx) {
+		if err != nil {
+			return v.fail(at.path, fmt.Errorf("cannot list: %w", err))
+		}
+		if !v.beneath(at.holding(entry), false) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *visitor) emit(at *place) bool {
+	if v.ctx.Err() != nil {
+		return false
+	}
+	v.count++
+	if v.Keep != nil && !v.Keep(v.count-1) {
+		return true
+	}
+	return v.yield(Item{Path: at.path, Entry: at.entry})
+}
+
+func (v *visitor) fail(name string, err error) bool {
+	return v.ctx.Err() == nil && v.yield(Item{Path: path.Clean(name), Err: err})
+}
