@@ -135,7 +135,7 @@ func (a *scanAhead) scanNext(ctx context.Context, t *trail, name string, countin
 		return err
 	}
 	defer a.turn.Release(1)
-	file, err := next.Open(ctx)
+	file, err := next.Open(ctx, tree.Wait)
 	if err != nil {
 		return err
 	}

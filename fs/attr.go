@@ -83,7 +83,7 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 	case exacting:
 		return 0, fs.waitForSize(c)
 	case shell:
-		if _, err := c.node.pin(c); err != nil {
+		if _, err := c.node.pin(c, tree.Wait); err != nil {
 			if status := fs.fail(c, err, anywhere); status == fuse.ENOENT || c.Err() != nil {
 				return 0, status
 			}
@@ -98,14 +98,14 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 
 func (fs *fileSystem) waitForSize(c *call) fuse.Status {
 	n := c.node
-	if fs.learn(tree.WithEffort(c, tree.Instant), n) == nil {
+	if fs.learn(c, tree.Instant, n) == nil {
 		return fuse.OK
 	}
-	if _, err := n.pin(c); err != nil {
+	if _, err := n.pin(c, tree.Wait); err != nil {
 		return fs.fail(c, err, anywhere)
 	}
 	fs.announce(c)
-	if err := fs.learn(c, n); err != nil {
+	if err := fs.learn(c, tree.Wait, n); err != nil {
 		if status := fs.fail(c, err, tree.End); status != fuse.ENOENT {
 			return status
 		}
@@ -117,7 +117,7 @@ func (fs *fileSystem) waitForSize(c *call) fuse.Status {
 
 // glance learns the node's size if that is cheap.
 func (fs *fileSystem) glance(c *call) {
-	err := fs.briefly(c, tree.Glance, func(ctx context.Context) error { return fs.learn(ctx, c.node) })
+	err := fs.briefly(c, tree.MetadataOnly, func(ctx context.Context, effort tree.Effort) error { return fs.learn(ctx, effort, c.node) })
 	if err != nil {
 		fs.fail(c, err, tree.End)
 	}
@@ -125,14 +125,14 @@ func (fs *fileSystem) glance(c *call) {
 
 // briefly runs work for a caller that must not be kept waiting. Running out of
 // time or effort is not an error.
-func (fs *fileSystem) briefly(c *call, effort tree.Effort, work func(context.Context) error) error {
+func (fs *fileSystem) briefly(c *call, effort tree.Effort, work func(context.Context, tree.Effort) error) error {
 	folder := c.node.parent
 	if time.Now().Unix() < folder.slowUntil.Load() {
 		effort = tree.Instant
 	}
-	ctx, cancel := context.WithTimeout(tree.WithEffort(c, effort), glanceTime)
+	ctx, cancel := context.WithTimeout(c, glanceTime)
 	defer cancel()
-	err := work(ctx)
+	err := work(ctx, effort)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		folder.slowUntil.Store(time.Now().Add(slowTime).Unix())
 		return nil

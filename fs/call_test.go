@@ -121,9 +121,9 @@ func TestListingPausesOnceForADeadStore(t *testing.T) {
 	t.Parallel()
 	dead, glances := newGate(), make(chan struct{}, 100)
 	r := mount(t, &series{count: 20, file: func(int) tree.Entry {
-		return tree.Entry{Open: func(ctx context.Context) (tree.File, error) {
-			if tree.EffortOf(ctx) == tree.Instant {
-				return unopenable(nil).Open(ctx)
+		return tree.Entry{Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+			if effort == tree.Instant {
+				return unopenable(nil).Open(ctx, effort)
 			}
 			glances <- struct{}{}
 			return nil, dead.pass(ctx)

@@ -111,7 +111,7 @@ func TestAReplacedFileIsNeverMixed(t *testing.T) {
 	fresh.version = "2"
 	var current atomic.Pointer[fakeFile]
 	current.Store(old)
-	r := mount(t, folder{"f": {Open: func(context.Context) (tree.File, error) { return current.Load(), nil }}}, Options{})
+	r := mount(t, folder{"f": {Open: func(context.Context, tree.Effort) (tree.File, error) { return current.Load(), nil }}}, Options{})
 	file, err := os.Open(r.path("f"))
 	check(t, err)
 	defer file.Close()
@@ -164,7 +164,7 @@ func TestErrorsAreBounded(t *testing.T) {
 
 func TestAPanicFailsOneRequest(t *testing.T) {
 	r := mount(t, folder{
-		"bad":  remote(func(context.Context) (tree.File, error) { panic("a bug") }),
+		"bad":  remote(func(context.Context, tree.Effort) (tree.File, error) { panic("a bug") }),
 		"good": cold([]byte("fine")).entry(),
 	}, Options{})
 	_, err := os.ReadFile(r.path("bad"))

@@ -90,7 +90,7 @@ func (f *fakeFile) err() error {
 }
 
 func (f *fakeFile) entry() tree.Entry {
-	return tree.Entry{Open: func(context.Context) (tree.File, error) { return f, nil }}
+	return tree.Entry{Open: func(context.Context, tree.Effort) (tree.File, error) { return f, nil }}
 }
 
 func (f *fakeFile) ID() tree.ID { return tree.ID{Name: "fake", Version: f.version} }
@@ -103,11 +103,16 @@ func (f *fakeFile) Info() tree.Info {
 	return info
 }
 
+func (f *fakeFile) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+	if !f.known.Load() {
+		return tree.NoTotals, nil
+	}
+	newlines := int64(bytes.Count(f.content, []byte("\n")))
+	return tree.Totals{Size: int64(len(f.content)), Newlines: newlines, Lines: newlines}, nil
+}
+
 func (f *fakeFile) Size(ctx context.Context) (int64, error) {
 	if !f.known.Load() {
-		if tree.EffortOf(ctx) != tree.Wait {
-			return 0, fault.ErrWouldWait
-		}
 		f.scans.Add(1)
 		time.Sleep(f.delay)
 		if err := f.scan.pass(ctx); err != nil {
@@ -144,16 +149,16 @@ func (f *fakeFile) ReadAt(ctx context.Context, p []byte, off int64, _ tree.Plan)
 
 // remote is an entry that takes a request to open.
 func remote(open tree.Opener) tree.Entry {
-	return tree.Entry{Open: func(ctx context.Context) (tree.File, error) {
-		if tree.EffortOf(ctx) != tree.Wait {
+	return tree.Entry{Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		if effort != tree.Wait {
 			return nil, fault.ErrWouldWait
 		}
-		return open(ctx)
+		return open(ctx, effort)
 	}}
 }
 
 func unopenable(err error) tree.Entry {
-	return remote(func(context.Context) (tree.File, error) { return nil, err })
+	return remote(func(context.Context, tree.Effort) (tree.File, error) { return nil, err })
 }
 
 type folder map[string]tree.Entry

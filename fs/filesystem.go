@@ -123,9 +123,8 @@ func (fs *fileSystem) newChild(parent *node, entry tree.Entry) *node {
 		return n
 	}
 	// An error here comes back when the file is used, and is reported then.
-	ctx := tree.WithEffort(fs.ctx, tree.Instant)
-	if file, err := n.pin(ctx); err == nil {
-		if size, err := file.Size(ctx); err == nil {
+	if file, err := n.pin(fs.ctx, tree.Instant); err == nil {
+		if size := tree.Known(file).Size; size != tree.Unknown {
 			n.size, n.settled = size, true
 		}
 	}
@@ -155,7 +154,7 @@ func (fs *fileSystem) Access(interrupt <-chan struct{}, in *fuse.AccessIn) fuse.
 	}
 	c := fs.begin(interrupt, &in.InHeader, n, NeedLookup)
 	defer c.end()
-	if _, err := n.pin(c); err != nil {
+	if _, err := n.pin(c, tree.Wait); err != nil {
 		status := fs.fail(c, err, anywhere)
 		if in.Mask != unix.F_OK || status == fuse.ENOENT || c.Err() != nil {
 			return status

@@ -95,11 +95,11 @@ func (n *node) state() fileState {
 }
 
 // pin gives the node's file, opening it the first time.
-func (n *node) pin(ctx context.Context) (tree.File, error) {
+func (n *node) pin(ctx context.Context, effort tree.Effort) (tree.File, error) {
 	if state := n.state(); state.file != nil || state.death != nil {
 		return state.file, state.death
 	}
-	file, err := n.entry.Open(ctx)
+	file, err := n.entry.Open(ctx, effort)
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (fs *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buf []byt
 
 func (fs *fileSystem) read(c *call, buf []byte, off int64) (int, error) {
 	n := c.node
-	file, err := n.pin(c)
+	file, err := n.pin(c, tree.Wait)
 	if err != nil {
 		return 0, err
 	}
@@ -91,7 +91,7 @@ func (fs *fileSystem) read(c *call, buf []byte, off int64) (int, error) {
 	if got == len(buf) {
 		return got, nil
 	}
-	if err := fs.learn(c, n); err != nil {
+	if err := fs.learn(c, tree.Wait, n); err != nil {
 		return 0, err
 	}
 	if size := n.state().size; off+int64(got) != max(size, off) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/internal/base/tree"
 )
 
 // Settling replaces the kernel's coldSize with the true size. A reply that
@@ -33,13 +35,13 @@ type settling struct {
 	err     error
 }
 
-// learn asks for the node's size, with the effort that ctx allows.
-func (fs *fileSystem) learn(ctx context.Context, n *node) error {
-	file, err := n.pin(ctx)
+// learn asks for the node's size, within effort.
+func (fs *fileSystem) learn(ctx context.Context, effort tree.Effort, n *node) error {
+	file, err := n.pin(ctx, effort)
 	if err != nil || n.state().size != unknown {
 		return err
 	}
-	size, err := file.Size(ctx)
+	size, err := tree.SizeOf(ctx, file, effort)
 	if err == nil {
 		fs.setSize(n, size)
 	}

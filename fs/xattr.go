@@ -67,8 +67,8 @@ func (fs *fileSystem) ListXAttr(interrupt <-chan struct{}, in *fuse.InHeader, de
 func (fs *fileSystem) acquaint(interrupt <-chan struct{}, in *fuse.InHeader, n *node) {
 	c := fs.begin(interrupt, in, n, NeedLookup)
 	defer c.end()
-	err := fs.briefly(c, tree.Wait, func(ctx context.Context) error {
-		_, err := n.pin(ctx)
+	err := fs.briefly(c, tree.Wait, func(ctx context.Context, effort tree.Effort) error {
+		_, err := n.pin(ctx, effort)
 		return err
 	})
 	if err != nil {
@@ -98,7 +98,7 @@ func (fs *fileSystem) knownAttr(n *node, name string) string {
 	case attrState:
 		return string(file.Info().State)
 	case attrLines:
-		if lines, err := file.Newlines(tree.WithEffort(fs.ctx, tree.Instant), tree.End); err == nil {
+		if lines := tree.Known(file).Newlines; lines != tree.Unknown {
 			return strconv.FormatInt(lines, 10)
 		}
 	}
@@ -109,7 +109,7 @@ func (fs *fileSystem) waitForLines(c *call) (int64, fuse.Status) {
 	if c.node.state().death != nil {
 		return 0, errStale
 	}
-	file, err := c.node.pin(c)
+	file, err := c.node.pin(c, tree.Wait)
 	if err != nil {
 		return 0, fs.fail(c, err, anywhere)
 	}

@@ -68,7 +68,7 @@ func (a *app) cat(ctx context.Context, files walk.Walk, raw bool) error {
 }
 
 func openEarly(ctx context.Context, item walk.Item) (tree.File, error) {
-	file, err := item.Entry.Open(ctx)
+	file, err := item.Entry.Open(ctx, tree.Wait)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (a *app) pick(ctx context.Context, s *stack, files walk.Walk, list string) 
 		}
 		defer numbers.Close()
 	}
-	file, err := only.Entry.Open(ctx)
+	file, err := only.Entry.Open(ctx, tree.Wait)
 	if err == nil {
 		err = views.Pick(ctx, s.Engine, file, numbers, a.stdout)
 	}

@@ -51,7 +51,7 @@ func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) e
 }
 
 func (b *batch) newlines(ctx context.Context, item walk.Item) (int64, error) {
-	file, err := item.Entry.Open(ctx)
+	file, err := item.Entry.Open(ctx, tree.Wait)
 	if err != nil {
 		return 0, err
 	}

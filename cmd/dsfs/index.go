@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/share"
 	"dsfs/internal/vfs/walk"
 )
@@ -59,7 +60,7 @@ func (b *batch) indexAll(ctx context.Context, files walk.Walk, pace walk.Pace) {
 }
 
 func (b *batch) index(ctx context.Context, item walk.Item) error {
-	file, err := item.Entry.Open(ctx)
+	file, err := item.Entry.Open(ctx, tree.Wait)
 	if err == nil {
 		err = b.Index(ctx, file)
 	}

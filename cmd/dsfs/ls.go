@@ -28,7 +28,7 @@ may fetch all of it.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.read(purpose{sources: args[:1], survey: true}, func(s *stack) error {
+			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
 				b := &batch{stack: s, console: a.console}
 				return b.outcome(cmd.Context(), a.ls(cmd.Context(), b, args[1:], asJSON))
 			})
@@ -86,19 +86,17 @@ func describe(ctx context.Context, item walk.Item) (row, error) {
 		return row{Path: item.Path, Type: "link", Target: item.Entry.Link}, nil
 	}
 	r := row{Path: item.Path, Type: "file"}
-	ctx = tree.WithEffort(ctx, tree.Glance)
-	file, err := item.Entry.Open(ctx)
+	file, err := item.Entry.Open(ctx, tree.PerFile)
 	if errors.Is(err, fault.ErrWouldWait) {
 		return r, nil
 	} else if err != nil {
 		return r, err
 	}
-	if r.Size, err = ifKnown(file.Size(ctx)); err != nil {
+	totals, err := file.Stat(ctx, tree.PerFile)
+	if err != nil {
 		return r, err
 	}
-	if r.Lines, err = ifKnown(file.Newlines(ctx, tree.End)); err != nil {
-		return r, err
-	}
+	r.Size, r.Lines = ifKnown(totals.Size), ifKnown(totals.Newlines)
 	info := file.Info()
 	r.Indexed, r.Codec, r.Source = info.State == tree.Indexed, info.Codec, info.Source
 	if info.Stored > 0 {
@@ -107,11 +105,11 @@ func describe(ctx context.Context, item walk.Item) (row, error) {
 	return r, nil
 }
 
-func ifKnown(n int64, err error) (*int64, error) {
-	if errors.Is(err, fault.ErrWouldWait) {
-		return nil, nil
+func ifKnown(n int64) *int64 {
+	if n == tree.Unknown {
+		return nil
 	}
-	return &n, err
+	return &n
 }
 
 // tableRow uses fixed widths, so that rows need not wait for each other.

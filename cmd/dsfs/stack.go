@@ -31,7 +31,6 @@ type purpose struct {
 	mountPoint string
 	publish    bool
 	verify     bool
-	survey     bool
 }
 
 func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
@@ -40,7 +39,6 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 		return nil, err
 	}
 	options.Publish, options.Verify, options.Log = p.publish && s.indexStore != "", p.verify, log
-	options.Survey = p.survey
 	options.Store, err = router.New(router.Config{
 		Outage:         options.Outage,
 		Mirrors:        s.mirrors,

@@ -3,7 +3,6 @@ package imports
 
 import (
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -12,40 +11,26 @@ import (
 	"dsfs/internal/testkit/testenv"
 )
 
-// layers lists the program's packages from the bottom up. A package may import
-// only from lower layers.
-var layers = [][]string{
-	{"fault", "printable", "tree", "naming", "order", "share", "readers", "testdata"},
-	{"store", "cache", "memory", "readahead", "pattern", "table", "index", "readers/framing", "progress", "daemon", "demo"},
-	{"store/wire", "store/lazy", "readers/lines", "readers/csv", "readers/gzip", "readers/bzip2", "readers/zstd", "readers/xz", "readers/lz4"},
-	{"store/gcs", "store/s3", "store/hub", "store/web", "store/local", "store/retry", "readers/codecs", "readers/tar", "readers/zip", "fetch"},
-	{"store/router", "shelf", "fs", "walk"},
-	{"shard"},
-	{"archive", "derive", "views", "status"},
-	{"derive/members"},
-	{"derive/odinsynth", "manifest"},
-	{"catalog"},
-	{"dataset"},
-	{"cmd/dsfs"},
+// layers lists folders from the bottom up. A package belongs to the layer of the
+// folder that holds it, and may import from its own layer and from lower ones.
+var layers = []string{
+	"dsfs/testdata", "dsfs/internal/base", "dsfs/readers", "dsfs/index", "dsfs/internal/store", "dsfs/internal/engine",
+	"dsfs/internal/content", "dsfs/internal/dataset", "dsfs/internal/vfs", "dsfs", "dsfs/fs", "dsfs/internal/cli", "dsfs/cmd",
 }
 
-// only narrows what some packages may import, to keep them ignorant.
+// only narrows what some layers may import, to keep them ignorant of the rest.
 var only = map[string][]string{
-	"fs":        {"tree", "fault", "printable"},
-	"readers/*": {"readers", "readers/*", "fault"},
-	"store/*":   {"store", "store/*", "fault", "printable"},
+	"dsfs/internal/store": {"dsfs/internal/base"},
+	"dsfs/fs":             {"dsfs/internal/base", "dsfs/internal/vfs"},
 }
 
-func matches(name string) func(pattern string) bool {
-	return func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	}
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(layer string) bool {
+		return pkg == layer || layer != "dsfs" && strings.HasPrefix(pkg, layer+"/")
+	})
 }
 
-func layerOf(name string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
-}
+func ours(pkg string) bool { return pkg == "dsfs" || strings.HasPrefix(pkg, "dsfs/") }
 
 func TestImportsPointDown(t *testing.T) {
 	list := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/dsfs")
@@ -54,26 +39,23 @@ func TestImportsPointDown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours := func(full string) (string, bool) {
-		return strings.CutPrefix(strings.ReplaceAll(full, "/internal/", "/"), "dsfs/")
-	}
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
-		name, ok := ours(fields[0])
-		if ok && layerOf(name) < 0 {
-			t.Errorf("%s is in no layer", name)
+		pkg, from := fields[0], layerOf(fields[0])
+		if !ours(pkg) {
+			continue
 		}
-		for _, full := range fields[1:] {
-			imported, isOurs := ours(full)
-			if !ok || !isOurs {
+		if from < 0 {
+			t.Errorf("%s is in no layer", pkg)
+			continue
+		}
+		for _, imported := range fields[1:] {
+			to := layerOf(imported)
+			if to < 0 || to == from {
 				continue
 			}
-			allowed := layerOf(imported) < layerOf(name) && (imported != "store/router" || name == "cmd/dsfs")
-			for pattern, narrow := range only {
-				allowed = allowed && (!matches(name)(pattern) || slices.ContainsFunc(narrow, matches(imported)))
-			}
-			if !allowed {
-				t.Errorf("%s must not import %s", name, imported)
+			if narrow, ok := only[layers[from]]; to > from || ok && !slices.Contains(narrow, layers[to]) {
+				t.Errorf("%s must not import %s", pkg, imported)
 			}
 		}
 	}

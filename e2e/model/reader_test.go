@@ -25,7 +25,7 @@ func open(ctx context.Context, dir tree.Dir, path string) (tree.File, error) {
 			return nil, err
 		}
 	}
-	return entry.Open(ctx)
+	return entry.Open(ctx, tree.Wait)
 }
 
 type treeHandle struct {

@@ -158,7 +158,7 @@ func (s *scope) probe(ctx context.Context, urls []string) (tree.Dir, error) {
 	group.SetLimit(probers)
 	for i, url := range urls {
 		group.Go(func() error {
-			_, err := s.engine.Object(ctx, url, nil)
+			_, err := s.engine.Object(ctx, tree.Wait, url, nil)
 			if errors.Is(err, fs.ErrNotExist) {
 				url, err = url+"/", nil
 			}

@@ -40,18 +40,18 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		return g.files, nil
 	}
 	hasFolder := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil })
-	return func(ctx context.Context) (tree.File, error) {
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		var parts []tree.Opener
 		var err error
 		if hasFolder {
-			parts, err = s.parts.get(ctx, fmt.Sprintf("%p %q", source.Parts, variables), gather)
+			parts, err = s.parts.get(ctx, effort, fmt.Sprintf("%p %q", source.Parts, variables), gather)
 		} else {
 			parts, err = gather(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return derive.Concat(s.engine, parts, source.Options)(ctx)
+		return derive.Concat(s.engine, parts, source.Options)(ctx, effort)
 	}, nil
 }
 

@@ -84,17 +84,17 @@ type scope struct {
 func (s *scope) key(url string) string { return s.engine.Store().Key(url) }
 
 // pin pins a stored object. listed may be nil.
-func (s *scope) pin(ctx context.Context, url string, listed *store.Object) (tree.Bytes, error) {
+func (s *scope) pin(ctx context.Context, effort tree.Effort, url string, listed *store.Object) (tree.Bytes, error) {
 	if err := s.mountPoint.refuse(s.key(url)); err != nil {
 		return nil, err
 	}
-	return s.engine.Object(ctx, url, listed)
+	return s.engine.Object(ctx, effort, url, listed)
 }
 
 // object gives a way to pin a stored object later.
-func (s *scope) object(url string, listed *store.Object) func(context.Context) (tree.Bytes, error) {
-	return func(ctx context.Context) (tree.Bytes, error) {
-		raw, err := s.pin(ctx, url, listed)
+func (s *scope) object(url string, listed *store.Object) tree.Pinner {
+	return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		raw, err := s.pin(ctx, effort, url, listed)
 		return raw, s.hinted(ctx, err)
 	}
 }

@@ -122,7 +122,7 @@ func (w *world) lookup(dir tree.Dir, path string) (entry tree.Entry, err error) 
 }
 
 func (w *world) content(entry tree.Entry) (string, error) {
-	file, err := entry.Open(w.t.Context())
+	file, err := entry.Open(w.t.Context(), tree.Wait)
 	if err != nil {
 		return "", err
 	}
@@ -256,7 +256,7 @@ func TestTemplatesMakeNoRequest(t *testing.T) {
 	root := w.build("c5", "pile", "odinsynth", "program_synthesis", "pile_uncopyrighted", "p=https://h/{0..9}/{0..9}.gz")
 	err := w.walk(root, "", func(path string, entry tree.Entry) error {
 		counts[path[:strings.Index(path, "/")]]++
-		_, err := entry.Open(tree.WithEffort(t.Context(), tree.Glance))
+		_, err := entry.Open(t.Context(), tree.MetadataOnly)
 		if errors.Is(err, fault.ErrWouldWait) || errors.Is(err, fs.ErrPermission) {
 			return nil
 		}

@@ -91,7 +91,7 @@ type storedDir struct {
 func (s *scope) storedDir(of contents) storedDir {
 	return storedDir{contents: of, sheetDir: sheetDir{
 		sheet: func(ctx context.Context) (*sheet, error) {
-			shown, err := s.sheets.get(ctx, of.id(), func(ctx context.Context) (*sheet, error) { return s.shownNames(ctx, of) })
+			shown, err := s.sheets.get(ctx, tree.Wait, of.id(), func(ctx context.Context) (*sheet, error) { return s.shownNames(ctx, of) })
 			return shown, s.hinted(ctx, err)
 		},
 		entry: func(from *sheet, value []byte) (tree.Entry, error) {

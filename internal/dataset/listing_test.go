@@ -56,7 +56,7 @@ func TestLargePrefix(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, err := entry.Open(tree.WithEffort(t.Context(), tree.Instant))
+	file, err := entry.Open(t.Context(), tree.Instant)
 	if err != nil || w.Objects.Requests() != 0 {
 		t.Fatalf("opening a listed object made %d requests: %v", w.Objects.Requests(), err)
 	}
@@ -113,7 +113,7 @@ func TestListingIsSharedAndFailureForgotten(t *testing.T) {
 func TestMemoEvictsTheLeastRecent(t *testing.T) {
 	s, built := newMemo(2500+2*itemCost, func(weight int64) int64 { return weight }), ""
 	for _, key := range "abacabHHa" {
-		_, _ = s.get(t.Context(), string(key), func(context.Context) (int64, error) {
+		_, _ = s.get(t.Context(), tree.Wait, string(key), func(context.Context) (int64, error) {
 			if built += string(key); key == 'H' {
 				return 1 << 20, nil
 			}

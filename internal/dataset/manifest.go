@@ -22,7 +22,7 @@ import (
 func (s *scope) manifestAt(url string) (tree.Dir, error) {
 	if !manifest.IsLocal(url) {
 		return newLazyDir(func(ctx context.Context) (tree.Dir, error) {
-			raw, err := s.pin(ctx, url, nil)
+			raw, err := s.pin(ctx, tree.Wait, url, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -105,7 +105,7 @@ func (s *scope) templateDir(entry *manifest.Entry, by string, depth int, outer p
 		unlisted: last && entry.Unlisted,
 		// The names do not depend on outer variables, so sibling folders share them.
 		sheet: func(ctx context.Context) (*sheet, error) {
-			return s.sheets.get(ctx, fmt.Sprintf("level %p", level), spell)
+			return s.sheets.get(ctx, tree.Wait, fmt.Sprintf("level %p", level), spell)
 		},
 		entry: func(_ *sheet, value []byte) (tree.Entry, error) {
 			variables := level.Bind(int(binary.BigEndian.Uint32(value)), outer)

@@ -90,7 +90,7 @@ func TestURLLists(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := entry.Open(tree.WithEffort(t.Context(), tree.Glance)); !errors.Is(err, fault.ErrWouldWait) || w.Objects.Requests() > 0 {
+	if _, err := entry.Open(t.Context(), tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) || w.Objects.Requests() > 0 {
 		t.Errorf("a glance gives %v, after %d requests", err, w.Objects.Requests())
 	}
 	w.expect("data.yaml", "all=B|A|a d/a/x y=A d/a~gz=a d/b/1=B")
@@ -120,7 +120,7 @@ func TestManifestNamesAnIndexStore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		file, err := entry.Open(t.Context())
+		file, err := entry.Open(t.Context(), tree.Wait)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -39,12 +39,12 @@ func (s *memo[T]) cost(key string, value T) int64 {
 
 // get gives the value for key. build outlives a caller that gives up, since
 // others may be waiting, and an interrupted one usually asks again.
-func (s *memo[T]) get(ctx context.Context, key string, build func(context.Context) (T, error)) (T, error) {
+func (s *memo[T]) get(ctx context.Context, effort tree.Effort, key string, build func(context.Context) (T, error)) (T, error) {
 	var none T
 	if value, ok := s.find(key); ok {
 		return value, nil
 	}
-	if tree.EffortOf(ctx) != tree.Wait {
+	if effort != tree.Wait {
 		return none, fault.ErrWouldWait
 	}
 	made := s.making.DoChan(key, func() (_ any, err error) {
@@ -97,7 +97,7 @@ func newLazyDir(build func(context.Context) (tree.Dir, error)) *lazyDir {
 
 // Lookup implements tree.Dir.
 func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	dir, err := l.memo.get(tree.WithEffort(ctx, tree.Wait), "", l.build)
+	dir, err := l.memo.get(ctx, tree.Wait, "", l.build)
 	if err != nil {
 		return tree.Entry{}, err
 	}
@@ -107,7 +107,7 @@ func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 // List implements tree.Dir.
 func (l *lazyDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
-		if dir, err := l.memo.get(tree.WithEffort(ctx, tree.Wait), "", l.build); err != nil {
+		if dir, err := l.memo.get(ctx, tree.Wait, "", l.build); err != nil {
 			yield(tree.Entry{}, err)
 		} else {
 			dir.List(ctx)(yield)

@@ -88,7 +88,7 @@ type sheetDir struct {
 }
 
 func (d sheetDir) open(ctx context.Context) (*sheet, *table.Cursor, error) {
-	from, err := d.sheet(tree.WithEffort(ctx, tree.Wait))
+	from, err := d.sheet(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

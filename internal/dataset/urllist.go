@@ -25,7 +25,7 @@ type urlList struct {
 
 // each calls visit with the list's URLs, in its order.
 func (l urlList) each(ctx context.Context, visit func(url string) error) error {
-	raw, err := l.pin(ctx, l.address, nil)
+	raw, err := l.pin(ctx, tree.Wait, l.address, nil)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func pathOf(url string) string {
 
 // byPath gives all the list's URLs, sorted by their paths.
 func (l urlList) byPath(ctx context.Context) (*sheet, error) {
-	return l.sheets.get(ctx, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*sheet, error) {
+	return l.sheets.get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*sheet, error) {
 		var common string
 		begun := false
 		urls, err := l.newSheet(ctx, func(add adder) error {

@@ -6,6 +6,7 @@ import (
 
 	"dsfs/index"
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/readers/lines"
 )
@@ -164,7 +165,7 @@ func (j *job) checkTotals(totals index.Totals) error {
 	if s.recipe.Size == nil {
 		return nil
 	}
-	promised, err := s.recipe.Size(j.ctx)
+	promised, err := s.recipe.Size(j.ctx, tree.Wait)
 	if err == nil && promised != totals.Size {
 		err = fmt.Errorf("%s: %w: it should have %d bytes, but has %d", s.recipe.Info.Source, fault.ErrCorrupt, promised, totals.Size)
 	}

@@ -37,12 +37,16 @@ func (e *Engine) Decode(raw tree.Bytes, mustMatch bool) tree.File {
 	})
 }
 
-// DecodeAs returns raw as decoded by codec, which must give size bytes.
+// DecodeAs returns raw as decoded by codec, which must give size bytes unless
+// size is tree.Unknown.
 func (e *Engine) DecodeAs(raw tree.Bytes, codec readers.Codec, size int64) tree.File {
 	return e.stream(streamKey{id: raw.ID().Then(codec.Name() + " " + decodeStep)}, func() *stream {
 		s := newCoded(&coded{raw: raw})
 		s.coded.codec.Store(&codec)
-		s.recipe.Size = func(context.Context) (int64, error) { return size, nil }
+		s.recipe.Size = func(context.Context, tree.Effort) (int64, error) { return size, nil }
+		if size == tree.Unknown {
+			s.recipe.Size = nil
+		}
 		return s
 	})
 }
@@ -64,15 +68,13 @@ func (e *Engine) Plain(raw tree.Bytes) tree.File {
 
 func newCoded(c *coded) *stream {
 	info := c.raw.Info()
-	return &stream{coded: c, recipe: Recipe{Info: tree.Info{Source: info.Source, Stored: info.Stored, ModTime: info.ModTime}}}
+	return &stream{coded: c, recipe: Producer{Inputs: []tree.Bytes{c.raw}, Info: tree.Info{Source: info.Source, Stored: info.Stored, ModTime: info.ModTime}}}
 }
-
-var instant = tree.WithEffort(context.Background(), tree.Instant)
 
 // size returns the size of the stored bytes.
 func (c *coded) size() (size int64, known bool) {
-	size, err := c.raw.Size(instant)
-	return size, err == nil
+	size = tree.Known(c.raw).Size
+	return max(size, 0), size != tree.Unknown
 }
 
 func (c *coded) small() bool {
@@ -110,7 +112,7 @@ func (s *stream) recognise(ctx context.Context) error {
 		return nil
 	}
 	size, known := c.size()
-	effort, object := tree.EffortOf(ctx), c.object()
+	effort, object := effortOf(ctx), c.object()
 	if effort != tree.Wait && (!known || size > 0) && (effort == tree.Instant || object == nil || !object.Local()) {
 		return fault.ErrWouldWait
 	}
@@ -119,7 +121,7 @@ func (s *stream) recognise(ctx context.Context) error {
 	if known && size <= smallInput {
 		plan.Sure = size
 	}
-	n, err := c.raw.ReadAt(tree.WithEffort(ctx, tree.Wait), head, 0, plan)
+	n, err := c.raw.ReadAt(withEffort(ctx, tree.Wait), head, 0, plan)
 	if err != nil && err != io.EOF {
 		return s.noteFailure(err)
 	}

@@ -84,9 +84,6 @@ type Options struct {
 	Publish bool
 	// Verify ignores all that is cached, and compares each scan with the saved indexes.
 	Verify bool
-	// Survey lets a tree.Glance ask for versions and indexes one by one, for
-	// a user who has asked about exactly these files.
-	Survey bool
 
 	// Spacing overrides the codecs' choice of checkpoints; see readers.Job.
 	Spacing int64
@@ -223,12 +220,11 @@ func (e *Engine) Reserve(ctx context.Context, bytes int64) (release func(), err 
 
 // Object pins the stored bytes at url. listed is what a listing said of them,
 // or nil.
-func (e *Engine) Object(ctx context.Context, url string, listed *store.Object) (tree.Bytes, error) {
+func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, listed *store.Object) (tree.Bytes, error) {
 	if object := e.fetcher.Known(url, listed); object != nil {
 		return object, nil
 	}
-	effort := tree.EffortOf(ctx)
-	if effort != tree.Wait && !e.fetcher.IsLocal(url) && (effort == tree.Instant || !e.options.Survey && !e.mayBeIndexed(ctx, url)) {
+	if effort != tree.Wait && !e.fetcher.IsLocal(url) && (effort == tree.Instant || effort < tree.PerFile && !e.mayBeIndexed(ctx, url)) {
 		return nil, fault.ErrWouldWait
 	}
 	object, err := e.fetcher.Pin(ctx, url)

@@ -49,7 +49,7 @@ func TestBadObjectIsAnErrorUntilMended(t *testing.T) {
 	} {
 		rig := enginetest.New(t)
 		open := func() tree.File {
-			raw, err := rig.Object(t.Context(), url, nil)
+			raw, err := rig.Object(t.Context(), tree.Wait, url, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -73,7 +73,7 @@ func TestInputOfABadRowIsPinnedAfresh(t *testing.T) {
 	rig := enginetest.New(t)
 	rig.Objects.Set(url, gzipped([]byte("bad")))
 	input := rig.Open(url)
-	f := rig.Derive(engine.Recipe{ID: input.ID().Then("picky"), Run: func(ctx context.Context, _ readers.Job) error {
+	f := rig.Produce(engine.Producer{ID: input.ID().Then("picky"), Run: func(ctx context.Context, _ readers.Job) error {
 		_, err := readAll(ctx, input)
 		return errors.Join(err, fault.ErrCorrupt)
 	}})
@@ -244,7 +244,7 @@ func TestScanThatNobodyWaitsForStops(t *testing.T) {
 	rig := enginetest.New(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
-	f := rig.Derive(engine.Recipe{ID: tree.ID{Name: "silent"}, Run: func(ctx context.Context, _ readers.Job) error {
+	f := rig.Produce(engine.Producer{ID: tree.ID{Name: "silent"}, Run: func(ctx context.Context, _ readers.Job) error {
 		cancel()
 		<-ctx.Done()
 		close(stopped)
@@ -262,10 +262,9 @@ func TestScanThatNobodyWaitsForStops(t *testing.T) {
 
 func TestBadRecipesFailOneFile(t *testing.T) {
 	rig := enginetest.New(t)
-	for name, recipe := range map[string]engine.Recipe{
-		"panics": {Run: func(context.Context, readers.Job) error { panic("bug") }},
+	for name, recipe := range map[string]engine.Producer{
 		"breaks its promise": {
-			Size: func(context.Context) (int64, error) { return 5, nil },
+			Size: func(context.Context, tree.Effort) (int64, error) { return 5, nil },
 			Run: func(_ context.Context, job readers.Job) error {
 				_, err := io.WriteString(job.Out, "four")
 				return err
@@ -273,7 +272,7 @@ func TestBadRecipesFailOneFile(t *testing.T) {
 		},
 	} {
 		recipe.ID.Name = name
-		if got, err := readAll(t.Context(), rig.Derive(recipe)); !errors.Is(err, fault.ErrCorrupt) || len(got) > 0 {
+		if got, err := readAll(t.Context(), rig.Produce(recipe)); !errors.Is(err, fault.ErrCorrupt) || len(got) > 0 {
 			t.Errorf("one that %s: got %q, %v", name, got, err)
 		}
 	}
@@ -283,7 +282,7 @@ func TestKeptBytes(t *testing.T) {
 	rig := enginetest.New(t)
 	content, builds := text(21, 1<<20), 0
 	keep := func() tree.File {
-		f, err := rig.Keep(t.Context(), engine.Kept{ID: tree.ID{Name: "table"}, Build: func(_ context.Context, out io.Writer) error {
+		f, err := rig.Materialize(t.Context(), tree.Wait, engine.Materialized{ID: tree.ID{Name: "table"}, Build: func(_ context.Context, out io.Writer) error {
 			builds++
 			_, err := out.Write(content)
 			return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -40,8 +41,8 @@ func (s *stream) Info() tree.Info {
 
 // afford lets a glance at a small file do all that it takes.
 func (s *stream) afford(ctx context.Context) context.Context {
-	if tree.EffortOf(ctx) == tree.Glance && s.coded.small() {
-		return tree.WithEffort(ctx, tree.Wait)
+	if effortOf(ctx) != tree.Instant && s.coded.small() {
+		return withEffort(ctx, tree.Wait)
 	}
 	return ctx
 }
@@ -57,7 +58,7 @@ func (s *stream) Size(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	if s.coded.isPlain() {
-		return s.coded.raw.Size(ctx)
+		return tree.SizeOf(ctx, s.coded.raw, effortOf(ctx))
 	}
 	if s.knownTotals() == nil {
 		if err := s.search(s.afford(ctx)); err != nil {
@@ -68,13 +69,13 @@ func (s *stream) Size(ctx context.Context) (int64, error) {
 		return totals.Size, nil
 	}
 	if s.recipe.Size != nil {
-		return s.recipe.Size(ctx)
+		return s.recipe.Size(ctx, effortOf(ctx))
 	}
 	if err := s.recognise(s.afford(ctx)); err != nil {
 		return 0, err
 	}
 	if s.coded.isPlain() {
-		return s.coded.raw.Size(ctx)
+		return tree.SizeOf(ctx, s.coded.raw, effortOf(ctx))
 	}
 	totals, err := s.measure(ctx)
 	return totals.Size, err
@@ -98,9 +99,43 @@ func (s *stream) measure(ctx context.Context) (index.Totals, error) {
 	return *s.knownTotals(), s.err()
 }
 
-func (s *stream) Lines(ctx context.Context) (int64, error) {
+func (s *stream) Inputs() []tree.Bytes { return s.recipe.Inputs }
+
+func (s *stream) Slice(first, end int64) tree.File {
+	if s.recipe.Slice == nil {
+		return nil
+	}
+	return s.recipe.Slice(first, end)
+}
+
+func (s *stream) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	ctx, totals := withEffort(ctx, min(effort, tree.PerFile)), tree.NoTotals
+	size, err := s.Size(ctx)
+	if err == nil {
+		totals.Size = size
+	} else if !errors.Is(err, fault.ErrWouldWait) {
+		return totals, err
+	}
+	lines, newlines, err := s.count(ctx)
+	if err == nil {
+		totals.Lines, totals.Newlines = lines, newlines
+	} else if !errors.Is(err, fault.ErrWouldWait) {
+		return totals, err
+	}
+	return totals, nil
+}
+
+func (s *stream) count(ctx context.Context) (lines, newlines int64, err error) {
+	if s.recipe.Lines != nil && s.knownTotals() == nil {
+		return s.recipe.Lines(ctx, effortOf(ctx))
+	}
 	totals, err := s.measure(ctx)
-	return totals.Lines, err
+	return totals.Lines, totals.Newlines, err
+}
+
+func (s *stream) Lines(ctx context.Context) (int64, error) {
+	lines, _, err := s.count(ctx)
+	return lines, err
 }
 
 func (s *stream) Newlines(ctx context.Context, off int64) (newlines int64, err error) {
@@ -108,8 +143,8 @@ func (s *stream) Newlines(ctx context.Context, off int64) (newlines int64, err e
 		return 0, s.err()
 	}
 	if totals := s.knownTotals(); off == tree.End || totals != nil && off >= totals.Size {
-		totals, err := s.measure(ctx)
-		return totals.Newlines, err
+		_, newlines, err = s.count(ctx)
+		return newlines, err
 	}
 	ctx, n := s.afford(ctx), (off-1)/blockSize
 	err = s.withIndex(ctx, func(ix *index.Index) (bool, error) {
@@ -168,7 +203,7 @@ func (s *stream) indexedBlock(ctx context.Context, ix *index.Index, n int64) (*c
 		b = s.engine.blocks.Get(s.blockKey(n))
 	}
 	if b == nil {
-		if tree.EffortOf(ctx) != tree.Wait {
+		if effortOf(ctx) != tree.Wait {
 			return nil, index.Block{}, fault.ErrWouldWait
 		}
 		var err error
@@ -188,8 +223,8 @@ func (s *stream) indexedBlock(ctx context.Context, ix *index.Index, n int64) (*c
 }
 
 func (s *stream) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	if tree.EffortOf(ctx) != tree.Wait {
-		ctx = tree.WithEffort(ctx, tree.Wait)
+	if effortOf(ctx) != tree.Wait {
+		ctx = withEffort(ctx, tree.Wait)
 	}
 	if reader, ok := ctx.Value(readerKey{}).(*stream); ok {
 		reader.input.Store(s)

@@ -14,12 +14,14 @@ import (
 	"dsfs/readers"
 )
 
-// Kept describes bytes that are too dear to make again, such as an archive's
+// Materialized describes bytes that are too dear to make again, such as an archive's
 // member table. They are stored in their own index: each block is the state
 // of a checkpoint. So they are checked, shared and repaired like any index.
-type Kept struct {
+type Materialized struct {
 	ID   tree.ID
 	Info tree.Info
+	// Inputs are the files that Build reads.
+	Inputs []tree.Bytes
 	// Private bytes are never read from or written to an index store.
 	Private bool
 	// Build writes the bytes. ctx is the job's, not a reader's.
@@ -41,11 +43,12 @@ type keptFile struct {
 
 func (f keptFile) ID() tree.ID { return f.id }
 
-// Keep returns kept bytes, building them first if ctx's effort allows.
-func (e *Engine) Keep(ctx context.Context, k Kept) (tree.File, error) {
+// Materialize returns kept bytes, building them first if ctx's effort allows.
+func (e *Engine) Materialize(ctx context.Context, effort tree.Effort, k Materialized) (tree.File, error) {
+	ctx = withEffort(ctx, effort)
 	s := e.stream(streamKey{id: k.ID}, func() *stream {
 		run := func(ctx context.Context, job readers.Job) error { return k.Build(ctx, job.Out) }
-		return &stream{recipe: Recipe{ID: k.ID, Info: k.Info, Run: run}, kept: &kept{private: k.Private}}
+		return &stream{recipe: Producer{ID: k.ID, Info: k.Info, Inputs: k.Inputs, Run: run}, kept: &kept{private: k.Private}}
 	})
 	file := keptFile{s, k.ID}
 	err := s.withIndex(ctx, func(ix *index.Index) (bool, error) {
@@ -99,7 +102,7 @@ func (j *job) keep(data []byte) error {
 	return nil
 }
 
-func (s *stream) unpackKept(ctx context.Context, ix *index.Index, n int64) (*cache.Block, error) {
+func (s *stream) unpackMaterialized(ctx context.Context, ix *index.Index, n int64) (*cache.Block, error) {
 	if _, err := s.digest(ctx, ix); err != nil {
 		return nil, err
 	}

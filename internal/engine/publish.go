@@ -75,8 +75,8 @@ func (o *outbox) send(ctx context.Context) error {
 // Index makes sure that f has a complete index, which under Options.Publish is
 // in the index store too. It skips what is done and resumes what is half done.
 func (e *Engine) Index(ctx context.Context, f tree.File) error {
-	for wrapper, ok := f.(tree.Wrapper); ok; wrapper, ok = f.(tree.Wrapper) {
-		f = wrapper.Unwrap()
+	for inputs := f.Inputs(); len(inputs) == 1 && inputs[0].ID() == f.ID(); inputs = f.Inputs() {
+		f = inputs[0].(tree.File)
 	}
 	s, isStream := f.(*stream)
 	if isStream && !e.options.Verify {

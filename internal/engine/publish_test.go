@@ -40,14 +40,14 @@ func TestIndexesAreSharedThroughAStore(t *testing.T) {
 	}
 	writers.Wait()
 
-	reader, glance := machine(t, objects, false), tree.WithEffort(t.Context(), tree.Glance)
+	reader := machine(t, objects, false)
 	listing := fetchedBy(reader, func() {
 		for i := range 4 {
-			raw, err := reader.Object(glance, fmt.Sprint(url, i), nil)
+			raw, err := reader.Object(t.Context(), tree.MetadataOnly, fmt.Sprint(url, i), nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantNumber(t, "size from the summary", len(plain))(reader.Decode(raw, true).Size(glance))
+			wantNumber(t, "size from the summary", len(plain))(tree.SizeOf(t.Context(), reader.Decode(raw, true), tree.MetadataOnly))
 		}
 	})
 	seek := fetchedBy(reader, func() { wantRange(t, reader.Open(url+"2"), plain, 4<<20, 100) })

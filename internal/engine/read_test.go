@@ -171,26 +171,25 @@ func TestEffort(t *testing.T) {
 	rig := enginetest.New(t)
 	rig.Objects.Set(url, gzipped(plain))
 	rig.Objects.Set(url+"-small", gzipped(plain[:1000]))
-	instant, glance := tree.WithEffort(t.Context(), tree.Instant), tree.WithEffort(t.Context(), tree.Glance)
 
-	if _, err := rig.Object(glance, url, nil); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Requests() > 0 {
+	if _, err := rig.Object(t.Context(), tree.MetadataOnly, url, nil); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Requests() > 0 {
 		t.Errorf("a glance at an unknown object: %v after %d requests", err, rig.Objects.Requests())
 	}
-	if _, err := rig.Open(url).Size(glance); !errors.Is(err, fault.ErrWouldWait) {
+	if _, err := tree.SizeOf(t.Context(), rig.Open(url), tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) {
 		t.Errorf("a glance at a large cold file: %v", err)
 	}
-	if _, err := rig.Open(url + "-small").Size(instant); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Fetched() > 0 {
+	if _, err := tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.Instant); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Fetched() > 0 {
 		t.Errorf("an instant size: %v after %d bytes", err, rig.Objects.Fetched())
 	}
-	wantNumber(t, "a glance at a small file", 1000)(rig.Open(url + "-small").Size(glance))
+	wantNumber(t, "a glance at a small file", 1000)(tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.MetadataOnly))
 
 	index(t, rig, rig.Open(url))
 	rig.Restart()
-	raw, err := rig.Object(glance, url, nil)
+	raw, err := rig.Object(t.Context(), tree.MetadataOnly, url, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantNumber(t, "an instant size once indexed", len(plain))(rig.Decode(raw, true).Size(instant))
+	wantNumber(t, "an instant size once indexed", len(plain))(tree.SizeOf(t.Context(), rig.Decode(raw, true), tree.Instant))
 }
 
 func TestFetchLimit(t *testing.T) {

@@ -2,31 +2,68 @@ package engine
 
 import (
 	"context"
+	"os"
 
 	"dsfs/internal/base/tree"
 	"dsfs/readers"
 )
 
-// Recipe describes a derived file: a resumable stream that is indexed and
-// cached like a codec's output.
-type Recipe struct {
-	// ID is an input's ID, then a step that names the recipe and its revision.
-	ID tree.ID
-	// Info gives Source, ModTime, and the recipe's name as Codec.
-	Info tree.Info
-	// Extent is the value that Checkpoint.In approaches, for progress, or 0.
-	Extent int64
-	// Size, if not nil, gives the size without running the recipe. It honours
-	// the context's tree.Effort.
-	Size func(ctx context.Context) (int64, error)
-	// Run is readers.Codec's Decode for a derived file: it writes the same
-	// bytes every time, from job.From to the end. ctx is the job's, not a
-	// reader's. It reads its inputs to their ends, so that they are checked.
-	Run func(ctx context.Context, job readers.Job) error
+// Workspace is what the code that defines files needs of an Engine.
+type Workspace interface {
+	// Produce returns the file that p makes. It costs nothing until it is read,
+	// and files with one ID share their state.
+	Produce(p Producer) tree.File
+	// Materialize returns stored output, building it first if effort allows.
+	Materialize(ctx context.Context, effort tree.Effort, m Materialized) (tree.File, error)
+	// Memory is the whole of --memory, to scale buffers by.
+	Memory() int64
+	// Reserve waits for working memory, for work that has no readers.Job.
+	Reserve(ctx context.Context, bytes int64) (release func(), err error)
+	// Scratch returns a temporary file that has no name.
+	Scratch() (*os.File, error)
 }
 
-// Derive returns the file that a recipe makes. It costs nothing until it is
-// read, and files with one ID share their state.
-func (e *Engine) Derive(recipe Recipe) tree.File {
-	return e.stream(streamKey{id: recipe.ID}, func() *stream { return &stream{recipe: recipe} })
+// Producer describes a file by the way to make its bytes. The engine indexes
+// and caches what it writes. Output of up to one block gets no index file: its
+// totals are a row of its folder's summary, and reading it runs the producer.
+type Producer struct {
+	// ID is an input's ID, then a step that names the producer and its revision.
+	ID tree.ID
+	// Info gives Source, ModTime, and the producer's name as Codec.
+	Info tree.Info
+	// Inputs are the files that Run reads.
+	Inputs []tree.Bytes
+	// Run is readers.Codec's Decode for any file: it writes the same bytes every
+	// time, from job.From to the end. ctx is the job's, not a reader's. It reads
+	// its inputs to their ends, so that they are checked.
+	Run func(ctx context.Context, job readers.Job) error
+
+	// The rest is optional.
+
+	// Extent is the value that Checkpoint.In approaches, for progress.
+	Extent int64
+	// Size and Lines give totals without a Run, or fault.ErrWouldWait where that
+	// costs more than effort. A Run that disagrees with them is an error.
+	Size  func(ctx context.Context, effort tree.Effort) (int64, error)
+	Lines func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error)
+	// Slice is the file's tree.Slicer.
+	Slice func(first, end int64) tree.File
+}
+
+// Produce implements Workspace.
+func (e *Engine) Produce(p Producer) tree.File {
+	return e.stream(streamKey{id: p.ID}, func() *stream { return &stream{recipe: p} })
+}
+
+type effortKey struct{}
+
+func withEffort(ctx context.Context, effort tree.Effort) context.Context {
+	return context.WithValue(ctx, effortKey{}, effort)
+}
+
+func effortOf(ctx context.Context) tree.Effort {
+	if effort, ok := ctx.Value(effortKey{}).(tree.Effort); ok {
+		return effort
+	}
+	return tree.Wait
 }

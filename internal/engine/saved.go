@@ -62,7 +62,7 @@ func (s *stream) search(ctx context.Context) error {
 	if settled || s.verifying() {
 		return s.err()
 	}
-	effort := tree.EffortOf(ctx)
+	effort := effortOf(ctx)
 	for _, place := range s.places() {
 		if place != nil && !place.Local() && effort != tree.Wait {
 			if effort == tree.Instant {
@@ -71,7 +71,7 @@ func (s *stream) search(ctx context.Context) error {
 			if totals, ok := place.Totals(ctx, s.key.id); ok {
 				return s.learn(totals)
 			}
-			if !s.engine.options.Survey {
+			if effort < tree.PerFile {
 				continue
 			}
 		}
@@ -125,7 +125,7 @@ func (s *stream) openIndex(ctx context.Context) (*index.Index, error) {
 	if ix != nil {
 		return ix, nil
 	}
-	if tree.EffortOf(ctx) != tree.Wait {
+	if effortOf(ctx) != tree.Wait {
 		return nil, fault.ErrWouldWait
 	}
 	if err := s.recognise(ctx); err != nil {

@@ -53,7 +53,7 @@ func (s *stream) produce(ctx context.Context, ix *index.Index, n int64) (*cache.
 	case s.kept != nil && !complete:
 		return nil, s.awaitScan(ctx, ix, tree.End)
 	case s.kept != nil:
-		return s.unpackKept(ctx, ix, n)
+		return s.unpackMaterialized(ctx, ix, n)
 	case indexed:
 		if b, err := s.unpackRepacked(ctx, ix, n); b != nil || err != nil {
 			return b, err
@@ -84,7 +84,7 @@ func (s *stream) produce(ctx context.Context, ix *index.Index, n int64) (*cache.
 
 // awaitScan waits until the scan has counted so many newlines, or has ended.
 func (s *stream) awaitScan(ctx context.Context, ix *index.Index, newlines int64) error {
-	if tree.EffortOf(ctx) != tree.Wait {
+	if effortOf(ctx) != tree.Wait {
 		return fault.ErrWouldWait
 	}
 	route, err := s.routeTo(ctx, ix, tree.End)

@@ -12,6 +12,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
+	"dsfs/internal/engine/fetch"
 	"dsfs/internal/engine/readahead"
 	"dsfs/internal/engine/shelf"
 )
@@ -29,7 +30,7 @@ type streamKey struct {
 type stream struct {
 	engine  *Engine
 	key     streamKey
-	recipe  Recipe
+	recipe  Producer
 	coded   *coded // nil for a derived file
 	kept    *kept  // nil unless the content is in the index
 	owner   cache.Owner
@@ -91,17 +92,22 @@ func (s *stream) noteFailure(err error) error {
 	return err
 }
 
-// forgetInput lets go of the stored bytes that a corruption came from, which
-// may have been damaged on the way or be mended later.
-func (s *stream) forgetInput() {
-	if s.coded != nil {
-		if raw, ok := s.coded.raw.(tree.Forgetter); ok {
-			raw.Forget()
-			return
+// Forget drops the cached copies and the pinned versions of the objects behind
+// b, which has proved corrupt. They may have been damaged on the way, or been
+// mended since.
+func Forget(b tree.Bytes) {
+	for input := range tree.Closure(b) {
+		if object, ok := input.(*fetch.Object); ok {
+			object.Forget()
 		}
 	}
-	if input := s.input.Load(); input != nil {
+}
+
+func (s *stream) forgetInput() {
+	if input := s.input.Load(); s.coded == nil && input != nil {
 		input.forgetInput()
+	} else if s.coded != nil {
+		Forget(s)
 	}
 }
 

@@ -6,6 +6,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 var (
@@ -20,8 +21,8 @@ var (
 	ErrLimit = errors.New("limit exceeded")
 	// ErrUnavailable means that a store kept failing for the whole retry budget.
 	ErrUnavailable = errors.New("store unavailable")
-	// ErrWouldWait means that the answer costs more than the context's
-	// tree.Effort allows.
+	// ErrWouldWait means that the answer costs more than the tree.Effort
+	// that was given.
 	ErrWouldWait = errors.New("not known yet")
 )
 
@@ -31,10 +32,21 @@ func Fatal(err error) bool {
 	return errors.Is(err, ErrChanged) || errors.Is(err, ErrCorrupt)
 }
 
-// Recover turns a panic into an error, so that a bug in one decoder fails one
-// file. Defer it directly, in every goroutine that parses untrusted bytes.
+// Panic is a fault of dsfs itself. It says nothing about the data, so it is not
+// Fatal, and nothing is deleted because of it.
+type Panic struct {
+	Cause string
+	Stack string // for the log
+}
+
+func (p *Panic) Error() string {
+	return "a bug in dsfs, please report it with the log: panic: " + p.Cause
+}
+
+// Recover turns a panic into a *Panic, so that a bug fails one file. Defer it
+// directly, in every goroutine that parses untrusted bytes.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: decoder panicked: %v", ErrCorrupt, cause)
+		*err = &Panic{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())}
 	}
 }

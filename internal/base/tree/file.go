@@ -14,6 +14,14 @@ type Bytes interface {
 	ID() ID
 	// Info never waits and makes no request.
 	Info() Info
+	// Inputs gives what the content is directly made from, so far as that has
+	// been pinned. A stored object has none, and a wrapper has what it wraps.
+	// It never waits.
+	Inputs() []Bytes
+	// Stat gives the totals that can be had with this effort, and Unknown for
+	// the others. It starts no long scan, even with Wait. All the other methods
+	// that take a context wait for their answer.
+	Stat(ctx context.Context, effort Effort) (Totals, error)
 	// Size may have to scan the whole content.
 	Size(ctx context.Context) (int64, error)
 	// ReadAt is io.ReaderAt: it fills p or says why not, and gives io.EOF only
@@ -34,15 +42,13 @@ type File interface {
 	LineStart(ctx context.Context, n int64) (int64, error)
 }
 
-// Wrapper is a File that has the very bytes of another.
-type Wrapper interface {
-	Unwrap() File
-}
-
-// Forgetter is Bytes whose cached copy and pinned version can be dropped, for
-// when they turn out to be corrupt.
-type Forgetter interface {
-	Forget()
+// Slicer is a File that may be able to show a range of its lines without
+// producing the lines before them.
+type Slicer interface {
+	// Slice gives the lines from first up to end, counted from 0, at no cost.
+	// Both may lie past the last line. It gives nil if it has no better way than
+	// LineStart.
+	Slice(first, end int64) File
 }
 
 // Plan says how far a reader means to go on after this read. It only steers

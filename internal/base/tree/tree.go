@@ -16,7 +16,11 @@ import (
 // Opener pins a file. It may ask stores for versions, and build a table that
 // it needs, but leaves the file's own content alone. Opening again is cheap
 // and gives the same content, until a store says that the version is gone.
-type Opener func(ctx context.Context) (File, error)
+// Where it would cost more than effort, the error is fault.ErrWouldWait.
+type Opener func(ctx context.Context, effort Effort) (File, error)
+
+// Pinner is an Opener of stored bytes.
+type Pinner func(ctx context.Context, effort Effort) (Bytes, error)
 
 // Entry is a name in a folder. Exactly one of Dir, Open and Link is set.
 type Entry struct {
@@ -27,13 +31,26 @@ type Entry struct {
 	Link string
 	// Archive marks a Dir that is one stored archive, and so costly to list.
 	Archive bool
+	// Shard marks a file that comes from one stored object, and so may be opened
+	// and read before anyone asks. A command or a file made of many is not one.
+	Shard bool
+	// Stream marks a file for which no stat should wait, as under @stream.
+	Stream bool
 }
 
-// Dir is a folder.
+// Dir is a folder. Its methods wait for their answers.
 type Dir interface {
 	// Lookup finds a name, listed or not, or gives io/fs.ErrNotExist.
 	Lookup(ctx context.Context, name string) (Entry, error)
 	// List yields the listed entries in byte order of their names. An error
 	// ends the sequence; a listing is never silently short.
 	List(ctx context.Context) iter.Seq2[Entry, error]
+}
+
+// RawDir is a Dir that can also show its objects as they are stored.
+type RawDir interface {
+	Dir
+	// Raw gives the same folder with stored names and stored bytes, at every
+	// depth and at no cost.
+	Raw() Dir
 }

@@ -29,13 +29,13 @@ type Archive struct {
 	folder
 	engine *engine.Engine
 	kind   naming.Kind
-	open   func(context.Context) (tree.Bytes, error)
+	open   tree.Pinner
 	depth  int // archives around it, and itself
 }
 
 // Open describes the archive that open pins. It reads nothing. The archive is
 // a zip if its stored name says so, and otherwise a tar under any codec.
-func Open(e *engine.Engine, name string, open func(context.Context) (tree.Bytes, error)) *Archive {
+func Open(e *engine.Engine, name string, open tree.Pinner) *Archive {
 	_, kind := naming.Split(name)
 	a := &Archive{engine: e, kind: kind, open: open, depth: 1}
 	a.folder = folder{archive: a}
@@ -45,13 +45,13 @@ func Open(e *engine.Engine, name string, open func(context.Context) (tree.Bytes,
 // Shard is the entry for raw bytes that are stored under name: a folder if the
 // name is an archive's, or else the decoded file. Its Name is the one that it
 // wants, which a naming.Folder may have to overrule.
-func Shard(e *engine.Engine, name string, open func(context.Context) (tree.Bytes, error)) tree.Entry {
+func Shard(e *engine.Engine, name string, open tree.Pinner) tree.Entry {
 	wanted, kind := naming.Split(name)
 	if kind.Archive() {
 		return tree.Entry{Name: wanted, Dir: Open(e, name, open), Archive: true}
 	}
-	return tree.Entry{Name: wanted, Open: func(ctx context.Context) (tree.File, error) {
-		raw, err := open(ctx)
+	return tree.Entry{Name: wanted, Shard: true, Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		raw, err := open(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
@@ -68,8 +68,8 @@ type Contents struct {
 }
 
 // Pin gives the archive's current version, and reads none of it.
-func (a *Archive) Pin(ctx context.Context) (*Contents, error) {
-	raw, err := a.open(ctx)
+func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error) {
+	raw, err := a.open(ctx, effort)
 	switch {
 	case err != nil:
 		return nil, err
@@ -91,24 +91,15 @@ func (c *Contents) Info(step string) tree.Info {
 }
 
 // Extent is what Member.At approaches, or 0 if that is not known yet.
-func (c *Contents) Extent(ctx context.Context) int64 {
+func (c *Contents) Extent() int64 {
 	if c.zip {
 		return 0 // its positions all lie in the directory, close to the end
 	}
-	size, err := c.data.Size(tree.WithEffort(ctx, tree.Instant))
-	if err != nil {
-		return 0
-	}
-	return size
+	return max(tree.Known(c.data).Size, 0)
 }
 
-// forget unpins an archive that has proved corrupt, and drops its cached bytes.
-// They may have been damaged on the way, or been mended since.
-func (c *Contents) forget() {
-	if object, ok := c.raw.(tree.Forgetter); ok {
-		object.Forget()
-	}
-}
+// Inputs gives what a file that is derived from the archive reads.
+func (c *Contents) Inputs() []tree.Bytes { return []tree.Bytes{c.data} }
 
 func (c *Contents) format() string {
 	if c.zip {

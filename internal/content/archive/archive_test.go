@@ -29,7 +29,9 @@ const base = "https://example.org/"
 
 func put(rig *enginetest.Rig, name string, data []byte) *archive.Archive {
 	rig.Objects.Set(base+name, data)
-	return archive.Open(rig.Engine, name, func(ctx context.Context) (tree.Bytes, error) { return rig.Object(ctx, base+name, nil) })
+	return archive.Open(rig.Engine, name, func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		return rig.Object(ctx, effort, base+name, nil)
+	})
 }
 
 func lookup(ctx context.Context, dir tree.Dir, path string) (entry tree.Entry, err error) {
@@ -43,7 +45,7 @@ func lookup(ctx context.Context, dir tree.Dir, path string) (entry tree.Entry, e
 }
 
 func readEntry(ctx context.Context, entry tree.Entry) (string, error) {
-	file, err := entry.Open(ctx)
+	file, err := entry.Open(ctx, tree.Wait)
 	if err != nil {
 		return "", err
 	}
@@ -238,7 +240,7 @@ func TestZipChecksumGuardsTheLastBytes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		file, err := entry.Open(t.Context())
+		file, err := entry.Open(t.Context(), tree.Wait)
 		if err == nil {
 			_, err = file.ReadAt(t.Context(), make([]byte, size), 0, tree.Plan{})
 		}
@@ -293,18 +295,19 @@ func TestTableOutlivesRestartAndGivesSizes(t *testing.T) {
 		t.Fatal(err)
 	}
 	rig.Restart()
-	dir := archive.Open(rig.Engine, "a.tgz", func(ctx context.Context) (tree.Bytes, error) { return rig.Object(ctx, base+"a.tgz", nil) })
+	dir := archive.Open(rig.Engine, "a.tgz", func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		return rig.Object(ctx, effort, base+"a.tgz", nil)
+	})
 	before := rig.Objects.Fetched()
 	entry, err := dir.Lookup(t.Context(), "a")
 	if err != nil {
 		t.Fatal(err)
 	}
-	instant := tree.WithEffort(t.Context(), tree.Instant)
-	file, err := entry.Open(instant)
+	file, err := entry.Open(t.Context(), tree.Instant)
 	if err != nil {
 		t.Fatal(err)
 	}
-	size, err := file.Size(instant)
+	size, err := tree.SizeOf(t.Context(), file, tree.Instant)
 	if fetched := rig.Objects.Fetched() - before; err != nil || size != 3<<20 || fetched > 0 || !file.Info().ModTime.Equal(ModTime) {
 		t.Errorf("size %d, error %v, after fetching %d; %+v", size, err, fetched, file.Info())
 	}

@@ -19,8 +19,10 @@ import (
 const maxMembers = 100_000_000
 
 // table opens the member table, and builds it if the index has none.
-func (c *Contents) table(ctx context.Context) (*table.Cursor, error) {
-	file, err := c.engine.Keep(ctx, engine.Kept{ID: c.ID().Then(tableStep), Info: c.Info("members"), Build: c.buildTable})
+func (c *Contents) table(ctx context.Context, effort tree.Effort) (*table.Cursor, error) {
+	file, err := c.engine.Materialize(ctx, effort, engine.Materialized{
+		ID: c.ID().Then(tableStep), Info: c.Info("members"), Inputs: c.Inputs(), Build: c.buildTable,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -58,8 +58,11 @@ func (s *stored) Info() tree.Info {
 
 func (s *stored) Size(context.Context) (int64, error) { return s.size(), nil }
 
-// Forget passes on the news that the member is corrupt.
-func (s *stored) Forget() { s.contents.forget() }
+func (s *stored) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+	return tree.Totals{Size: s.size(), Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+}
+
+func (s *stored) Inputs() []tree.Bytes { return s.contents.Inputs() }
 
 func (s *stored) size() int64 {
 	if s.contents.zip {

@@ -25,20 +25,19 @@ func (f folder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 	if !naming.Showable(name) {
 		return tree.Entry{}, fs.ErrNotExist
 	}
-	ctx = tree.WithEffort(ctx, tree.Wait)
-	c, err := f.archive.Pin(ctx)
+	c, err := f.archive.Pin(ctx, tree.Wait)
 	if err != nil {
 		return tree.Entry{}, err
 	}
-	n, err := f.find(ctx, c, name)
+	n, err := f.find(ctx, tree.Wait, c, name)
 	if err != nil {
 		return tree.Entry{}, err
 	}
 	return f.entry(c.data.ID(), name, n)
 }
 
-func (f folder) find(ctx context.Context, c *Contents, name string) (node, error) {
-	cursor, err := c.table(ctx)
+func (f folder) find(ctx context.Context, effort tree.Effort, c *Contents, name string) (node, error) {
+	cursor, err := c.table(ctx, effort)
 	if err != nil {
 		return node{}, err
 	}
@@ -52,25 +51,25 @@ func (f folder) find(ctx context.Context, c *Contents, name string) (node, error
 // List implements tree.Dir.
 func (f folder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
-		if err := f.list(tree.WithEffort(ctx, tree.Wait), yield); err != nil {
+		if err := f.list(ctx, yield); err != nil {
 			yield(tree.Entry{}, err)
 		}
 	}
 }
 
 func (f folder) list(ctx context.Context, yield func(tree.Entry, error) bool) error {
-	c, err := f.archive.Pin(ctx)
+	c, err := f.archive.Pin(ctx, tree.Wait)
 	if err != nil {
 		return err
 	}
-	cursor, err := c.table(ctx)
+	cursor, err := c.table(ctx, tree.Wait)
 	if err != nil {
 		return err
 	}
 	if f.path == "" {
 		// `dsfs index` publishes the indexes that come into use. The tar's own
 		// must go with the table, even if no member is read.
-		_, _ = c.data.Size(tree.WithEffort(ctx, tree.Glance))
+		_, _ = c.data.Stat(ctx, tree.MetadataOnly)
 	}
 	version, prefix := c.data.ID(), appendKey(nil, f.path, "")
 	if _, ok := cursor.Get(prefix); !ok { // a folder of an earlier version
@@ -140,18 +139,18 @@ type file struct {
 
 func (f *file) entry() tree.Entry {
 	if _, kind := naming.Split(f.stored); kind.Archive() {
-		inner := Open(f.folder.archive.engine, f.stored, func(ctx context.Context) (tree.Bytes, error) {
-			raw, _, err := f.pin(ctx)
+		inner := Open(f.folder.archive.engine, f.stored, func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+			raw, _, err := f.pin(ctx, effort)
 			return raw, err
 		})
 		inner.depth = f.folder.archive.depth + 1
 		return tree.Entry{Name: f.name, Dir: inner, Archive: true}
 	}
-	return tree.Entry{Name: f.name, Open: f.open}
+	return tree.Entry{Name: f.name, Open: f.open, Shard: true}
 }
 
-func (f *file) open(ctx context.Context) (tree.File, error) {
-	raw, n, err := f.pin(ctx)
+func (f *file) open(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	raw, n, err := f.pin(ctx, effort)
 	if err != nil {
 		return nil, err
 	}
@@ -163,14 +162,14 @@ func (f *file) open(ctx context.Context) (tree.File, error) {
 }
 
 // pin gives the member's bytes in the archive's current version.
-func (f *file) pin(ctx context.Context) (tree.Bytes, node, error) {
-	c, err := f.folder.archive.Pin(ctx)
+func (f *file) pin(ctx context.Context, effort tree.Effort) (tree.Bytes, node, error) {
+	c, err := f.folder.archive.Pin(ctx, effort)
 	if err != nil {
 		return nil, node{}, err
 	}
 	n := f.node
 	if c.data.ID() != f.version {
-		if n, err = f.folder.find(ctx, c, f.name); err != nil {
+		if n, err = f.folder.find(ctx, effort, c, f.name); err != nil {
 			return nil, node{}, err
 		}
 		if n.kind != fileNode || n.name != f.node.name {

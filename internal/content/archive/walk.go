@@ -13,6 +13,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/tar"
 	"dsfs/readers/zip"
@@ -82,7 +83,7 @@ func (c *Contents) walk(ctx context.Context, from int64, whole bool, visit func(
 	}
 	err := walk(ctx, from, whole, visit)
 	if errors.Is(err, fault.ErrCorrupt) {
-		c.forget()
+		engine.Forget(c.raw)
 	}
 	return c.named(err)
 }

@@ -42,12 +42,12 @@ type Program struct {
 func Command(e *engine.Engine, program Program) tree.Opener {
 	// Arguments may hold secrets, so only the program is ever named.
 	source := "command " + printable.String(program.Args[0])
-	return func(ctx context.Context) (tree.File, error) {
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		if !program.Allowed {
 			return nil, store.Explain(fs.ErrPermission, "this file is the output of %s, which dsfs runs only with --allow-commands", source)
 		}
 		name := fmt.Sprintf("command/1 %x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", program.Args, program.Dir, program.Revision)))
-		return e.Keep(ctx, engine.Kept{
+		return e.Materialize(ctx, effort, engine.Materialized{
 			ID:      tree.ID{Folder: "command", Name: name, Version: "1"},
 			Info:    tree.Info{Source: source, Codec: "command"},
 			Private: true,

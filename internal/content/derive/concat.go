@@ -20,20 +20,20 @@ var ErrParts = fmt.Errorf("%w: at most %d files can be concatenated", fault.ErrL
 
 // Concat gives parts end to end, as a Joiner joins them.
 func Concat(e *engine.Engine, parts []tree.Opener, options JoinOptions) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		if len(parts) == 0 {
 			return nil, errors.New("there are no files to concatenate")
 		}
 		if len(parts) > MaxParts {
 			return nil, ErrParts
 		}
-		files, err := pin(ctx, parts)
+		files, err := pin(ctx, effort, parts)
 		if err != nil {
 			return nil, err
 		}
 		c := &concatenation{parts: files, options: options}
 		id, info := describe("concat", "1 "+options.String(), files...)
-		c.File = e.Derive(engine.Recipe{ID: id, Info: info, Extent: int64(len(files)), Run: c.run})
+		c.File = e.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(files...), Extent: int64(len(files)), Run: c.run})
 		return c, nil
 	}
 }
@@ -77,8 +77,8 @@ func (c *concatenation) run(ctx context.Context, job readers.Job) error {
 	return nil
 }
 
-// Unwrap gives the engine the file that it indexes.
-func (c *concatenation) Unwrap() tree.File { return c.File }
+// Inputs gives the file that the engine indexes.
+func (c *concatenation) Inputs() []tree.Bytes { return tree.AsInputs(c.File) }
 
 // Trace implements Traceable. The parts before the line have been read, so
 // counting their lines decodes next to nothing.

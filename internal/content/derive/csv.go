@@ -45,14 +45,14 @@ func (o CSVOptions) Validate() error {
 // out what spreadsheets add: rows with no values, and last columns with neither
 // name nor values. A row of another length than the header is an error.
 func CSV(e *engine.Engine, input tree.Opener, options CSVOptions) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		file, err := input(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		file, err := input(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
 		step := fmt.Sprintf("1 %q %t %t %t %q", options.Delimiter, options.Assumed, options.NoQuotes, options.Header, options.Columns)
 		id, info := describe("csv", step, file)
-		return e.Derive(engine.Recipe{ID: id, Info: info, Extent: knownSize(ctx, file), Run: func(ctx context.Context, job readers.Job) error {
+		return e.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(file), Extent: max(tree.Known(file).Size, 0), Run: func(ctx context.Context, job readers.Job) error {
 			return (&table{CSVOptions: options, input: file, out: newOutput(job)}).run(ctx, job)
 		}}), nil
 	}

@@ -33,8 +33,8 @@ func (b *bench) put(contents ...string) (openers []tree.Opener) {
 		b.objects++
 		url := fmt.Sprintf("gs://b/%d", b.objects)
 		b.Objects.Set(url, []byte(content))
-		openers = append(openers, func(ctx context.Context) (tree.File, error) {
-			raw, err := b.Object(ctx, url, nil)
+		openers = append(openers, func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+			raw, err := b.Object(ctx, effort, url, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -45,7 +45,7 @@ func (b *bench) put(contents ...string) (openers []tree.Opener) {
 }
 
 func (b *bench) try(open tree.Opener) (string, error) {
-	file, err := open(b.t.Context())
+	file, err := open(b.t.Context(), tree.Wait)
 	if err != nil {
 		return "", err
 	}
@@ -89,7 +89,7 @@ func (b *bench) seekable(opener func() tree.Opener) string {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 4 {
 		b.Restart()
-		file, err := opener()(b.t.Context())
+		file, err := opener()(b.t.Context(), tree.Wait)
 		if err != nil {
 			b.t.Fatal(err)
 		}
@@ -141,7 +141,7 @@ func TestConcatStreamsAndFollowsItsInputs(t *testing.T) {
 	for range 100 {
 		parts = append(parts, b.put(part)...)
 	}
-	file, err := Concat(b.Engine, parts, JoinOptions{})(t.Context())
+	file, err := Concat(b.Engine, parts, JoinOptions{})(t.Context(), tree.Wait)
 	if err != nil || b.Objects.Fetched() != 0 {
 		t.Fatalf("opening fetched %d bytes: %v", b.Objects.Fetched(), err)
 	}
@@ -236,8 +236,8 @@ func TestFailedInputIsNeverAShortFile(t *testing.T) {
 	b := newBench(t)
 	input := b.put(numbered(`{"k":%d}`+"\n", 100))[0]
 	dropped := fmt.Errorf("connection: %w", io.EOF)
-	broken := func(ctx context.Context) (tree.File, error) {
-		file, err := input(ctx)
+	broken := func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		file, err := input(ctx, effort)
 		return failing{file, dropped}, err
 	}
 	for _, open := range []tree.Opener{

@@ -33,8 +33,8 @@ const (
 // text with a string, and by its meaning with a number, true, false or null.
 // Blank lines are skipped; any other line that is not a JSON object is an error.
 func Filter(e *engine.Engine, input tree.Opener, field, equals string) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		file, err := input(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		file, err := input(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func Filter(e *engine.Engine, input tree.Opener, field, equals string) tree.Open
 		}
 		f.path = strings.Join(keys, ".")
 		id, info := describe("filter", fmt.Sprintf("1 %q %q", field, equals), file)
-		return e.Derive(engine.Recipe{ID: id, Info: info, Extent: knownSize(ctx, file), Run: f.run}), nil
+		return e.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(file), Extent: max(tree.Known(file).Size, 0), Run: f.run}), nil
 	}
 }
 

@@ -69,15 +69,15 @@ func (o MixOptions) bounds() []int64 {
 // A shuffle needs the number of lines, so an input that has no index yet is
 // scanned when its first line is drawn.
 func Mix(e *engine.Engine, inputs []tree.Opener, options MixOptions) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		files, err := pin(ctx, inputs)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		files, err := pin(ctx, effort, inputs)
 		if err != nil {
 			return nil, err
 		}
 		m := &mixture{MixOptions: options, inputs: files}
 		step := fmt.Sprintf("1 %d %d %d %s", options.bounds(), options.Rows, options.Seed, options.JoinOptions)
 		id, info := describe("mix", step, files...)
-		return e.Derive(engine.Recipe{ID: id, Info: info, Extent: options.Rows, Run: m.run}), nil
+		return e.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(files...), Extent: options.Rows, Run: m.run}), nil
 	}
 }
 

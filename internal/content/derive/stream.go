@@ -100,7 +100,7 @@ func takeNumbers(from readers.Checkpoint, numbers []int64) (rest []byte, err err
 }
 
 // pin opens all the inputs.
-func pin(ctx context.Context, inputs []tree.Opener) ([]tree.File, error) {
+func pin(ctx context.Context, effort tree.Effort, inputs []tree.Opener) ([]tree.File, error) {
 	files := make([]tree.File, len(inputs))
 	group, stop := errgroup.WithContext(ctx)
 	group.SetLimit(pinners)
@@ -110,7 +110,7 @@ func pin(ctx context.Context, inputs []tree.Opener) ([]tree.File, error) {
 		}
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			files[i], err = open(stop)
+			files[i], err = open(stop, effort)
 			return err
 		})
 	}
@@ -137,15 +137,6 @@ func describe(name, step string, inputs ...tree.File) (tree.ID, tree.Info) {
 		source += fmt.Sprintf(" and %d more", len(others))
 	}
 	return inputs[0].ID().Then(name+"/"+step, others...), tree.Info{Source: source, Codec: name, ModTime: newest}
-}
-
-// knownSize is the size of input if that is known already, or else 0.
-func knownSize(ctx context.Context, input tree.File) int64 {
-	size, err := input.Size(tree.WithEffort(ctx, tree.Instant))
-	if err != nil {
-		return 0
-	}
-	return size
 }
 
 // Traceable is a derived file that knows where its lines come from.

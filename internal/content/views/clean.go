@@ -17,10 +17,11 @@ const byteOrderMark = "\ufeff"
 type clean struct{}
 
 func (c clean) of(e *engine.Engine, parent tree.File) tree.File {
-	return e.Derive(engine.Recipe{
+	return e.Produce(engine.Producer{
 		ID:     parent.ID().Then("clean/1"),
 		Info:   recipeInfo(parent, "clean"),
-		Extent: ifKnown(parent.Size),
+		Inputs: tree.AsInputs(parent),
+		Extent: tree.Known(parent).Size,
 		Run:    func(ctx context.Context, job readers.Job) error { return c.run(ctx, parent, job) },
 	})
 }

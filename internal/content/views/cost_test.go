@@ -39,7 +39,7 @@ func newBigShard(t *testing.T) bigShard {
 }
 
 func (b bigShard) open() tree.File {
-	raw, err := b.Object(b.t.Context(), "mem://b/big", nil)
+	raw, err := b.Object(b.t.Context(), tree.Wait, "mem://b/big", nil)
 	if err != nil {
 		b.t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestCountsOfAnIndexedShardNeedNoData(t *testing.T) {
 		})
 	}
 	b.cost("@shuffle=1", 0, func(view tree.File) {
-		if size, err := view.Size(tree.WithEffort(t.Context(), tree.Glance)); size != bigLines*bigLineSize || err != nil {
+		if size, err := tree.SizeOf(t.Context(), view, tree.MetadataOnly); size != bigLines*bigLineSize || err != nil {
 			t.Errorf("the shuffle's size is %d, %v", size, err)
 		}
 	})
@@ -132,10 +132,9 @@ func TestEffortIsHonoured(t *testing.T) {
 	b := newBigShard(t)
 	for _, stack := range []string{"@lines=40000", "@part=1of2,header", "@every=1of2", "@sample=1", "@shuffle=1/@part=0of2", "@clean"} {
 		b.cost(stack, 0, func(view tree.File) {
-			for _, effort := range []tree.Effort{tree.Instant, tree.Glance} {
-				ctx := tree.WithEffort(t.Context(), effort)
-				_, sizeErr := view.Size(ctx)
-				_, linesErr := view.Lines(ctx)
+			for _, effort := range []tree.Effort{tree.Instant, tree.MetadataOnly} {
+				_, sizeErr := tree.SizeOf(t.Context(), view, effort)
+				_, _, linesErr := tree.LinesOf(t.Context(), view, effort)
 				if !errors.Is(sizeErr, fault.ErrWouldWait) || !errors.Is(linesErr, fault.ErrWouldWait) {
 					t.Errorf("%s at effort %d: %v, %v", stack, effort, sizeErr, linesErr)
 				}
@@ -230,7 +229,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
 				rig.Restart()
-				raw, err := rig.Object(b.Context(), "mem://b/big", nil)
+				raw, err := rig.Object(b.Context(), tree.Wait, "mem://b/big", nil)
 				if err == nil {
 					view := through(b, rig.Engine, rig.Decode(raw, true), stack)
 					_, err = io.Copy(io.Discard, tree.NewReader(b.Context(), view, 0, tree.End))

@@ -2,7 +2,6 @@ package views
 
 import (
 	"bufio"
-	"context"
 
 	"dsfs/internal/base/tree"
 	"dsfs/readers"
@@ -18,34 +17,18 @@ const (
 	spacing = 1 << 20
 )
 
-// derived is a view that the engine makes. Views embed it to count their lines
-// by arithmetic instead.
+// derived is a view that the engine makes, for embedding.
 type derived struct {
 	tree.File
 }
 
-// Unwrap makes it a tree.Wrapper, so that `dsfs index` finds the engine's file.
-func (d derived) Unwrap() tree.File { return d.File }
+// Inputs gives the file that the engine indexes.
+func (d derived) Inputs() []tree.Bytes { return tree.AsInputs(d.File) }
 
 // recipeInfo describes a derived view of parent.
 func recipeInfo(parent tree.File, name string) tree.Info {
 	info := parent.Info()
 	return tree.Info{Source: info.Source, Codec: name, ModTime: info.ModTime}
-}
-
-// ifKnown is a measure of a file, for showing progress, or 0 if it costs anything.
-func ifKnown(measure func(context.Context) (int64, error)) int64 {
-	n, err := measure(tree.WithEffort(context.Background(), tree.Instant))
-	if err != nil {
-		return 0
-	}
-	return n
-}
-
-// endsOpen reports whether the last line of f, which has total lines, lacks an LF.
-func endsOpen(ctx context.Context, f tree.File, total int64) (bool, error) {
-	newlines, err := f.Newlines(ctx, tree.End)
-	return newlines < total, err
 }
 
 // output buffers what a recipe writes, and marks its checkpoints.

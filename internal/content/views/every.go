@@ -27,11 +27,16 @@ func (v every) of(e *engine.Engine, parent tree.File) tree.File {
 	if v.n == 1 {
 		return parent
 	}
-	return &everyFile{engine: e, parent: parent, every: v, derived: derived{e.Derive(engine.Recipe{
+	return &everyFile{engine: e, parent: parent, every: v, derived: derived{e.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("every/1 %dof%d", v.k, v.n)),
 		Info:   recipeInfo(parent, "every"),
-		Extent: ifKnown(parent.Lines),
-		Run:    func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
+		Inputs: tree.AsInputs(parent),
+		Extent: tree.Known(parent).Lines,
+		Lines: func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+			lines, newlines, err = tree.LinesOf(ctx, parent, effort)
+			return v.among(lines), v.among(newlines), err
+		},
+		Run: func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
 	})}}
 }
 
@@ -68,19 +73,6 @@ func (v every) among(lines int64) int64 {
 		return 0
 	}
 	return (lines-v.k-1)/v.n + 1
-}
-
-func (f *everyFile) Lines(ctx context.Context) (int64, error) {
-	total, err := f.parent.Lines(ctx)
-	return f.every.among(total), err
-}
-
-func (f *everyFile) Newlines(ctx context.Context, off int64) (int64, error) {
-	if off != tree.End {
-		return f.File.Newlines(ctx, off)
-	}
-	newlines, err := f.parent.Newlines(ctx, off)
-	return f.every.among(newlines), err
 }
 
 func (f *everyFile) cut(r lineRange) tree.File {

@@ -34,12 +34,29 @@ func (h *headed) ID() tree.ID { return h.body.ID().Then("header/1", h.head.ID())
 
 func (h *headed) Info() tree.Info { return h.body.Info() }
 
+func (h *headed) Inputs() []tree.Bytes { return tree.AsInputs(h.head, h.body) }
+
+func (h *headed) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	head, err := h.head.Stat(ctx, effort)
+	if err != nil {
+		return tree.NoTotals, err
+	}
+	body, err := h.body.Stat(ctx, effort)
+	sum := func(a, b int64) int64 {
+		if a == tree.Unknown || b == tree.Unknown {
+			return tree.Unknown
+		}
+		return a + b
+	}
+	return tree.Totals{Size: sum(head.Size, body.Size), Newlines: sum(head.Newlines, body.Newlines), Lines: sum(head.Lines, body.Lines)}, err
+}
+
 func (h *headed) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
 	n, err := h.head.ReadAt(ctx, p, off, plan)
 	if err != io.EOF {
 		return n, err
 	}
-	size, err := h.head.Size(patient(ctx))
+	size, err := h.head.Size(ctx)
 	if err != nil {
 		return n, err
 	}

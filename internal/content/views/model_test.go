@@ -233,7 +233,7 @@ func (d testDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 }
 
 func entryOf(f tree.File) tree.Entry {
-	return tree.Entry{Open: func(context.Context) (tree.File, error) { return f, nil }}
+	return tree.Entry{Open: func(context.Context, tree.Effort) (tree.File, error) { return f, nil }}
 }
 
 func lookup(ctx context.Context, root tree.Dir, path string) (entry tree.Entry, err error) {
@@ -252,7 +252,7 @@ func openPath(t testing.TB, root tree.Dir, path string) tree.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f, err := entry.Open(t.Context())
+	f, err := entry.Open(t.Context(), tree.Wait)
 	if err != nil {
 		t.Fatal(err)
 	}

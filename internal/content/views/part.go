@@ -53,8 +53,26 @@ func (f *partFile) find(ctx context.Context) (tree.File, error) {
 	return *f.found.Load(), nil
 }
 
+func (f *partFile) Inputs() []tree.Bytes {
+	if found := f.found.Load(); found != nil {
+		return tree.AsInputs(*found)
+	}
+	return tree.AsInputs(f.parent)
+}
+
+func (f *partFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	if totals, err := f.parent.Stat(ctx, effort); err != nil || totals.Lines == tree.Unknown {
+		return tree.NoTotals, err
+	}
+	found, err := f.find(ctx)
+	if err != nil {
+		return tree.NoTotals, err
+	}
+	return found.Stat(ctx, effort)
+}
+
 func (f *partFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	found, err := f.find(patient(ctx))
+	found, err := f.find(ctx)
 	if err != nil {
 		return 0, err
 	}

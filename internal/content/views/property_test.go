@@ -44,7 +44,7 @@ func TestStacksMatchAListOfLines(t *testing.T) {
 				url := fmt.Sprintf("mem://b/%d", round/2) // cold, then indexed
 				rig.Objects.Set(url, stored)
 				for range 2 {
-					raw, err := rig.Object(t.Context(), url, nil)
+					raw, err := rig.Object(t.Context(), tree.Wait, url, nil)
 					if err != nil {
 						t.Fatal(err)
 					}

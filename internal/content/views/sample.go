@@ -22,19 +22,17 @@ type sample struct {
 	seed  uint64
 }
 
-type sampleFile struct {
-	derived
-	parent tree.File
-	sample sample
-}
-
 func (s sample) of(e *engine.Engine, parent tree.File) tree.File {
-	return &sampleFile{parent: parent, sample: s, derived: derived{e.Derive(engine.Recipe{
+	return e.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("sample/1 %d %d", s.count, s.seed)),
 		Info:   recipeInfo(parent, "sample"),
-		Extent: ifKnown(parent.Lines),
+		Inputs: tree.AsInputs(parent),
+		Extent: tree.Known(parent).Lines,
 		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, parent, job) },
-	})}}
+		Lines: func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
+			return s.lines(ctx, effort, parent)
+		},
+	})
 }
 
 func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) error {
@@ -94,23 +92,11 @@ func (s sample) chosen(total, first int64) iter.Seq[int64] {
 	}
 }
 
-func (f *sampleFile) Lines(ctx context.Context) (int64, error) {
-	total, err := f.parent.Lines(ctx)
-	return min(total, f.sample.count), err
-}
-
-func (f *sampleFile) Newlines(ctx context.Context, off int64) (int64, error) {
-	if off != tree.End {
-		return f.File.Newlines(ctx, off)
+func (s sample) lines(ctx context.Context, effort tree.Effort, parent tree.File) (lines, newlines int64, err error) {
+	total, ended, err := tree.LinesOf(ctx, parent, effort)
+	lines = min(total, s.count)
+	if err == nil && ended < total && order.NewPermutation(total, s.seed).Place(total-1) < lines {
+		return lines, lines - 1, nil
 	}
-	total, err := f.parent.Lines(ctx)
-	if err != nil {
-		return 0, err
-	}
-	shown := min(total, f.sample.count)
-	open, err := endsOpen(ctx, f.parent, total)
-	if open && order.NewPermutation(total, f.sample.seed).Place(total-1) < shown {
-		shown--
-	}
-	return shown, err
+	return lines, lines, err
 }

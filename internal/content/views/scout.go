@@ -16,11 +16,11 @@ const scouts = 3
 // scouted yields rising line numbers of f unchanged. Meanwhile it seeks to the
 // next few that lie far apart, so that their requests and decoding overlap.
 func scouted(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq[int64] {
-	total, err := f.Lines(hasty(ctx))
+	total, _, err := tree.LinesOf(ctx, f, tree.MetadataOnly)
 	if err != nil || f.Info().State != tree.Indexed {
 		return numbers // seeking ahead would be scanning ahead
 	}
-	meanLine := ifKnown(f.Size) / max(total, 1)
+	meanLine := max(tree.Known(f).Size, 0) / max(total, 1)
 	return func(yield func(int64) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		var running sync.WaitGroup

@@ -6,7 +6,6 @@ import (
 	"io"
 	"sync"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/readers/lines"
 )
@@ -45,11 +44,37 @@ func (s *section) ID() tree.ID { return s.parent.ID().Then("lines/1 " + s.lines.
 
 func (s *section) Info() tree.Info { return infoOf(s.parent) }
 
+func (s *section) Inputs() []tree.Bytes { return tree.AsInputs(s.parent) }
+
+func (s *section) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	parent, err := s.parent.Stat(ctx, effort)
+	totals := tree.NoTotals
+	if err != nil {
+		return totals, err
+	}
+	if parent.Lines != tree.Unknown {
+		totals.Lines, totals.Newlines = s.lines.upTo(parent.Lines).len(), s.lines.upTo(parent.Newlines).len()
+	}
+	x := s.learn(extent{})
+	switch {
+	case x.complete:
+	case totals.Lines == 0:
+		x = extent{complete: true}
+	case parent.Size == tree.Unknown || totals.Lines == tree.Unknown:
+	case totals.Lines == parent.Lines, effort != tree.Instant && parent.Size <= headSize:
+		x, err = s.finish(ctx)
+	}
+	if x.complete {
+		totals.Size = x.stop - x.start
+	}
+	return totals, err
+}
+
 func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
 	if off < 0 {
 		return 0, errors.New("negative offset")
 	}
-	x, err := s.reach(patient(ctx), add(off, int64(len(p))))
+	x, err := s.reach(ctx, add(off, int64(len(p))))
 	if err != nil {
 		return 0, err
 	}
@@ -108,8 +133,11 @@ func (s *section) Newlines(ctx context.Context, off int64) (int64, error) {
 // count gives the section's share of the parent's lines or LFs. It needs no
 // data where the total is known, and scans no further than the section if not.
 func (s *section) count(ctx context.Context, total func(tree.File, context.Context) (int64, error)) (int64, error) {
-	n, err := total(s.parent, hasty(ctx))
-	if errors.Is(err, fault.ErrWouldWait) {
+	var n int64
+	known, err := s.parent.Stat(ctx, tree.PerFile)
+	if err == nil && known.Lines != tree.Unknown {
+		n, err = total(s.parent, ctx)
+	} else if err == nil {
 		var x extent
 		if x, err = s.finish(ctx); err == nil {
 			n, err = s.parent.Newlines(ctx, x.stop)
@@ -167,8 +195,8 @@ func (s *section) reach(ctx context.Context, size int64) (extent, error) {
 		x.stop = tree.End // the parent's end is the section's
 		return x, nil
 	}
-	if whole, err := s.finish(hasty(ctx)); !errors.Is(err, fault.ErrWouldWait) || tree.EffortOf(ctx) != tree.Wait {
-		return whole, err
+	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.end {
+		return s.finish(ctx)
 	}
 	if size > headSize && s.parent.Info().State == tree.Indexed {
 		return s.finish(ctx)
@@ -224,20 +252,4 @@ func infoOf(parent tree.File) tree.Info {
 	info := parent.Info()
 	info.Stored = 0
 	return info
-}
-
-// patient is ctx for a read, which waits whatever the caller's effort.
-func patient(ctx context.Context) context.Context {
-	if tree.EffortOf(ctx) == tree.Wait {
-		return ctx
-	}
-	return tree.WithEffort(ctx, tree.Wait)
-}
-
-// hasty is ctx for an answer that is welcome only if it needs no scan.
-func hasty(ctx context.Context) context.Context {
-	if tree.EffortOf(ctx) != tree.Wait {
-		return ctx
-	}
-	return tree.WithEffort(ctx, tree.Glance)
 }

@@ -36,10 +36,12 @@ func (s shuffle) of(e *engine.Engine, parent tree.File) tree.File {
 
 func newShuffleFile(e *engine.Engine, parent tree.File, seed uint64, places lineRange) *shuffleFile {
 	f := &shuffleFile{engine: e, parent: parent, seed: seed, places: places}
-	f.File = e.Derive(engine.Recipe{
+	f.File = e.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
 		Info:   recipeInfo(parent, "shuffle"),
-		Extent: ifKnown(f.Lines),
+		Inputs: tree.AsInputs(parent),
+		Extent: places.upTo(max(tree.Known(parent).Lines, 0)).len(),
+		Lines:  f.count,
 		Size:   f.measureOnce,
 		Run:    f.run,
 	})
@@ -68,30 +70,18 @@ func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
 	return nil
 }
 
-func (f *shuffleFile) Lines(ctx context.Context) (int64, error) {
-	total, err := f.parent.Lines(ctx)
-	return f.places.upTo(total).len(), err
-}
-
-func (f *shuffleFile) Newlines(ctx context.Context, off int64) (int64, error) {
-	if off != tree.End {
-		return f.File.Newlines(ctx, off)
-	}
-	total, err := f.parent.Lines(ctx)
-	if err != nil {
-		return 0, err
-	}
+func (f *shuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
 	places := f.places.upTo(total)
-	open, err := endsOpen(ctx, f.parent, total)
-	if open && newDeal(total, f.seed).endsWithLastLine(places) {
-		return places.len() - 1, err
+	if err == nil && ended < total && newDeal(total, f.seed).endsWithLastLine(places) {
+		return places.len(), places.len() - 1, nil
 	}
-	return places.len(), err
+	return places.len(), places.len(), err
 }
 
-func (f *shuffleFile) measureOnce(ctx context.Context) (int64, error) {
+func (f *shuffleFile) measureOnce(ctx context.Context, effort tree.Effort) (int64, error) {
 	if f.size.Load() == nil {
-		size, err := f.measure(ctx)
+		size, err := f.measure(ctx, effort)
 		if err != nil {
 			return 0, err
 		}
@@ -101,23 +91,20 @@ func (f *shuffleFile) measureOnce(ctx context.Context) (int64, error) {
 }
 
 // measure gives the size from the parent's line index, without mixing anything.
-func (f *shuffleFile) measure(ctx context.Context) (int64, error) {
-	total, err := f.parent.Lines(ctx)
+func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, error) {
+	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
 	if err != nil {
 		return 0, err
 	}
-	open, err := endsOpen(ctx, f.parent, total)
-	if err != nil {
-		return 0, err
-	}
+	open := ended < total
 	d, places := newDeal(total, f.seed), f.places.upTo(total)
 	var runs []lineRange
 	var size int64
 	switch {
 	case places.len() == total:
 		runs = []lineRange{places}
-		size, err = f.parent.Size(ctx)
-	case tree.EffortOf(ctx) != tree.Wait && places.len() > 0:
+		size, err = tree.SizeOf(ctx, f.parent, effort)
+	case effort != tree.Wait && places.len() > 0:
 		err = fault.ErrWouldWait // for dozens of seeks
 	default:
 		runs = d.cover(places)

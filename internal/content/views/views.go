@@ -103,8 +103,8 @@ func (d *folder) wrap(entry tree.Entry) tree.Entry {
 }
 
 func (d *folder) opener(open tree.Opener) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		f, err := open(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		f, err := open(ctx, effort)
 		if err != nil {
 			return nil, err
 		}

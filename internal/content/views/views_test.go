@@ -57,7 +57,7 @@ func TestListingMirrorsTheParent(t *testing.T) {
 			t.Fatalf("%+v, %v", entry, err)
 		}
 		if names = append(names, entry.Name); entry.Open != nil {
-			if f, err := entry.Open(t.Context()); err != nil || string(readAll(t, f)) != "2\n" {
+			if f, err := entry.Open(t.Context(), tree.Wait); err != nil || string(readAll(t, f)) != "2\n" {
 				t.Errorf("the listed %s is not the view: %v", entry.Name, err)
 			}
 		}

@@ -49,6 +49,14 @@ func (o *Object) Info() tree.Info {
 // Size implements tree.Bytes. It never waits or fails.
 func (o *Object) Size(context.Context) (int64, error) { return o.stored.Size, nil }
 
+// Stat implements tree.Bytes.
+func (o *Object) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+	return tree.Totals{Size: o.stored.Size, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+}
+
+// Inputs implements tree.Bytes.
+func (o *Object) Inputs() []tree.Bytes { return nil }
+
 // Local reports whether reading the object needs no network.
 func (o *Object) Local() bool { return o.stored.Local }
 

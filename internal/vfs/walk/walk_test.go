@@ -48,7 +48,7 @@ func (f *folder) List(context.Context) iter.Seq2[tree.Entry, error] {
 	}
 }
 
-func noFile(context.Context) (tree.File, error) { return nil, errors.ErrUnsupported }
+func noFile(context.Context, tree.Effort) (tree.File, error) { return nil, errors.ErrUnsupported }
 
 // build makes a tree from paths. "a>b" is a link, a folder named *.tar is an
 // archive, and one named broken* fails at the end of its listing.

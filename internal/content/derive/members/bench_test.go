@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"dsfs/internal/base/tree"
 	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
 	"dsfs/internal/testkit/enginetest"
@@ -22,7 +23,7 @@ func BenchmarkRecords(b *testing.B) {
 			b.SetBytes(count * size)
 			for i := 0; b.Loop(); i++ {
 				options := RecordOptions{Meta: []MetaKey{{"file", Path}}, PythonStr: true}
-				file, err := Records(rig.Engine, put(rig, fmt.Sprint(i, ".", suffix), data), options)(b.Context())
+				file, err := Records(rig.Engine, put(rig, fmt.Sprint(i, ".", suffix), data), options)(b.Context(), tree.Wait)
 				if err == nil {
 					_, err = file.Size(b.Context())
 				}

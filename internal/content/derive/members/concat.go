@@ -21,12 +21,12 @@ type ConcatOptions struct {
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
 func Concat(e *engine.Engine, a *archive.Archive, options ConcatOptions) tree.Opener {
 	step := fmt.Sprintf("member-concat/1 %s %s", options.step(), options.JoinOptions)
-	return func(ctx context.Context) (tree.File, error) {
-		c, err := a.Pin(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		c, err := a.Pin(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		return &concatenation{e.Derive(recipe(ctx, c, "concat", step, options.run)), e, c, options}, nil
+		return &concatenation{e.Produce(recipe(c, "concat", step, options.run)), e, c, options}, nil
 	}
 }
 
@@ -39,8 +39,8 @@ type concatenation struct {
 	options  ConcatOptions
 }
 
-// Unwrap gives the engine the file that it indexes.
-func (c *concatenation) Unwrap() tree.File { return c.File }
+// Inputs gives the file that the engine indexes.
+func (c *concatenation) Inputs() []tree.Bytes { return tree.AsInputs(c.File) }
 
 // Trace implements derive.Traceable. Large compressed members before the line
 // have been indexed on the way to it, so counting their lines decodes nothing.

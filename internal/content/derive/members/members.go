@@ -97,9 +97,9 @@ func unrooted(path string) string {
 }
 
 // recipe describes the file that run makes from an archive.
-func recipe(ctx context.Context, c *archive.Contents, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) engine.Recipe {
-	return engine.Recipe{
-		ID: c.ID().Then(step), Info: c.Info(name), Extent: c.Extent(ctx),
+func recipe(c *archive.Contents, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) engine.Producer {
+	return engine.Producer{
+		ID: c.ID().Then(step), Info: c.Info(name), Inputs: c.Inputs(), Extent: c.Extent(),
 		Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
 	}
 }

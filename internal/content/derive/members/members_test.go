@@ -22,8 +22,8 @@ import (
 )
 
 func open(rig *enginetest.Rig, name string) *archive.Archive {
-	return archive.Open(rig.Engine, name, func(ctx context.Context) (tree.Bytes, error) {
-		return rig.Object(ctx, "https://example.org/"+name, nil)
+	return archive.Open(rig.Engine, name, func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		return rig.Object(ctx, effort, "https://example.org/"+name, nil)
 	})
 }
 
@@ -33,7 +33,7 @@ func put(rig *enginetest.Rig, name string, data []byte) *archive.Archive {
 }
 
 func read(ctx context.Context, opener tree.Opener, off, end int64) (string, error) {
-	file, err := opener(ctx)
+	file, err := opener(ctx, tree.Wait)
 	if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func TestTrace(t *testing.T) {
 	rig := enginetest.New(t)
 	a := put(rig, "a.tar", Tar(t, File("none", ""), File("a", "h\n1"), File("b", "h\n"), File("c.gz", Gzip(t, "h\n2\n3\n"))))
 	for header, want := range map[bool]string{false: `member "c.gz": line 1`, true: `member "c.gz": line 3`} {
-		file, err := Concat(rig.Engine, a, ConcatOptions{JoinOptions: derive.JoinOptions{Header: header}})(t.Context())
+		file, err := Concat(rig.Engine, a, ConcatOptions{JoinOptions: derive.JoinOptions{Header: header}})(t.Context(), tree.Wait)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -88,12 +88,12 @@ func Records(e *engine.Engine, a *archive.Archive, options RecordOptions) tree.O
 	if o.PythonStr {
 		step += " str " + unicode.Version // which decides what repr escapes
 	}
-	return func(ctx context.Context) (tree.File, error) {
-		c, err := a.Pin(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		c, err := a.Pin(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		return e.Derive(recipe(ctx, c, "records", step, o.run)), nil
+		return e.Produce(recipe(c, "records", step, o.run)), nil
 	}
 }
 

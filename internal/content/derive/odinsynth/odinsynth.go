@@ -47,17 +47,18 @@ const (
 // Join gives a line of JSON for each row of a whose rule id is in specs. It
 // logs how many lines of specs it skipped.
 func Join(e *engine.Engine, a *archive.Archive, specs tree.Opener, log *slog.Logger) tree.Opener {
-	return func(ctx context.Context) (tree.File, error) {
-		c, err := a.Pin(ctx)
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		c, err := a.Pin(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		lines, err := specs(ctx)
+		lines, err := specs(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		return e.Derive(engine.Recipe{
-			ID: c.ID().Then("odinsynth/1", lines.ID()), Info: c.Info("odinsynth"), Extent: c.Extent(ctx),
+		return e.Produce(engine.Producer{
+			ID: c.ID().Then("odinsynth/1", lines.ID()), Info: c.Info("odinsynth"), Extent: c.Extent(),
+			Inputs: append(c.Inputs(), lines),
 			Run: func(ctx context.Context, job readers.Job) error {
 				side, err := openSideTable(ctx, e, lines, log)
 				if err != nil {

@@ -39,11 +39,13 @@ func newFixture(t *testing.T, specs string, rows ...archivetest.Member) *fixture
 }
 
 func (f *fixture) read(ctx context.Context, off, end int64) (string, error) {
-	pin := func(name string) func(context.Context) (tree.Bytes, error) {
-		return func(ctx context.Context) (tree.Bytes, error) { return f.Object(ctx, base+name, nil) }
+	pin := func(name string) tree.Pinner {
+		return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+			return f.Object(ctx, effort, base+name, nil)
+		}
 	}
 	specs := archive.Shard(f.Engine, "specs.jsonl.gz", pin("specs.jsonl.gz")).Open
-	file, err := Join(f.Engine, archive.Open(f.Engine, "rows.tgz", pin("rows.tgz")), specs, slog.New(slog.NewTextHandler(&f.log, nil)))(ctx)
+	file, err := Join(f.Engine, archive.Open(f.Engine, "rows.tgz", pin("rows.tgz")), specs, slog.New(slog.NewTextHandler(&f.log, nil)))(ctx, tree.Wait)
 	if err != nil {
 		return "", err
 	}

@@ -49,8 +49,9 @@ type sideTable struct {
 
 func openSideTable(ctx context.Context, e *engine.Engine, specs tree.File, log *slog.Logger) (*sideTable, error) {
 	s := &sideTable{source: specs.Info().Source}
-	file, err := e.Keep(ctx, engine.Kept{
+	file, err := e.Materialize(ctx, tree.Wait, engine.Materialized{
 		ID: specs.ID().Then("odinsynth-specs/1"), Info: tree.Info{Source: s.source, Codec: "odinsynth"},
+		Inputs:  tree.AsInputs(specs),
 		Private: true, // it is the data over again, and no index
 		Build:   func(ctx context.Context, out io.Writer) error { return buildSideTable(ctx, e, specs, log, out) },
 	})
