@@ -1,0 +1,27 @@
+package naming
+
+import (
+	"slices"
+	"strings"
+)
+
+// What Hadoop, Spark, Finder, Explorer and file servers leave beside data, in
+// lower case. Other names that start with an underscore are often data.
+var (
+	litterNames = []string{
+		"_success", "_failure", "_temporary", "_logs", "_metadata", "_common_metadata", "_spark_metadata", "_delta_log",
+		"__macosx", "icon\r", "thumbs.db", "desktop.ini", "$recycle.bin", "lost+found", "@eadir",
+	}
+	litterPrefixes = []string{".", "~$", "_started_", "_committed_", "_success."}
+)
+
+// Litter reports whether a shown name is hidden, or one that other tools leave
+// beside data. A walk of a folder skips it, and all that is beneath it.
+func Litter(name string) bool {
+	name = lowerASCII(name)
+	if strings.HasPrefix(name, "..~") || strings.HasPrefix(name, ".~") && !strings.HasPrefix(name, ".~lock.") {
+		return false // how Show spells the stored names ".." and "."
+	}
+	return slices.Contains(litterNames, name) || strings.HasSuffix(name, "_$folder$") ||
+		slices.ContainsFunc(litterPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
