@@ -205,6 +205,9 @@ func (e *Engine) Store() store.Store { return e.options.Store }
 // Codecs returns the codecs that Decode recognises.
 func (e *Engine) Codecs() []readers.Codec { return e.options.Codecs }
 
+// Log implements Workspace.
+func (e *Engine) Log() *slog.Logger { return e.log }
+
 // Memory returns Options.Memory, to scale buffers by.
 func (e *Engine) Memory() int64 { return e.options.Memory }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"log/slog"
 	"os"
 
 	"dsfs/internal/base/tree"
@@ -21,6 +22,8 @@ type Workspace interface {
 	Reserve(ctx context.Context, bytes int64) (release func(), err error)
 	// Scratch returns a temporary file that has no name.
 	Scratch() (*os.File, error)
+	// Log is never nil.
+	Log() *slog.Logger
 }
 
 // Producer describes a file by the way to make its bytes. The engine indexes
