@@ -22,6 +22,12 @@ type Service interface {
 	Put(ctx context.Context, url string, content *io.SectionReader) error
 }
 
+// StatOpenService is a Service that can answer StatOpen in one request. Where it
+// learns the version but gets none of the bytes, its reader is nil.
+type StatOpenService interface {
+	StatOpen(ctx context.Context, url string, n int64) (Object, io.ReadCloser, error)
+}
+
 // Page is a part of a listing.
 type Page struct {
 	Entries []Entry

@@ -52,7 +52,7 @@ type client struct {
 
 func newClient(ctx context.Context, config Config, endpoint, scope string) (c *client, err error) {
 	c = &client{transport: config.Transport}
-	if config.Credentials != nil {
+	if config.Credentials != nil && !config.Anonymous {
 		if c.tokens, err = config.Credentials(scope); err != nil {
 			return nil, unusable(err)
 		}

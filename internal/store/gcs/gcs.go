@@ -28,8 +28,10 @@ type Config struct {
 	Transport http.RoundTripper
 	// Emulator, a host or a URL, replaces Google's service.
 	Emulator string
-	// Credentials is nil for anonymous access.
+	// Credentials is nil if there is nowhere to look for any.
 	Credentials Finder
+	// Anonymous leaves Credentials unused.
+	Anonymous bool
 	// BillingProject pays for requests to requester-pays buckets.
 	BillingProject string
 }

@@ -25,6 +25,26 @@ func (s *Store) Open(ctx context.Context, object store.Object, off, n int64) (io
 	return r, nil
 }
 
+// StatOpen implements store.StatOpener.
+func (s *Store) StatOpen(ctx context.Context, url string, n int64) (store.Object, io.ReadCloser, error) {
+	r := &reader{store: s}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	err := s.do(r.ctx, url, func() (err error) {
+		if service, ok := s.service.(store.StatOpenService); ok {
+			r.object, r.body, err = service.StatOpen(r.ctx, url, n)
+		} else {
+			r.object, err = s.service.Stat(r.ctx, url)
+		}
+		return err
+	})
+	if err != nil {
+		r.cancel()
+		return store.Object{}, nil, err
+	}
+	r.end = min(n, r.object.Size)
+	return r.object, r, nil // with no body yet, the first Read connects
+}
+
 // reader reconnects beneath its caller. Close may interrupt a Read.
 type reader struct {
 	store  *Store

@@ -32,7 +32,9 @@ type Config struct {
 	Mirrors []string // each FROM=TO
 	Headers []string // each "PREFIX=Name: value"
 	// Connections is the limit for each host; 0 means 16.
-	Connections    int
+	Connections int
+	// Anonymous sends no credentials to gs:// or s3://, and looks for none.
+	Anonymous      bool
 	BillingProject string // for gs://
 	RequesterPays  bool   // for s3://
 	S3Endpoint     string
@@ -59,11 +61,11 @@ func New(config Config) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	google := gcs.Config{Transport: transport, Emulator: os.Getenv("STORAGE_EMULATOR_HOST"), BillingProject: config.BillingProject}
+	google := gcs.Config{Transport: transport, Emulator: os.Getenv("STORAGE_EMULATOR_HOST"), BillingProject: config.BillingProject, Anonymous: config.Anonymous}
 	if google.Emulator == "" {
 		google.Credentials = gcs.DefaultCredentials
 	}
-	amazon := s3.Config{Transport: transport, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays}
+	amazon := s3.Config{Transport: transport, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays, Anonymous: config.Anonymous}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	r := &router{stores: map[string]store.Store{"": local.Store{}, "file": local.Store{}}}
 	for scheme, service := range map[string]store.Service{"http": plain, "https": plain, "gs": gcs.New(google), "s3": s3.New(amazon), "hf": hub.New(transport)} {
@@ -155,6 +157,18 @@ func (r *router) Open(ctx context.Context, object store.Object, off, n int64) (i
 		return nil, to.blame(err)
 	}
 	return blamingReader{body, to}, nil
+}
+
+func (r *router) StatOpen(ctx context.Context, url string, n int64) (store.Object, io.ReadCloser, error) {
+	to, err := r.mirrored(url)
+	if err != nil {
+		return store.Object{}, nil, to.blame(err)
+	}
+	object, body, err := store.StatOpen(ctx, to.Store, to.url, n)
+	if err != nil {
+		return store.Object{}, nil, to.blame(err)
+	}
+	return object, blamingReader{body, to}, nil
 }
 
 func (r *router) Put(ctx context.Context, url string, content *io.SectionReader) error {

@@ -87,6 +87,17 @@ func TestS3(t *testing.T) {
 	})
 }
 
+func TestStatOpenTakesOneRequest(t *testing.T) {
+	origin, bucket, content := webtest.New(t), s3test.New(t), storetest.Content(1, 9000)
+	storetest.Setenv(t, bucket.Env()...)
+	for url, front := range map[string]*webtest.Front{origin.Set("x", content): origin.Front, bucket.Set("x", content): bucket.Front} {
+		// WantStatOpen makes a Stat of its own.
+		if storetest.WantStatOpen(t, connect(t, router.Config{}), url, content, 100); front.Requests() != 2 || front.Bytes() != 100 {
+			t.Errorf("%s: %d requests for %d bytes", url, front.Requests(), front.Bytes())
+		}
+	}
+}
+
 func TestHub(t *testing.T) {
 	runRemote(t, func(t *testing.T) storetest.Backend {
 		server := hubtest.New(t)

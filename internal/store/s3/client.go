@@ -44,7 +44,12 @@ func newClient(ctx context.Context, settings Config) (*client, error) {
 		return nil, store.Explain(fs.ErrPermission, "the AWS configuration cannot be used (%v); check AWS_PROFILE and ~/.aws/config", err)
 	}
 	c := &client{credentials: loaded.Credentials, region: cmp.Or(loaded.Region, "us-east-1")}
-	c.anonymous = lazy.New(c.lacksCredentials)
+	c.anonymous = lazy.New(func(ctx context.Context) (bool, error) {
+		if settings.Anonymous {
+			return true, nil
+		}
+		return c.lacksCredentials(ctx)
+	})
 	c.api = s3.NewFromConfig(loaded, func(o *s3.Options) {
 		o.HTTPClient = wire.Client(settings.Transport)
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0

@@ -33,6 +33,7 @@ type Config struct {
 	Endpoint      string
 	PathStyle     bool
 	RequesterPays bool
+	Anonymous     bool // no credentials are looked for
 }
 
 // Service implements store.Service.
@@ -74,6 +75,32 @@ func (s *Service) Stat(ctx context.Context, url string) (object store.Object, er
 		return err
 	})
 	return object, err
+}
+
+// StatOpen implements store.StatOpenService.
+func (s *Service) StatOpen(ctx context.Context, url string, n int64) (object store.Object, body io.ReadCloser, err error) {
+	err = s.call(ctx, url, func(c call) error {
+		if c.name == "" || strings.HasSuffix(c.name, "/") {
+			return store.ErrFolder
+		}
+		got, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &c.bucket, Key: &c.name, Range: new(wire.Range(0, n)), RequestPayer: s.payer}, c.options)
+		if err != nil {
+			return err
+		}
+		reply := replyOf(got) //nolint:bodyclose // Body takes it over
+		size := wire.StatedSize(reply)
+		if size <= 0 || got.ETag == nil || got.LastModified == nil {
+			return got.Body.Close()
+		}
+		object = store.Object{URL: url, Version: version(got.ETag), Size: size, ModTime: *got.LastModified}
+		body, err = wire.Body(reply, size, 0, min(n, size))
+		return err
+	})
+	// An empty object has no range to give, which reads as a change.
+	if err == nil && body == nil || errors.Is(err, fault.ErrChanged) {
+		object, err = s.Stat(ctx, url)
+	}
+	return object, body, err
 }
 
 func describe(url string, etag *string, size *int64, modified *time.Time) (store.Object, error) {

@@ -41,6 +41,46 @@ func (s *Service) Stat(ctx context.Context, rawURL string) (store.Object, error)
 	if err != nil {
 		return store.Object{}, s.advise(source, err)
 	}
+	return found.object(rawURL)
+}
+
+// StatOpen implements store.StatOpenService. Whatever is unusual about a reply
+// is left to Stat.
+func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.Object, io.ReadCloser, error) {
+	source, err := wire.ParseURL(rawURL)
+	if err != nil {
+		return store.Object{}, nil, err
+	}
+	if isFolder(source) {
+		return store.Object{}, nil, store.ErrFolder
+	}
+	response, err := s.resolve(ctx, http.MethodGet, source, http.Header{"Range": {wire.Range(0, n)}})
+	if err != nil {
+		return store.Object{}, nil, err
+	}
+	if status := response.StatusCode; refused(response) && status != http.StatusRequestedRangeNotSatisfiable {
+		wire.Discard(response)
+		return store.Object{}, nil, s.advise(source, wire.Status(status, ""))
+	}
+	found := description{response.Header, wire.StatedSize(response)}
+	// Some servers leave validators out of a 206 that they put in a HEAD.
+	current := versionOf(found.header)
+	complete := current.strong() || current.modified != "" || response.StatusCode == http.StatusOK
+	if found.size <= 0 || !complete || inflated(found.header) || justModified(found.header) || ledToFolder(source, response) {
+		response.Body.Close()
+		object, err := s.Stat(ctx, rawURL)
+		return object, nil, err
+	}
+	object, err := found.object(rawURL)
+	if err != nil {
+		response.Body.Close()
+		return object, nil, err
+	}
+	body, err := wire.Body(response, object.Size, 0, min(n, object.Size))
+	return object, body, err
+}
+
+func (found description) object(rawURL string) (store.Object, error) {
 	current := versionOf(found.header)
 	if justModified(found.header) {
 		current.modified = "" // the server stamps every reply with the present
@@ -57,6 +97,10 @@ func isFolder(u *url.URL) bool {
 	return u.RawQuery == "" && (u.Path == "" || strings.HasSuffix(u.Path, "/"))
 }
 
+func ledToFolder(source *url.URL, response *http.Response) bool {
+	return response.Request.URL.Path == source.Path+"/" && isFolder(response.Request.URL)
+}
+
 // describe asks in the cheapest way that gives a size to be trusted.
 func (s *Service) describe(ctx context.Context, source *url.URL, header http.Header) (description, error) {
 	method := http.MethodHead
@@ -71,14 +115,14 @@ func (s *Service) describe(ctx context.Context, source *url.URL, header http.Hea
 		if err != nil {
 			return description{}, err
 		}
-		size := statedSize(response)
+		size := wire.StatedSize(response)
 		if response.StatusCode == http.StatusPartialContent {
 			wire.Discard(response)
 		} else {
 			response.Body.Close()
 		}
 		switch status := response.StatusCode; {
-		case response.Request.URL.Path == source.Path+"/" && isFolder(response.Request.URL):
+		case ledToFolder(source, response):
 			return description{}, store.ErrFolder
 		case inflated(response.Header) && header.Get("Accept-Encoding") == "":
 			header.Set("Accept-Encoding", "gzip")
@@ -93,19 +137,6 @@ func (s *Service) describe(ctx context.Context, source *url.URL, header http.Hea
 			return description{}, wire.Status(status, "")
 		}
 	}
-}
-
-// statedSize is the size of the whole object, or -1 if the reply lacks it.
-func statedSize(response *http.Response) int64 {
-	switch response.StatusCode {
-	case http.StatusOK:
-		return response.ContentLength
-	case http.StatusPartialContent:
-		if _, _, size, err := wire.ContentRange(response.Header.Get("Content-Range")); err == nil {
-			return size
-		}
-	}
-	return -1
 }
 
 // inflated reports whether Cloud Storage has undone the gzip that an object is

@@ -39,6 +39,7 @@ func TestEveryMixOfQuirks(t *testing.T) {
 			server.SetFaults(webtest.Faults{Fail: 0.05, Cut: 0.2, Seed: uint64(mix)})
 			storetest.WantObject(t, s, server.Set("empty", nil), nil)
 			object := storetest.WantObject(t, s, server.Set("x", content), content)
+			storetest.WantStatOpen(t, s, object.URL, content, 50_000)
 			server.FailNth(1, webtest.Cut)
 			storetest.WantRange(t, s, object, content, 0, 90_000)
 			if quirks.IgnoreRange {

@@ -26,6 +26,19 @@ func ContentRange(header string) (first, last, size int64, err error) {
 	return first, last, size, nil
 }
 
+// StatedSize is the size of the whole object, or -1 if the reply lacks it.
+func StatedSize(response *http.Response) int64 {
+	switch response.StatusCode {
+	case http.StatusOK:
+		return response.ContentLength
+	case http.StatusPartialContent:
+		if _, _, size, err := ContentRange(response.Header.Get("Content-Range")); err == nil {
+			return size
+		}
+	}
+	return -1
+}
+
 // Body checks that a reply holds the bytes at off of an object of the given
 // size, and returns a reader of exactly n of them. On error it closes the reply.
 func Body(response *http.Response, size, off, n int64) (io.ReadCloser, error) {

@@ -36,6 +36,7 @@ func (b Backend) testEachRequestFails(t *testing.T) {
 	scenario := func() {
 		s := b.Connect(patient)
 		WantRange(t, s, WantObject(t, s, url, content), content, 1000, 30_000)
+		WantStatOpen(t, s, url, content, 30_000)
 		if b.Lists {
 			if entries, err := List(t, s, b.Root+"folder/"); err != nil || len(entries) != 1 {
 				t.Errorf("listed %v, error %v", entries, err)

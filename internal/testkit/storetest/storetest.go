@@ -69,6 +69,23 @@ func WantObject(t *testing.T, s store.Store, url string, content []byte) store.O
 	return object
 }
 
+// WantStatOpen checks that StatOpen gives the first bytes of content, and the
+// object that Stat gives.
+func WantStatOpen(t *testing.T, s store.Store, url string, content []byte, n int64) {
+	t.Helper()
+	object, body, err := store.StatOpen(t.Context(), s, url, n)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer body.Close()
+	if got, err := io.ReadAll(body); err != nil || !bytes.Equal(got, content[:min(int(n), len(content))]) {
+		t.Errorf("the first %d bytes of %d: got %d, error %v", n, len(content), len(got), err)
+	}
+	if stated := Stat(t, s, url); stated != object {
+		t.Errorf("Stat says %+v, StatOpen says %+v", stated, object)
+	}
+}
+
 // WantError checks that err wraps kind, unless that is nil, and says each phrase.
 func WantError(t *testing.T, err, kind error, phrases ...string) {
 	t.Helper()

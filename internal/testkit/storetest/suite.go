@@ -43,6 +43,7 @@ func Run(t *testing.T, start func(*testing.T) Backend) {
 		run  func(Backend, *testing.T)
 	}{
 		{"Ranges", Backend.testRanges},
+		{"StatOpen", Backend.testStatOpen},
 		{"Missing", Backend.testMissing},
 		{"OddNames", Backend.testOddNames},
 		{"Paging", Backend.testPaging},
@@ -68,6 +69,18 @@ func (b Backend) testRanges(t *testing.T) {
 	}
 	if object.Version == "" || object.Local != (b.Fronts == nil) || s.Key(large) == s.Key(small) {
 		t.Errorf("object %+v, keys %q and %q", object, s.Key(large), s.Key(small))
+	}
+}
+
+func (b Backend) testStatOpen(t *testing.T) {
+	for _, size := range []int{0, 1, 4999, 5000, 5001, 100_000} {
+		content := Content(1, size)
+		WantStatOpen(t, b.Connect(patient), b.Set("folder/object", content), content, 5000)
+	}
+	s := b.Connect(patient)
+	for _, name := range []string{"missing", "folder", "folder/"} {
+		_, _, err := store.StatOpen(t.Context(), s, b.Root+name, 10)
+		WantError(t, err, fs.ErrNotExist, s.Key(b.Root+name))
 	}
 }
 
