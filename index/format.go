@@ -47,11 +47,19 @@ const (
 var (
 	// ErrDamaged means that an index cannot be believed.
 	ErrDamaged = errors.New("index is damaged")
+	// ErrUnreadable is an ErrDamaged that says nothing against the stored
+	// bytes: they could not be had.
+	ErrUnreadable error = unreadable{}
 	// ErrTooNew means that an index is in a later release's format.
 	ErrTooNew = errors.New("index was written by a newer dsfs")
 	// ErrStale means that an index describes other content.
 	ErrStale = errors.New("index was made for another version of the object")
 )
+
+type unreadable struct{}
+
+func (unreadable) Error() string { return "index cannot be read" }
+func (unreadable) Unwrap() error { return ErrDamaged }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

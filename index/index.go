@@ -4,19 +4,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"sort"
 	"sync"
 	"sync/atomic"
-	"syscall"
 )
 
-// Source fills p from an index file. If the file is shorter than that, gone or
-// replaced, the error wraps ErrDamaged.
+// Source fills p from an index file. Any error but ctx's wraps ErrDamaged.
 type Source func(ctx context.Context, p []byte, off int64) error
 
 // Index is a complete index, or the part of one that a Writer has so far. It
@@ -76,29 +71,6 @@ func Open(ctx context.Context, source Source, length int64, id Identity) (*Index
 		return nil, err
 	}
 	return ix, nil
-}
-
-// OpenFile is Open for a local file. It keeps no descriptor.
-func OpenFile(ctx context.Context, path string, id Identity) (*Index, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	return Open(ctx, fileSource(path), info.Size(), id)
-}
-
-func fileSource(path string) Source {
-	return func(_ context.Context, p []byte, off int64) error {
-		file, err := os.Open(path)
-		if err == nil {
-			defer file.Close()
-			_, err = file.ReadAt(p, off)
-		}
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
-			return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
-		}
-		return err
-	}
 }
 
 func (ix *Index) read(ctx context.Context, at ref) ([]byte, error) {

@@ -16,12 +16,16 @@ import (
 // PartialSuffix ends the name of an index that is still being written.
 const PartialSuffix = ".partial"
 
+// folderSize is the room that a new folder takes on a usual filesystem.
+const folderSize = 4096
+
 // spool holds a growing index: in its partial file if it can, else in a file
 // with no name, and in memory whatever no file has taken. So a full or
 // read-only disk does not stop a scan, and a tiny index costs no descriptor.
 type spool struct {
 	path    string // of the finished index; empty if it is not to be kept
 	scratch func() (*os.File, error)
+	charge  func(bytes int64) // is told before the partial file grows
 
 	mu      sync.RWMutex
 	file    *os.File
@@ -39,6 +43,7 @@ func (s *spool) claim(flags int) bool {
 	partial := s.path + PartialSuffix
 	file, err := os.OpenFile(partial, os.O_RDWR|flags, 0o600)
 	if errors.Is(err, fs.ErrNotExist) && flags&os.O_CREATE != 0 && os.MkdirAll(filepath.Dir(partial), 0o700) == nil {
+		s.charge(folderSize)
 		file, err = os.OpenFile(partial, os.O_RDWR|flags, 0o600)
 	}
 	if err != nil {
@@ -98,6 +103,9 @@ func (s *spool) flush() error {
 			return err
 		}
 	}
+	if s.named {
+		s.charge(int64(len(s.tail)))
+	}
 	_, err := s.file.WriteAt(s.tail, s.written)
 	if err != nil && s.named && s.moveToScratch() == nil {
 		_, err = s.file.WriteAt(s.tail, s.written)
@@ -141,7 +149,7 @@ func (s *spool) readAt(ctx context.Context, p []byte, off int64) error {
 		return fileSource(s.path)(ctx, stored, off)
 	}
 	if _, err := s.file.ReadAt(stored, off); err != nil {
-		return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
+		return fmt.Errorf("%w: %s", ErrUnreadable, err.Error())
 	}
 	return nil
 }
@@ -178,6 +186,7 @@ func (s *spool) copyIntoPlace() error {
 		return err
 	}
 	defer os.Remove(copied.Name())
+	s.charge(s.written)
 	_, err = io.Copy(copied, io.NewSectionReader(s.file, 0, s.written))
 	if err = errors.Join(err, copied.Close()); err != nil {
 		return err
@@ -189,11 +198,26 @@ func (s *spool) copyIntoPlace() error {
 func (s *spool) close(discard bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.named && discard && isAt(s.file, s.path+PartialSuffix) {
-		_ = os.Remove(s.path + PartialSuffix) // if it stays, it is checked again
+	if discard {
+		s.removePartial()
 	}
 	if s.file != nil {
 		s.file.Close()
 	}
 	s.named, s.closed = false, true
+}
+
+// detach deletes the partial file, and goes on with no path.
+func (s *spool) detach() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.removePartial()
+	s.path, s.named = "", false
+}
+
+func (s *spool) removePartial() {
+	if s.named && isAt(s.file, s.path+PartialSuffix) {
+		_ = os.Remove(s.path + PartialSuffix) // if it stays, it is checked again
+		_ = os.Remove(filepath.Dir(s.path))   // succeeds if it is empty
+	}
 }

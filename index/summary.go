@@ -1,12 +1,15 @@
 package index
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -17,8 +20,9 @@ import (
 const (
 	// SummaryName is the summary's name among the indexes that it covers.
 	SummaryName = "summary"
+	// Suffix ends the name of a complete index.
+	Suffix = ".dsi"
 
-	suffix            = ".dsi"
 	summaryMagic      = "dsfssum\n"
 	summaryHeaderSize = len(summaryMagic) + 4
 	rowSize           = len(Key{}) + len(Identity{}) + 3*8 + 4
@@ -36,24 +40,48 @@ func KeyOf(name string) Key {
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
 // FileName is the name of the index of the file with this key.
-func (k Key) FileName() string { return k.String() + suffix }
+func (k Key) FileName() string { return k.String() + Suffix }
 
 // ParseFileName undoes Key.FileName.
-func ParseFileName(name string) (Key, bool) {
-	digits, isIndex := strings.CutSuffix(name, suffix)
+func ParseFileName(name string) (Key, bool) { return ParseKey(name, Suffix) }
+
+// ParseKey reads a name that is a key followed by suffix.
+func ParseKey(name, suffix string) (Key, bool) {
+	digits, ok := strings.CutSuffix(name, suffix)
 	key, err := hex.DecodeString(digits)
-	if !isIndex || err != nil || len(key) != len(Key{}) {
+	if !ok || err != nil || len(key) != len(Key{}) {
 		return Key{}, false
 	}
 	return Key(key), true
 }
 
-// Row is one index's entry in a summary.
+// Row gives the totals of one version of one file.
 type Row struct {
 	Key      Key
 	Identity Identity
 	Totals
 }
+
+func (r Row) append(out []byte) []byte {
+	start := len(out)
+	out = append(append(out, r.Key[:]...), r.Identity[:]...)
+	for _, field := range []int64{r.Size, r.Newlines, r.Lines} {
+		out = binary.LittleEndian.AppendUint64(out, uint64(field))
+	}
+	return binary.LittleEndian.AppendUint32(out, Checksum(out[start:]))
+}
+
+func decodeRow(data []byte) (Row, error) {
+	d := decoder{data: data}
+	row := Row{Key: Key(d.bytes(len(Key{}))), Identity: Identity(d.bytes(len(Identity{})))}
+	for _, field := range []*int64{&row.Size, &row.Newlines, &row.Lines} {
+		*field = int64(binary.LittleEndian.Uint64(d.bytes(8)))
+	}
+	d.bad = d.uint32() != Checksum(data[:rowSize-4]) || row.Newlines < 0 || row.Lines < row.Newlines || row.Lines-row.Newlines > 1 || row.Size < row.Lines
+	return row, d.finish("summary row")
+}
+
+func compareRows(a, b Row) int { return bytes.Compare(a.Key[:], b.Key[:]) }
 
 // ReadRow summarises a complete index, whatever file it is for.
 func ReadRow(ctx context.Context, source Source, length int64, key Key) (Row, error) {
@@ -70,20 +98,16 @@ func ReadRow(ctx context.Context, source Source, length int64, key Key) (Row, er
 
 // EncodeSummary sorts rows and returns them as a summary.
 func EncodeSummary(rows []Row) []byte {
-	slices.SortFunc(rows, func(a, b Row) int { return bytes.Compare(a.Key[:], b.Key[:]) })
+	slices.SortFunc(rows, compareRows)
 	out := binary.LittleEndian.AppendUint32([]byte(summaryMagic), Version)
 	for _, row := range rows {
-		start := len(out)
-		out = append(append(out, row.Key[:]...), row.Identity[:]...)
-		for _, field := range []int64{row.Size, row.Newlines, row.Lines} {
-			out = binary.LittleEndian.AppendUint64(out, uint64(field))
-		}
-		out = binary.LittleEndian.AppendUint32(out, Checksum(out[start:]))
+		out = row.append(out)
 	}
 	return out
 }
 
-// Summary reads a summary. It is safe for concurrent use.
+// Summary reads a summary. The zero Summary has no rows. It is safe for
+// concurrent use.
 type Summary struct {
 	source Source
 	rows   int64
@@ -105,48 +129,94 @@ func OpenSummary(ctx context.Context, source Source, length int64) (*Summary, er
 	return &Summary{source, body / int64(rowSize)}, nil
 }
 
-func (s *Summary) row(ctx context.Context, i int64) (Row, error) {
-	data := make([]byte, rowSize)
-	if err := s.source(ctx, data, int64(summaryHeaderSize)+i*int64(rowSize)); err != nil {
-		return Row{}, err
-	}
-	d := decoder{data: data}
-	row := Row{Key: Key(d.bytes(len(Key{}))), Identity: Identity(d.bytes(len(Identity{})))}
-	for _, field := range []*int64{&row.Size, &row.Newlines, &row.Lines} {
-		*field = int64(binary.LittleEndian.Uint64(d.bytes(8)))
-	}
-	d.bad = d.uint32() != Checksum(data[:rowSize-4]) || row.Newlines < 0 || row.Lines < row.Newlines || row.Size < row.Lines
-	return row, d.finish("summary row")
-}
+// Len returns the number of rows.
+func (s *Summary) Len() int64 { return s.rows }
+
+// SummarySize returns the bytes in a summary of so many rows.
+func SummarySize(rows int64) int64 { return int64(summaryHeaderSize) + rows*int64(rowSize) }
 
 // Find returns the row with the given key.
 func (s *Summary) Find(ctx context.Context, key Key) (row Row, found bool, err error) {
-	for low, high := int64(0), s.rows; low < high; {
+	// Keys are hashes, so a key's value tells nearly where it is. Bisection
+	// takes over if a few such guesses do not find it.
+	const guesses = 8
+	data := make([]byte, rowSize)
+	lowKey, highKey := 0.0, 1.0
+	for low, high, try := int64(0), s.rows, 0; low < high; try++ {
 		middle := low + (high-low)/2
-		if row, err = s.row(ctx, middle); err != nil {
+		if try < guesses && lowKey < highKey {
+			middle = min(low+int64((key.fraction()-lowKey)/(highKey-lowKey)*float64(high-low)), high-1)
+		}
+		if err = s.source(ctx, data, SummarySize(middle)); err == nil {
+			row, err = decodeRow(data)
+		}
+		if err != nil {
 			return Row{}, false, err
 		}
 		switch bytes.Compare(row.Key[:], key[:]) {
 		case 0:
 			return row, true, nil
 		case -1:
-			low = middle + 1
+			low, lowKey = middle+1, row.Key.fraction()
 		default:
-			high = middle
+			high, highKey = middle, row.Key.fraction()
 		}
 	}
 	return Row{}, false, nil
 }
 
-// Rows returns all the rows.
-func (s *Summary) Rows(ctx context.Context) ([]Row, error) {
-	var rows []Row
-	for i := range s.rows {
-		row, err := s.row(ctx, i)
-		if err != nil {
-			return nil, err
+func (k Key) fraction() float64 { return float64(binary.BigEndian.Uint64(k[:])) / (1 << 64) }
+
+// Each visits the rows in order, and checks that they are in order.
+func (s *Summary) Each(ctx context.Context, visit func(Row)) error {
+	const batch = 1024
+	buffer := make([]byte, min(s.rows, batch)*int64(rowSize))
+	var last *Row
+	for first := int64(0); first < s.rows; first += batch {
+		data := buffer[:min(s.rows-first, batch)*int64(rowSize)]
+		if err := s.source(ctx, data, SummarySize(first)); err != nil {
+			return err
 		}
-		rows = append(rows, row)
+		for encoded := range slices.Chunk(data, rowSize) {
+			row, err := decodeRow(encoded)
+			if err != nil {
+				return err
+			}
+			if last != nil && compareRows(*last, row) >= 0 {
+				return fmt.Errorf("%w: a summary's rows are out of order", ErrDamaged)
+			}
+			visit(row)
+			last = &row
+		}
 	}
-	return rows, nil
+	return nil
+}
+
+// Rows returns all the rows.
+func (s *Summary) Rows(ctx context.Context) (rows []Row, err error) {
+	err = s.Each(ctx, func(row Row) { rows = append(rows, row) })
+	return rows, err
+}
+
+// Merge writes a summary of s's rows and of more, which it sorts. Of rows with
+// one key, the last in more is taken.
+func (s *Summary) Merge(ctx context.Context, out io.Writer, more []Row) error {
+	slices.Reverse(more)
+	slices.SortStableFunc(more, compareRows)
+	more = slices.CompactFunc(more, func(a, b Row) bool { return a.Key == b.Key })
+	buffered := bufio.NewWriterSize(out, 64<<10) // reports its first error at Flush
+	write := func(row Row) { _, _ = buffered.Write(row.append(buffered.AvailableBuffer())) }
+	_, _ = buffered.Write(EncodeSummary(nil))
+	err := s.Each(ctx, func(row Row) {
+		for ; len(more) > 0 && compareRows(more[0], row) < 0; more = more[1:] {
+			write(more[0])
+		}
+		if len(more) == 0 || more[0].Key != row.Key {
+			write(row)
+		}
+	})
+	for _, row := range more {
+		write(row)
+	}
+	return errors.Join(err, buffered.Flush())
 }

@@ -37,7 +37,7 @@ type Writer struct {
 // Create starts an index that Finish will put at path, or nowhere if path is
 // empty. scratch makes a temporary file, for when the partial file cannot be had.
 func Create(path string, id Identity, codec string, scratch func() (*os.File, error)) *Writer {
-	s := &spool{path: path, scratch: scratch}
+	s := &spool{path: path, scratch: scratch, charge: func(int64) {}}
 	s.append(encodeHeader(id, codec))
 	return &Writer{
 		Index: &Index{codec: codec, source: s.readAt, open: &page{checkpoints: []Checkpoint{{}}}},
@@ -59,6 +59,24 @@ func Resume(path string, id Identity, codec string, scratch func() (*os.File, er
 		return Create("", id, codec, scratch)
 	}
 	return w
+}
+
+// OnGrowth has charge told of the disk that the index is about to take at its
+// path. Call it before anything is added.
+func (w *Writer) OnGrowth(charge func(bytes int64)) { w.spool.charge = charge }
+
+// Path returns where Finish will put the index, or "" for nowhere.
+func (w *Writer) Path() string {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	return w.spool.path
+}
+
+// Detach deletes the partial file, and makes Finish put the index nowhere.
+func (w *Writer) Detach() {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	w.spool.detach()
 }
 
 // recover takes in the partial file's pages, and returns where the last one ends.

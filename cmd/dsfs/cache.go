@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/engine"
+	"dsfs/internal/engine/indexstore"
 )
 
 func (a *app) cacheCommand() *cobra.Command {
@@ -60,7 +60,7 @@ func (a *app) showCache(asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	usage, err := engine.Inspect(folder)
+	usage, err := indexstore.Inspect(folder)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (a *app) pruneCache(size int64, indexes bool) error {
 	if err != nil {
 		return err
 	}
-	if err := engine.Prune(folder, size, indexes); err != nil {
+	if err := indexstore.Prune(folder, size, indexes); err != nil {
 		return err
 	}
 	return a.showCache(false)

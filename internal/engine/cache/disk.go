@@ -51,14 +51,30 @@ func NameOf(parts ...string) Name {
 // dropped. A nil Disk keeps nothing.
 type Disk struct {
 	dir      string
-	quota    quota
+	size     int64
+	quota    Quota
 	log      *slog.Logger
 	failedAt atomic.Int64 // Unix nanoseconds
 }
 
 // NewDisk keeps at most size bytes in dir, which must exist.
 func NewDisk(dir string, size int64, log *slog.Logger) *Disk {
-	return &Disk{dir: dir, quota: quota{dir: dir, limit: size}, log: log}
+	d := &Disk{dir: dir, size: size, log: log}
+	d.quota = Quota{Dir: dir, Limit: func() int64 { return size }, Evict: func(size int64) (int64, error) { return evict(dir, size) }}
+	return d
+}
+
+// LeaveRoom makes the Disk yield up to half of its size to the files that
+// others reports the bytes of. Call it before any other method.
+func (d *Disk) LeaveRoom(others func() int64) {
+	d.quota.Limit = func() int64 { return d.size - min(others(), d.size/2) }
+}
+
+// Trim evicts blocks if the room left for them has shrunk.
+func (d *Disk) Trim() {
+	if d != nil {
+		d.quota.Trim()
+	}
 }
 
 func (d *Disk) segment(name Name, block int64) string {
@@ -126,17 +142,17 @@ func (d *Disk) Missing(name Name, first, end int64) int64 {
 
 // Put stores a block, unless it is there already.
 func (d *Disk) Put(name Name, block int64, data []byte) {
-	if d == nil || time.Since(time.Unix(0, d.failedAt.Load())) < restAfterFailure {
+	if d == nil || int64(len(data)) > d.size/4 || time.Since(time.Unix(0, d.failedAt.Load())) < restAfterFailure {
 		return
 	}
 	err := d.put(name, block, data)
-	if err != nil && !errors.Is(err, errOverQuota) && d.failedAt.Swap(time.Now().UnixNano()) == 0 {
+	if err != nil && d.failedAt.Swap(time.Now().UnixNano()) == 0 {
 		d.log.Warn("cannot write to the cache, so data may be fetched more than once", "error", err)
 	}
 }
 
 func (d *Disk) put(name Name, block int64, data []byte) error {
-	if err := d.quota.take(footprint(int64(len(data)))); err != nil {
+	if err := d.quota.Take(Footprint(int64(len(data)))); err != nil {
 		return err
 	}
 	path := d.segment(name, block)
@@ -160,7 +176,7 @@ func (d *Disk) put(name Name, block int64, data []byte) error {
 	var entry [entrySize]byte
 	if end < tableSize {
 		end = tableSize
-		if err := d.quota.take(footprint(tableSize)); err != nil {
+		if err := d.quota.Take(Footprint(tableSize)); err != nil {
 			return err
 		}
 	} else if _, err := file.ReadAt(entry[:], entryOffset(block)); err != nil || entry != [entrySize]byte{} {
@@ -203,12 +219,12 @@ func (d *Disk) Usage() (used, limit int64) {
 	if d == nil {
 		return 0, 0
 	}
-	return d.quota.used(), d.quota.limit
+	return Claimed(d.dir), d.size
 }
 
 // Close gives back the room that this process claimed and did not use.
 func (d *Disk) Close() {
 	if d != nil {
-		d.quota.refund()
+		d.quota.Close()
 	}
 }

@@ -1,176 +1,175 @@
 package cache
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-var errOverQuota = errors.New("block is larger than the cache")
-
-// quota keeps the segments of all processes within one limit. They share a
-// ledger file that holds the bytes claimed so far. Each claims a batch at a
-// time, and the one that finds the ledger full evicts and counts afresh. Errors
-// in the ledger, as from a killed process, therefore last until that count.
-type quota struct {
-	dir   string
-	limit int64
+// Quota keeps the files that all processes write in one folder within a limit.
+// They share a ledger file that holds the bytes claimed so far. Each claims a
+// batch at a time, and one that finds the ledger full evicts and counts afresh.
+// Errors in the ledger, as from a killed process, last until that count.
+type Quota struct {
+	Dir   string
+	Limit func() int64
+	// Evict deletes files down to size bytes if it can, and counts what is left.
+	// Several processes may run it at once.
+	Evict func(size int64) (left int64, err error)
 
 	mu     sync.Mutex
 	credit int64 // claimed and not yet used
 }
 
-const ledgerName = "ledger"
-
-// footprint is the room that size bytes take on a usual filesystem.
-func footprint(size int64) int64 {
-	const page = 4096
-	return (size + page - 1) / page * page
-}
-
-func (q *quota) take(size int64) error {
+// Take claims room for size bytes.
+func (q *Quota) Take(size int64) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if size > q.credit {
-		// The margin covers batches that others hold while one counts afresh.
-		ceiling := q.limit - q.limit/32
-		batch := max(size, min(q.limit/512, 8<<20))
-		if batch > ceiling {
-			return errOverQuota
-		}
-		err := updateLedger(q.dir, func(claimed int64) (int64, error) {
-			if claimed >= 0 && claimed+batch <= ceiling {
-				return claimed + batch, nil
-			}
-			// Evicting a tenth at a time spreads the cost of listing the folder.
-			left, err := evict(q.dir, ceiling-max(batch, q.limit/10))
-			return left + batch, err
-		})
-		if err != nil {
+		limit := q.Limit()
+		if err := q.claim(max(size, min(limit/512, 8<<20)), limit); err != nil {
 			return err
 		}
-		q.credit += batch
 	}
 	q.credit -= size
 	return nil
 }
 
-func (q *quota) refund() {
+// Trim evicts if the limit has fallen below what is claimed.
+func (q *Quota) Trim() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if limit := q.Limit(); Claimed(q.Dir) > limit {
+		_ = q.claim(0, limit) // the next Take reports it
+	}
+}
+
+func (q *Quota) claim(batch, limit int64) error {
+	// The margin covers batches that others hold while one counts afresh.
+	ceiling := limit - limit/32
+	for granted := false; !granted; {
+		var before ledger
+		err := updateLedger(q.Dir, func(l *ledger) {
+			before = *l
+			if granted = l.claimed >= 0 && l.claimed+batch <= ceiling; granted {
+				l.claimed += batch
+			}
+		})
+		if err != nil {
+			return err
+		} else if granted {
+			break
+		}
+		// Evicting a sixteenth at a time spreads the cost of listing the folder.
+		left, err := q.Evict(ceiling - max(batch, limit/16))
+		if err != nil {
+			return err
+		}
+		if left+batch > ceiling {
+			batch = max(batch, left/8) // too little could go, so do not list again soon
+		}
+		err = updateLedger(q.Dir, func(l *ledger) {
+			// If another process has counted meanwhile, its figure is the newer.
+			if granted = l.count == before.count || l.claimed < 0; granted {
+				*l = ledger{left + batch + q.credit + max(l.claimed-before.claimed, 0), rand.Int64()}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	q.credit += batch
+	return nil
+}
+
+// Give returns room that is no longer used.
+func (q *Quota) Give(size int64) {
+	// A refund that is lost only brings the next count forward.
+	_ = updateLedger(q.Dir, func(l *ledger) { l.claimed = max(l.claimed-size, min(l.claimed, 0)) })
+}
+
+// Close gives back what was claimed and not used.
+func (q *Quota) Close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.credit > 0 {
-		// A refund that is lost only brings the next count forward.
-		_ = updateLedger(q.dir, func(claimed int64) (int64, error) { return claimed - q.credit, nil })
+		q.Give(q.credit)
 		q.credit = 0
 	}
 }
 
-func (q *quota) used() int64 {
-	text, _ := os.ReadFile(filepath.Join(q.dir, ledgerName)) // none yet means empty
-	return max(parseLedger(text), 0)
+// Record replaces the figure in dir's ledger with a fresh count.
+func Record(dir string, bytes int64) error {
+	return updateLedger(dir, func(l *ledger) { *l = ledger{bytes, rand.Int64()} })
 }
 
-// The ledger holds its figure twice, so that damage shows.
-const ledgerFormat = "%20d %20d\n"
-
-// parseLedger returns -1 if the figure is unknown.
-func parseLedger(text []byte) int64 {
-	var claimed, again int64
-	if _, err := fmt.Sscan(string(text), &claimed, &again); err != nil || claimed != again {
-		return -1
-	}
-	return claimed
+// Claimed returns the bytes that all processes have claimed in dir.
+func Claimed(dir string) int64 {
+	text, _ := os.ReadFile(filepath.Join(dir, LedgerName)) // none yet means empty
+	return max(parseLedger(text).claimed, 0)
 }
 
-func updateLedger(dir string, update func(claimed int64) (int64, error)) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+const (
+	// LedgerName is the name of the ledger in a Quota's folder.
+	LedgerName = "ledger"
+	// The ledger holds its figure twice, so that damage shows.
+	ledgerFormat = "%20d %20[1]d\n%20d\n"
+	// The ledger is locked for one read and one write. A holder that takes this
+	// long is taken to be stopped.
+	ledgerPatience = 200 * time.Millisecond
+)
+
+type ledger struct {
+	claimed int64 // -1 if unknown
+	count   int64 // tells one count from the next
+}
+
+func parseLedger(text []byte) (l ledger) {
+	var again int64
+	if n, _ := fmt.Sscan(string(text), &l.claimed, &again, &l.count); n < 2 || l.claimed != again {
+		return ledger{claimed: -1}
 	}
-	ledger, err := openPlain(filepath.Join(dir, ledgerName), unix.O_RDWR|unix.O_CREAT)
+	return l
+}
+
+func updateLedger(dir string, update func(*ledger)) error {
+	file, err := lockLedger(dir)
 	if err != nil {
 		return err
 	}
-	defer ledger.Close()
-	if err := unix.Flock(int(ledger.Fd()), unix.LOCK_EX); err != nil {
-		return err
-	}
+	defer file.Close()
 	text := make([]byte, 64)
-	n, _ := ledger.Read(text) // unreadable is the same as unknown
-	claimed, err := update(parseLedger(text[:n]))
-	if err != nil {
-		return err
-	}
-	_, err = ledger.WriteAt(fmt.Appendf(nil, ledgerFormat, claimed, claimed), 0)
+	n, _ := file.Read(text) // unreadable is the same as unknown
+	l := parseLedger(text[:n])
+	update(&l)
+	_, err = file.WriteAt(fmt.Appendf(nil, ledgerFormat, l.claimed, l.count), 0)
 	return err
 }
 
-// File is one of dsfs's own files in a cache folder.
-type File struct {
-	Path    string
-	Size    int64
-	ModTime time.Time
-}
-
-// Files lists the regular files one folder down from dir whose names match.
-func Files(dir string, names *regexp.Regexp) ([]File, error) {
-	paths, err := fs.Glob(os.DirFS(dir), "*/*")
-	if err != nil {
-		return nil, err
-	}
-	var files []File
-	for _, path := range paths {
-		if !names.MatchString(path) {
-			continue
+// lockLedger replaces a ledger that stays locked with an empty one, which forces
+// a count. What its holder writes later goes to a file that nobody reads.
+func lockLedger(dir string) (*os.File, error) {
+	path := filepath.Join(dir, LedgerName)
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		file, _, err := create(path)
+		if err != nil {
+			return nil, err
 		}
-		path = filepath.Join(dir, path)
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, File{path, info.Size(), info.ModTime()})
+		// On a filesystem without locks, a lost update lasts until the next count.
+		if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK {
+			return file, nil
+		}
+		file.Close()
+		if time.Since(start) > ledgerPatience {
+			if err := removeIfThere(path); err != nil {
+				return nil, err
+			}
+			start = time.Now()
 		}
 	}
-	return files, nil
-}
-
-var segmentNames = regexp.MustCompile(`^[0-9a-f]{2}/[0-9a-f]{32}\.[0-9]+$`)
-
-// Segments lists the files of the Disk in dir.
-func Segments(dir string) ([]File, error) { return Files(dir, segmentNames) }
-
-// evict deletes the least recently used segments until at most size bytes are
-// left, and returns how many are.
-func evict(dir string, size int64) (int64, error) {
-	segments, err := Segments(dir)
-	if err != nil {
-		return 0, err
-	}
-	slices.SortFunc(segments, func(a, b File) int { return a.ModTime.Compare(b.ModTime) })
-	var left int64
-	for _, segment := range segments {
-		left += footprint(segment.Size)
-	}
-	for _, segment := range segments {
-		if left <= size && size > 0 {
-			break
-		}
-		if err := os.Remove(segment.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return left, err
-		}
-		left -= footprint(segment.Size)
-	}
-	return left, nil
-}
-
-// Prune shrinks the Disk in dir to size bytes. It is safe beside running mounts.
-func Prune(dir string, size int64) error {
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return updateLedger(dir, func(int64) (int64, error) { return evict(dir, size) })
 }

@@ -1,0 +1,198 @@
+package indexstore
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"dsfs/index"
+	"dsfs/internal/engine/cache"
+)
+
+// The cache folder may hold other things of the user's, so all that dsfs
+// writes goes into two folders that are plainly its own.
+const (
+	blocksFolder  = "dsfs-blocks"
+	indexesFolder = "dsfs-indexes"
+)
+
+var (
+	folderNames = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	indexNames  = regexp.MustCompile(`^[0-9a-f]{32}\.dsi(\.partial[0-9]*)?$`)
+)
+
+// OpenCache prepares a cache folder, and returns its cache of data, which is nil
+// if size is 0. A folder that cannot be used costs only speed, and a warning.
+func OpenCache(cacheDir string, size int64, log *slog.Logger) (disk *cache.Disk, usable bool) {
+	if cacheDir == "" {
+		return nil, false
+	}
+	blocks, indexes := filepath.Join(cacheDir, blocksFolder), filepath.Join(cacheDir, indexesFolder)
+	if err := errors.Join(cache.MakePrivate(blocks), cache.MakePrivate(indexes)); err != nil {
+		log.Warn("running without a cache; choose another folder with --cache-dir", "error", err)
+		return nil, false
+	}
+	if size > 0 {
+		disk = cache.NewDisk(blocks, size, log)
+		disk.LeaveRoom(func() int64 { return cache.Claimed(indexes) })
+	}
+	return disk, true
+}
+
+// evictableLimit is the room for indexes that arose as a side effect. Data makes
+// way for them up to half of the cache, since an index saves a whole scan. Where
+// the cache of data is tiny or off, they still get a useful amount.
+func evictableLimit(cacheSize int64) int64 {
+	if cacheSize == 0 {
+		return 1 << 30
+	}
+	return max(cacheSize/2, 16<<20)
+}
+
+// evictable narrows a listing to what may be evicted, and the folders that hold
+// nothing else.
+func evictable(all cache.Listing) cache.Listing {
+	some := cache.Listing{Folders: all.Folders}
+	for _, file := range all.Files {
+		if file.Mode&index.Evictable != 0 || !strings.HasSuffix(file.Path, index.Suffix) {
+			some.Files = append(some.Files, file)
+		} else {
+			delete(some.Folders, filepath.Dir(file.Path))
+		}
+	}
+	return some
+}
+
+// evict deletes the least recently used of the evictable indexes in dir, down to
+// size bytes, and returns how many are left. It spares the newest, those used
+// within grace, and those that a scan is writing.
+func evict(dir string, size int64, grace time.Duration) (int64, error) {
+	all, err := cache.List(dir, folderNames, indexNames)
+	if err != nil {
+		return 0, err
+	}
+	some, rows := evictable(all), cache.Allocated(filepath.Join(dir, rowsName))
+	slices.SortFunc(some.Files, func(a, b cache.File) int { return a.ModTime.Compare(b.ModTime) })
+	left, err := some.Shrink(size-rows, func(file cache.File) bool {
+		return file == some.Files[len(some.Files)-1] || time.Since(file.ModTime).Abs() < grace || isLocked(file.Path)
+	})
+	return left + rows, err
+}
+
+func isLocked(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+func trim(dir string, size int64) error {
+	left, err := evict(dir, size, 0)
+	if err != nil {
+		return err
+	}
+	return cache.Record(dir, left)
+}
+
+// Usage is the room that a cache folder takes on disk, as du counts it.
+type Usage struct {
+	DataBytes, DataFiles   int64
+	IndexBytes, IndexFiles int64 // with unfinished indexes and tables of rows
+	EvictableBytes         int64 // the part of IndexBytes that arose as a side effect
+	TotalBytes             int64 // with the two top folders and their ledgers
+}
+
+// Inspect measures a cache folder.
+func Inspect(cacheDir string) (Usage, error) {
+	blocks, dir := filepath.Join(cacheDir, blocksFolder), filepath.Join(cacheDir, indexesFolder)
+	segments, err := cache.ListSegments(blocks)
+	if err != nil {
+		return Usage{}, err
+	}
+	indexes, err := cache.List(dir, folderNames, indexNames)
+	usage := Usage{DataBytes: segments.Size(), DataFiles: int64(len(segments.Files)), IndexBytes: indexes.Size(), IndexFiles: int64(len(indexes.Files))}
+	usage.EvictableBytes = evictable(indexes).Size() + cache.Allocated(filepath.Join(dir, rowsName))
+	for _, table := range []string{rowsName, keptRowsName} {
+		size := cache.Allocated(filepath.Join(dir, table))
+		usage.IndexBytes += size
+		usage.IndexFiles += min(size, 1)
+	}
+	usage.TotalBytes = usage.DataBytes + usage.IndexBytes
+	for _, top := range []string{blocks, dir} {
+		usage.TotalBytes += cache.Allocated(top) + cache.Allocated(filepath.Join(top, cache.LedgerName))
+	}
+	return usage, err
+}
+
+// Prune evicts what a cache of size bytes has no room for. With a size of 0 that
+// is all data and no index. If asked to, it deletes all indexes too, permanent
+// ones included. It is safe beside running mounts.
+func Prune(cacheDir string, size int64, indexes bool) error {
+	dir := filepath.Join(cacheDir, indexesFolder)
+	_, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	case indexes:
+		err = removeIndexes(dir)
+	case size > 0:
+		err = trim(dir, evictableLimit(size))
+	}
+	return errors.Join(err, cache.Prune(filepath.Join(cacheDir, blocksFolder), size-min(cache.Claimed(dir), size/2)))
+}
+
+func removeIndexes(dir string) error {
+	all, err := cache.List(dir, folderNames, indexNames)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{rowsName, keptRowsName, cache.LedgerName} {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	_, err = all.Shrink(0, nil)
+	return err
+}
+
+// roomyDisk is enough free space for any scratch file but a huge archive's.
+const roomyDisk = 2 << 30
+
+// scratch makes its file in the cache folder, unless that is short of space and
+// the system's temporary folder has more.
+func (s *shared) scratch() (*os.File, error) {
+	dir := os.TempDir()
+	if s.local != nil {
+		if free := freeSpace(s.local.dir); free >= roomyDisk || free >= freeSpace(dir) {
+			dir = s.local.dir
+		}
+	}
+	file, err := os.CreateTemp(dir, "dsfs-scratch")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// freeSpace returns how many bytes can be written in dir.
+func freeSpace(dir string) uint64 {
+	var stat unix.Statfs_t
+	if unix.Access(dir, unix.W_OK) != nil || unix.Statfs(dir, &stat) != nil {
+		return 0
+	}
+	return stat.Bavail * uint64(stat.Bsize)
+}

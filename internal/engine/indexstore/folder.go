@@ -1,0 +1,254 @@
+package indexstore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+
+	"dsfs/index"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/fetch"
+)
+
+const (
+	// maxFolders and maxWeight bound what is remembered of one store's folders.
+	maxFolders = 16 << 10
+	maxWeight  = 16 << 20
+	// maxInMemory is the largest summary, of 55,000 rows, that is not put in a
+	// scratch file. One in a scratch file weighs fileWeight.
+	maxInMemory = 4 << 20
+	fileWeight  = 128 << 10
+
+	// A folder in which listAfter indexes were missing is listed, if it has at
+	// most maxListed files, so that its other cold files cost no request.
+	listAfter = 4
+	maxListed = 4096
+)
+
+// folder is what is known of one folder of an index store. The store's lock
+// guards it.
+type folder struct {
+	weight int64 // about the bytes of memory that it takes
+
+	summary *summary // nil if there is none
+	readAt  time.Time
+	reading chan struct{} // closed when the request in progress ends
+
+	misses   int
+	listed   map[index.Key]bool // the indexes, or nil if that is not known
+	listedAt time.Time
+}
+
+// summary is a copy of a summary, or of a rows file.
+type summary struct {
+	*index.Summary
+	content *io.SectionReader
+	version string
+}
+
+// folder returns the record of a folder. The lock is held.
+func (r *remote) folder(key index.Key) *folder {
+	f, ok := r.folders.Get(key)
+	if !ok {
+		f = &folder{}
+		r.folders.Add(key, f)
+	}
+	return f
+}
+
+// reweigh forgets other folders if f has outgrown the room. The lock is held.
+func (r *remote) reweigh(key index.Key, f *folder) {
+	if current, _ := r.folders.Get(key); current != f {
+		return
+	}
+	weight := int64(len(f.listed)) * 32
+	if f.summary != nil && f.summary.content.Size() > maxInMemory {
+		weight += fileWeight
+	} else if f.summary != nil {
+		weight += f.summary.content.Size()
+	}
+	r.weight, f.weight = r.weight+weight-f.weight, weight
+	for r.weight > maxWeight {
+		r.folders.RemoveOldest()
+	}
+}
+
+// summary returns a folder's summary, or nil. With refresh, one that is old or
+// unread is read first, in a request that concurrent callers share.
+func (r *remote) summary(ctx context.Context, key index.Key, refresh bool) *summary {
+	refresh = refresh && !r.resting()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := r.folder(key)
+	if !refresh || time.Since(f.readAt) < RetryAfter {
+		return f.summary
+	}
+	if f.reading == nil {
+		known := f.summary
+		if !r.spawn(func() { r.refresh(key, f, known) }) {
+			return known
+		}
+		f.reading = make(chan struct{})
+	}
+	done := f.reading
+	r.mu.Unlock()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	r.mu.Lock()
+	return f.summary
+}
+
+func (r *remote) refresh(key index.Key, f *folder, known *summary) {
+	url := r.locate(key, index.SummaryName)
+	fresh, err := r.readSummary(r.ctx, url, known)
+	switch {
+	case isUnfit(err):
+		r.Log.Warn("ignoring a summary", "summary", r.Fetcher.Store.Key(url), "error", err)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		r.noteFailure(r.ctx, err)
+		fresh = known
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(f.reading)
+	f.summary, f.readAt, f.reading = fresh, time.Now(), nil
+	r.reweigh(key, f)
+}
+
+// readSummary copies and checks a summary, unless it is still the known one.
+func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*summary, error) {
+	var s *summary
+	err := r.read(ctx, url, func(object *fetch.Object) (err error) {
+		if s = known; known != nil && known.version == object.ID().Version {
+			return nil
+		}
+		size, source := object.Info().Stored, r.source(object)
+		// The header is checked first, so that no other large file is copied.
+		if _, err := index.OpenSummary(ctx, source, size); err != nil {
+			return err
+		}
+		s, err = r.newSummary(ctx, size, func(out io.Writer) error {
+			buffer := make([]byte, min(size, 2*maxInMemory))
+			for off := int64(0); off < size; off += int64(len(buffer)) {
+				piece := buffer[:min(size-off, int64(len(buffer)))]
+				if err := source(ctx, piece, off); err != nil {
+					return err
+				}
+				if _, err := out.Write(piece); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		s.version = object.ID().Version
+		return s.Each(ctx, func(index.Row) {})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// newSummary holds what write gives, which is about size bytes. A scratch file
+// is closed once the summary is garbage.
+func (s *shared) newSummary(ctx context.Context, size int64, write func(io.Writer) error) (*summary, error) {
+	var content *io.SectionReader
+	if size <= maxInMemory {
+		buffer := bytes.NewBuffer(make([]byte, 0, size))
+		if err := write(buffer); err != nil {
+			return nil, err
+		}
+		content = io.NewSectionReader(bytes.NewReader(buffer.Bytes()), 0, int64(buffer.Len()))
+	} else {
+		file, err := s.scratch()
+		if err != nil {
+			return nil, err
+		}
+		if err = write(file); err == nil {
+			size, err = file.Seek(0, io.SeekCurrent)
+		}
+		if err != nil {
+			file.Close()
+			return nil, err
+		}
+		content = io.NewSectionReader(file, 0, size)
+	}
+	opened, err := index.OpenSummary(ctx, index.SourceOf(content), content.Size())
+	return &summary{Summary: opened, content: content}, err
+}
+
+// find looks for a row in a summary that may be nil.
+func (s *summary) find(ctx context.Context, key index.Key) (row index.Row, found bool) {
+	if s != nil {
+		row, found, _ = s.Find(ctx, key) // without a row the file is only cold
+	}
+	return row, found
+}
+
+func (r *remote) mayHave(ctx context.Context, id tree.ID) bool {
+	folder, key := index.KeyOf(id.Folder), index.KeyOf(id.Name)
+	_, found := r.summary(ctx, folder, false).find(ctx, key)
+	if !found {
+		_, found = r.summary(ctx, folder, true).find(ctx, key)
+	}
+	return found
+}
+
+func (r *remote) row(ctx context.Context, effort tree.Effort, f File) (index.Totals, string, bool) {
+	folder, key := index.KeyOf(f.ID.Folder), index.KeyOf(f.ID.Name)
+	// A row for this very version never goes out of date.
+	for _, refresh := range []bool{false, r.near || effort > tree.Instant} {
+		if row, ok := r.summary(ctx, folder, refresh).find(ctx, key); ok && row.Identity == f.identity() {
+			return row.Totals, r.Fetcher.Store.Key(r.locate(folder, index.SummaryName)), true
+		}
+	}
+	return index.Totals{}, "", false
+}
+
+// knownToLack reports whether a recent listing lacks the index of id. A summary
+// would not do, because indexes are stored long before it is brought up to date.
+func (r *remote) knownToLack(id tree.ID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := r.folder(index.KeyOf(id.Folder))
+	return f.listed != nil && time.Since(f.listedAt) < RetryAfter && !f.listed[index.KeyOf(id.Name)]
+}
+
+func (r *remote) noteMiss(id tree.ID) {
+	key := index.KeyOf(id.Folder)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := r.folder(key)
+	if f.misses++; !r.near && f.misses >= listAfter && time.Since(f.listedAt) >= RetryAfter {
+		f.listed, f.listedAt = nil, time.Now()
+		r.spawn(func() { r.list(key, f) })
+	}
+}
+
+func (r *remote) list(key index.Key, f *folder) {
+	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	defer cancel()
+	listed, seen := map[index.Key]bool{}, 0
+	for entry, err := range r.Fetcher.Store.List(ctx, r.locate(key, "")) {
+		if errors.Is(err, fs.ErrNotExist) && seen == 0 {
+			break
+		} else if seen++; err != nil || seen > maxListed {
+			return
+		}
+		if name, ok := index.ParseFileName(entry.Name); ok {
+			listed[name] = true
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f.listed = listed
+	r.reweigh(key, f)
+}

@@ -1,0 +1,130 @@
+package indexstore
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"dsfs/index"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
+)
+
+const (
+	// The names end with the version of index.RowTable's format.
+	rowsName     = "rows.1"
+	keptRowsName = "kept-rows.1"
+
+	// maxRowsSize holds 880,000 rows.
+	maxRowsSize = 64 << 20
+	// rowCost is what a row takes of a table that is half full.
+	rowCost = 152
+	// inUseFor is how long after its last use an index is safe from eviction.
+	inUseFor = time.Minute
+)
+
+// local is the indexes in the cache folder.
+type local struct {
+	dir      string
+	quota    cache.Quota // of what may be evicted
+	rows     index.RowTable
+	keptRows index.RowTable
+	charged  atomic.Bool
+}
+
+func newLocal(cacheDir string, cacheSize int64) *local {
+	dir, limit := filepath.Join(cacheDir, indexesFolder), evictableLimit(cacheSize)
+	return &local{
+		dir: dir,
+		quota: cache.Quota{
+			Dir: dir, Limit: func() int64 { return limit },
+			Evict: func(size int64) (int64, error) { return evict(dir, size, inUseFor) },
+		},
+		rows:     index.RowTable{Path: filepath.Join(dir, rowsName), MaxSize: min(limit/4, maxRowsSize)},
+		keptRows: index.RowTable{Path: filepath.Join(dir, keptRowsName)},
+	}
+}
+
+func (l *local) where(id tree.ID) string {
+	return filepath.Join(l.dir, index.KeyOf(id.Folder).String(), index.KeyOf(id.Name).FileName())
+}
+
+func (l *local) mayHave(_ context.Context, id tree.ID) bool {
+	for _, table := range []*index.RowTable{&l.rows, &l.keptRows} {
+		if _, ok := table.Get(index.KeyOf(id.Name)); ok {
+			return true
+		}
+	}
+	_, err := os.Stat(l.where(id))
+	return err == nil
+}
+
+func (l *local) row(_ context.Context, _ tree.Effort, f File) (index.Totals, string, bool) {
+	for _, table := range []*index.RowTable{&l.keptRows, &l.rows} {
+		if row, ok := table.Get(index.KeyOf(f.ID.Name)); ok && row.Identity == f.identity() {
+			return row.Totals, table.Path, true
+		}
+	}
+	return index.Totals{}, "", false
+}
+
+func (l *local) open(ctx context.Context, _ tree.Effort, f File) (*index.Index, error) {
+	return index.OpenFile(ctx, l.where(f.ID), f.identity())
+}
+
+func (l *local) discard(ctx context.Context, f File, fingerprint uint32) bool {
+	// One with another fingerprint is another process's, and sound.
+	ix, err := l.open(ctx, tree.Instant, f)
+	return (isDamage(err) || err == nil && ix.Fingerprint() == fingerprint) && os.Remove(l.where(f.ID)) == nil
+}
+
+func (l *local) charge(bytes int64) {
+	l.charged.Store(true)
+	_ = l.quota.Take(bytes) // the write that follows meets the same failure
+}
+
+func (l *local) putRow(row index.Row) error {
+	if _, kept := l.keptRows.Get(row.Key); kept {
+		return l.keptRows.Put(row)
+	}
+	l.charge(rowCost)
+	return l.rows.Put(row)
+}
+
+// finish puts an index in place. One that replaces a permanent index is
+// permanent too.
+func (l *local) finish(f File, w *index.Writer, last []byte, newlines int) error {
+	path := l.where(f.ID)
+	old, err := os.Stat(path)
+	permanent := err == nil && old.Mode()&index.Evictable == 0
+	if err := w.Finish(last, newlines); err != nil || f.Private {
+		return err
+	}
+	size := w.File(context.Background()).Size()
+	if permanent {
+		l.quota.Give(size)
+	} else if os.Chmod(path, 0o600|index.Evictable) == nil {
+		l.charge(cache.Footprint(size) - size)
+	}
+	return nil
+}
+
+// keep makes an index permanent.
+func (l *local) keep(id tree.ID) error {
+	info, err := os.Stat(l.where(id))
+	if err != nil || info.Mode()&index.Evictable == 0 {
+		return err
+	}
+	l.quota.Give(cache.Footprint(info.Size()))
+	return os.Chmod(l.where(id), info.Mode().Perm())
+}
+
+// close evicts what was spared only because this process had just used it.
+func (l *local) close() {
+	l.quota.Close()
+	if limit := l.quota.Limit(); l.charged.Load() && cache.Claimed(l.dir) > limit {
+		_ = trim(l.dir, limit) // the next process tries again
+	}
+}
