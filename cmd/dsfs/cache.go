@@ -17,8 +17,12 @@ func (a *app) cacheCommand() *cobra.Command {
 		Use:   "cache",
 		Short: "Show or shrink the cache",
 		Long: `Show or shrink the cache. Only dsfs's own files are ever deleted, and mounts
-that share the cache go on working. Indexes are kept unless --indexes is given,
-because each took a whole scan to make.`,
+that share the cache go on working. Sizes are of the disk taken, as du counts it.
+
+Indexes that arose from reading are evictable: data makes way for them up to
+half of --cache-size, and beyond that the least recently used go. Those that
+dsfs index made or used, and the output of commands, stay until --indexes is
+given.`,
 		Example: `  dsfs cache
   dsfs cache prune --cache-size 2GiB`,
 		Args: knownCommand,
@@ -72,11 +76,14 @@ func (a *app) showCache(asJSON bool) error {
 			DataFiles  int64  `json:"data_files"`
 			IndexBytes int64  `json:"index_bytes"`
 			IndexFiles int64  `json:"index_files"`
-		}{folder, a.cacheSize.bytes, usage.DataBytes, usage.DataFiles, usage.IndexBytes, usage.IndexFiles})
+			Evictable  int64  `json:"evictable_index_bytes"`
+			TotalBytes int64  `json:"total_bytes"`
+		}{folder, a.cacheSize.bytes, usage.DataBytes, usage.DataFiles, usage.IndexBytes, usage.IndexFiles, usage.EvictableBytes, usage.TotalBytes})
 	}
-	_, err = fmt.Fprintf(a.stdout, "folder   %s\ndata     %s of %s, in %s\nindexes  %s, in %s\n", a.name(folder),
+	_, err = fmt.Fprintf(a.stdout, "folder   %s\ndata     %s of %s, in %s\nindexes  %s, in %s; %s evictable\ntotal    %s\n", a.name(folder),
 		sizeText(usage.DataBytes), sizeText(a.cacheSize.bytes), english.Plural(int(usage.DataFiles), "file", ""),
-		sizeText(usage.IndexBytes), english.Plural(int(usage.IndexFiles), "file", ""))
+		sizeText(usage.IndexBytes), english.Plural(int(usage.IndexFiles), "file", ""), sizeText(usage.EvictableBytes),
+		sizeText(usage.TotalBytes))
 	return err
 }
 

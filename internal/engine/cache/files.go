@@ -57,12 +57,15 @@ func List(dir string, folders, files *regexp.Regexp) (Listing, error) {
 			continue
 		}
 		folder := filepath.Join(dir, entry.Name())
-		listing.Folders[folder] = Allocated(folder)
+		before := len(listing.Files)
 		children, _ := os.ReadDir(folder) // another process may have removed it
 		for _, child := range children {
 			if info, err := child.Info(); err == nil && info.Mode().IsRegular() && files.MatchString(child.Name()) {
 				listing.Files = append(listing.Files, File{filepath.Join(folder, child.Name()), allocated(info), info.Mode(), info.ModTime()})
 			}
+		}
+		if len(listing.Files) > before || len(children) == 0 {
+			listing.Folders[folder] = Allocated(folder)
 		}
 	}
 	return listing, err
@@ -88,8 +91,9 @@ func (l Listing) Shrink(size int64, spare func(File) bool) (left int64, err erro
 		children[filepath.Dir(file.Path)]++
 	}
 	removeIfEmpty := func(folder string) {
-		if children[folder] == 0 && os.Remove(folder) == nil {
-			left -= l.Folders[folder]
+		if size, listed := l.Folders[folder]; listed && children[folder] == 0 {
+			_ = os.Remove(folder) // fails if it holds anything else
+			left -= size
 		}
 	}
 	for folder := range l.Folders {
@@ -118,11 +122,11 @@ func removeIfThere(path string) error {
 	return nil
 }
 
-// create opens a file for reading and writing, making it and its folder if need be.
-func create(path string) (file *os.File, madeFolder bool, err error) {
+// create opens a file with flags, making it and its folder if need be.
+func create(path string, flags int, mode uint32) (file *os.File, madeFolder bool, err error) {
 	// An eviction may remove the new folder while it is still empty.
 	for range 3 {
-		if file, err = openPlain(path, unix.O_RDWR|unix.O_CREAT); !errors.Is(err, fs.ErrNotExist) {
+		if file, err = openPlain(path, flags|unix.O_CREAT, mode); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -131,4 +135,14 @@ func create(path string) (file *os.File, madeFolder bool, err error) {
 		madeFolder = true
 	}
 	return file, madeFolder, err
+}
+
+// openPlain is os.OpenFile without its five system calls that try to hand a
+// regular file to the network poller.
+func openPlain(path string, flags int, mode uint32) (*os.File, error) {
+	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, mode)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }

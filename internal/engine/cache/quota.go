@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -156,12 +157,12 @@ func updateLedger(dir string, update func(*ledger)) error {
 func lockLedger(dir string) (*os.File, error) {
 	path := filepath.Join(dir, LedgerName)
 	for start := time.Now(); ; time.Sleep(time.Millisecond) {
-		file, _, err := create(path)
+		file, _, err := create(path, unix.O_RDWR, 0o600)
 		if err != nil {
 			return nil, err
 		}
 		// On a filesystem without locks, a lost update lasts until the next count.
-		if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK {
+		if !errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 			return file, nil
 		}
 		file.Close()

@@ -54,10 +54,11 @@ type Fetcher struct {
 	pins    *lru.Cache[string, pin]
 	gone    *lru.Cache[version, struct{}] // so that an old listing is not believed
 
-	claimed, fetched, requests, hits, misses atomic.Int64
+	reserved, fetched, requests, hits, misses atomic.Int64
 
 	mu       sync.Mutex
 	volatile map[cache.Name]struct{} // deleted from the disk at Close
+	pinning  map[string]*pinRequest  // by key
 }
 
 type version struct{ key, name string }
@@ -80,6 +81,7 @@ func newPin(key string, stored store.Object) pin {
 // New returns a Fetcher.
 func New(options Options) *Fetcher {
 	f := &Fetcher{Options: options, objects: cache.NewRegistry[version, Object](recentObjects), volatile: map[cache.Name]struct{}{}}
+	f.pinning = map[string]*pinRequest{}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.pins, _ = lru.New[string, pin](maxPins) // fails only for a size below 1
 	f.gone, _ = lru.New[version, struct{}](maxPins)
@@ -122,29 +124,6 @@ func (f *Fetcher) Known(url string, listed *store.Object) *Object {
 	return nil
 }
 
-// Pin asks the store for the current version, which Known then gives until the
-// store says that it is gone.
-func (f *Fetcher) Pin(ctx context.Context, url string) (*Object, error) {
-	stored, err := f.Store.Stat(ctx, url)
-	if err != nil {
-		return nil, err
-	}
-	p := newPin(f.Store.Key(url), stored)
-	if first, raced, _ := f.pins.PeekOrAdd(p.key, p); raced {
-		p = first
-	}
-	return f.object(p), nil
-}
-
-// Current returns the version that the store has now, and pins nothing.
-func (f *Fetcher) Current(ctx context.Context, url string) (*Object, error) {
-	stored, err := f.Store.Stat(ctx, url)
-	if err != nil {
-		return nil, err
-	}
-	return f.object(newPin(f.Store.Key(url), stored)), nil
-}
-
 // Folder returns the key of the folder that holds the object with this key.
 func Folder(key string) string { return key[:strings.LastIndexByte(key, '/')+1] }
 
@@ -155,12 +134,12 @@ func (f *Fetcher) object(p pin) *Object {
 			tracker: readahead.Tracker{Pool: f.Readahead, Max: maxAhead, Step: maxRequest},
 		}
 		o.id = tree.ID{Folder: Folder(p.key), Name: p.key, Version: p.name, Volatile: p.Version == ""}
-		o.whole.turn.L = &o.whole.mu
+		o.whole.progress.L = &o.whole.mu
 		o.owner.Store(uint64(cache.NewOwner()))
 		if !p.Local {
 			o.disk, o.name = f.Disk, cache.NameOf("stored", o.id.Name, o.id.Version)
 		}
-		if o.id.Volatile {
+		if o.id.Volatile && o.disk != nil {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			f.volatile[o.name] = struct{}{}
@@ -177,21 +156,32 @@ func (f *Fetcher) unpin(v version) {
 	}
 }
 
-// claim sets aside up to size bytes of the fetch limit, in whole blocks unless
+// reserve sets aside up to size bytes of the fetch limit, in whole blocks unless
 // all of it fits.
-func (f *Fetcher) claim(size int64) (int64, error) {
+func (f *Fetcher) reserve(size int64) (int64, error) {
 	for {
-		claimed, granted := f.claimed.Load(), size
-		if f.Limit > 0 && claimed+size > f.Limit {
-			granted = (f.Limit - claimed) / cache.BlockSize * cache.BlockSize
+		reserved, granted := f.reserved.Load(), size
+		if f.Limit > 0 && reserved+size > f.Limit {
+			granted = (f.Limit - reserved) / cache.BlockSize * cache.BlockSize
 		}
 		if granted == 0 {
-			return 0, fmt.Errorf("%w: --fetch-limit allows no more, after %s", fault.ErrLimit, humanize.IBytes(uint64(claimed)))
+			return 0, fmt.Errorf("%w: --fetch-limit allows no more, after %s", fault.ErrLimit, humanize.IBytes(uint64(reserved)))
 		}
-		if f.claimed.CompareAndSwap(claimed, claimed+granted) {
+		if f.reserved.CompareAndSwap(reserved, reserved+granted) {
 			return granted, nil
 		}
 	}
+}
+
+// OutlastOutage calls try, and once more if that joined shared work near the end
+// of an outage. Every caller is owed a wait of its own before it is given
+// fault.ErrUnavailable.
+func (f *Fetcher) OutlastOutage(try func() error) error {
+	since := time.Now()
+	if err := try(); !f.JoinedLate(err, since) {
+		return err
+	}
+	return try()
 }
 
 // JoinedLate reports whether err is the end of an outage that the caller, who

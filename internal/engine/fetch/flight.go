@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,30 +18,43 @@ import (
 type flight struct {
 	next, end int64 // next changes under the object's lock
 	waiters   cache.Waiters
+
+	// owner is the object's when the flight began. After Forget they differ, and
+	// nothing that the flight brings is used.
+	owner  cache.Owner
+	ctx    context.Context
+	cancel context.CancelFunc
+	disk   *cache.Handle
 }
+
+func (f *flight) key(n int64) cache.Key { return cache.Key{Owner: f.owner, Block: n} }
+
+func (o *Object) isStale(f *flight) bool { return f.key(0) != o.key(0) }
 
 func (o *Object) flightFor(n int64) *flight {
 	for _, f := range o.flights {
-		if f.next <= n && n < f.end {
+		if f.next <= n && n < f.end && !o.isStale(f) {
 			return f
 		}
 	}
 	return nil
 }
 
-// launch is called with the lock held.
-func (o *Object) launch(first, end int64) (*flight, error) {
-	f := &flight{next: first, end: end}
+// launch starts a flight, which runs prelude first unless that is nil. The lock
+// is held.
+func (o *Object) launch(first, end int64, prelude func(*flight) error) (*flight, error) {
+	f := &flight{next: first, end: end, owner: o.key(0).Owner}
+	f.ctx, f.cancel = context.WithCancel(o.fetcher.ctx)
+	f.disk = o.disk.Open(o.name, func() bool { return o.isStale(f) })
 	err := o.fetcher.spawn(func() {
-		err := o.fly(f)
-		if errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
-			o.fetcher.unpin(o.version)
+		var err error
+		if prelude != nil {
+			err = prelude(f)
 		}
-		defer o.whole.moved()
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.flights = slices.DeleteFunc(o.flights, func(other *flight) bool { return other == f })
-		f.waiters.Dismiss(err)
+		if err == nil {
+			err = o.fly(f)
+		}
+		o.land(f, err)
 	})
 	if err == nil {
 		o.flights = append(o.flights, f)
@@ -48,17 +62,34 @@ func (o *Object) launch(first, end int64) (*flight, error) {
 	return f, err
 }
 
+func (o *Object) land(f *flight, err error) {
+	f.cancel()
+	f.disk.Close()
+	if errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
+		o.fetcher.unpin(o.version)
+	}
+	defer o.whole.moved()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.isStale(f) {
+		err = nil // its waiters start another
+	}
+	o.flights = slices.DeleteFunc(o.flights, func(other *flight) bool { return other == f })
+	f.waiters.Dismiss(err)
+}
+
 func (o *Object) fly(f *flight) error {
 	for ; f.next < f.end; o.whole.moved() {
-		if o.fromCache(f) {
-			continue
-		}
-		var err error
-		if o.whole.needed.Load() {
+		err := f.ctx.Err()
+		switch {
+		case err != nil || o.fromCache(f):
+		case o.whole.needed.Load():
 			err = o.fromWholeBody(f)
-		} else if err = o.fromStore(f); errors.Is(err, store.ErrNoRanges) {
-			o.whole.needed.Store(true)
-			continue
+		default:
+			if err = o.fromStore(f); errors.Is(err, store.ErrNoRanges) {
+				o.whole.needed.Store(true)
+				continue
+			}
 		}
 		if err != nil {
 			return err
@@ -69,10 +100,13 @@ func (o *Object) fly(f *flight) error {
 
 // fromCache delivers the flight's next block if that needs no request.
 func (o *Object) fromCache(f *flight) bool {
-	b := o.fetcher.Memory.Get(o.key(f.next))
+	b := o.fetcher.Memory.Get(f.key(f.next))
 	if b == nil {
+		if o.disk == nil || !f.disk.Has(f.next) {
+			return false
+		}
 		b = o.fetcher.Memory.Take()
-		data := o.disk.Get(o.name, f.next, b.Data)
+		data := f.disk.Get(f.next, b.Data)
 		if int64(len(data)) != o.extent(f.next, f.next+1) {
 			b.Release()
 			return false
@@ -80,49 +114,72 @@ func (o *Object) fromCache(f *flight) bool {
 		b.Data = data
 		o.fetcher.hits.Add(1)
 	}
-	o.fetcher.Memory.PutAhead(o.key(f.next), b)
+	o.fetcher.Memory.PutAhead(f.key(f.next), b)
 	o.deliver(f, b)
 	b.Release()
 	return true
 }
 
-// fromStore makes one request, for as many of the next blocks as the disk lacks.
+// fromStore makes one request, for as many of the next blocks as the disk lacks
+// and no other process is fetching. If another has the very next, it only pauses.
 func (o *Object) fromStore(f *flight) error {
-	size := o.extent(f.next, f.next+1+o.disk.Missing(o.name, f.next+1, f.end))
+	blocks, busy := f.disk.Claim(f.next, f.end)
+	if busy {
+		return cache.Pause(f.ctx)
+	} else if blocks == 0 && o.fromCache(f) {
+		return nil
+	}
+	end := f.next + max(blocks, 1)
+	writer := o.startWriter(f, end)
+	defer writer.close()
+	size := o.extent(f.next, end)
 	if !o.stored.Local {
 		var err error
-		if size, err = o.fetcher.claim(size); err != nil {
+		if size, err = o.fetcher.reserve(size); err != nil {
 			return fmt.Errorf("%s: %w", o.id.Name, err)
 		}
-		defer func() { o.fetcher.claimed.Add(-size) }()
 	}
-	body, err := o.open(f.next, size)
+	body, err := o.open(f.ctx, f.next, size)
 	if err != nil {
+		o.unreserve(size)
 		return err
 	}
+	return o.receiveAll(f, body, size, writer)
+}
+
+func (o *Object) unreserve(size int64) {
+	if !o.stored.Local {
+		o.fetcher.reserved.Add(-size)
+	}
+}
+
+func (o *Object) open(ctx context.Context, first, size int64) (io.ReadCloser, error) {
+	if !o.stored.Local {
+		o.fetcher.requests.Add(1)
+	}
+	return o.fetcher.Store.Open(ctx, o.stored, first*cache.BlockSize, size)
+}
+
+// receiveAll takes in and closes a body of size bytes, which are reserved, and
+// start at the flight's next block.
+func (o *Object) receiveAll(f *flight, body io.ReadCloser, size int64, writer *diskWriter) error {
 	defer body.Close()
 	for size > 0 {
-		n := f.next
-		if err := o.receive(body, n, f); err != nil {
+		b, err := o.receive(body, f.next, f)
+		if err != nil {
+			o.unreserve(size)
 			return err
 		}
-		size -= o.extent(n, n+1)
+		size -= int64(len(b.Data))
+		writer.add(b)
 	}
 	return nil
 }
 
-func (o *Object) open(first, size int64) (io.ReadCloser, error) {
-	if !o.stored.Local {
-		o.fetcher.requests.Add(1)
-	}
-	return o.fetcher.Store.Open(o.fetcher.ctx, o.stored, first*cache.BlockSize, size)
-}
-
-// receive caches block n, which body is about to give, and delivers it if it is
-// the flight's next.
-func (o *Object) receive(body io.Reader, n int64, f *flight) error {
-	key, b := o.key(n), o.fetcher.Memory.Take()
-	defer b.Release()
+// receive lends block n, which body is about to give. It puts it in memory, and
+// delivers it if it is the flight's next.
+func (o *Object) receive(body io.Reader, n int64, f *flight) (*cache.Block, error) {
+	b := o.fetcher.Memory.Take()
 	b.Data = b.Data[:o.extent(n, n+1)]
 	// Not io.ReadFull, which drops an error that comes with the last bytes.
 	for got := 0; got < len(b.Data); {
@@ -131,29 +188,29 @@ func (o *Object) receive(body io.Reader, n int64, f *flight) error {
 			o.fetcher.fetched.Add(int64(more))
 		}
 		if err == io.EOF && got < len(b.Data) {
-			return fmt.Errorf("%s: %w: the reply ended early", o.id.Name, fault.ErrUnavailable)
-		} else if err != nil && err != io.EOF {
-			return err
+			err = fmt.Errorf("%s: %w: the reply ended early", o.id.Name, fault.ErrUnavailable)
+		}
+		if err != nil && err != io.EOF {
+			b.Release()
+			return nil, err
 		}
 	}
 	if !o.stored.Local {
 		o.fetcher.misses.Add(1)
 	}
-	o.fetcher.Memory.PutAhead(key, b)
+	o.fetcher.Memory.PutAhead(f.key(n), b)
 	if n == f.next {
 		o.deliver(f, b)
 	}
-	o.disk.Put(o.name, n, b.Data)
-	if key != o.key(n) {
-		o.disk.Remove(o.name) // Forget came in between
-	}
-	return nil
+	return b, nil
 }
 
 func (o *Object) deliver(f *flight, b *cache.Block) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	f.waiters.Deliver(f.next, b)
+	if !o.isStale(f) {
+		f.waiters.Deliver(f.next, b)
+	}
 	f.next++
 }
 

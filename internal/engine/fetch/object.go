@@ -6,7 +6,6 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
@@ -20,6 +19,9 @@ const (
 	minRequest = 2 << 20
 	maxRequest = 4 << 20
 	maxAhead   = 16 * maxRequest
+
+	// maxFlights stops readahead from piling up on an object that does not answer.
+	maxFlights = 128
 )
 
 // Object is one version of a stored object. It implements tree.Bytes.
@@ -63,7 +65,13 @@ func (o *Object) Local() bool { return o.stored.Local }
 // Forget drops the cached bytes and the pin, for when the bytes turn out to be
 // bad: they may have been damaged on the way, or been mended since.
 func (o *Object) Forget() {
+	// The lock keeps a new flight from finding the old blocks on disk.
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	o.owner.Store(uint64(cache.NewOwner()))
+	for _, f := range o.flights {
+		f.cancel()
+	}
 	o.disk.Remove(o.name)
 	o.fetcher.unpin(o.version)
 }
@@ -98,11 +106,13 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 			return b, nil
 		}
 		o.tracker.Waited(off)
-		since := time.Now()
-		b, err := o.await(ctx, n)
-		if o.fetcher.JoinedLate(err, since) {
-			return o.await(ctx, n)
-		}
+		var b *cache.Block
+		err := o.fetcher.OutlastOutage(func() (err error) {
+			for b == nil && err == nil {
+				b, err = o.await(ctx, n)
+			}
+			return err
+		})
 		return b, err
 	})
 }
@@ -114,7 +124,7 @@ func (o *Object) prepare(from, to, window int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	wanted := func(n int64) bool { return o.flightFor(n) == nil && !o.fetcher.Memory.Keep(o.key(n)) }
-	for n, last := from/cache.BlockSize, cache.Blocks(to); n < last; n++ {
+	for n, last := from/cache.BlockSize, cache.Blocks(to); n < last && len(o.flights) < maxFlights; n++ {
 		if !wanted(n) {
 			continue
 		}
@@ -126,7 +136,7 @@ func (o *Object) prepare(from, to, window int64) {
 		for end < limit && wanted(end) {
 			end++
 		}
-		if _, err := o.launch(n, end); err != nil {
+		if _, err := o.launch(n, end, nil); err != nil {
 			return // await meets the same error
 		}
 		n = end - 1
@@ -134,7 +144,8 @@ func (o *Object) prepare(from, to, window int64) {
 }
 
 // await waits for block n, which is handed over directly, so that no amount
-// of eviction can keep it from arriving.
+// of eviction can keep it from arriving. Neither a block nor an error means
+// that Forget came in between.
 func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	o.mu.Lock()
 	if b := o.fetcher.Memory.Get(o.key(n)); b != nil {
@@ -144,7 +155,7 @@ func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	f := o.flightFor(n)
 	if f == nil {
 		var err error
-		if f, err = o.launch(n, n+1); err != nil {
+		if f, err = o.launch(n, n+1, nil); err != nil {
 			o.mu.Unlock()
 			return nil, err
 		}

@@ -1,8 +1,177 @@
 package fetch
 
-import "context"
+import (
+	"context"
 
-// PinAndRead is Pin for a caller that will read the start of the object.
+	"dsfs/internal/engine/cache"
+	"dsfs/internal/store"
+)
+
+// Pin asks the store for the current version, which Known then gives until the
+// store says that it is gone. Concurrent calls for one object share a request.
+func (f *Fetcher) Pin(ctx context.Context, url string) (*Object, error) { return f.pin(ctx, url, 0) }
+
+// PinAndRead is Pin for a caller that will read the start of the object. The
+// same request brings the first block, unless the disk cache may have it or the
+// fetch limit has no room for it.
 func (f *Fetcher) PinAndRead(ctx context.Context, url string) (*Object, error) {
-	return f.Pin(ctx, url)
+	return f.pin(ctx, url, cache.BlockSize)
+}
+
+// Current returns the version that the store has now, and pins nothing.
+func (f *Fetcher) Current(ctx context.Context, url string) (*Object, error) {
+	return f.CurrentAndRead(ctx, url, 0)
+}
+
+// CurrentAndRead is to Current as PinAndRead is to Pin, for the first n bytes,
+// which are whole blocks.
+func (f *Fetcher) CurrentAndRead(ctx context.Context, url string, n int64) (*Object, error) {
+	key := f.Store.Key(url)
+	if n == 0 || f.IsLocal(url) {
+		return f.stat(ctx, url)
+	}
+	marker := cache.NameOf("seen", key)
+	if !f.Disk.Mark(marker) {
+		defer f.Disk.AwaitMark(ctx, marker)
+		return f.stat(ctx, url)
+	}
+	n, err := f.reserve(n)
+	if err != nil {
+		f.Disk.Settle(marker, false)
+		return f.stat(ctx, url)
+	}
+	o, err := f.statAndRead(ctx, url, n, func() { f.Disk.Settle(marker, true) })
+	if err != nil {
+		f.Disk.Settle(marker, false)
+	}
+	return o, err
+}
+
+func (f *Fetcher) stat(ctx context.Context, url string) (*Object, error) {
+	stored, err := f.Store.Stat(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	return f.object(newPin(f.Store.Key(url), stored)), nil
+}
+
+// statAndRead returns once the version is known, and leaves the first n bytes,
+// which are reserved, to a flight. That calls claimed when it has claimed them.
+func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed func()) (*Object, error) {
+	// The body outlives the caller's wait.
+	request, cancel := context.WithCancel(f.ctx)
+	detach := context.AfterFunc(ctx, cancel)
+	stored, body, err := store.StatOpen(request, f.Store, url, n)
+	if !detach() && err == nil {
+		body.Close()
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		cancel()
+		f.reserved.Add(-n)
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, err
+	}
+	o, size := f.object(newPin(f.Store.Key(url), stored)), min(n, stored.Size)
+	f.reserved.Add(size - n)
+	f.requests.Add(1)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_, err = o.launch(0, cache.Blocks(size), func(first *flight) error {
+		defer cancel()
+		context.AfterFunc(first.ctx, cancel)
+		first.disk.Claim(0, first.end)
+		claimed()
+		writer := o.startWriter(first, first.end)
+		defer writer.close()
+		return o.receiveAll(first, body, size, writer)
+	})
+	if err != nil {
+		body.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+// pinRequest is one request for a version, which ends early if all who wait for
+// it give up.
+type pinRequest struct {
+	waiters int // guarded by the Fetcher's lock
+	cancel  context.CancelFunc
+	done    chan struct{}
+	object  *Object
+	err     error
+}
+
+func (f *Fetcher) pin(ctx context.Context, url string, n int64) (o *Object, err error) {
+	key := f.Store.Key(url)
+	err = f.OutlastOutage(func() error {
+		r, err := f.joinPin(key, url, n)
+		if err != nil {
+			return err
+		}
+		defer f.leavePin(key, r)
+		select {
+		case <-r.done:
+			o = r.object
+			return r.err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+	return o, err
+}
+
+func (f *Fetcher) joinPin(key, url string, n int64) (*pinRequest, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.ctx.Err(); err != nil {
+		return nil, err
+	}
+	r := f.pinning[key]
+	if r == nil {
+		ctx, cancel := context.WithCancel(f.ctx)
+		r = &pinRequest{cancel: cancel, done: make(chan struct{})}
+		f.pinning[key] = r
+		f.flights.Go(func() {
+			defer close(r.done)
+			r.object, r.err = f.requestPin(ctx, url, n)
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.dropPinRequest(key, r)
+		})
+	}
+	r.waiters++
+	return r, nil
+}
+
+func (f *Fetcher) leavePin(key string, r *pinRequest) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if r.waiters--; r.waiters == 0 {
+		r.cancel()
+		f.dropPinRequest(key, r)
+	}
+}
+
+func (f *Fetcher) dropPinRequest(key string, r *pinRequest) {
+	if f.pinning[key] == r {
+		delete(f.pinning, key)
+	}
+}
+
+func (f *Fetcher) requestPin(ctx context.Context, url string, n int64) (*Object, error) {
+	if f.pins.Contains(f.Store.Key(url)) {
+		n = 0 // a request that has just ended may be bringing the block
+	}
+	o, err := f.CurrentAndRead(ctx, url, n)
+	if err != nil {
+		return nil, err
+	}
+	if first, raced, _ := f.pins.PeekOrAdd(o.version.key, pin{o.stored, o.version}); raced {
+		o = f.object(first)
+	}
+	return o, nil
 }

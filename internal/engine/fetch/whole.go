@@ -13,17 +13,17 @@ import (
 // wholeBodyIdle is how long an unread whole body keeps its connection.
 const wholeBodyIdle = time.Minute
 
-// wholeBody serves an object whose server ignores Range. Flights take turns at
+// wholeBody serves an object whose server ignores Range. Flights share
 // one reply that runs from the start, and cache every block that they pass, so
 // that a scan still fetches the object once.
 type wholeBody struct {
 	needed atomic.Bool
 
-	mu   sync.Mutex // held across the network, but only by flights
-	turn sync.Cond  // on mu; signalled whenever a flight has moved or ended
-	body io.ReadCloser
-	next int64
-	idle *time.Timer
+	mu       sync.Mutex // held across the network, but only by flights
+	progress sync.Cond  // on mu; signalled whenever a flight has moved or ended
+	body     io.ReadCloser
+	next     int64
+	idle     *time.Timer
 }
 
 // fromWholeBody delivers the flight's next block.
@@ -33,14 +33,14 @@ func (o *Object) fromWholeBody(f *flight) error {
 	defer w.mu.Unlock()
 	// The earliest flight goes first, or it might have to start over.
 	for o.hasFlightIn(w.next, f.next) {
-		w.turn.Wait()
+		w.progress.Wait()
 	}
 	if o.fromCache(f) {
 		return nil // another flight passed it meanwhile
 	}
 	if w.body == nil || w.next > f.next {
 		w.close()
-		body, err := o.open(0, o.stored.Size)
+		body, err := o.open(o.fetcher.ctx, 0, o.stored.Size)
 		if err != nil {
 			return err
 		}
@@ -63,12 +63,12 @@ func (o *Object) fromWholeBody(f *flight) error {
 	return nil
 }
 
-// moved wakes the flights that wait for their turn.
+// moved wakes the flights that wait for an earlier one.
 func (w *wholeBody) moved() {
 	if w.needed.Load() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.turn.Broadcast()
+		w.progress.Broadcast()
 	}
 }
 
@@ -84,10 +84,15 @@ func (o *Object) hasFlightIn(first, end int64) bool {
 }
 
 func (o *Object) receiveWithinLimit(body io.Reader, n int64, f *flight) error {
-	if _, err := o.fetcher.claim(o.extent(n, n+1)); err != nil {
+	if _, err := o.fetcher.reserve(o.extent(n, n+1)); err != nil {
 		return fmt.Errorf("%s: %w", o.id.Name, err)
 	}
-	return o.receive(body, n, f)
+	b, err := o.receive(body, n, f)
+	if err == nil {
+		f.disk.Put(n, b.Data)
+		b.Release()
+	}
+	return err
 }
 
 func (w *wholeBody) close() {

@@ -120,7 +120,10 @@ func Inspect(cacheDir string) (Usage, error) {
 		return Usage{}, err
 	}
 	indexes, err := cache.List(dir, folderNames, indexNames)
-	usage := Usage{DataBytes: segments.Size(), DataFiles: int64(len(segments.Files)), IndexBytes: indexes.Size(), IndexFiles: int64(len(indexes.Files))}
+	usage := Usage{DataBytes: segments.Size(), IndexBytes: indexes.Size(), IndexFiles: int64(len(indexes.Files))}
+	for _, file := range segments.Files {
+		usage.DataFiles += min(file.Size, 1) // an empty one is only a marker
+	}
 	usage.EvictableBytes = evictable(indexes).Size() + cache.Allocated(filepath.Join(dir, rowsName))
 	for _, table := range []string{rowsName, keptRowsName} {
 		size := cache.Allocated(filepath.Join(dir, table))

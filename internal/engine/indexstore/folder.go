@@ -1,7 +1,6 @@
 package indexstore
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"dsfs/index"
+	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/fetch"
 )
@@ -17,10 +17,11 @@ const (
 	// maxFolders and maxWeight bound what is remembered of one store's folders.
 	maxFolders = 16 << 10
 	maxWeight  = 16 << 20
-	// maxInMemory is the largest summary, of 55,000 rows, that is not put in a
-	// scratch file. One in a scratch file weighs fileWeight.
-	maxInMemory = 4 << 20
-	fileWeight  = 128 << 10
+	// maxInMemory is the largest summary, of 13,000 rows, that is not put in a
+	// scratch file.
+	maxInMemory = 1 << 20
+	// firstRequest covers a summary of 110,000 rows.
+	firstRequest = 8 << 20
 
 	// A folder in which listAfter indexes were missing is listed, if it has at
 	// most maxListed files, so that its other cold files cost no request.
@@ -65,10 +66,8 @@ func (r *remote) reweigh(key index.Key, f *folder) {
 		return
 	}
 	weight := int64(len(f.listed)) * 32
-	if f.summary != nil && f.summary.content.Size() > maxInMemory {
-		weight += fileWeight
-	} else if f.summary != nil {
-		weight += f.summary.content.Size()
+	if f.summary != nil {
+		weight += min(f.summary.content.Size(), maxInMemory)
 	}
 	r.weight, f.weight = r.weight+weight-f.weight, weight
 	for r.weight > maxWeight {
@@ -123,7 +122,11 @@ func (r *remote) refresh(key index.Key, f *folder, known *summary) {
 // readSummary copies and checks a summary, unless it is still the known one.
 func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*summary, error) {
 	var s *summary
-	err := r.read(ctx, url, func(object *fetch.Object) (err error) {
+	first := int64(firstRequest)
+	if known != nil {
+		first = 0
+	}
+	err := r.read(ctx, url, first, func(object *fetch.Object) (err error) {
 		if s = known; known != nil && known.version == object.ID().Version {
 			return nil
 		}
@@ -132,8 +135,8 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 		if _, err := index.OpenSummary(ctx, source, size); err != nil {
 			return err
 		}
-		s, err = r.newSummary(ctx, size, func(out io.Writer) error {
-			buffer := make([]byte, min(size, 2*maxInMemory))
+		s, err = r.newSummary(ctx, func(out io.Writer) error {
+			buffer := make([]byte, min(size, pieceSize))
 			for off := int64(0); off < size; off += int64(len(buffer)) {
 				piece := buffer[:min(size-off, int64(len(buffer)))]
 				if err := source(ctx, piece, off); err != nil {
@@ -157,30 +160,16 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 	return s, nil
 }
 
-// newSummary holds what write gives, which is about size bytes. A scratch file
-// is closed once the summary is garbage.
-func (s *shared) newSummary(ctx context.Context, size int64, write func(io.Writer) error) (*summary, error) {
-	var content *io.SectionReader
-	if size <= maxInMemory {
-		buffer := bytes.NewBuffer(make([]byte, 0, size))
-		if err := write(buffer); err != nil {
-			return nil, err
-		}
-		content = io.NewSectionReader(bytes.NewReader(buffer.Bytes()), 0, int64(buffer.Len()))
-	} else {
-		file, err := s.scratch()
-		if err != nil {
-			return nil, err
-		}
-		if err = write(file); err == nil {
-			size, err = file.Seek(0, io.SeekCurrent)
-		}
-		if err != nil {
-			file.Close()
-			return nil, err
-		}
-		content = io.NewSectionReader(file, 0, size)
+// newSummary holds what write gives. A scratch file is closed once the summary
+// is garbage.
+func (s *shared) newSummary(ctx context.Context, write func(io.Writer) error) (*summary, error) {
+	spool := table.NewSpool(table.Space{Memory: maxInMemory, Scratch: s.scratch})
+	if err := write(spool); err != nil {
+		spool.Close()
+		return nil, err
 	}
+	content := io.NewSectionReader(spool, 0, spool.Size())
+	// This first read also flushes the spool, which makes later ones safe to share.
 	opened, err := index.OpenSummary(ctx, index.SourceOf(content), content.Size())
 	return &summary{Summary: opened, content: content}, err
 }

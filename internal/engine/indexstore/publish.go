@@ -16,6 +16,7 @@ import (
 
 	"dsfs/index"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
 	"dsfs/internal/store"
 )
@@ -228,9 +229,9 @@ func (r *remote) merge(ctx context.Context, folder index.Key, s *summary, files 
 			rows = append(rows, more...)
 		}
 		if len(rows) >= maxUnsent || len(rows) > 0 && len(files) == 0 {
-			old, size := s, index.SummarySize(s.Len()+int64(len(rows)))
+			old := s
 			var err error
-			if s, err = r.newSummary(ctx, size, func(out io.Writer) error { return old.Merge(ctx, out, rows) }); err != nil {
+			if s, err = r.newSummary(ctx, func(out io.Writer) error { return old.Merge(ctx, out, rows) }); err != nil {
 				return nil, err
 			}
 			rows = nil
@@ -251,7 +252,7 @@ func (r *remote) readRows(ctx context.Context, folder index.Key, name string) (r
 		}
 	} else {
 		key, _ = index.ParseFileName(name)
-		err = r.read(ctx, url, func(object *fetch.Object) error {
+		err = r.read(ctx, url, cache.BlockSize, func(object *fetch.Object) error {
 			row, err := index.ReadRow(ctx, r.source(object), object.Info().Stored, key)
 			rows = []index.Row{row}
 			return err

@@ -15,6 +15,7 @@ import (
 	"dsfs/index"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
 	"dsfs/internal/store"
 )
@@ -77,7 +78,7 @@ func (r *remote) open(ctx context.Context, effort tree.Effort, f File) (*index.I
 
 // openNow asks the store, whatever it has answered before.
 func (r *remote) openNow(ctx context.Context, f File) (ix *index.Index, err error) {
-	err = r.read(ctx, r.indexURL(f.ID), func(object *fetch.Object) error {
+	err = r.read(ctx, r.indexURL(f.ID), cache.BlockSize, func(object *fetch.Object) error {
 		ix, err = index.Open(ctx, r.source(object), object.Info().Stored, f.identity())
 		return err
 	})
@@ -91,7 +92,7 @@ func isUnfit(err error) bool {
 
 func (r *remote) discard(ctx context.Context, f File, _ uint32) bool {
 	// The cached copy may be what is damaged.
-	_ = r.read(ctx, r.indexURL(f.ID), func(object *fetch.Object) error { object.Forget(); return nil })
+	_ = r.read(ctx, r.indexURL(f.ID), 0, func(object *fetch.Object) error { object.Forget(); return nil })
 	return false
 }
 
@@ -103,12 +104,12 @@ func (replacedError) Error() string { return "index was replaced while it was re
 func (replacedError) Unwrap() error { return index.ErrUnreadable }
 
 // read hands the current version of one of the store's files to parse, and
-// starts over if it is replaced meanwhile.
-func (r *remote) read(ctx context.Context, url string, parse func(*fetch.Object) error) (err error) {
+// starts over if it is replaced meanwhile. The first bytes come with the version.
+func (r *remote) read(ctx context.Context, url string, first int64, parse func(*fetch.Object) error) (err error) {
 	for range maxReplaced {
 		var object *fetch.Object
 		brief, cancel := context.WithTimeout(ctx, patience)
-		object, err = r.Fetcher.Current(brief, url)
+		object, err = r.Fetcher.CurrentAndRead(brief, url, first)
 		cancel()
 		if err != nil {
 			return err
