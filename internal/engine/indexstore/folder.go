@@ -130,7 +130,8 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 		if s = known; known != nil && known.version == object.ID().Version {
 			return nil
 		}
-		size, source := object.Info().Stored, r.source(object)
+		size := object.Info().Stored
+		source := r.source(object, size)
 		// The header is checked first, so that no other large file is copied.
 		if _, err := index.OpenSummary(ctx, source, size); err != nil {
 			return err

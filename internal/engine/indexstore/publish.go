@@ -253,7 +253,7 @@ func (r *remote) readRows(ctx context.Context, folder index.Key, name string) (r
 	} else {
 		key, _ = index.ParseFileName(name)
 		err = r.read(ctx, url, cache.BlockSize, func(object *fetch.Object) error {
-			row, err := index.ReadRow(ctx, r.source(object), object.Info().Stored, key)
+			row, err := index.ReadRow(ctx, r.source(object, 0), object.Info().Stored, key)
 			rows = []index.Row{row}
 			return err
 		})

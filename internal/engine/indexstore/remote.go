@@ -79,7 +79,7 @@ func (r *remote) open(ctx context.Context, effort tree.Effort, f File) (*index.I
 // openNow asks the store, whatever it has answered before.
 func (r *remote) openNow(ctx context.Context, f File) (ix *index.Index, err error) {
 	err = r.read(ctx, r.indexURL(f.ID), cache.BlockSize, func(object *fetch.Object) error {
-		ix, err = index.Open(ctx, r.source(object), object.Info().Stored, f.identity())
+		ix, err = index.Open(ctx, r.source(object, 0), object.Info().Stored, f.identity())
 		return err
 	})
 	return ix, err
@@ -124,9 +124,10 @@ func (r *remote) read(ctx context.Context, url string, first int64, parse func(*
 	return err
 }
 
-func (r *remote) source(object *fetch.Object) index.Source {
+// source reads an object. Bytes up to sure are fetched ahead.
+func (r *remote) source(object *fetch.Object, sure int64) index.Source {
 	return func(ctx context.Context, p []byte, off int64) error {
-		end := off + int64(len(p))
+		end := max(off+int64(len(p)), sure)
 		for piece := range slices.Chunk(p, pieceSize) {
 			brief, cancel := context.WithTimeout(ctx, patience)
 			_, err := object.ReadAt(brief, piece, off, tree.Plan{Sure: end, Limit: end})
