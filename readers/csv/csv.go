@@ -41,6 +41,8 @@ type Options struct {
 	// Strict refuses text after a closing quote, and input that ends inside
 	// quotes. Either is how a stray quote that swallows rows shows itself.
 	Strict bool
+	// KeepRaw makes Raw give every row.
+	KeepRaw bool
 	// Reserve, if not nil, is told the reader's memory before it grows.
 	Reserve func(bytes int64) error
 }
@@ -54,6 +56,8 @@ type Reader struct {
 	text        []byte // the row's fields, end to end
 	ends        []int  // where each field ends in text
 	fields      [][]byte
+	raw         []byte // what Raw gives
+	gathered    []byte // with KeepRaw, the input of a row that is read in steps
 	reserved    int64
 }
 
@@ -75,12 +79,17 @@ func (r *Reader) Line() int64 { return r.start.Lines + 1 }
 // Next is the position of the row that Read will give next.
 func (r *Reader) Next() Position { return r.next }
 
+// Raw gives the input of the last row, with its line ending, and is valid as
+// long as the row is. Without KeepRaw it is nil where it would cost a copy.
+func (r *Reader) Raw() []byte { return r.raw }
+
 // Read gives the next row, which is valid until the next call, or io.EOF. A
 // blank line is a row of no fields. Errors about the content wrap
 // fault.ErrCorrupt or fault.ErrLimit, and leave naming the Line to the caller.
 func (r *Reader) Read() ([][]byte, error) {
 	r.start = r.next
 	r.text, r.ends, r.fields = r.text[:0], r.ends[:0], r.fields[:0]
+	r.raw, r.gathered = nil, r.gathered[:0]
 	first, err := r.peek()
 	if err != nil {
 		return nil, err
@@ -90,6 +99,9 @@ func (r *Reader) Read() ([][]byte, error) {
 	}
 	if first[0] == '\r' || first[0] == '\n' {
 		return r.fields, r.endLine(first[0])
+	}
+	if r.splitSimple(first) {
+		return r.fields, nil
 	}
 	for more := true; more; {
 		if len(r.ends) == MaxFields {
@@ -106,6 +118,30 @@ func (r *Reader) Read() ([][]byte, error) {
 		from = end
 	}
 	return r.fields, nil
+}
+
+// splitSimple reads a row in place if it is a short line with no quotes, as
+// most rows are.
+func (r *Reader) splitSimple(chunk []byte) bool {
+	const longest = 4096 // bounds the search in a file whose lines end with CR
+	size := bytes.IndexByte(chunk[:min(len(chunk), longest)], '\n') + 1
+	if size == 0 {
+		return false
+	}
+	line := bytes.TrimSuffix(chunk[:size-1], []byte{'\r'})
+	if !r.options.NoQuotes && bytes.IndexByte(line, '"') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+		return false
+	}
+	from, delimiter := 0, r.options.Delimiter
+	for i, c := range line {
+		if c == delimiter {
+			r.fields, from = append(r.fields, line[from:i:i]), i+1
+		}
+	}
+	r.fields = append(r.fields, line[from:len(line):len(line)])
+	_, _ = r.in.Discard(size) // cannot fail: these bytes are buffered
+	r.raw, r.next = chunk[:size], Position{r.next.Offset + int64(size), r.next.Lines + 1}
+	return true
 }
 
 // readField reads one field and what ends it, and reports whether another follows.
@@ -211,6 +247,11 @@ func (r *Reader) peek() ([]byte, error) {
 }
 
 func (r *Reader) skip(n int) {
+	if r.options.KeepRaw {
+		text, _ := r.in.Peek(n)
+		r.gathered = append(r.gathered, text...)
+		r.raw = r.gathered
+	}
 	_, _ = r.in.Discard(n) // cannot fail: these bytes are buffered
 	r.next.Offset += int64(n)
 }
@@ -220,7 +261,7 @@ func (r *Reader) take(text []byte) error {
 	if r.next.Offset+int64(len(text))-r.start.Offset > MaxRow {
 		return fmt.Errorf("%w: a row may be at most %d MiB long (is a quote left open?)", fault.ErrLimit, MaxRow>>20)
 	}
-	if need := int64(len(r.text) + len(text) + fieldCost*len(r.ends)); need > r.reserved && r.options.Reserve != nil {
+	if need := int64(len(r.text) + len(r.gathered) + len(text) + fieldCost*len(r.ends)); need > r.reserved && r.options.Reserve != nil {
 		r.reserved = max(2*need, 1<<20)
 		if err := r.options.Reserve(r.reserved); err != nil {
 			return err

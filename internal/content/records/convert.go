@@ -1,0 +1,208 @@
+package records
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
+	"dsfs/readers"
+)
+
+const (
+	// spacing is the distance between checkpoints. They are a few bytes each, so
+	// it is set by what a replay may cost.
+	spacing = 1 << 20
+	// buffers is the memory that any conversion needs, besides a long record.
+	buffers = 8 * chunkSize
+	// listedRecords is how many records give their fields to an error message.
+	listedRecords = 1000
+)
+
+// conversion is a file that is made from the records of a text file. Its
+// checkpoints are positions in that file.
+type conversion struct {
+	input tree.File
+	open  opener
+	// fields are those that each record is read for; nil means all.
+	fields []string
+	// optional lets a field be absent from all records.
+	optional bool
+	// header, if not nil, writes what goes before the first record.
+	header func(r *renderer, columns []column, stored []byte)
+	// passes, if not nil, chooses records by the value of the only field.
+	passes func(v value, scratch []byte) (bool, error)
+	render func(*renderer, *record)
+
+	// absent keeps an ErrNoField, since finding it took a pass over the input.
+	absent atomic.Pointer[error]
+}
+
+// produce gives the file. step names it, with its revision and its parameters.
+func (c *conversion) produce(w engine.Workspace, name, step string) tree.File {
+	from := c.input.Info()
+	return w.Produce(engine.Producer{
+		ID:     c.input.ID().Then(name + "/" + step),
+		Info:   tree.Info{Source: from.Source, Codec: name, ModTime: from.ModTime},
+		Inputs: tree.AsInputs(c.input), Extent: max(tree.Known(c.input).Size, 0), Run: c.run,
+	})
+}
+
+func (c *conversion) run(ctx context.Context, job readers.Job) error {
+	if err := c.absent.Load(); err != nil {
+		return *err
+	}
+	if err := job.Reserve(buffers); err != nil {
+		return err
+	}
+	from, err := positionOf(job.From)
+	if err != nil {
+		return err
+	}
+	p := &pass{conversion: c, ctx: ctx, job: job, written: job.From.Out}
+	p.renderer = renderer{out: bufio.NewWriterSize(p, chunkSize), scratch: make([]byte, scratchSize)}
+	p.start(from)
+	defer func() { p.source.close() }()
+	err = p.convert(from.offset == 0)
+	if p.stopped != nil {
+		return p.stopped
+	}
+	if flushErr := p.out.Flush(); flushErr != nil || err == io.EOF {
+		return flushErr
+	}
+	if errors.Is(err, ErrNoField) {
+		err = fmt.Errorf("%s: %w", c.input.Info().Source, err)
+		c.absent.Store(&err)
+		return err
+	}
+	return fmt.Errorf("%s: %w", trace(ctx, c.input, p.source.line()), err)
+}
+
+// pass is one run of a conversion.
+type pass struct {
+	*conversion
+	renderer
+	ctx     context.Context
+	job     readers.Job
+	source  source
+	written int64
+	// stopped is a failure of the input or of the job, which is no fault of a record.
+	stopped error
+}
+
+func (p *pass) start(at position) {
+	reserve := func(bytes int64) error { return p.job.Reserve(buffers + bytes) }
+	p.source = p.open(input{p, reserve}, at, p.fields)
+}
+
+// Write is the job's writer.
+func (p *pass) Write(text []byte) (n int, err error) {
+	n, p.stopped = p.job.Out.Write(text)
+	p.written += int64(n)
+	return n, p.stopped
+}
+
+// ReadAt reads the input. That may cost a download, so it first gives readers
+// what is ready, which also stops a job that nobody needs any more.
+func (p *pass) ReadAt(text []byte, off int64) (int, error) {
+	if err := p.out.Flush(); err != nil {
+		return 0, err
+	}
+	n, err := p.input.ReadAt(p.ctx, text, off, tree.Plan{})
+	if err != nil && err != io.EOF {
+		p.stopped = err
+	}
+	return n, err
+}
+
+// convert ends with io.EOF if all is well.
+func (p *pass) convert(fromStart bool) error {
+	rec, err := p.source.next()
+	if err == nil && fromStart && p.job.Mark != nil && !p.optional && slices.ContainsFunc(rec.values, isMissing) {
+		if err = p.findFields(rec); err == nil {
+			p.source.close()
+			p.start(position{})
+			rec, err = p.source.next()
+		}
+	}
+	if fromStart && p.header != nil && (err == nil || err == io.EOF) {
+		columns, stored := p.source.header()
+		p.header(&p.renderer, columns, stored)
+	}
+	// Input counts too, so that a seek stays short where few records pass.
+	pacer, last := readers.NewPacer(p.job, spacing, 0), p.job.From.Out
+	for ; err == nil; rec, err = p.source.next() {
+		if p.passes != nil {
+			if isMissing(rec.values[0]) {
+				continue
+			}
+			if ok, err := p.passes(rec.values[0], p.scratch); err != nil {
+				return err
+			} else if !ok {
+				continue
+			}
+		}
+		if p.render(&p.renderer, rec); p.stopped != nil {
+			return p.stopped
+		}
+		out, at := p.written+int64(p.out.Buffered()), p.source.position()
+		if out-last >= min(chunkSize/2, spacingOf(p.job)) && pacer.Due(out+at.offset/4, at.offset) {
+			if p.stopped = p.job.Mark(readers.Checkpoint{Out: out, In: at.offset, State: at.state()}); p.stopped != nil {
+				return p.stopped
+			}
+			last = out
+		}
+	}
+	return err
+}
+
+func spacingOf(job readers.Job) int64 {
+	if job.Spacing > 0 {
+		return job.Spacing
+	}
+	return spacing
+}
+
+func isMissing(v value) bool { return v.kind == missing }
+
+// findFields reads on from the first record until each field has been in one.
+// Nothing is written before that, so that a reader that stops early, as head
+// does, never takes the blanks of a misspelt field for data.
+func (p *pass) findFields(rec *record) (err error) {
+	var have fieldList
+	seen := make([]bool, len(p.fields))
+	for n := 0; err == nil; n++ {
+		for i, v := range rec.values {
+			seen[i] = seen[i] || !isMissing(v)
+		}
+		if !slices.Contains(seen, false) {
+			return nil
+		}
+		if n < listedRecords {
+			p.source.describe(&have)
+		}
+		rec, err = p.source.next()
+	}
+	if err == io.EOF {
+		return have.lacks(p.fields[slices.Index(seen, false)])
+	}
+	return err
+}
+
+// traceable is a file made of others that knows where its lines come from.
+type traceable interface {
+	Trace(ctx context.Context, line int64) string
+}
+
+// trace names a line of input, counted from 1, for a message.
+func trace(ctx context.Context, input tree.File, line int64) string {
+	if joined, ok := input.(traceable); ok {
+		return joined.Trace(ctx, line)
+	}
+	return fmt.Sprintf("%s: line %d", input.Info().Source, line)
+}

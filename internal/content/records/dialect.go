@@ -1,0 +1,93 @@
+package records
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"dsfs/readers/csv"
+)
+
+const (
+	// delimiters are those that a table may turn out to have.
+	delimiters = ",;\t|"
+	// sampleRows is how many rows decide a table's dialect.
+	sampleRows = 32
+	// maxTitleRows is how far down a header is looked for, to explain an error.
+	maxTitleRows = 10
+	titleHint    = "if a title stands above the header, remove it"
+)
+
+// rowShape counts a row's fields: all of them, and those up to its last value.
+type rowShape struct{ width, filled int }
+
+// shapes measures the first rows that hold anything.
+func shapes(h head, delimiter byte, noQuotes bool) (rows []rowShape) {
+	reader := csv.NewReader(bytes.NewReader(h.text), csv.Position{}, csv.Options{Delimiter: delimiter, NoQuotes: noQuotes})
+	for len(rows) < sampleRows {
+		row, err := reader.Read()
+		if cut := !h.whole && reader.Next().Offset == int64(len(h.text)); err != nil || cut && len(rows) > 0 {
+			break
+		}
+		if hasValue(row) && !bytes.HasPrefix(row[0], []byte("sep=")) {
+			rows = append(rows, rowShape{len(row), filledWidth(row, false)})
+		}
+	}
+	return rows
+}
+
+// alike counts the leading rows that are as wide as the first.
+func alike(rows []rowShape) int {
+	if i := slices.IndexFunc(rows, func(row rowShape) bool { return row.width != rows[0].width }); i >= 0 {
+		return i
+	}
+	return len(rows)
+}
+
+// detectDialect gives a table's delimiter, and the place where its rows start.
+// Excel's `sep=` line settles both. Otherwise the delimiter is the one under
+// which the most rows agree with the header, then the one that gives the most
+// columns, and then the one that the file's name suggests.
+func detectDialect(h head, suggested byte) (byte, csv.Position) {
+	line, _, _ := bytes.Cut(h.text, []byte{'\n'})
+	if rest, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte{'\r'}), []byte("sep=")); ok && len(rest) == 1 {
+		return rest[0], csv.Position{Offset: h.offset + int64(min(len(line)+1, len(h.text))), Lines: 1}
+	}
+	best, bestRows, bestWidth := suggested, 0, 0
+	for _, delimiter := range append([]byte{suggested}, delimiters...) {
+		rows := shapes(h, delimiter, false)
+		if len(rows) == 0 || rows[0].width == 1 {
+			continue
+		}
+		if cmp.Or(cmp.Compare(alike(rows), bestRows), cmp.Compare(rows[0].width, bestWidth)) > 0 {
+			best, bestRows, bestWidth = delimiter, alike(rows), rows[0].width
+		}
+	}
+	return best, csv.Position{Offset: h.offset}
+}
+
+// hasTitle reports whether a wider table starts a few rows below the first row.
+// With anyDelimiter, that table may have another delimiter, unless the first
+// rows already make a table of several columns.
+func hasTitle(h head, options TableOptions, anyDelimiter bool) bool {
+	candidates := []byte{options.Delimiter}
+	own := shapes(h, options.Delimiter, options.NoQuotes)
+	if anyDelimiter && len(own) > 0 && (own[0].width == 1 || alike(own) < len(own)) {
+		candidates = append(candidates, delimiters...)
+	}
+	for _, delimiter := range candidates {
+		rows := shapes(h, delimiter, options.NoQuotes)
+		// In a table of one column, a few values may hold any character.
+		for i := 1; i <= maxTitleRows && len(rows)-i >= max(2, i); i++ {
+			if below := rows[i:]; below[0].filled > rows[0].filled && alike(below) == len(below) && isTitle(rows[:i], below[0]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isTitle reports whether all of rows are narrower than header.
+func isTitle(rows []rowShape, header rowShape) bool {
+	return !slices.ContainsFunc(rows, func(row rowShape) bool { return row.filled >= header.filled })
+}

@@ -1,0 +1,131 @@
+package jsonscan
+
+import (
+	"bytes"
+	"iter"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// escapes maps the letter after a backslash to its meaning, for all but \u.
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// codeUnit gives the number in the \uXXXX that text starts with, or -1.
+func codeUnit(text []byte) rune {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return -1
+	}
+	var unit rune
+	for _, c := range text[2:6] {
+		switch letter := c | 0x20 - 'a'; {
+		case c-'0' < 10:
+			unit = unit<<4 | rune(c-'0')
+		case letter < 6:
+			unit = unit<<4 | rune(letter+10)
+		default:
+			return -1
+		}
+	}
+	return unit
+}
+
+// MinRoom is the least room in which Unescape makes progress.
+const MinRoom = utf8.UTFMax
+
+// Unescape decodes as much as fits in dst of src, the inside of a validated
+// string. Half a surrogate pair becomes U+FFFD. With oneLine, each CR and LF
+// becomes a space.
+func Unescape(dst, src []byte, oneLine bool) (written, read int) {
+	for read < len(src) && written+MinRoom <= len(dst) {
+		if src[read] != '\\' {
+			run := src[read:min(len(src), read+len(dst)-written)]
+			if n := bytes.IndexByte(run, '\\'); n >= 0 {
+				run = run[:n]
+			}
+			written += copy(dst[written:], run)
+			read += len(run)
+			continue
+		}
+		r, size := rune(escapes[src[read+1]]), 2
+		if r == 0 {
+			if r, size = codeUnit(src[read:]), 6; utf16.IsSurrogate(r) {
+				if r = utf16.DecodeRune(r, codeUnit(src[read+6:])); r != utf8.RuneError {
+					size = 12
+				}
+			}
+		}
+		if oneLine && (r == '\n' || r == '\r') {
+			r = ' '
+		}
+		written += utf8.EncodeRune(dst[written:], r)
+		read += size
+	}
+	return written, read
+}
+
+// CutSpace splits validated JSON around its first white space outside a string.
+// Repeating it on rest gives the compact form, piece by piece.
+func CutSpace(text []byte) (piece, rest []byte) {
+	i := 0
+	for i < len(text) && !isSpace(text[i]) {
+		if text[i] == '"' {
+			i, _ = stringEnd(text, i)
+		} else {
+			i++
+		}
+	}
+	return text[:i], TrimSpace(text[i:])
+}
+
+// Members yields the keys and the values of a validated object, as JSON text.
+func Members(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		scan := scanner{text: object}
+		// i is at the brace, and then at each comma.
+		for i := skipSpace(object, 0); object[i] != '}'; {
+			if i = skipSpace(object, i+1); object[i] == '}' {
+				return
+			}
+			keyEnd, _ := stringEnd(object, i)
+			start := skipSpace(object, skipSpace(object, keyEnd)+1)
+			end := scan.value(start, nil)
+			if !yield(object[i:keyEnd], object[start:end]) {
+				return
+			}
+			i = skipSpace(object, end)
+		}
+	}
+}
+
+// Extent finds where an object or an array ends, in text that comes in pieces.
+// It validates nothing. The zero value is ready for the opening bracket.
+type Extent struct {
+	depth             int
+	inString, escaped bool
+}
+
+// End gives the offset in piece just after the value's end, or -1 if it goes on.
+func (e *Extent) End(piece []byte) int {
+	for i := 0; i < len(piece); i++ {
+		if e.inString && !e.escaped {
+			if i += Ordinary(piece[i:]); i == len(piece) {
+				break
+			}
+		}
+		switch c := piece[i]; {
+		case e.escaped:
+			e.escaped = false
+		case c == '"':
+			e.inString = !e.inString
+		case e.inString:
+			e.escaped = c == '\\'
+		case c == '{' || c == '[':
+			e.depth++
+		case c == '}' || c == ']':
+			if e.depth--; e.depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return -1
+}

@@ -1,0 +1,130 @@
+package records
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/readers"
+)
+
+// input is the text of a record file.
+type input struct {
+	io.ReaderAt
+	// reserve declares the memory that a source needs beyond its first buffers.
+	reserve func(bytes int64) error
+}
+
+// source reads the records of one format. Its errors leave it to the caller to
+// name the file and the line.
+type source interface {
+	// next gives the next record, which is valid until the next call, or io.EOF.
+	next() (*record, error)
+	// position is where a source can be opened to give the records that follow.
+	position() position
+	// line is the line, from 1, of the last record or error.
+	line() int64
+	// header gives the columns of every record if the file declares them, and the
+	// declaration as it is stored.
+	header() (columns []column, stored []byte)
+	// describe adds all the fields of the last record, selected or not.
+	describe(fields *fieldList)
+	close()
+}
+
+// opener starts a source whose records hold the named fields, or with none, all.
+// It reads nothing, so that the source can say on which line an error lies.
+type opener func(in input, at position, fields []string) source
+
+// record is one JSON object, row or WARC record.
+type record struct {
+	// stored is the record as the file has it, with its line ending.
+	stored []byte
+	// columns names the values. It is nil for JSON of which no field was selected.
+	columns []column
+	values  []value
+}
+
+// column is the name of a field.
+type column struct {
+	name string
+	key  []byte // the name as a JSON key, with its colon
+}
+
+func newColumn(name string) column {
+	return column{name, append(appendEscaped([]byte{'"'}, []byte(name)), `":`...)}
+}
+
+func columnsOf(names []string) (columns []column) {
+	for _, name := range names {
+		columns = append(columns, newColumn(name))
+	}
+	return columns
+}
+
+// position is a place between records. The zero value is the start.
+type position struct {
+	offset int64
+	lines  int64 // line endings before it
+	// elements counts the records before it in a JSON array, and is otherwise 0.
+	elements int64
+}
+
+// state is a checkpoint's State: lines, and then elements unless that is 0, each
+// as a uvarint. offset is the checkpoint's In.
+func (p position) state() []byte {
+	state := binary.AppendUvarint(nil, uint64(p.lines))
+	if p.elements > 0 {
+		state = binary.AppendUvarint(state, uint64(p.elements))
+	}
+	return state
+}
+
+func positionOf(c readers.Checkpoint) (position, error) {
+	p := position{offset: c.In}
+	if c.Out == 0 && c.In == 0 && len(c.State) == 0 {
+		return p, nil
+	}
+	rest := c.State
+	for _, field := range []*int64{&p.lines, &p.elements} {
+		number, n := binary.Uvarint(rest)
+		if n <= 0 || number >= tree.End/2 || c.In <= 0 {
+			break
+		}
+		if *field, rest = int64(number), rest[n:]; len(rest) == 0 {
+			return p, nil
+		}
+	}
+	return p, fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
+}
+
+// headSize is how much of a file is looked at to tell its layout or dialect.
+// That decides the bytes of a view, so changing it needs a new revision.
+const headSize = 64 << 10
+
+var bom = []byte("\uFEFF")
+
+var errUTF16 = fmt.Errorf("%w: the text is UTF-16; save it as UTF-8", fault.ErrUnsupported)
+
+// head is the start of a file's text.
+type head struct {
+	text   []byte
+	offset int64 // of text, which leaves out a byte order mark
+	whole  bool  // text reaches the end of the file
+}
+
+func readHead(in io.ReaderAt) (head, error) {
+	buffer := make([]byte, headSize)
+	n, err := in.ReadAt(buffer, 0)
+	if err != nil && err != io.EOF {
+		return head{}, err
+	}
+	text := bytes.TrimPrefix(buffer[:n], bom)
+	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return head{}, errUTF16
+	}
+	return head{text: text, offset: int64(n - len(text)), whole: n < headSize}, nil
+}

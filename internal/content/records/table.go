@@ -1,0 +1,248 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/readers/csv"
+)
+
+// TableOptions describe a CSV or TSV file.
+type TableOptions struct {
+	// Delimiter separates fields. Zero means a comma.
+	Delimiter byte
+	// Assumed says that nobody chose Delimiter, so that a header which looks
+	// otherwise separated is refused.
+	Assumed bool
+	// NoQuotes makes quotes ordinary text.
+	NoQuotes bool
+	// Header says that the first row is not data.
+	Header bool
+	// Columns name the fields. If there are none, the header does.
+	Columns []string
+}
+
+// Validate reports options that no table can satisfy.
+func (o TableOptions) Validate() error {
+	if !o.Header && len(o.Columns) == 0 {
+		return errors.New("a table with no header needs `columns`")
+	}
+	if name, ok := repeated(o.Columns); ok {
+		return fmt.Errorf("two columns are named %.40q", name)
+	}
+	return nil
+}
+
+func repeated(names []string) (string, bool) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[name] {
+			return name, true
+		}
+		seen[name] = true
+	}
+	return "", false
+}
+
+// tableRules are the ways in which readers of tables differ.
+type tableRules struct {
+	TableOptions
+	// detect lets the file's first rows overrule Delimiter. A view needs that, as
+	// it has no options.
+	detect bool
+	// uniqueNames refuses two columns of one name, even if neither is selected.
+	uniqueNames bool
+	// keepStored makes sure that records and the header come as stored too.
+	keepStored bool
+}
+
+// tableSource reads rows. It leaves out what spreadsheets add: rows with no
+// values, and last columns with neither name nor values.
+type tableSource struct {
+	input
+	tableRules
+	from   position
+	fields []string
+	rows   *csv.Reader // nil until the header is read
+
+	storedHeader []byte
+	names        []column
+	// width also counts the unnamed columns after the named ones.
+	width int
+	// picks has the place in a row of each value of current.
+	picks   []int
+	current record
+}
+
+func (rules tableRules) open(in input, at position, fields []string) source {
+	return &tableSource{input: in, tableRules: rules, from: at, fields: fields}
+}
+
+func (s *tableSource) header() ([]column, []byte) { return s.current.columns, s.storedHeader }
+func (s *tableSource) describe(fields *fieldList) { fields.addStrings(s.names) }
+func (s *tableSource) close()                     {}
+
+func (s *tableSource) position() position {
+	next := s.rows.Next()
+	return position{offset: next.Offset, lines: next.Lines}
+}
+
+func (s *tableSource) line() int64 {
+	if s.rows == nil {
+		return 1
+	}
+	return s.rows.Line()
+}
+
+func (s *tableSource) next() (*record, error) {
+	if s.rows == nil {
+		if err := s.start(); err != nil {
+			return nil, err
+		}
+	}
+	row, err := s.readRow()
+	if err != nil {
+		return nil, err
+	}
+	if named := len(s.names); len(row) < named || len(row) > s.width || hasValue(row[named:]) {
+		hint := ""
+		if s.Header && s.rows.Line() <= maxTitleRows {
+			hint = "; " + titleHint
+		}
+		return nil, fmt.Errorf("%w: the row has %d fields, but the first row, or `columns`, names %d%s", fault.ErrCorrupt, len(row), named, hint)
+	}
+	for i, pick := range s.picks {
+		s.current.values[i] = value{plainString, row[pick]}
+	}
+	s.current.stored = s.rows.Raw()
+	return &s.current, nil
+}
+
+// start reads the header. It does so on resuming too, which keeps checkpoints small.
+func (s *tableSource) start() error {
+	head, err := readHead(s.input)
+	if err != nil {
+		return err
+	}
+	at := csv.Position{Offset: head.offset}
+	if s.detect {
+		s.Delimiter, at = detectDialect(head, s.Delimiter)
+	}
+	s.rows = csv.NewReader(s.reading(at.Offset), at, csv.Options{
+		Delimiter: s.Delimiter, NoQuotes: s.NoQuotes, Strict: true, KeepRaw: s.keepStored, Reserve: s.reserve,
+	})
+	names := s.Columns
+	s.width = len(names)
+	if s.Header {
+		row, err := s.readHeader(head)
+		if err != nil {
+			return err
+		}
+		if len(names) == 0 {
+			for _, field := range row[:filledWidth(row, false)] {
+				names = append(names, string(field))
+			}
+			s.width = len(row)
+		}
+	}
+	if err := s.pick(names); err != nil {
+		return err
+	}
+	if s.from.offset > 0 {
+		s.rows.Reset(s.reading(s.from.offset), csv.Position{Offset: s.from.offset, Lines: s.from.lines})
+	}
+	return nil
+}
+
+func (s *tableSource) reading(off int64) io.Reader {
+	return io.NewSectionReader(s.input, off, tree.End-off)
+}
+
+func (s *tableSource) readHeader(h head) ([][]byte, error) {
+	row, err := s.readRow()
+	if err != nil {
+		return nil, err
+	}
+	s.storedHeader = bytes.Clone(s.rows.Raw())
+	if bytes.HasPrefix(row[0], []byte("sep=")) {
+		return nil, fmt.Errorf("%w: the header must come first; remove the sep= line", fault.ErrCorrupt)
+	}
+	if len(s.Columns) == 0 && hasTitle(h, s.TableOptions, s.Assumed || s.detect) {
+		return nil, fmt.Errorf("%w: the rows below %.40q have more fields than it has; %s", fault.ErrCorrupt, row[0], titleHint)
+	}
+	if i := bytes.IndexAny(row[0], delimiters); i >= 0 && len(row) == 1 && s.Assumed {
+		return nil, fmt.Errorf("%w: the header is all one field; set `delimiter: %q`, or %s", fault.ErrCorrupt, row[0][i:i+1], titleHint)
+	}
+	return row, nil
+}
+
+// pick finds the selected fields among the names of the columns.
+func (s *tableSource) pick(names []string) error {
+	s.names = columnsOf(names)
+	ambiguous := names
+	if !s.uniqueNames || s.fields != nil {
+		ambiguous = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(s.fields, name) })
+	}
+	if name, ok := repeated(ambiguous); ok {
+		return fmt.Errorf("%w: two columns are named %.40q; %s; if there is no header, name the `columns` in a manifest's `csv`", fault.ErrCorrupt, name, titleHint)
+	}
+	for _, field := range s.fields {
+		i := slices.Index(names, field)
+		if i < 0 {
+			var list fieldList
+			s.describe(&list)
+			return list.lacks(field)
+		}
+		s.picks = append(s.picks, i)
+	}
+	for i := 0; s.fields == nil && i < len(names); i++ {
+		s.picks = append(s.picks, i)
+	}
+	for _, pick := range s.picks {
+		s.current.columns = append(s.current.columns, s.names[pick])
+	}
+	s.current.values = make([]value, len(s.picks))
+	return nil
+}
+
+// readRow gives the next row that holds anything.
+func (s *tableSource) readRow() ([][]byte, error) {
+	for {
+		row, err := s.rows.Read()
+		if errors.Is(err, fault.ErrCorrupt) {
+			return nil, fmt.Errorf("%w (a manifest's `csv` takes `delimiter` and `quotes: false`)", err)
+		} else if err != nil {
+			return nil, err
+		}
+		if raw := s.rows.Raw(); raw == nil || !utf8.Valid(raw) {
+			for _, field := range row {
+				if !utf8.Valid(field) {
+					return nil, notUTF8(field)
+				}
+			}
+		}
+		// In a table of one column, "" and spaces are values.
+		if s.width == 1 && len(row) == 1 || hasValue(row) {
+			return row, nil
+		}
+	}
+}
+
+func hasValue(fields [][]byte) bool { return filledWidth(fields, true) > 0 }
+
+// filledWidth counts the fields up to the last that is not empty, or with
+// trim, not blank.
+func filledWidth(fields [][]byte, trim bool) int {
+	for i, field := range slices.Backward(fields) {
+		if len(field) > 0 && (!trim || len(bytes.TrimSpace(field)) > 0) {
+			return i + 1
+		}
+	}
+	return 0
+}
