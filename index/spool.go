@@ -41,10 +41,11 @@ func (s *spool) claim(flags int) bool {
 		return false
 	}
 	partial := s.path + PartialSuffix
-	file, err := os.OpenFile(partial, os.O_RDWR|flags, 0o600)
-	if errors.Is(err, fs.ErrNotExist) && flags&os.O_CREATE != 0 && os.MkdirAll(filepath.Dir(partial), 0o700) == nil {
+	open := func() (*os.File, error) { return os.OpenFile(partial, os.O_RDWR|flags, 0o600) }
+	file, err := open()
+	if errors.Is(err, fs.ErrNotExist) && flags&os.O_CREATE != 0 {
 		s.charge(folderSize)
-		file, err = os.OpenFile(partial, os.O_RDWR|flags, 0o600)
+		file, err = s.inFolder(open)
 	}
 	if err != nil {
 		return false
@@ -56,6 +57,20 @@ func (s *spool) claim(flags int) bool {
 	}
 	s.file, s.named = file, true
 	return true
+}
+
+// inFolder makes the index's folder, and a file in it. An eviction may remove the
+// folder while it is still empty.
+func (s *spool) inFolder(create func() (*os.File, error)) (file *os.File, err error) {
+	for range 3 {
+		if err = os.MkdirAll(filepath.Dir(s.path), 0o700); err == nil {
+			file, err = create()
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return file, err
 }
 
 func isAt(file *os.File, path string) bool {
@@ -178,10 +193,9 @@ func (s *spool) publish() error {
 // copyIntoPlace publishes an index whose partial file another process had, or
 // which was pruned meanwhile.
 func (s *spool) copyIntoPlace() error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
-	}
-	copied, err := os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+PartialSuffix)
+	copied, err := s.inFolder(func() (*os.File, error) {
+		return os.CreateTemp(filepath.Dir(s.path), filepath.Base(s.path)+PartialSuffix)
+	})
 	if err != nil {
 		return err
 	}

@@ -97,12 +97,13 @@ func (d *Disk) Settle(name Name, caching bool) {
 	}
 }
 
-// AwaitMark waits briefly for another process to settle a marker.
+// AwaitMark waits for another process to settle a marker, and soon gives up and
+// settles it instead.
 func (d *Disk) AwaitMark(ctx context.Context, name Name) {
-	for d != nil {
-		info, err := os.Stat(d.segment(name, 0))
-		if err != nil || info.Mode().Perm() != markerPending || time.Since(info.ModTime()).Abs() > claimLife || Pause(ctx) != nil {
+	for start := time.Now(); time.Since(start) < claimLife; {
+		if info, err := os.Stat(d.segment(name, 0)); err != nil || info.Mode().Perm() != markerPending || Pause(ctx) != nil {
 			return
 		}
 	}
+	d.Settle(name, true)
 }

@@ -2,7 +2,9 @@ package fetch
 
 import (
 	"context"
+	"errors"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/store"
 )
@@ -43,6 +45,9 @@ func (f *Fetcher) CurrentAndRead(ctx context.Context, url string, n int64) (*Obj
 	o, err := f.statAndRead(ctx, url, n, func() { f.Disk.Settle(marker, true) })
 	if err != nil {
 		f.Disk.Settle(marker, false)
+	}
+	if errors.Is(err, fault.ErrChanged) {
+		return f.stat(ctx, url) // it was replaced between a store's two requests
 	}
 	return o, err
 }
