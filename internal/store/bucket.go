@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// AnonymousAdvice ends the message for credentials that are refused or broken.
+const AnonymousAdvice = "; if the data is public, add --anonymous"
+
 // SplitBucket splits a gs:// or s3:// URL. It accepts only what can be a
 // bucket's name, because that name may become part of a host's.
 func SplitBucket(url string) (bucket, name string, err error) {

@@ -40,10 +40,26 @@ type Page struct {
 type Temporary struct {
 	Err   error
 	After time.Duration // how long the server asked to be left alone, if it did
+	// Silence is how long the server was waited for in vain, if that is the failure.
+	Silence time.Duration
 }
 
 func (t *Temporary) Error() string { return t.Err.Error() }
 func (t *Temporary) Unwrap() error { return t.Err }
+
+type patienceKey struct{}
+
+// WithPatience lets the requests made with a context wait for a silent server
+// for at least this long. A context is the only way through a vendor's SDK.
+func WithPatience(ctx context.Context, patience time.Duration) context.Context {
+	return context.WithValue(ctx, patienceKey{}, patience)
+}
+
+// Patience returns what WithPatience set, or 0.
+func Patience(ctx context.Context) time.Duration {
+	patience, _ := ctx.Value(patienceKey{}).(time.Duration)
+	return patience
+}
 
 var (
 	// ErrFolder is what Stat gives for a folder.

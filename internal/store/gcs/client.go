@@ -13,6 +13,7 @@ import (
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/compute/metadata"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
@@ -47,11 +48,12 @@ func DefaultCredentials(scope string) (auth.TokenProvider, error) {
 type client struct {
 	*storage.Client
 	transport http.RoundTripper
-	tokens    auth.TokenProvider // nil if anonymous
+	tokens    auth.TokenProvider // nil if there are no credentials
+	anonymous bool               // by the user's choice
 }
 
 func newClient(ctx context.Context, config Config, endpoint, scope string) (c *client, err error) {
-	c = &client{transport: config.Transport}
+	c = &client{transport: config.Transport, anonymous: config.Anonymous}
 	if config.Credentials != nil && !config.Anonymous {
 		if c.tokens, err = config.Credentials(scope); err != nil {
 			return nil, unusable(err)
@@ -100,18 +102,33 @@ func (c *client) token(ctx context.Context) (*auth.Token, error) {
 	if err == nil {
 		return token, nil
 	}
-	refusal, refused := errors.AsType[*auth.Error](err)
-	if refused && refusal.Temporary() {
-		return nil, &store.Temporary{Err: fmt.Errorf("getting a Google token: %w", err)}
+	status := tokenStatus(err)
+	if wire.MayPass(status) {
+		return nil, &store.Temporary{Err: fmt.Errorf("getting a Google token: %w", wire.Status(status, ""))}
 	}
-	if _, unreachable := errors.AsType[net.Error](err); unreachable && !refused && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+	if _, unreachable := errors.AsType[net.Error](err); unreachable && status == 0 && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("getting a Google token: %w", wire.Classify(err))
 	}
 	return nil, unusable(err)
 }
 
+// tokenStatus is the HTTP status with which a token was refused, or 0.
+func tokenStatus(err error) (status int) {
+	if refusal, ok := errors.AsType[*auth.Error](err); ok && refusal.Response != nil {
+		return refusal.Response.StatusCode
+	}
+	if refusal, ok := errors.AsType[*metadata.Error](err); ok {
+		return refusal.Code
+	}
+	// The errors of federation and impersonation have no type.
+	if _, rest, found := strings.Cut(err.Error(), "credentials: status code "); found {
+		_, _ = fmt.Sscanf(rest, "%d", &status)
+	}
+	return status
+}
+
 func unusable(err error) error {
-	return store.Explain(fs.ErrPermission, "the Google credentials cannot be used (%v); %s", err, loginAdvice)
+	return store.Explain(fs.ErrPermission, "the Google credentials cannot be used (%v); %s%s", err, loginAdvice, store.AnonymousAdvice)
 }
 
 // explain turns the SDK's error into a cause and a next step.
@@ -134,8 +151,10 @@ func (c *client) explain(err error) error {
 	switch {
 	case !errors.Is(err, fs.ErrPermission):
 		return err
+	case c.anonymous:
+		return fmt.Errorf("%w; --anonymous sends no credentials", err)
 	case c.tokens == nil:
 		return fmt.Errorf("%w; no Google credentials were found: %s", err, loginAdvice)
 	}
-	return fmt.Errorf("%w; give this account access, or %s", err, loginAdvice)
+	return fmt.Errorf("%w; give this account access, or %s%s", err, loginAdvice, store.AnonymousAdvice)
 }

@@ -5,15 +5,18 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"cloud.google.com/go/auth"
+	"cloud.google.com/go/compute/metadata"
 	"cloud.google.com/go/storage"
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
@@ -54,17 +57,58 @@ func TestCredentials(t *testing.T) {
 
 	server.SetAccess(gcstest.Access{Token: "right"})
 	storetest.WantStatError(t, anonymous, url, fs.ErrPermission, "no Google credentials", "gcloud auth")
-	storetest.WantStatError(t, connect(t, server, finding(fixed("wrong"), nil)), url, fs.ErrPermission, "has no access")
+	storetest.WantStatError(t, connect(t, server, finding(fixed("wrong"), nil)), url, fs.ErrPermission, "has no access", "add --anonymous")
 	revoked := tokenFunc(func() (*auth.Token, error) { return nil, errors.New("invalid_grant") })
 	storetest.WantStatError(t, connect(t, server, finding(revoked, nil)), url, fs.ErrPermission, "invalid_grant", "gcloud auth")
+}
+
+func TestThrottledTokenServerIsAnOutage(t *testing.T) {
+	server := gcstest.New(t)
+	server.SetAccess(gcstest.Access{Token: "right"})
+	url := server.Set("x", content)
+	for _, status := range []int{429, 500, 502, 504, 403} {
+		// Federation is run for real, because its errors are known only by their text.
+		exchange := webtest.NewFront(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `{"access_token":"right","expires_in":3600}`)
+		}))
+		exchange.SetHook(webtest.Refuse(1, status, "", nil))
+		path := t.TempDir() + "/credentials.json"
+		text := fmt.Sprintf(`{"type":"external_account","audience":"a","subject_token_type":"t","token_url":%q,"credential_source":{"file":%q}}`, exchange.URL, path)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", path)
+		for _, config := range []Config{
+			{Credentials: DefaultCredentials},
+			failingOnce(fmt.Errorf("credentials: cannot fetch token: %w", &metadata.Error{Code: status})),
+			failingOnce(&auth.Error{Response: &http.Response{StatusCode: status}}),
+		} {
+			if s := connect(t, server, config); status == http.StatusForbidden {
+				storetest.WantStatError(t, s, url, fs.ErrPermission, "--anonymous")
+			} else {
+				storetest.WantObject(t, s, url, content)
+			}
+		}
+	}
+}
+
+func failingOnce(err error) Config {
 	var calls atomic.Int64
-	flaky := tokenFunc(func() (*auth.Token, error) {
+	return finding(tokenFunc(func() (*auth.Token, error) {
 		if calls.Add(1) == 1 {
-			return nil, &auth.Error{Response: &http.Response{StatusCode: http.StatusServiceUnavailable}}
+			return nil, err
 		}
 		return fixed("right")()
-	})
-	storetest.WantObject(t, connect(t, server, finding(flaky, nil)), url, content)
+	}), nil)
+}
+
+func TestAnonymousByChoice(t *testing.T) {
+	server := gcstest.New(t)
+	url := server.Set("x", content)
+	s := connect(t, server, Config{Anonymous: true, Credentials: finding(nil, errors.New("looked for")).Credentials})
+	storetest.WantObject(t, s, url, content)
+	server.SetAccess(gcstest.Access{Token: "right"})
+	storetest.WantStatError(t, s, url, fs.ErrPermission, "--anonymous sends no credentials")
 }
 
 func TestScopeIsTheLeastNeeded(t *testing.T) {

@@ -2,10 +2,12 @@ package hub
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +42,58 @@ func findToken() string {
 }
 
 func clean(token string) string { return strings.Trim(token, "\ufeff \t\r\n") }
+
+// send makes a request with the token. The Hub refuses an expired token even for
+// a public repository, so after a 401 it tries without. From then on that token
+// comes second, for what an anonymous caller may not read.
+func (s *Service) send(ctx context.Context, request wire.Request) (*http.Response, error) {
+	token := findToken()
+	known := s.refusedToken.Load() == token
+	if token == "" || known {
+		response, err := s.sendAs(ctx, request, "")
+		if err != nil || token == "" || response.StatusCode != http.StatusUnauthorized {
+			return response, err
+		}
+		wire.Discard(response)
+	}
+	response, err := s.sendAs(ctx, request, token)
+	if err != nil || response.StatusCode != http.StatusUnauthorized || response.Request.Header.Get("Authorization") == "" {
+		if known && err == nil {
+			s.refusedToken.Store("")
+		}
+		return response, err
+	}
+	// Only its headers are still needed, and the next request may need its connection.
+	if wire.Discard(response); known {
+		return response, nil
+	}
+	anonymous, err := s.sendAs(ctx, request, "")
+	if err != nil {
+		return nil, err
+	}
+	if anonymous.StatusCode == http.StatusUnauthorized {
+		wire.Discard(anonymous)
+		return response, nil
+	}
+	if s.refusedToken.Swap(token) != token {
+		s.log.Warn("the Hub refuses the token, which may have expired; reading public repositories without it", "advice", loginAdvice)
+	}
+	return anonymous, nil
+}
+
+// sendAs puts the token on those hops that are to the Hub itself.
+func (s *Service) sendAs(ctx context.Context, request wire.Request, token string) (*http.Response, error) {
+	home, err := s.address("")
+	if err != nil {
+		return nil, err
+	}
+	request.Authorize = func(hop *url.URL, header http.Header) {
+		if token != "" && wire.Origin(hop) == wire.Origin(home) {
+			header.Set("Authorization", "Bearer "+token)
+		}
+	}
+	return wire.Follow(ctx, s.transport, request)
+}
 
 // refusal explains a reply that is not the one wanted.
 func (s *Service) refusal(r revision, response *http.Response) error {

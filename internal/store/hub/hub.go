@@ -3,7 +3,7 @@
 // A revision is pinned to a commit on first use, for the life of the process.
 // An object's version is the hash of its content, so its index outlives commits
 // that leave it alone. The Hub rations requests but its CDN does not, so each
-// object is resolved to a signed URL once, and again when that expires.
+// object is resolved to a signed URL once, and again when that expires or fails.
 package hub
 
 import (
@@ -11,11 +11,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -35,18 +37,27 @@ type Service struct {
 	transport      http.RoundTripper
 	endpoint       string
 	commits        sync.Map // revision to *lazy.Value[string]
-	files          *lru.Cache[location, *lazy.Value[file]]
+	files          *lru.Cache[location, *resolution]
+	renewing       sync.Mutex
+	listings       *lru.Cache[location, *listing] // by folder
+	listed         *lru.Cache[location, store.Object]
 	api, resolvers quota
+	log            *slog.Logger
+	refusedToken   atomic.Value // a string
 }
 
 // New returns a Service for the Hub at HF_ENDPOINT.
-func New(transport http.RoundTripper) *Service {
+func New(transport http.RoundTripper, log *slog.Logger) *Service {
 	endpoint := strings.TrimRight(cmp.Or(strings.TrimSpace(os.Getenv("HF_ENDPOINT")), defaultEndpoint), "/")
 	if endpoint == "https://hf.co" {
 		endpoint = defaultEndpoint // where it redirects to, and the token would not follow
 	}
-	files, _ := lru.New[location, *lazy.Value[file]](maxFiles) // fails only for a size of 0
-	return &Service{transport: transport, endpoint: endpoint, files: files}
+	s := &Service{transport: transport, endpoint: endpoint, log: log}
+	// These fail only for a size of 0.
+	s.files, _ = lru.New[location, *resolution](maxFiles)
+	s.listings, _ = lru.New[location, *listing](maxFolders)
+	s.listed, _ = lru.New[location, store.Object](maxListed)
+	return s
 }
 
 // Key implements store.Service.
@@ -72,23 +83,6 @@ func (s *Service) address(path string) (*url.URL, error) {
 		return nil, errors.New("HF_ENDPOINT must be a URL that starts with http:// or https://")
 	}
 	return u, nil
-}
-
-// send makes a request, with the token on those hops that are to the Hub itself.
-func (s *Service) send(ctx context.Context, request wire.Request) (*http.Response, error) {
-	home, err := s.address("")
-	if err != nil {
-		return nil, err
-	}
-	request.Authorize = func(hop *url.URL, header http.Header) {
-		if wire.Origin(hop) != wire.Origin(home) {
-			return
-		}
-		if token := findToken(); token != "" {
-			header.Set("Authorization", "Bearer "+token)
-		}
-	}
-	return wire.Follow(ctx, s.transport, request)
 }
 
 // pin replaces the name of a location's revision with its commit.

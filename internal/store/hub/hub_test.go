@@ -1,10 +1,10 @@
 package hub
 
 import (
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -18,6 +18,7 @@ import (
 	"dsfs/internal/store/wire"
 	"dsfs/internal/testkit/hubtest"
 	"dsfs/internal/testkit/storetest"
+	"dsfs/internal/testkit/webtest"
 )
 
 var content = storetest.Content(1, 50_000)
@@ -29,7 +30,7 @@ func start(t *testing.T) (*hubtest.Server, string) {
 }
 
 func connect() store.Store {
-	return retry.New(New(wire.New(wire.Config{})), time.Minute, slog.New(slog.DiscardHandler))
+	return retry.New(New(wire.New(wire.Config{}), slog.New(slog.DiscardHandler)), time.Minute, slog.New(slog.DiscardHandler))
 }
 
 func TestParse(t *testing.T) {
@@ -121,16 +122,96 @@ func TestTokens(t *testing.T) {
 
 var tokenFile = fstest.MapFS{"huggingface/token": {Data: []byte("\ufeffright\r\n")}}
 
-func TestNextPageOnAnotherHostGetsNoToken(t *testing.T) {
+func TestPagingStaysAtTheEndpoint(t *testing.T) {
 	server, _ := start(t)
-	t.Setenv("HF_TOKEN", "secret")
+	for i := range 150 {
+		server.Set(fmt.Sprint("many/", i), nil)
+	}
+	if entries, err := storetest.List(t, connect(), hubtest.Root+"many/"); err != nil || len(entries) != 150 || server.CDN.Requests() > 0 {
+		t.Errorf("%d entries, error %v, %d requests elsewhere", len(entries), err, server.CDN.Requests())
+	}
 	server.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
-		w.Header().Set("Link", `<`+server.URL+`/a,b>; rel="prev", <`+server.CDN.URL+`/more>; rel=next`)
+		w.Header().Set("Link", `</a,b?c>; rel="prev", </more>; rel=next`)
 		return false
 	})
-	if _, err := storetest.List(t, connect(), hubtest.Root); err == nil || server.CDN.Requests() != 1 || server.Leaked() {
-		t.Errorf("error %v, %d requests, leaked %v", err, server.CDN.Requests(), server.Leaked())
+	_, err := storetest.List(t, connect(), hubtest.Root)
+	storetest.WantError(t, err, nil, "next page")
+}
+
+func TestFailingAddressIsResolvedAgain(t *testing.T) {
+	server, url := start(t)
+	s := connect()
+	object := storetest.WantObject(t, s, url, content)
+	server.Expire()
+	server.CDN.SetHook(webtest.Refuse(1000, http.StatusBadGateway, "", func(r *http.Request) bool { return r.URL.Query().Get("Expires") == "0" }))
+	if storetest.WantRange(t, s, object, content, 0, 9); server.Resolves() != 2 {
+		t.Errorf("%d resolves", server.Resolves())
 	}
+
+	server.CDN.SetHook(webtest.Refuse(80, http.StatusBadGateway, "", nil))
+	var group sync.WaitGroup
+	for off := range int64(20) {
+		group.Go(func() { storetest.WantRange(t, s, object, content, off, 9) })
+	}
+	if group.Wait(); server.Resolves() > 6 {
+		t.Errorf("an outage of the CDN took %d resolves", server.Resolves())
+	}
+}
+
+func TestSizesComeFromTheListing(t *testing.T) {
+	server, _ := start(t)
+	want := map[string]store.Object{}
+	for i := range 250 {
+		url := server.Set(fmt.Sprint("many/", i), content[:i*10])
+		want[url] = store.Object{}
+	}
+	for url := range want {
+		want[url] = storetest.Stat(t, connect(), url)
+	}
+	s, resolves, requests := connect(), server.Resolves(), server.Requests()
+	var group sync.WaitGroup
+	for url, object := range want {
+		group.Go(func() {
+			if got, err := s.Stat(t.Context(), url); got != object {
+				t.Errorf("%+v, error %v; a resolve gives %+v", got, err, object)
+			}
+		})
+	}
+	group.Wait()
+	if resolves, requests = server.Resolves()-resolves, server.Requests()-requests; resolves > 4 || requests > 12 {
+		t.Errorf("%d resolves among %d requests", resolves, requests)
+	}
+	storetest.WantObject(t, s, hubtest.Root+"many/249", content[:2490])
+	storetest.WantStatError(t, s, hubtest.Root+"many/250", fs.ErrNotExist)
+
+	// A mirror may have no listings.
+	server.SetHook(webtest.Refuse(1000, http.StatusNotFound, "", func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/tree/") }))
+	s = connect()
+	for i := range 5 {
+		storetest.WantObject(t, s, fmt.Sprint(hubtest.Root, "many/", i), content[:i*10])
+	}
+}
+
+func TestExpiredToken(t *testing.T) {
+	server, url := start(t)
+	small := server.Set("small", content[:9])
+	t.Setenv("HF_TOKEN", hubtest.ExpiredToken)
+	var log strings.Builder
+	s := retry.New(New(wire.New(wire.Config{Connections: 1}), slog.New(slog.NewTextHandler(&log, nil))), time.Minute, slog.New(slog.DiscardHandler))
+	if storetest.WantObject(t, s, url, content); server.Requests() != 3 {
+		t.Errorf("%d requests", server.Requests())
+	}
+	storetest.WantObject(t, s, small, content[:9])
+	if text := log.String(); strings.Count(text, "may have expired") != 1 || strings.Contains(text, hubtest.ExpiredToken) {
+		t.Errorf("the log says %q", text)
+	}
+	for _, gated := range []bool{false, true} {
+		server.SetAccess(hubtest.Access{Token: "right", Gated: gated})
+		storetest.WantStatError(t, s, hubtest.Root+"other", fs.ErrPermission, "the token was refused")
+		storetest.WantStatError(t, connect(), url, fs.ErrPermission, "the token was refused")
+	}
+	t.Setenv("HF_TOKEN", "right")
+	storetest.WantObject(t, s, small, content[:9])
 }
 
 func TestGated(t *testing.T) {
@@ -164,7 +245,7 @@ func TestRateLimit(t *testing.T) {
 		}
 		server.SetHook(nil)
 		before := server.Requests()
-		storetest.WantStatError(t, s, hubtest.Root+"third", fault.ErrUnavailable, "rate limit")
+		storetest.WantStatError(t, s, hubtest.Root+"folder/third", fault.ErrUnavailable, "rate limit")
 		storetest.WantRange(t, s, object, content, 0, 9)
 		if _, err := storetest.List(t, s, hubtest.Root); err != nil || server.Requests() != before+1 {
 			t.Errorf("the API has a quota of its own: %d requests, error %v", server.Requests()-before, err)
@@ -174,14 +255,14 @@ func TestRateLimit(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("datasets/o/n@refs/pr/3/a")
-	f.Add(`<http://h/a>; rel="next"`)
+	f.Add(`<http://h/a?b>; rel="next"`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if l, err := parse("hf://" + text); err == nil {
 			if again, err := parse(l.String()); again != l || err != nil {
 				t.Errorf("%#v comes back as %#v, error %v", l, again, err)
 			}
 		}
-		if next, _ := nextLink(&url.URL{Scheme: "https", Host: "h"}, http.Header{"Link": {text}}); next != "" && !strings.Contains(strings.ToLower(text), "x") {
+		if next, _ := nextQuery(http.Header{"Link": {text}}); next != "" && !strings.Contains(strings.ToLower(text), "x") {
 			t.Errorf("%q leads to %q", text, next)
 		}
 	})

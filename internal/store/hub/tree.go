@@ -24,19 +24,21 @@ type treeEntry struct {
 	LFS             *struct{ OID string } // if present, the outer OID hashes only a pointer
 }
 
-// Page implements store.Service. A token is the address of its page.
+// Page implements store.Service. A token is the query of its page.
 func (s *Service) Page(ctx context.Context, folderURL, token string) (store.Page, error) {
 	l, err := s.pin(ctx, folderURL)
 	if err != nil {
 		return store.Page{}, err
 	}
+	return s.page(ctx, l, folderURL, token)
+}
+
+func (s *Service) page(ctx context.Context, l location, folderURL, token string) (store.Page, error) {
 	u, err := s.address(strings.TrimSuffix(l.api("tree/"+l.name+"/"+store.Escape(l.path)), "/"))
-	if token != "" {
-		u, err = wire.ParseURL(token)
-	}
 	if err != nil {
 		return store.Page{}, err
 	}
+	u.RawQuery = token
 	entries, header, err := getJSON[[]treeEntry](ctx, s, l.revision, u)
 	if err != nil {
 		return store.Page{}, err
@@ -58,21 +60,22 @@ func (s *Service) Page(ctx context.Context, folderURL, token string) (store.Page
 			page.AddObject(folderURL, l.path, entry.Path, store.Object{Version: versionOf(l, entry.OID), Size: *entry.Size})
 		}
 	}
-	page.Next, err = nextLink(u, header)
+	page.Next, err = nextQuery(header)
 	return page, err
 }
 
-// nextLink finds rel="next" in headers such as `Link: <URL>; rel="next"`.
-func nextLink(base *url.URL, header http.Header) (string, error) {
+// nextQuery finds rel="next" in headers such as `Link: <URL>; rel="next"`. It
+// takes only the query, because a mirror leaves the Hub's own host in the URL.
+func nextQuery(header http.Header) (string, error) {
 	for link := range strings.SplitSeq(strings.Join(header.Values("Link"), ","), "<") {
 		target, params, _ := strings.Cut(link, ">")
 		for param := range strings.SplitSeq(params, ";") {
 			if strings.EqualFold(strings.NewReplacer(`"`, "", " ", "", ",", "").Replace(param), "rel=next") {
-				next, err := base.Parse(target)
-				if err != nil {
+				next, err := url.Parse(target)
+				if err != nil || next.RawQuery == "" {
 					return "", errors.New("the link to the listing's next page is malformed")
 				}
-				return next.String(), nil
+				return next.RawQuery, nil
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// shelfLife spaces out the searches for credentials, which can take seconds.
-const shelfLife = 10 * time.Second
+// minAge spaces out the searches for credentials, which can take seconds.
+const minAge = 10 * time.Second
 
 // Value is made once, however many goroutines want it. A failure is not kept.
 type Value[T any] struct {
@@ -85,7 +85,7 @@ func (v *Value[T]) Use(ctx context.Context, use func(T) error) error {
 func (v *Value[T]) expire() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if time.Since(v.built) < shelfLife {
+	if time.Since(v.built) < minAge {
 		return false
 	}
 	v.built = time.Time{}

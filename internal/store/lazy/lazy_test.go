@@ -23,10 +23,10 @@ func TestBuiltOnceAndAgainWhenRefused(t *testing.T) {
 		if _, err := v.Get(t.Context()); !errors.Is(err, fs.ErrInvalid) {
 			t.Errorf("first build: %v", err)
 		}
-		hasty, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if _, err := v.Get(hasty); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("hasty caller: %v", err)
+		if _, err := v.Get(impatient); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("impatient caller: %v", err)
 		}
 		var group sync.WaitGroup
 		for range 5 {
@@ -41,7 +41,7 @@ func TestBuiltOnceAndAgainWhenRefused(t *testing.T) {
 		if err := v.Use(t.Context(), refuseOld); err == nil {
 			t.Error("a new value was built again")
 		}
-		time.Sleep(shelfLife)
+		time.Sleep(minAge)
 		if err := v.Use(t.Context(), refuseOld); err != nil || builds != 3 {
 			t.Errorf("%d builds, error %v", builds, err)
 		}

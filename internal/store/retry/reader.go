@@ -14,8 +14,8 @@ import (
 func (s *Store) Open(ctx context.Context, object store.Object, off, n int64) (io.ReadCloser, error) {
 	r := &reader{store: s, object: object, off: off, end: off + n}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	err := s.do(r.ctx, object.URL, func() (err error) {
-		r.body, err = s.service.Open(r.ctx, object, off, n)
+	err := s.do(r.ctx, object.URL, func(ctx context.Context) (err error) {
+		r.body, err = s.service.Open(ctx, object, off, n)
 		return err
 	})
 	if err != nil {
@@ -29,11 +29,11 @@ func (s *Store) Open(ctx context.Context, object store.Object, off, n int64) (io
 func (s *Store) StatOpen(ctx context.Context, url string, n int64) (store.Object, io.ReadCloser, error) {
 	r := &reader{store: s}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	err := s.do(r.ctx, url, func() (err error) {
+	err := s.do(r.ctx, url, func(ctx context.Context) (err error) {
 		if service, ok := s.service.(store.StatOpenService); ok {
-			r.object, r.body, err = service.StatOpen(r.ctx, url, n)
+			r.object, r.body, err = service.StatOpen(ctx, url, n)
 		} else {
-			r.object, err = s.service.Stat(r.ctx, url)
+			r.object, err = s.service.Stat(ctx, url)
 		}
 		return err
 	})
@@ -67,16 +67,16 @@ func (r *reader) Read(p []byte) (n int, err error) {
 	if r.err != nil || len(p) == 0 {
 		return 0, r.err
 	}
-	r.err = r.store.do(r.ctx, r.object.URL, func() error {
-		n, err = r.attempt(p)
+	r.err = r.store.do(r.ctx, r.object.URL, func(ctx context.Context) error {
+		n, err = r.attempt(ctx, p)
 		return err
 	})
 	return n, r.err
 }
 
-func (r *reader) attempt(p []byte) (int, error) {
+func (r *reader) attempt(ctx context.Context, p []byte) (int, error) {
 	if r.body == nil {
-		if err := r.resume(); err != nil {
+		if err := r.resume(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -91,12 +91,12 @@ func (r *reader) attempt(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *reader) resume() (err error) {
-	r.body, err = r.store.service.Open(r.ctx, r.object, r.off, r.end-r.off)
+func (r *reader) resume(ctx context.Context) (err error) {
+	r.body, err = r.store.service.Open(ctx, r.object, r.off, r.end-r.off)
 	if !errors.Is(err, store.ErrNoRanges) {
 		return err
 	}
-	if r.body, err = r.store.service.Open(r.ctx, r.object, 0, r.end); err != nil {
+	if r.body, err = r.store.service.Open(ctx, r.object, 0, r.end); err != nil {
 		return err
 	}
 	if _, err = io.CopyN(io.Discard, r.body, r.off); err != nil {

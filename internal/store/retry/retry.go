@@ -23,6 +23,9 @@ import (
 // DefaultBudget is how long a store may be down before its readers get errors.
 const DefaultBudget = 5 * time.Minute
 
+// maxPatience bounds how late a server that hangs is found to be back.
+const maxPatience = 5 * time.Minute
+
 // Store implements store.Store.
 type Store struct {
 	service store.Service
@@ -37,16 +40,23 @@ func New(service store.Service, budget time.Duration, log *slog.Logger) *Store {
 }
 
 // do repeats attempt until it succeeds, fails for good or uses up the budget.
+// After a silence, the next attempt waits twice as long for the server.
+//
 // backoff.Retry would not do: it gives up early rather than make a last attempt
 // at the deadline, and loses the cause of a failure that carries a delay.
-func (s *Store) do(ctx context.Context, url string, attempt func() error) (err error) {
+func (s *Store) do(ctx context.Context, url string, attempt func(context.Context) error) (err error) {
 	// Most failures are single, so the first pauses are short; the longest
 	// bounds how late the end of an outage is noticed.
 	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 2 * time.Second}
 	began := time.Now()
 	reported := false
+	var patience time.Duration
 	for tries := 1; ; tries++ {
-		err = attempt()
+		if patience > 0 {
+			err = attempt(store.WithPatience(ctx, min(patience, s.budget-time.Since(began))))
+		} else {
+			err = attempt(ctx)
+		}
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -61,6 +71,7 @@ func (s *Store) do(ctx context.Context, url string, attempt func() error) (err e
 		if spent >= s.budget && tries > 1 {
 			return store.Explain(fault.ErrUnavailable, "store unavailable for %v: %v", spent.Round(100*time.Millisecond), temporary)
 		}
+		patience = min(max(patience, 2*temporary.Silence), maxPatience)
 		pause := temporary.After + min(pauses.NextBackOff(), max(s.budget-spent, 0))
 		if !reported && spent+pause > noticeable {
 			reported = true
@@ -80,7 +91,7 @@ func (s *Store) Key(url string) string { return s.service.Key(url) }
 
 // Stat implements store.Store.
 func (s *Store) Stat(ctx context.Context, url string) (object store.Object, err error) {
-	err = s.do(ctx, url, func() error {
+	err = s.do(ctx, url, func(ctx context.Context) error {
 		object, err = s.service.Stat(ctx, url)
 		return err
 	})
@@ -102,7 +113,7 @@ func (s *Store) list(ctx context.Context, url string, yield func(store.Entry, er
 	for token := ""; !seen[token]; {
 		seen[token] = true
 		var page store.Page
-		err := s.do(ctx, url, func() (err error) {
+		err := s.do(ctx, url, func(ctx context.Context) (err error) {
 			page, err = s.service.Page(ctx, url, token)
 			return err
 		})
@@ -143,7 +154,7 @@ func (s *Store) Put(ctx context.Context, url string, content *io.SectionReader) 
 			return io.ErrUnexpectedEOF
 		}
 	}
-	return s.do(ctx, url, func() error {
+	return s.do(ctx, url, func(ctx context.Context) error {
 		return s.service.Put(ctx, url, io.NewSectionReader(content, 0, content.Size()))
 	})
 }

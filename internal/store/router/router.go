@@ -65,10 +65,10 @@ func New(config Config) (store.Store, error) {
 	if google.Emulator == "" {
 		google.Credentials = gcs.DefaultCredentials
 	}
-	amazon := s3.Config{Transport: transport, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays, Anonymous: config.Anonymous}
+	amazon := s3.Config{Transport: transport.Trusting, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays, Anonymous: config.Anonymous}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	r := &router{stores: map[string]store.Store{"": local.Store{}, "file": local.Store{}}}
-	for scheme, service := range map[string]store.Service{"http": plain, "https": plain, "gs": gcs.New(google), "s3": s3.New(amazon), "hf": hub.New(transport)} {
+	for scheme, service := range map[string]store.Service{"http": plain, "https": plain, "gs": gcs.New(google), "s3": s3.New(amazon), "hf": hub.New(transport, log)} {
 		r.stores[scheme] = retry.New(service, config.Outage, log)
 	}
 	if r.mirrors, err = parseMirrors(config.Mirrors, func(scheme string) bool { return r.stores[scheme] != nil }); err != nil {

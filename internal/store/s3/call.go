@@ -2,6 +2,7 @@ package s3
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,10 +35,16 @@ func (s *Service) call(ctx context.Context, url string, operation func(call) err
 	if err != nil {
 		return err
 	}
-	return s.clients.Use(ctx, func(client *client) (err error) {
-		c := call{client: client, bucket: bucket, name: name, region: client.region}
-		if c.signer, err = client.signer(ctx); err != nil {
+	return s.clients.Use(ctx, func(client *client) error {
+		defaults, err := client.defaults.Get(ctx)
+		if err != nil {
 			return err
+		}
+		c := call{client: client, bucket: bucket, name: name, region: defaults.region}
+		if !defaults.anonymous {
+			if c.signer, err = client.signer(ctx); err != nil {
+				return err
+			}
 		}
 		if region, known := s.regions.Load(bucket); known {
 			c.region = region.(string)
@@ -94,6 +101,9 @@ func (s *Service) explain(c call, err error) error {
 		if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound && c.endpoint != "" && strings.HasPrefix(dns.Name, c.bucket+".") {
 			return fmt.Errorf("%w; this endpoint may need --s3-path-style", wire.Cause(err))
 		}
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			return fmt.Errorf("%w, or in AWS_CA_BUNDLE, which overrides it", wire.Cause(err))
+		}
 		return wire.Cause(err)
 	}
 	// Only the code is shown, because some messages quote the key and the token.
@@ -108,20 +118,22 @@ func (s *Service) explain(c call, err error) error {
 	case "InvalidObjectState":
 		return store.Explain(fs.ErrPermission, "the object is archived; restore it first, as with `aws s3api restore-object`")
 	case "ExpiredToken", "InvalidToken", "InvalidAccessKeyId", "SignatureDoesNotMatch":
-		return store.Explain(fs.ErrPermission, "%v; the AWS credentials are wrong or have expired: %s", err, loginAdvice)
+		return store.Explain(fs.ErrPermission, "%v; the AWS credentials are wrong or have expired: %s%s", err, loginAdvice, store.AnonymousAdvice)
 	}
 	switch {
 	case reply.HTTPStatusCode() == http.StatusBadRequest && code == "" && c.signer != nil:
 		// The reply to a HEAD has no body to say ExpiredToken in.
-		return store.Explain(fs.ErrPermission, "%v; the AWS credentials may have expired: %s", err, loginAdvice)
+		return store.Explain(fs.ErrPermission, "%v; the AWS credentials may have expired: %s%s", err, loginAdvice, store.AnonymousAdvice)
 	case !errors.Is(err, fs.ErrPermission):
 		return err
+	case c.settings.Anonymous:
+		err = fmt.Errorf("%w; --anonymous sends no credentials", err)
 	case c.signer == nil:
 		err = fmt.Errorf("%w; no AWS credentials were found: %s", err, loginAdvice)
 	case s.payer == "":
-		err = fmt.Errorf("%w; check the AWS credentials, or add --requester-pays if the bucket needs it", err)
+		err = fmt.Errorf("%w; check the AWS credentials, or add --requester-pays if the bucket needs it%s", err, store.AnonymousAdvice)
 	default:
-		err = fmt.Errorf("%w; check the AWS credentials", err)
+		err = fmt.Errorf("%w; check the AWS credentials%s", err, store.AnonymousAdvice)
 	}
 	return fmt.Errorf("%w; S3 also says this of a missing object, to those who may not list its bucket", err)
 }

@@ -4,6 +4,7 @@ package s3
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,8 @@ const maxPut = 5 << 30
 
 // Config configures a Service. The rest comes from the AWS variables and files.
 type Config struct {
-	Transport     http.RoundTripper
+	// Transport is given the certificate authorities to trust; nil means the system's.
+	Transport     func(roots *x509.CertPool) http.RoundTripper
 	Endpoint      string
 	PathStyle     bool
 	RequesterPays bool

@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,7 +32,7 @@ func start(t *testing.T) (*s3test.Server, string) {
 
 func connect(config Config) store.Store {
 	if config.Transport == nil {
-		config.Transport = wire.New(wire.Config{})
+		config.Transport = wire.New(wire.Config{}).Trusting
 	}
 	return retry.New(New(config), time.Minute, slog.New(slog.DiscardHandler))
 }
@@ -101,6 +102,8 @@ func TestRequesterPays(t *testing.T) {
 // nowhere sends nothing, and fails with the address that it was given.
 type nowhere struct{}
 
+func toNowhere(*x509.CertPool) http.RoundTripper { return nowhere{} }
+
 func (nowhere) RoundTrip(r *http.Request) (*http.Response, error) {
 	return nil, wire.Classify(&net.DNSError{Name: r.URL.Host + r.URL.Path, IsNotFound: true})
 }
@@ -114,7 +117,7 @@ func TestAddressing(t *testing.T) {
 		"host store.invalid/bucket/x":                                   {Endpoint: "https://store.invalid/", PathStyle: true},
 		"host minio:9000/bucket/x":                                      {Endpoint: "http://minio:9000"},
 	} {
-		config.Transport = nowhere{}
+		config.Transport = toNowhere
 		storetest.WantStatError(t, connect(config), "s3://bucket/x", nil, want)
 	}
 }

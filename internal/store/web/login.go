@@ -85,6 +85,14 @@ func (l *logins) authorize(source, hop *url.URL, header http.Header) {
 	}
 }
 
+// anonymous reports whether requests for source carry no credential of the user's.
+func (l *logins) anonymous(source *url.URL) bool {
+	header := http.Header{}
+	l.authorize(source, source, header)
+	header.Del("User-Agent")
+	return len(header) == 0 && !isSigned(source)
+}
+
 // user is the login in the URL, or else in .netrc. An entry there names no
 // scheme, so a manifest could have it sent in the clear: over a network, plain
 // http gets it only once the server has asked.

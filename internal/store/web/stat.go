@@ -14,6 +14,9 @@ import (
 	"dsfs/internal/store/wire"
 )
 
+// headPause is how long an origin is asked with GET after its HEAD has failed.
+const headPause = 10 * time.Minute
+
 // description is what a server says of an object.
 type description struct {
 	header http.Header
@@ -29,14 +32,14 @@ func (s *Service) Stat(ctx context.Context, rawURL string) (store.Object, error)
 	if isFolder(source) {
 		return store.Object{}, store.ErrFolder
 	}
-	found, err := s.describe(ctx, source, http.Header{})
+	found, err := s.describe(ctx, source)
 	if err == nil && justModified(found.header) {
 		// Another write within this second would leave the date as it is.
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
 		}
-		found, err = s.describe(ctx, source, http.Header{})
+		found, err = s.describe(ctx, source)
 	}
 	if err != nil {
 		return store.Object{}, s.advise(source, err)
@@ -54,7 +57,7 @@ func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.O
 	if isFolder(source) {
 		return store.Object{}, nil, store.ErrFolder
 	}
-	response, err := s.resolve(ctx, http.MethodGet, source, http.Header{"Range": {wire.Range(0, n)}})
+	response, err := s.getFromSource(ctx, source, http.Header{"Range": {wire.Range(0, n)}})
 	if err != nil {
 		return store.Object{}, nil, err
 	}
@@ -101,35 +104,31 @@ func ledToFolder(source *url.URL, response *http.Response) bool {
 	return response.Request.URL.Path == source.Path+"/" && isFolder(response.Request.URL)
 }
 
-// describe asks in the cheapest way that gives a size to be trusted.
-func (s *Service) describe(ctx context.Context, source *url.URL, header http.Header) (description, error) {
-	method := http.MethodHead
-	if isSigned(source) {
-		method = http.MethodGet // a signature covers the method
+// describe asks in the cheapest way that gives a size to be trusted. Only a GET
+// can say that an object is missing or refused.
+func (s *Service) describe(ctx context.Context, source *url.URL) (description, error) {
+	if found, err := s.head(ctx, source); found.size > 0 || err != nil {
+		return found, err
 	}
+	header := http.Header{"Range": {wire.Range(0, 1)}}
 	for {
-		if method == http.MethodGet {
-			header.Set("Range", wire.Range(0, 1))
-		}
-		response, err := s.resolve(ctx, method, source, header)
+		response, err := s.getFromSource(ctx, source, header)
 		if err != nil {
 			return description{}, err
 		}
 		size := wire.StatedSize(response)
-		if response.StatusCode == http.StatusPartialContent {
-			wire.Discard(response)
-		} else {
+		if response.StatusCode == http.StatusOK {
 			response.Body.Close()
+		} else {
+			wire.Discard(response)
 		}
 		switch status := response.StatusCode; {
 		case ledToFolder(source, response):
 			return description{}, store.ErrFolder
 		case inflated(response.Header) && header.Get("Accept-Encoding") == "":
 			header.Set("Accept-Encoding", "gzip")
-		case size > 0, size == 0 && method == http.MethodGet: // some servers answer every HEAD with length 0
+		case size >= 0:
 			return description{response.Header, size}, nil
-		case method == http.MethodHead && status != http.StatusNotFound && status != http.StatusGone:
-			method = http.MethodGet
 		case status == http.StatusOK || status == http.StatusPartialContent || status == http.StatusRequestedRangeNotSatisfiable:
 			header.Del("Range")
 			return s.measure(ctx, source, header)
@@ -137,6 +136,34 @@ func (s *Service) describe(ctx context.Context, source *url.URL, header http.Hea
 			return description{}, wire.Status(status, "")
 		}
 	}
+}
+
+// head gives a size of 0 or less if GET must be asked instead. Some servers
+// answer every HEAD with length 0.
+func (s *Service) head(ctx context.Context, source *url.URL) (description, error) {
+	failed, ok := s.headFailed.Load(wire.Origin(source))
+	if isSigned(source) || ok && time.Since(failed.(time.Time)) < headPause { // a signature covers the method
+		return description{}, nil
+	}
+	response, err := s.resolve(ctx, http.MethodHead, source, nil)
+	if _, temporary := errors.AsType[*store.Temporary](err); temporary {
+		// The GET is left to the next try, which pauses or waits longer as needed.
+		s.headFailed.Store(wire.Origin(source), time.Now())
+		return description{}, err
+	}
+	if err != nil {
+		return description{}, ctx.Err()
+	}
+	response.Body.Close()
+	if inflated(response.Header) || ledToFolder(source, response) {
+		return description{}, nil
+	}
+	return description{response.Header, wire.StatedSize(response)}, nil
+}
+
+// getFromSource passes over any redirect target that is remembered.
+func (s *Service) getFromSource(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
+	return s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.resolve(ctx, http.MethodGet, source, header) })
 }
 
 // inflated reports whether Cloud Storage has undone the gzip that an object is
@@ -160,7 +187,7 @@ func (s *Service) measure(ctx context.Context, source *url.URL, header http.Head
 }
 
 func (s *Service) count(ctx context.Context, source *url.URL, header http.Header) (found description, framed bool, err error) {
-	response, err := s.resolve(ctx, http.MethodGet, source, header)
+	response, err := s.getFromSource(ctx, source, header)
 	if err != nil {
 		return found, false, err
 	}

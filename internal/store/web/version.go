@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"dsfs/internal/base/fault"
 )
 
 // version is what tells one state of an object from another, besides its size.
@@ -55,18 +53,16 @@ func (v version) conditions() http.Header {
 	return header
 }
 
-// check compares a reply with v, since many servers ignore conditions.
-func (v version) check(response *http.Response) error {
+// contradictedBy reports whether a reply is about another version. It compares
+// the headers too, since many servers ignore conditions.
+func (v version) contradictedBy(response *http.Response) bool {
 	if response.StatusCode/100 != 2 || v == (version{}) {
-		return nil
+		return response.StatusCode == http.StatusPreconditionFailed
 	}
 	got := versionOf(response.Header)
-	if differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
+	return differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
 		differ(v.modified, response.Header.Get("Last-Modified")) ||
-		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK) {
-		return fault.ErrChanged
-	}
-	return nil
+		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK)
 }
 
 // differ allows for a 206 that leaves a header out.

@@ -1,8 +1,9 @@
 // Package web reads objects from plain HTTP servers.
 //
 // It assumes little: a server may refuse HEAD, ignore Range, omit lengths and
-// validators, or redirect to an address that expires. Every reply is checked
-// against the version that Stat saw, as far as its headers allow.
+// validators, demand a cookie, throttle with 403, or redirect to an address that
+// expires. Every reply is checked against the version that Stat saw, as far as
+// its headers allow.
 package web
 
 import (
@@ -12,35 +13,46 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )
 
-// maxTargets bounds the redirect targets kept, at about 1 KiB each.
-const maxTargets = 1024
+// maxObjects bounds what is remembered of single objects, at about 1 KiB each.
+const maxObjects = 1024
 
 // Service implements store.Service.
 type Service struct {
-	transport http.RoundTripper
+	transport *wire.Transport
 	logins    *logins
+	cookies   cookies
+	successes successes
 	// targets holds where each URL last redirected to. A nil target says that
 	// this URL's targets cannot be used twice.
 	targets *lru.Cache[string, *url.URL]
+	// headFailed holds, for each origin, the time.Time when a HEAD last failed.
+	headFailed sync.Map
 }
 
 // New returns a Service that sends the given headers, each written as
 // "PREFIX=Name: value", to the URLs under their prefixes.
-func New(transport http.RoundTripper, headers []string) (*Service, error) {
+func New(transport *wire.Transport, headers []string) (*Service, error) {
 	logins, err := newLogins(headers)
 	if err != nil {
 		return nil, err
 	}
-	targets, err := lru.New[string, *url.URL](maxTargets)
-	return &Service{transport, logins, targets}, err
+	s := &Service{transport: transport, logins: logins}
+	// These fail only for a size of 0.
+	s.targets, _ = lru.New[string, *url.URL](maxObjects)
+	s.cookies.jars, _ = lru.New[jarKey, *cookiejar.Jar](maxJars)
+	s.successes.recent, _ = simplelru.NewLRU[string, *success](maxObjects, nil)
+	return s, nil
 }
 
 // Page implements store.Service.
@@ -62,89 +74,40 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	pinned := parseVersion(object.Version)
 	header := pinned.conditions()
 	header.Set("Range", wire.Range(off, n))
-	response, err := s.get(ctx, source, header)
+	response, err := s.getVersion(ctx, source, pinned, object.Size, header)
 	if err != nil {
-		return nil, err
-	}
-	if err := pinned.check(response); err != nil {
-		response.Body.Close()
 		return nil, err
 	}
 	body, err := wire.Body(response, object.Size, off, n)
 	return body, s.advise(source, err)
 }
 
-// get goes straight to the last redirect target for as long as that works.
-func (s *Service) get(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
-	key := source.String()
-	if target, _ := s.targets.Get(key); target != nil {
-		response, err := s.send(ctx, http.MethodGet, source, target, header)
-		if err != nil && ctx.Err() == nil {
-			s.targets.Remove(key) // the source may know of a healthier server
-		}
-		if err != nil || !refused(response) {
-			return response, err
-		}
-		wire.Discard(response)
-		if response, err := s.renew(ctx, source, header); response != nil || err != nil {
-			return response, err
-		}
-		s.targets.Add(key, nil)
-	}
-	return s.resolve(ctx, http.MethodGet, source, header)
-}
-
-// renew tries a fresh target, and returns no reply if that is refused too. It
-// asks without Range, because some servers sign the range into the target.
-func (s *Service) renew(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
-	head, err := s.resolve(ctx, http.MethodHead, source, nil)
-	if err != nil {
-		return nil, err
-	}
-	head.Body.Close()
-	response, err := s.send(ctx, http.MethodGet, source, head.Request.URL, header)
-	if err != nil {
-		return nil, err
-	}
-	if refused(response) {
-		wire.Discard(response)
-		return nil, nil
-	}
-	s.targets.Add(source.String(), head.Request.URL)
-	return response, nil
-}
-
 func refused(response *http.Response) bool { return response.StatusCode >= 400 }
 
-// resolve starts from the source, and remembers where that led.
-func (s *Service) resolve(ctx context.Context, method string, source *url.URL, header http.Header) (*http.Response, error) {
-	response, err := s.send(ctx, method, source, source, header)
-	if err != nil {
-		return nil, err
+// request asks target on behalf of source, whose credentials stay with its origin.
+func (s *Service) request(method string, source, target *url.URL, header http.Header) wire.Request {
+	return wire.Request{
+		Method: method, URL: target, Header: header,
+		Authorize: func(hop *url.URL, header http.Header) {
+			s.logins.authorize(source, hop, header)
+			s.cookies.add(source, hop, header)
+		},
+		Observe: func(response *http.Response) { s.cookies.keep(source, response) },
 	}
-	key, target := source.String(), response.Request.URL
-	if old, known := s.targets.Peek(key); known && old == nil {
-		return response, nil
-	}
-	if refused(response) || target.String() == key {
-		s.targets.Remove(key)
-	} else {
-		s.targets.Add(key, target)
-	}
-	return response, nil
 }
 
-// send asks target on behalf of source, whose credentials stay with its origin.
+// send makes a request, and makes it again if the server asks for a login.
 func (s *Service) send(ctx context.Context, method string, source, target *url.URL, header http.Header) (*http.Response, error) {
-	request := wire.Request{Method: method, URL: target, Header: header, Authorize: func(hop *url.URL, header http.Header) {
-		s.logins.authorize(source, hop, header)
-	}}
+	request := s.request(method, source, target, header)
 	response, err := wire.Follow(ctx, s.transport, request)
-	if err != nil || !s.logins.challenged(source, response) {
-		return response, err
+	if err == nil && s.logins.challenged(source, response) {
+		wire.Discard(response)
+		response, err = wire.Follow(ctx, s.transport, request)
 	}
-	wire.Discard(response)
-	return wire.Follow(ctx, s.transport, request)
+	if err == nil && response.StatusCode/100 == 2 && s.logins.anonymous(source) {
+		s.successes.add(method, source)
+	}
+	return response, err
 }
 
 // advise adds the next step to a refusal.

@@ -170,8 +170,8 @@ func TestRedirectTargetIsReusedAndRenewed(t *testing.T) {
 		for off := range int64(5) {
 			storetest.WantRange(t, s, object, content, off, 1000)
 		}
-		if hub.Requests() != want+1 || hub.Leaked() {
-			t.Errorf("resolved %d times, want %d; leaked %v", hub.Requests(), want+1, hub.Leaked())
+		if hub.Requests() != want+2 || hub.Leaked() {
+			t.Errorf("resolved %d times, want %d; leaked %v", hub.Requests(), want+2, hub.Leaked())
 		}
 		hub.Expire()
 	}

@@ -21,39 +21,68 @@ var (
 type exchange struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	gate     *gate
+	host     *host
 	object   string
 	admitted chan struct{}
 	silence  time.Duration
-	watchdog *time.Timer // runs only while we wait for the server
+	watchdog *time.Timer  // runs only while we wait for the server
+	allowed  atomic.Int64 // the nanoseconds that the watchdog was last set to
 	body     io.ReadCloser
+	flowing  bool // some of the body has come
+	sent     time.Time
+	delay    time.Duration // from sent until the headers came
 	// unreadSince is when the body's reader last went away; nil while it waits.
 	unreadSince atomic.Pointer[time.Time]
 }
 
-func newExchange(request *http.Request, gate *gate, silence time.Duration) *exchange {
-	x := &exchange{gate: gate, object: request.URL.Path, admitted: make(chan struct{}), silence: silence}
+func newExchange(request *http.Request, host *host, silence time.Duration) *exchange {
+	x := &exchange{host: host, object: request.URL.Path, admitted: make(chan struct{}), silence: silence}
 	x.ctx, x.cancel = context.WithCancelCause(request.Context())
 	return x
 }
 
 func (x *exchange) begin() error {
-	if err := x.gate.enter(x); err != nil {
+	if err := x.host.gate.enter(x); err != nil {
 		return err
 	}
 	// A request that is cancelled frees its place even if nobody closes its body.
-	context.AfterFunc(x.ctx, func() { x.gate.leave(x) })
-	silence := x.silence
-	x.watchdog = time.AfterFunc(silence, func() {
-		x.cancel(&store.Temporary{Err: fmt.Errorf("the server was silent for %v", silence)})
+	context.AfterFunc(x.ctx, func() { x.host.gate.leave(x) })
+	x.sent = time.Now()
+	x.watchdog = time.AfterFunc(x.silence, func() {
+		silence := time.Duration(x.allowed.Load())
+		x.cancel(&store.Temporary{Err: fmt.Errorf("the server was silent for %v", silence.Round(time.Millisecond)), Silence: silence})
 	})
 	return nil
+}
+
+// watch starts the watchdog before the first byte, allowing for a slow host.
+func (x *exchange) watch() { x.allow(max(x.silence, 2*time.Duration(x.host.delay.Load()))) }
+
+func (x *exchange) allow(silence time.Duration) {
+	x.allowed.Store(int64(silence))
+	x.watchdog.Reset(silence)
 }
 
 // receive puts the exchange in the place of the response's body.
 func (x *exchange) receive(response *http.Response) {
 	x.body, response.Body = response.Body, x
+	if x.delay = time.Since(x.sent); response.Request.Method == http.MethodGet || response.Request.Method == http.MethodHead {
+		x.host.delay.Store(max(x.host.delay.Load(), int64(x.delay)))
+	} else {
+		x.delay = 0 // it includes an upload
+	}
 	x.rest()
+}
+
+// readFirst also learns the host's delay. A quick reply takes a quarter off it.
+func (x *exchange) readFirst(p []byte) (int, error) {
+	began := time.Now()
+	x.watch()
+	n, err := x.body.Read(p)
+	if x.flowing = n > 0; x.flowing {
+		x.host.delay.Store(max(x.host.delay.Load()/4*3, int64(max(x.delay, time.Since(began)))))
+	}
+	return n, err
 }
 
 func (x *exchange) rest() {
@@ -61,13 +90,17 @@ func (x *exchange) rest() {
 	x.unreadSince.Store(new(time.Now()))
 }
 
-func (x *exchange) Read(p []byte) (int, error) {
+func (x *exchange) Read(p []byte) (n int, err error) {
 	x.unreadSince.Store(nil)
-	x.watchdog.Reset(x.silence)
-	n, err := x.body.Read(p)
+	if x.flowing {
+		x.allow(x.silence)
+		n, err = x.body.Read(p)
+	} else {
+		n, err = x.readFirst(p)
+	}
 	x.rest()
 	if errors.Is(err, io.EOF) {
-		x.gate.leave(x)
+		x.host.gate.leave(x)
 	} else if err != nil {
 		err = x.explain(err)
 	}
@@ -82,7 +115,7 @@ func (x *exchange) Close() error {
 func (x *exchange) end() {
 	x.watchdog.Stop()
 	x.cancel(nil)
-	x.gate.leave(x)
+	x.host.gate.leave(x)
 }
 
 func (x *exchange) explain(err error) error {
@@ -99,6 +132,6 @@ type upload struct {
 }
 
 func (u upload) Read(p []byte) (int, error) {
-	u.x.watchdog.Reset(u.x.silence)
+	u.x.allow(u.x.silence)
 	return u.ReadCloser.Read(p)
 }

@@ -25,6 +25,8 @@ type Request struct {
 	Header http.Header // sent on every hop, so it holds no secret
 	// Authorize adds the credentials that are meant for one hop.
 	Authorize func(hop *url.URL, header http.Header)
+	// Observe, if not nil, sees the reply to each hop.
+	Observe func(*http.Response)
 	// Stop, if not nil, sees each redirect and may make it the final reply.
 	Stop func(redirect *http.Response) bool
 }
@@ -53,6 +55,9 @@ func Follow(ctx context.Context, transport http.RoundTripper, r Request) (*http.
 		response, err := transport.RoundTrip((&http.Request{Method: r.Method, URL: hop, Header: header}).WithContext(ctx))
 		if err != nil {
 			return nil, err
+		}
+		if r.Observe != nil {
+			r.Observe(response)
 		}
 		if !IsRedirect(response) || r.Stop != nil && r.Stop(response) {
 			return response, nil

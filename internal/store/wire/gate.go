@@ -10,15 +10,20 @@ import (
 // for its connection. Its reader later resumes from the byte reached.
 const unreadLimit = time.Second
 
+// narrowingGap makes the refusals of requests that were sent together count once.
+const narrowingGap = 100 * time.Millisecond
+
 // gate limits the requests under way to one host, first come first served.
 // The last quarter of its places is kept for objects that have none, so that
 // the parallel reads of one silent object hold up no other.
 type gate struct {
 	limit int
 
-	mu      sync.Mutex
-	inside  []*exchange
-	waiting []*exchange
+	mu       sync.Mutex
+	inside   []*exchange
+	waiting  []*exchange
+	withheld int // places that are closed because the host throttles
+	narrowed time.Time
 }
 
 func (g *gate) enter(x *exchange) error {
@@ -49,11 +54,30 @@ func (g *gate) leave(x *exchange) {
 	g.admit()
 }
 
+// narrow halves the places, but leaves two.
+func (g *gate) narrow() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if time.Since(g.narrowed) >= narrowingGap {
+		g.withheld, g.narrowed = max(g.limit-max((g.limit-g.withheld)/2, 2), 0), time.Now()
+	}
+}
+
+// widen gives one place back.
+func (g *gate) widen() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.withheld = max(g.withheld-1, 0)
+	g.admit()
+}
+
 func (g *gate) admit() {
-	for i := 0; i < len(g.waiting) && len(g.inside) < g.limit; {
+	places := g.limit - g.withheld
+	reserved := max(places/4, min(g.withheld, 1))
+	for i := 0; i < len(g.waiting) && len(g.inside) < places; {
 		x := g.waiting[i]
 		sameObject := func(other *exchange) bool { return other.object == x.object }
-		if len(g.inside) >= g.limit-g.limit/4 && slices.ContainsFunc(g.inside, sameObject) {
+		if len(g.inside) >= places-reserved && slices.ContainsFunc(g.inside, sameObject) {
 			i++
 			continue
 		}

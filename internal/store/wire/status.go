@@ -30,7 +30,8 @@ func Status(code int, detail string) error {
 	return store.Explain(kind, "%s", text)
 }
 
-func mayPass(code int) bool {
+// MayPass reports whether an HTTP status calls for a retry.
+func MayPass(code int) bool {
 	switch code {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -35,9 +37,13 @@ const (
 
 // Config configures a Transport. The zero value is ready for use.
 type Config struct {
-	Connections int           // for each host
-	Silence     time.Duration // the longest wait for a connection, a reply or more of a body
-	Resolver    *net.Resolver
+	Connections int // for each host
+	// Silence is the longest wait for a connection. It is also that for a reply
+	// or more of a body, unless the host is known to be slow or the request's
+	// context has more store.Patience.
+	Silence time.Duration
+	// Dial, if not nil, replaces the network.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Transport is an http.RoundTripper.
@@ -45,9 +51,7 @@ type Transport struct {
 	base        *http.Transport
 	connections int
 	silence     time.Duration
-
-	mu    sync.Mutex
-	gates map[string]*gate
+	hosts       *sync.Map // *host by origin
 }
 
 // New returns a Transport that obeys the proxy variables as they are now.
@@ -55,13 +59,18 @@ func New(config Config) *Transport {
 	t := &Transport{
 		connections: cmp.Or(config.Connections, DefaultConnections),
 		silence:     cmp.Or(config.Silence, defaultSilence),
-		gates:       map[string]*gate{},
+		hosts:       &sync.Map{},
+	}
+	if config.Dial == nil {
+		// Keep-alive probes find a dead peer in 11 s, however long a slow one may take.
+		probes := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
+		config.Dial = (&net.Dialer{Timeout: t.silence, KeepAliveConfig: probes}).DialContext
 	}
 	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	t.base = &http.Transport{
 		Proxy:                  func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
 		OnProxyConnectResponse: checkTunnel,
-		DialContext:            (&net.Dialer{Timeout: t.silence, Resolver: config.Resolver}).DialContext,
+		DialContext:            config.Dial,
 		TLSHandshakeTimeout:    t.silence,
 		ExpectContinueTimeout:  time.Second,
 		// Offsets count stored bytes, so nothing may be inflated on the way.
@@ -79,10 +88,25 @@ func New(config Config) *Transport {
 	return t
 }
 
+// Trusting returns a transport that trusts roots in place of the system's
+// authorities, unless roots is nil. It shares t's limits.
+func (t *Transport) Trusting(roots *x509.CertPool) http.RoundTripper {
+	if roots == nil {
+		return t
+	}
+	other := *t
+	other.base = t.base.Clone()
+	other.base.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return &other
+}
+
+// SlowDown halves the connections to u's host. Each success gives one back.
+func (t *Transport) SlowDown(u *url.URL) { t.host(u).gate.narrow() }
+
 // RoundTrip implements http.RoundTripper. A status that calls for a retry comes
 // back as an error, so that no SDK gets to interpret it.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	x := newExchange(request, t.gate(Origin(request.URL)), t.silence)
+	x := newExchange(request, t.host(request.URL), max(t.silence, store.Patience(request.Context())))
 	if err := x.begin(); err != nil {
 		if request.Body != nil {
 			request.Body.Close()
@@ -97,7 +121,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		x.silence *= uploadPatience
 		request.Body = upload{request.Body, x}
 	}
-	x.watchdog.Reset(x.silence)
+	x.watch()
 	response, err := t.base.RoundTrip(request)
 	if err != nil {
 		err = x.explain(err)
@@ -105,20 +129,29 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	x.receive(response)
-	if mayPass(response.StatusCode) {
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+		x.host.gate.narrow()
+	case status < http.StatusMultipleChoices:
+		x.host.gate.widen()
+	}
+	if MayPass(response.StatusCode) {
 		Discard(response)
 		return nil, &store.Temporary{Err: Status(response.StatusCode, ""), After: retryAfter(response.Header)}
 	}
 	return response, nil
 }
 
-func (t *Transport) gate(origin string) *gate {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.gates[origin] == nil {
-		t.gates[origin] = &gate{limit: t.connections}
-	}
-	return t.gates[origin]
+// host is what is kept for each origin.
+type host struct {
+	gate gate
+	// delay is the longest that a first byte has lately taken, in nanoseconds.
+	delay atomic.Int64
+}
+
+func (t *Transport) host(u *url.URL) *host {
+	found, _ := t.hosts.LoadOrStore(Origin(u), &host{gate: gate{limit: t.connections}})
+	return found.(*host)
 }
 
 // Client returns a client for an SDK. It follows no redirect, so a credential
@@ -142,7 +175,7 @@ func Discard(response *http.Response) {
 var errProxy = errors.New("the proxy refused the connection")
 
 func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
-	if response.StatusCode == http.StatusOK || mayPass(response.StatusCode) {
+	if response.StatusCode == http.StatusOK || MayPass(response.StatusCode) {
 		return nil
 	}
 	return fmt.Errorf("%w with HTTP %d; check HTTPS_PROXY and NO_PROXY", errProxy, response.StatusCode)

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"dsfs/internal/base/fault"
@@ -55,39 +56,51 @@ func TestSilentHandshake(t *testing.T) {
 }
 
 func TestOnlyTimeInsideReadIsSilence(t *testing.T) {
-	server, content := webtest.New(t), storetest.Content(1, 1<<20)
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Set("x", content), nil)
-	response, err := wire.New(wire.Config{Silence: time.Second}).RoundTrip(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	time.Sleep(1500 * time.Millisecond)
-	if got, err := io.ReadAll(response.Body); err != nil || !bytes.Equal(got, content) {
-		t.Errorf("%d bytes, error %v", len(got), err)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		content := storetest.Content(1, 1<<20)
+		dial := webtest.Pipe(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(content) }))
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://127.0.0.1/x", nil)
+		response, err := wire.New(wire.Config{Dial: dial}).RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		<-time.After(time.Hour) // on the simulated clock
+		if got, err := io.ReadAll(response.Body); err != nil || !bytes.Equal(got, content) {
+			t.Errorf("%d bytes, error %v", len(got), err)
+		}
+	})
+}
+
+func TestSlowServerIsGivenLonger(t *testing.T) {
+	server := webtest.New(t)
+	server.SetFaults(webtest.Faults{Latency: 100 * time.Millisecond})
+	storetest.WantObject(t, connect(t, wire.Config{Silence: 30 * time.Millisecond}, 0), server.Set("x", []byte("x")), []byte("x"))
 }
 
 func TestConnectionsAreLimitedAndReused(t *testing.T) {
-	server, content := webtest.New(t), storetest.Content(1, 100_000)
-	s := connect(t, wire.Config{Connections: 3}, 0)
-	object := storetest.Stat(t, s, server.Set("x", content))
-	var inside atomic.Int64
-	server.SetHook(func(http.ResponseWriter, *http.Request) bool {
-		if n := inside.Add(1); n > 3 {
-			t.Errorf("%d requests at once", n)
+	synctest.Test(t, func(t *testing.T) {
+		var inside, dials atomic.Int64
+		dial := webtest.Pipe(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if n := inside.Add(1); n > 3 {
+				t.Errorf("%d requests at once", n)
+			}
+			<-time.After(time.Second) // until all other requests have had their chance
+			inside.Add(-1)
+			_, _ = w.Write([]byte("x"))
+		}))
+		s := connect(t, wire.Config{Connections: 3, Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			dials.Add(1)
+			return dial(ctx, network, address)
+		}}, 0)
+		var group sync.WaitGroup
+		for range 40 {
+			group.Go(func() { storetest.WantRange(t, s, store.Object{URL: "http://127.0.0.1/x", Size: 1}, []byte("x"), 0, 1) })
 		}
-		time.Sleep(5 * time.Millisecond)
-		inside.Add(-1)
-		return false
+		if group.Wait(); dials.Load() > 10 {
+			t.Errorf("%d connections", dials.Load())
+		}
 	})
-	var group sync.WaitGroup
-	for i := range int64(40) {
-		group.Go(func() { storetest.WantRange(t, s, object, content, i, 90_000) })
-	}
-	if group.Wait(); server.Connections() > 10 {
-		t.Errorf("%d connections", server.Connections())
-	}
 }
 
 func TestUnreadBodyYieldsItsConnection(t *testing.T) {
@@ -113,8 +126,13 @@ func TestStuckObjectHoldsUpNoOther(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := webtest.New(t)
 			s := connect(t, wire.Config{Connections: 4, Silence: time.Hour}, time.Hour)
+			var arrivals atomic.Int64
+			crowded := make(chan struct{})
 			server.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
 				if r.URL.Path == "/stuck" {
+					if arrivals.Add(1) == 3 {
+						close(crowded)
+					}
 					misbehave(w, r)
 				}
 				return r.URL.Path == "/stuck"
@@ -127,9 +145,7 @@ func TestStuckObjectHoldsUpNoOther(t *testing.T) {
 					storetest.WantError(t, err, context.Canceled)
 				})
 			}
-			for server.Requests() < 3 {
-				time.Sleep(10 * time.Millisecond)
-			}
+			<-crowded
 			storetest.WantObject(t, s, server.Set("other", []byte("x")), []byte("x"))
 			cancel()
 			group.Wait()
@@ -137,9 +153,9 @@ func TestStuckObjectHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-// resolver answers every query with one response code, and no network.
-func resolver(code byte) *net.Resolver {
-	return &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+// dialer's resolver answers every query with one response code, and no network.
+func dialer(code byte) *net.Dialer {
+	return &net.Dialer{Resolver: &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		client, server := net.Pipe()
 		go func() {
 			defer server.Close()
@@ -152,20 +168,20 @@ func resolver(code byte) *net.Resolver {
 			}
 		}()
 		return client, nil
-	}}
+	}}}
 }
 
 func TestPermanentFailures(t *testing.T) {
 	const serverFailure, noSuchName = 2, 3
 	storetest.Setenv(t, "HTTP_PROXY=", "http_proxy=")
-	_, err := connect(t, wire.Config{Resolver: resolver(serverFailure)}, time.Millisecond).Stat(t.Context(), "http://data.invalid/x")
+	_, err := connect(t, wire.Config{Dial: dialer(serverFailure).DialContext}, time.Millisecond).Stat(t.Context(), "http://data.invalid/x")
 	storetest.WantError(t, err, fault.ErrUnavailable)
 
 	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	s := connect(t, wire.Config{Resolver: resolver(noSuchName)}, 20*time.Second)
+	s := connect(t, wire.Config{Dial: dialer(noSuchName).DialContext}, 20*time.Second)
 	for url, phrase := range map[string]string{
 		"http://data.invalid/x": "unknown host data.invalid",
 		untrusted.URL + "/x":    "SSL_CERT_FILE",

@@ -41,6 +41,9 @@ func (s *Server) handle(serve func(http.ResponseWriter, request)) http.Handler {
 		known := request{r, commit, s.commits[commit], access.Token == "" || token == "Bearer "+access.Token, s.epoch}
 		s.mu.Unlock()
 		switch hidden := r.PathValue("org")+"/"+r.PathValue("name") != Repo || !known.allowed && !access.Gated; {
+		case token == "Bearer "+ExpiredToken:
+			w.Header().Set("X-Error-Message", "Invalid credentials in Authorization header")
+			w.WriteHeader(http.StatusUnauthorized)
 		case hidden && token == "":
 			w.WriteHeader(http.StatusUnauthorized)
 		case hidden:
@@ -95,7 +98,8 @@ func (s *Server) tree(w http.ResponseWriter, r request) {
 	cursor, _ := strconv.Atoi(r.URL.Query().Get("cursor"))
 	if paths = paths[cursor:]; len(paths) > pageSize {
 		paths = paths[:pageSize]
-		w.Header().Set("Link", fmt.Sprintf(`<%s%s?cursor=%d>; rel="next"`, s.URL, r.URL.EscapedPath(), cursor+pageSize))
+		// Like a mirror, it names a host other than its own.
+		w.Header().Set("Link", fmt.Sprintf(`<%s%s?cursor=%d>; rel="next"`, s.CDN.URL, r.URL.EscapedPath(), cursor+pageSize))
 	}
 	page := []treeEntry{}
 	for _, path := range paths {
@@ -116,6 +120,7 @@ func (r request) file(w http.ResponseWriter) (file, bool) {
 }
 
 func (s *Server) resolve(w http.ResponseWriter, r request) {
+	s.resolves.Add(1)
 	f, ok := r.file(w)
 	if !ok {
 		return
@@ -129,11 +134,12 @@ func (s *Server) resolve(w http.ResponseWriter, r request) {
 		return
 	}
 	w.Header().Set("X-Linked-Size", strconv.Itoa(len(f.content)))
-	w.Header().Set("Location", s.CDN.URL+"/"+f.sha256+"?"+sign(r.epoch, r.Header.Get("Range")))
+	w.Header().Set("Location", s.CDN.URL+"/"+f.sha256+"?"+sign(r.epoch, r.Method+r.Header.Get("Range")))
 	w.WriteHeader(http.StatusFound)
 }
 
-// sign makes a query that breaks if it is sorted or escaped anew.
+// sign makes a query that breaks if it is sorted or escaped anew. It is good
+// only for the method, and the range if any, that it was asked for with.
 func sign(epoch int, only string) string {
 	return fmt.Sprintf("Signature=%s%%7e&Expires=%d&Policy=%s", Signature, epoch, url.QueryEscape(only))
 }
@@ -150,7 +156,7 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	content, epoch := s.large[r.URL.Path[1:]], s.epoch
 	s.leaked = s.leaked || r.Header.Get("Authorization") != "" || r.Referer() != ""
 	s.mu.Unlock()
-	if content == nil || r.URL.RawQuery != sign(epoch, "") && r.URL.RawQuery != sign(epoch, r.Header.Get("Range")) {
+	if content == nil || r.URL.RawQuery != sign(epoch, r.Method) && r.URL.RawQuery != sign(epoch, r.Method+r.Header.Get("Range")) {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"dsfs/internal/testkit/webtest"
@@ -21,7 +22,9 @@ const (
 	Root = "hf://datasets/" + Repo + "/"
 	// LargeFile is the size from which a file is served by the CDN.
 	LargeFile = 1024
-	pageSize  = 100 // a tenth of the Hub's, so that tests page through few files
+	// ExpiredToken is refused, even where no token is needed.
+	ExpiredToken = "expired-token"
+	pageSize     = 100 // a tenth of the Hub's, so that tests page through few files
 )
 
 // Access is who may read the repository.
@@ -35,14 +38,15 @@ type Server struct {
 	*webtest.Front
 	CDN *webtest.Front
 
-	mu      sync.Mutex
-	files   map[string]file // what main would hold, if committed now
-	refs    map[string]string
-	commits map[string]map[string]file
-	large   map[string][]byte // by SHA-256
-	epoch   int               // signatures from an earlier one have expired
-	access  Access
-	leaked  bool
+	mu       sync.Mutex
+	files    map[string]file // what main would hold, if committed now
+	refs     map[string]string
+	commits  map[string]map[string]file
+	large    map[string][]byte // by SHA-256
+	epoch    int               // signatures from an earlier one have expired
+	access   Access
+	leaked   bool
+	resolves atomic.Int64
 }
 
 type file struct {
@@ -121,6 +125,9 @@ func (s *Server) Expire() {
 	defer s.mu.Unlock()
 	s.epoch++
 }
+
+// Resolves is the number of requests that count against the quota for files.
+func (s *Server) Resolves() int64 { return s.resolves.Load() }
 
 // Leaked reports whether the CDN has seen an Authorization or Referer header.
 func (s *Server) Leaked() bool {

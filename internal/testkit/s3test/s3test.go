@@ -33,6 +33,7 @@ const (
 // Access is what the real service checks and the emulator does not.
 type Access struct {
 	Private       bool // only AccessKey is let in
+	DenySigned    bool // the caller's own account forbids this bucket
 	RequesterPays bool
 	Region        string // if not empty, requests signed for another are redirected
 }
@@ -66,7 +67,7 @@ func (s *Server) Env() []string {
 		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ENDPOINT_URL_S3=",
 		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-		"AWS_PROFILE=", "AWS_DEFAULT_PROFILE=", "AWS_REGION=", "AWS_DEFAULT_REGION=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
+		"AWS_CA_BUNDLE=", "AWS_PROFILE=", "AWS_DEFAULT_PROFILE=", "AWS_REGION=", "AWS_DEFAULT_REGION=", "AWS_WEB_IDENTITY_TOKEN_FILE=",
 		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=",
 	}
 }
@@ -106,6 +107,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		Refuse(w, http.StatusMovedPermanently, "PermanentRedirect")
 	case access.Private && !strings.Contains(signature, "Credential="+AccessKey+"/"),
+		access.DenySigned && signature != "",
 		access.RequesterPays && r.Header.Get("X-Amz-Request-Payer") != "requester":
 		Refuse(w, http.StatusForbidden, "AccessDenied")
 	case s.mismatch(bucket, name, r.Header.Get("If-Match")):

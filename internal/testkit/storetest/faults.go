@@ -93,11 +93,11 @@ func (b Backend) testResumes(t *testing.T) {
 
 func (b Backend) testOutage(t *testing.T) {
 	content := Content(1, 5000)
-	url, s, hasty := b.Set("object", content), b.Connect(patient), b.Connect(100*time.Millisecond)
+	url, s, impatient := b.Set("object", content), b.Connect(patient), b.Connect(100*time.Millisecond)
 	object := Stat(t, s, url)
 	data := b.Fronts[len(b.Fronts)-1]
 	data.Down()
-	_, err := Read(t, hasty, object, 0, 10)
+	_, err := Read(t, impatient, object, 0, 10)
 	WantError(t, err, fault.ErrUnavailable, s.Key(url))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
@@ -105,7 +105,7 @@ func (b Backend) testOutage(t *testing.T) {
 	WantError(t, err, context.DeadlineExceeded)
 	time.AfterFunc(200*time.Millisecond, data.Up)
 	WantRange(t, s, object, content, 0, 10)
-	WantRange(t, hasty, object, content, 0, 10)
+	WantRange(t, impatient, object, content, 0, 10)
 
 	// Headers and then nothing is no progress, however often it happens.
 	data.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
@@ -115,7 +115,7 @@ func (b Backend) testOutage(t *testing.T) {
 		return true
 	})
 	before := data.Requests()
-	_, err = Read(t, hasty, object, 0, 10)
+	_, err = Read(t, impatient, object, 0, 10)
 	WantError(t, err, fault.ErrUnavailable)
 	if made := data.Requests() - before; made > 10 {
 		t.Errorf("%d requests, with no pause between them", made)

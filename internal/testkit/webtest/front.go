@@ -37,6 +37,19 @@ type Faults struct {
 // Hook sees a request before the server does, and reports whether it answered.
 type Hook func(w http.ResponseWriter, r *http.Request) bool
 
+// Refuse returns a Hook that answers the first n requests that match with a
+// status and a body. A nil match takes every request.
+func Refuse(n int64, status int, body string, match func(*http.Request) bool) Hook {
+	var seen atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		if match != nil && !match(r) || seen.Add(1) > n {
+			return false
+		}
+		http.Error(w, body, status)
+		return true
+	}
+}
+
 // Front serves any handler on loopback, adding counters and faults.
 type Front struct {
 	URL string // with no final slash

@@ -33,8 +33,11 @@ type Quirks struct {
 	RefuseHead  bool
 	NoLength    bool  // replies are chunked, with no Content-Length
 	MaxRange    int64 // a 206 holds at most this many bytes
-	Validators  Validators
-	Header      http.Header // added to every reply
+	NeedCookie  bool  // a request without it is redirected to itself, and given it
+	// Replicas share out the connections in turn. Each has its own validators.
+	Replicas   int
+	Validators Validators
+	Header     http.Header // added to every reply
 }
 
 // Server serves objects from memory, behind a Front.
@@ -45,6 +48,7 @@ type Server struct {
 	objects map[string]object
 	quirks  Quirks
 	clock   time.Time
+	clients map[string]int // the number of each connection, by its address
 }
 
 type object struct {
@@ -55,7 +59,7 @@ type object struct {
 
 // New starts an empty server, which stops when the test ends.
 func New(t testing.TB) *Server {
-	s := &Server{objects: map[string]object{}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	s := &Server{objects: map[string]object{}, clients: map[string]int{}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	s.Front = NewFront(t, s)
 	return s
 }
@@ -90,7 +94,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	object, found := s.objects[strings.TrimPrefix(r.URL.Path, "/")]
 	quirks := s.quirks
+	if quirks.Replicas > 0 && found {
+		if s.clients[r.RemoteAddr] == 0 {
+			s.clients[r.RemoteAddr] = len(s.clients) + 1
+		}
+		replica := s.clients[r.RemoteAddr] % quirks.Replicas
+		object.etag = fmt.Sprintf(`"%d-%s`, replica, object.etag[1:])
+		object.modified = object.modified.AddDate(0, 0, replica)
+	}
 	s.mu.Unlock()
+	if _, err := r.Cookie("visited"); quirks.NeedCookie && err != nil {
+		w.Header().Set("Set-Cookie", "visited=1; Path=/")
+		http.Redirect(w, r, r.RequestURI, http.StatusFound)
+		return
+	}
 	if quirks.RefuseHead && r.Method == http.MethodHead {
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
