@@ -5,15 +5,14 @@ package fs
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 const (
@@ -23,11 +22,11 @@ const (
 	cacheTime = time.Hour
 	// blockSize is the buffer size that Python and C's stdio choose.
 	blockSize = 1 << 20
-	// glanceTime bounds what `ls -l` spends on one file. After such a wait, the
-	// folder's other files get no glance for slowTime, so that a dead store
+	// briefTime bounds what `ls -l` spends on one file. After such a wait, the
+	// folder's other files get no request for slowTime, so that a dead store
 	// costs a listing one pause and not one for each name.
-	glanceTime = 3 * time.Second
-	slowTime   = 10 * time.Second
+	briefTime = 3 * time.Second
+	slowTime  = 10 * time.Second
 )
 
 func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
@@ -35,18 +34,19 @@ func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out
 	if n == nil {
 		return errStale
 	}
-	if n.entry.Open != nil && !n.state().settled {
-		c := fs.begin(interrupt, &in.InHeader, n, NeedScan)
+	if _, settled := n.kernelSize(); n.Entry.Open != nil && (!settled || n.Expected()) {
+		c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedScan)
 		defer c.end()
 		shown, status := fs.measure(c, fs.roleOf(c, in))
 		if status != fuse.OK {
 			return status
 		}
+		fs.publishSize(n)
 		if given, status := fs.placeholder(n, shown, &out.Attr); given {
 			return status
 		}
 		if err := fs.settle(c, 1); err != nil {
-			return fs.fail(c, err, tree.End)
+			return fs.status(c, err)
 		}
 	}
 	out.SetTimeout(fs.describe(n, &out.Attr))
@@ -57,10 +57,10 @@ func (fs *fileSystem) roleOf(c *call, in *fuse.GetAttrIn) role {
 	switch {
 	case in.Flags()&fuse.FUSE_GETATTR_FH != 0:
 		return exacting // the kernel is asking, for lseek
+	case fs.Sizes == SizesStream || c.node.Entry.Stream:
+		return min(process(c.pid).role(), dated)
 	case fs.Sizes == SizesExact:
 		return exacting
-	case fs.Sizes == SizesStream:
-		return harmless
 	}
 	r := process(c.pid).role()
 	if r == shell && c.node.openedBy(c.pid) {
@@ -77,88 +77,66 @@ func (n *node) openedBy(pid uint32) bool {
 
 // measure tries to learn the node's size, as hard as the caller's role
 // requires, and gives the size to show if it stays unknown. Only an exacting
-// caller sees a broken file fail here; the others meet the error on reading.
+// caller sees damage here; the others meet the error on reading.
 func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status) {
+	n := c.node
 	switch r {
 	case exacting:
-		return 0, fs.waitForSize(c)
-	case shell:
-		if _, err := c.node.pin(c, tree.Wait); err != nil {
-			if status := fs.fail(c, err, anywhere); status == fuse.ENOENT || c.Err() != nil {
-				return 0, status
-			}
-			return 1, fuse.OK
+		_, err := n.WaitForSize(c, c.reader())
+		if status = fs.status(c, err); status == fuse.ENOENT && n.State().File != nil {
+			return 0, fuse.EIO // it was there a moment ago, and must not just vanish
 		}
-		fs.glance(c)
+		return 0, status
+	case shell:
 		return 1, fs.probe(c)
+	case dated:
+		if status := fs.status(c, n.PinForTime(c, c.reader())); status != fuse.OK {
+			return 0, status
+		}
 	}
-	fs.glance(c)
+	fs.measureCheaply(c)
 	return 0, fuse.OK
 }
 
-func (fs *fileSystem) waitForSize(c *call) fuse.Status {
-	n := c.node
-	if fs.learn(c, tree.Instant, n) == nil {
-		return fuse.OK
-	}
-	if _, err := n.pin(c, tree.Wait); err != nil {
-		return fs.fail(c, err, anywhere)
-	}
-	fs.announce(c)
-	if err := fs.learn(c, tree.Wait, n); err != nil {
-		if status := fs.fail(c, err, tree.End); status != fuse.ENOENT {
-			return status
-		}
-		return fuse.EIO // it was there a moment ago, and must not just vanish
-	}
-	fs.failures.succeeded(n, tree.End, tree.End)
-	return fuse.OK
+// measureCheaply learns the node's size from what its folder's files share.
+func (fs *fileSystem) measureCheaply(c *call) {
+	fs.briefly(c, tree.MetadataOnly, func(ctx context.Context, effort tree.Effort) error {
+		_, err := c.node.Size(ctx, effort)
+		return err
+	})
 }
 
-// glance learns the node's size if that is cheap.
-func (fs *fileSystem) glance(c *call) {
-	err := fs.briefly(c, tree.MetadataOnly, func(ctx context.Context, effort tree.Effort) error { return fs.learn(ctx, effort, c.node) })
-	if err != nil {
-		fs.fail(c, err, tree.End)
-	}
-}
-
-// briefly runs work for a caller that must not be kept waiting. Running out of
-// time or effort is not an error.
-func (fs *fileSystem) briefly(c *call, effort tree.Effort, work func(context.Context, tree.Effort) error) error {
+// briefly runs work for a caller that must not be kept waiting, and reports
+// whether it succeeded.
+func (fs *fileSystem) briefly(c *call, effort tree.Effort, work func(context.Context, tree.Effort) error) bool {
 	folder := c.node.parent
 	if time.Now().Unix() < folder.slowUntil.Load() {
 		effort = tree.Instant
 	}
-	ctx, cancel := context.WithTimeout(c, glanceTime)
+	ctx, cancel := context.WithTimeout(c, briefTime)
 	defer cancel()
 	err := work(ctx, effort)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		folder.slowUntil.Store(time.Now().Add(slowTime).Unix())
-		return nil
 	}
-	if errors.Is(err, fault.ErrWouldWait) {
-		return nil
-	}
-	return err
+	return fs.status(c, err) == fuse.OK
 }
 
-// probe reads a cold file's first byte, because `[ -s ]` must be false for a
-// view or a filter that turns out to be empty.
+// probe reads a cold file's first byte, because `[ -f ]` must be false for a
+// missing object, and `[ -s ]` for a view or a filter that turns out to be empty.
 func (fs *fileSystem) probe(c *call) fuse.Status {
-	state := c.node.state()
-	if state.size != unknown || state.death != nil {
-		return fuse.OK
+	n := c.node
+	_, err := n.Pin(c, tree.Wait)
+	if status := fs.status(c, err); status == fuse.ENOENT {
+		return status
 	}
-	got, err := state.file.ReadAt(c, make([]byte, 1), 0, tree.Plan{Limit: 1})
-	if err == io.EOF {
-		if got == 0 {
-			fs.setSize(c.node, 0)
+	if err == nil {
+		if fs.measureCheaply(c); n.State().Size == tree.Unknown {
+			_, err = n.Read(c, c.reader(), make([]byte, 1), 0)
 		}
-	} else if err != nil {
-		if status := fs.fail(c, err, 0); c.Err() != nil {
-			return status
-		}
+	}
+	if status := fs.status(c, err); c.Err() != nil {
+		return status
 	}
 	return fuse.OK
 }
@@ -170,7 +148,7 @@ func (fs *fileSystem) placeholder(n *node, shown uint64, attr *fuse.Attr) (given
 	fs.describe(n, attr)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.size != unknown {
+	if n.size != tree.Unknown {
 		return false, fuse.OK
 	}
 	attr.Size = shown
@@ -183,26 +161,27 @@ func (fs *fileSystem) invalidate(n *node) fuse.Status { return fs.kernel.InodeNo
 // describe fills in what the kernel should believe, and says for how long.
 func (fs *fileSystem) describe(n *node, attr *fuse.Attr) time.Duration {
 	// One link tells find that a folder's subfolders have not been counted.
-	*attr = fuse.Attr{Ino: n.ino, Mode: modeOf(n.entry), Nlink: 1, Owner: fs.owner, Blksize: blockSize}
-	state, modified := n.state(), fs.mounted
-	if state.file != nil {
-		if stored := state.file.Info().ModTime; stored.Unix() >= 0 {
+	*attr = fuse.Attr{Ino: n.Key, Mode: modeOf(n.Entry), Nlink: 1, Owner: fs.owner, Blksize: blockSize}
+	state, modified := n.State(), fs.mounted
+	size, settled := n.kernelSize()
+	if state.File != nil {
+		if stored := state.File.Info().ModTime; stored.Unix() >= 0 {
 			modified = stored
 		}
 	}
 	attr.SetTimes(&modified, &modified, &modified)
 	switch {
-	case n.entry.Open == nil:
-		attr.Size = uint64(len(n.entry.Link))
+	case n.Entry.Open == nil:
+		attr.Size = uint64(len(n.Entry.Link))
 		return cacheTime
-	case state.size == unknown:
+	case size == tree.Unknown:
 		attr.Size = coldSize
 		attr.Mode |= unix.S_ISVTX
 		return 0
 	}
 	// With fewer blocks than bytes, tar and cp would take it for a sparse file.
-	attr.Size, attr.Blocks = uint64(state.size), uint64(state.size+511)/512
-	if !state.settled || state.death != nil {
+	attr.Size, attr.Blocks = uint64(size), uint64(size+511)/512
+	if !settled || state.Death != nil || n.Expected() {
 		return 0
 	}
 	return cacheTime

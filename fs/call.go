@@ -5,16 +5,13 @@ package fs
 import (
 	"context"
 	"path"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
-)
 
-// watchInterval is how often a waiting program's signals are looked at, and how
-// long a request runs before it counts as waiting.
-const watchInterval = 100 * time.Millisecond
+	"dsfs/internal/vfs"
+)
 
 // call is the context of one request. Most requests never wait, so it costs
 // nothing until somebody asks for Done. From then on it is listed in status,
@@ -23,7 +20,7 @@ type call struct {
 	fs    *fileSystem
 	node  *node
 	child string // the name being looked up
-	need  Need
+	need  vfs.Need
 	pid   uint32
 	paged bool // a read for the page cache
 
@@ -36,7 +33,7 @@ type call struct {
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
-func (fs *fileSystem) begin(interrupt <-chan struct{}, in *fuse.InHeader, n *node, need Need) *call {
+func (fs *fileSystem) begin(interrupt <-chan struct{}, in *fuse.InHeader, n *node, need vfs.Need) *call {
 	n.calls.Add(1)
 	c := calls.Get().(*call)
 	c.mu.Lock()
@@ -60,7 +57,7 @@ func (c *call) end() {
 	c.cancel()
 }
 
-func (c *call) path() string { return path.Join(c.node.path(), c.child) }
+func (c *call) reader() vfs.Reader { return vfs.Reader(c.pid) }
 
 func (c *call) Deadline() (time.Time, bool) { return time.Time{}, false }
 
@@ -102,23 +99,14 @@ func (c *call) startWaiting() {
 	}
 	c.waiting, c.cancel = context.WithCancel(c.fs.ctx)
 	interrupt, since := c.interrupt, time.Now()
-	c.timer = time.AfterFunc(watchInterval, func() { c.watch(interrupt, since) })
+	c.timer = time.AfterFunc(vfs.WatchInterval, func() { c.watch(interrupt, since) })
 }
 
 // watch runs for as long as the request waits.
 func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
 	pid, name := process(c.pid).identity()
-	c.fs.waiters.Store(c, Waiter{PID: pid, Program: name, Path: c.path(), Need: c.need, Since: since})
-	defer c.fs.waiters.Delete(c)
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for !c.unwanted(isClosed(interrupt)) {
-		select {
-		case <-ticker.C:
-		case <-c.waiting.Done():
-			return
-		}
-	}
+	waiter := vfs.Waiter{PID: pid, Program: name, Path: path.Join(c.node.Path(), c.child), Need: c.need, Since: since}
+	c.node.Watch(c.waiting, waiter, func() bool { return c.unwanted(isClosed(interrupt)) })
 	c.cancel()
 }
 
@@ -145,36 +133,4 @@ func isClosed(channel <-chan struct{}) bool {
 	default:
 		return false
 	}
-}
-
-// announce explains a wait for a scan, once for each program and file.
-func (fs *fileSystem) announce(c *call) {
-	n := c.node
-	n.mu.Lock()
-	repeated := n.logged == c.pid+1
-	n.logged = c.pid + 1
-	n.mu.Unlock()
-	if !repeated {
-		pid, name := process(c.pid).identity()
-		fs.Log.Info("a program is waiting for a scan; `dsfs index` does that ahead of time", "program", name, "pid", pid, "file", c.path())
-	}
-}
-
-// waiters holds a Waiter for each call that is being watched.
-type waiters struct{ sync.Map }
-
-func (w *waiters) list() []Waiter {
-	var list []Waiter
-	for _, waiter := range w.Range {
-		list = append(list, waiter.(Waiter))
-	}
-	slices.SortFunc(list, func(a, b Waiter) int { return a.Since.Compare(b.Since) })
-	// One read of a program's can be several requests.
-	seen := map[Waiter]bool{}
-	return slices.DeleteFunc(list, func(waiter Waiter) bool {
-		waiter.Since = time.Time{}
-		repeated := seen[waiter]
-		seen[waiter] = true
-		return repeated
-	})
 }

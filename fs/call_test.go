@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 // blockedChild makes one system call, from the main thread and with no retry,
@@ -47,13 +48,13 @@ func init() {
 func TestSignals(t *testing.T) {
 	for _, c := range []struct {
 		action, path string
-		need         Need
+		need         vfs.Need
 	}{
-		{"stat", "cold", NeedScan},
-		{"read", "cold", NeedData},
-		{"read", "indexed", NeedData},
-		{"stat", "archive/" + seriesName(0), NeedLookup},
-		{"list", "archive", NeedListing},
+		{"stat", "cold", vfs.NeedScan},
+		{"read", "cold", vfs.NeedData},
+		{"read", "indexed", vfs.NeedData},
+		{"stat", "archive/" + seriesName(0), vfs.NeedLookup},
+		{"list", "archive", vfs.NeedListing},
 	} {
 		for _, sig := range []unix.Signal{unix.SIGUSR1, unix.SIGINT, unix.SIGKILL} {
 			t.Run(fmt.Sprint(c.action, " ", c.path, " ", sig), func(t *testing.T) {
@@ -67,11 +68,11 @@ func TestSignals(t *testing.T) {
 				check(t, cmd.Start())
 				eventually(t, "it waits", func() bool { return len(r.Stats().Waiters) > 0 })
 				waiter := r.Stats().Waiters[0]
-				equal(t, "waiter", waiter, Waiter{cmd.Process.Pid, "fs.test", c.path, c.need, waiter.Since})
+				equal(t, "waiter", waiter, vfs.Waiter{PID: cmd.Process.Pid, Program: "fs.test", Path: c.path, Need: c.need, Since: waiter.Since})
 
 				check(t, unix.Tgkill(cmd.Process.Pid, cmd.Process.Pid, sig))
 				if sig == unix.SIGUSR1 {
-					time.Sleep(2 * watchInterval)
+					time.Sleep(2 * vfs.WatchInterval)
 					g.open()
 					check(t, cmd.Wait())
 					return
@@ -89,8 +90,14 @@ func TestSignals(t *testing.T) {
 }
 
 func TestTheLogExplainsAWait(t *testing.T) {
-	r := mount(t, folder{"d": {Dir: folder{"f": cold(text(99)).entry()}}}, Options{})
-	r.shell("tail d/f")
+	f := cold(text(99))
+	f.scan = newGate()
+	r := mount(t, folder{"d": {Dir: folder{"f": f.entry()}}}, Options{})
+	tail := command(t, "tail", r.path("d/f"))
+	check(t, tail.Start())
+	eventually(t, "the wait is logged", func() bool { return r.log.String() != "" })
+	f.scan.open()
+	check(t, tail.Wait())
 	for _, want := range []string{"program=tail", "file=d/f", "dsfs index"} {
 		if !strings.Contains(r.log.String(), want) {
 			t.Errorf("the log lacks %q", want)
@@ -119,23 +126,23 @@ func TestADeadStoreHoldsUpNothingElse(t *testing.T) {
 
 func TestListingPausesOnceForADeadStore(t *testing.T) {
 	t.Parallel()
-	dead, glances := newGate(), make(chan struct{}, 100)
+	dead, requests := newGate(), make(chan struct{}, 100)
 	r := mount(t, &series{count: 20, file: func(int) tree.Entry {
 		return tree.Entry{Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 			if effort == tree.Instant {
 				return unopenable(nil).Open(ctx, effort)
 			}
-			glances <- struct{}{}
+			requests <- struct{}{}
 			return nil, dead.pass(ctx)
 		}}
 	}}, Options{})
 	equal(t, "rows", r.shell("ls -l | grep -c r-T"), "20\n")
-	equal(t, "glances", len(glances), 1)
+	equal(t, "requests", len(requests), 1)
 }
 
 // directRead gives a function that answers a read with no kernel involved.
 func directRead(t testing.TB) func() {
-	fs := newFileSystem("", folder{"f": indexed(text(1 << 20)).entry()}, Options{ScanAhead: true})
+	fs := newFileSystem("", vfs.New(folder{"f": indexed(text(1 << 20)).entry()}, vfs.Options{}), Options{})
 	t.Cleanup(fs.stop)
 	var entry fuse.EntryOut
 	equal(t, "lookup", fs.Lookup(nil, &fuse.InHeader{NodeId: fuse.FUSE_ROOT_ID}, "f", &entry), fuse.OK)

@@ -1,4 +1,4 @@
-// Package fs shows a tree.Dir to the kernel through FUSE.
+// Package fs shows a vfs.FS to the kernel through FUSE.
 //
 // # Sizes
 //
@@ -13,10 +13,9 @@
 //
 // # Inodes
 //
-// A node is one kernel inode. It is pinned to one tree.File for good, so that
-// its page cache never mixes versions. After a fault.Fatal error it is dead: it
-// answers ESTALE, upon which the kernel drops the dentry and looks the name up
-// again, getting a new node.
+// A node is one kernel inode, and one vfs.Node, so its page cache never mixes
+// versions. Once that is dead it answers ESTALE, upon which the kernel drops the
+// dentry and looks the name up again, getting a new node.
 //
 // # Deadlocks
 //

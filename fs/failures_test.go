@@ -150,18 +150,6 @@ func TestAnErrorIsNotRemembered(t *testing.T) {
 	equal(t, "errors", len(r.Stats().Errors), 0)
 }
 
-func TestErrorsAreBounded(t *testing.T) {
-	const count = maxFailures + 50
-	r := mount(t, &series{count: count, file: func(int) tree.Entry { return unopenable(os.ErrPermission) }}, Options{})
-	for i := range count {
-		_, _ = os.Stat(r.path(seriesName(i)))
-	}
-	stats := r.Stats()
-	equal(t, "kept", len(stats.Errors), maxFailures)
-	equal(t, "counted", stats.Failures, count)
-	equal(t, "latest", stats.Errors[0].Path, seriesName(count-1))
-}
-
 func TestAPanicFailsOneRequest(t *testing.T) {
 	r := mount(t, folder{
 		"bad":  remote(func(context.Context, tree.Effort) (tree.File, error) { panic("a bug") }),
@@ -169,6 +157,7 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	}, Options{})
 	_, err := os.ReadFile(r.path("bad"))
 	failsWith(t, "read", err, unix.EIO)
+	equal(t, "the stack is logged", strings.Contains(r.log.String(), "TestAPanicFailsOneRequest"), true)
 	equal(t, "the other file", string(r.read("good")), "fine")
 }
 

@@ -24,6 +24,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/vfs"
 )
 
 // patience is far longer than anything takes, even on a loaded machine.
@@ -58,6 +59,7 @@ type fakeFile struct {
 	tree.File
 	content []byte
 	version string
+	age     int64         // seconds added to its modification time
 	scan    *gate         // holds up Size
 	store   *gate         // holds up ReadAt
 	delay   time.Duration // the length of a scan
@@ -96,9 +98,11 @@ func (f *fakeFile) entry() tree.Entry {
 func (f *fakeFile) ID() tree.ID { return tree.ID{Name: "fake", Version: f.version} }
 
 func (f *fakeFile) Info() tree.Info {
-	info := tree.Info{Source: "fake://shard", Codec: "zstd", State: tree.Cold, ModTime: time.Unix(1e9, 0)}
+	info := tree.Info{Source: "fake://shard", Codec: "zstd", State: tree.Cold, Stored: 1, ModTime: time.Unix(1e9+f.age, 0)}
 	if f.known.Load() {
 		info.State = tree.Indexed
+	} else if f.scans.Load() > 0 {
+		info.State = tree.Scanning
 	}
 	return info
 }
@@ -150,7 +154,7 @@ func (f *fakeFile) ReadAt(ctx context.Context, p []byte, off int64, _ tree.Plan)
 // remote is an entry that takes a request to open.
 func remote(open tree.Opener) tree.Entry {
 	return tree.Entry{Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		if effort != tree.Wait {
+		if effort < tree.PerFile {
 			return nil, fault.ErrWouldWait
 		}
 		return open(ctx, effort)
@@ -269,9 +273,10 @@ func mountAt(t testing.TB, dir string, root tree.Dir, options Options) *rig {
 	t.Helper()
 	testenv.FUSE(t)
 	r := &rig{t: t}
-	options.Log = slog.New(slog.NewTextHandler(&r.log, nil))
+	files := vfs.New(root, vfs.Options{ScanAhead: true, Memory: 64 << 20, CacheSize: 1 << 30, Log: slog.New(slog.NewTextHandler(&r.log, nil))})
+	t.Cleanup(files.Close)
 	var err error
-	r.Server, err = Mount(dir, root, options)
+	r.Server, err = Mount(dir, files, options)
 	check(t, err)
 	t.Cleanup(func() {
 		check(t, r.Unmount())

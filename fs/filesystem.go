@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 // fileSystem answers the kernel. The mount is read-only, so the kernel itself
@@ -24,6 +25,7 @@ import (
 type fileSystem struct {
 	fuse.RawFileSystem
 	Options
+	files *vfs.FS
 
 	ctx     context.Context // ends with the mount
 	stop    context.CancelFunc
@@ -36,30 +38,25 @@ type fileSystem struct {
 
 	nodes    *table
 	listings sync.Map // of *listing, by handle
-	failures *failures
-	waiters  waiters
 	threads  threads
-	ahead    *scanAhead
 
-	lastHandle               atomic.Uint64
-	served, reads, openFiles atomic.Int64
+	lastHandle atomic.Uint64
 }
 
-func newFileSystem(dir string, root tree.Dir, options Options) *fileSystem {
+func newFileSystem(dir string, files *vfs.FS, options Options) *fileSystem {
 	ctx, stop := context.WithCancel(context.Background())
 	return &fileSystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		Options:       options,
+		files:         files,
 		ctx:           ctx,
 		stop:          stop,
 		point:         mountPoint{dir: dir},
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		mounted:       time.Now(),
 		backDoor:      ".dsfs-" + rand.Text() + "-",
-		nodes:         newTable(root),
-		failures:      newFailures(options.Log),
+		nodes:         newTable(files.Root()),
 		threads:       threads{jobs: make(chan func()), done: ctx.Done()},
-		ahead:         newScanAhead(ctx, options.Log),
 	}
 }
 
@@ -93,42 +90,19 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 		n = fs.nodes.retainChild(parent, name)
 	}
 	if n == nil {
-		c := fs.begin(interrupt, in, parent, NeedLookup)
+		c := fs.begin(interrupt, in, parent, vfs.NeedLookup)
 		defer c.end()
 		c.child = name
-		entry, err := parent.entry.Dir.Lookup(c, name)
-		// Only a bare miss is not worth keeping: one that comes with a cause may be
-		// a whole archive that is gone.
-		if err == os.ErrNotExist {
-			return fuse.ENOENT
-		}
+		child, err := parent.Lookup(c, name)
 		if err != nil {
-			return fs.fail(c, err, anywhere)
+			return fs.status(c, err)
 		}
-		fs.failures.succeeded(parent, anywhere, anywhere)
-		entry.Name = name
-		n = fs.nodes.add(fs.newChild(parent, entry))
+		n = fs.nodes.add(newNode(parent, child))
 	}
 	out.NodeId = n.id
 	out.SetEntryTimeout(cacheTime)
 	out.SetAttrTimeout(fs.describe(n, &out.Attr))
 	return fuse.OK
-}
-
-// newChild makes a node that the kernel has not heard of, so a size that is
-// known already needs no settling.
-func (fs *fileSystem) newChild(parent *node, entry tree.Entry) *node {
-	n := newNode(parent, entry)
-	if entry.Open == nil {
-		return n
-	}
-	// An error here comes back when the file is used, and is reported then.
-	if file, err := n.pin(fs.ctx, tree.Instant); err == nil {
-		if size := tree.Known(file).Size; size != tree.Unknown {
-			n.size, n.settled = size, true
-		}
-	}
-	return n
 }
 
 func (fs *fileSystem) Forget(id, lookups uint64) { fs.nodes.forget(id, lookups) }
@@ -138,7 +112,7 @@ func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fu
 	if n == nil {
 		return nil, errStale
 	}
-	return []byte(n.entry.Link), fuse.OK
+	return []byte(n.Entry.Link), fuse.OK
 }
 
 // Access opens the file, so that `[ -r ]` is false for a missing object.
@@ -147,15 +121,15 @@ func (fs *fileSystem) Access(interrupt <-chan struct{}, in *fuse.AccessIn) fuse.
 	switch {
 	case n == nil:
 		return errStale
-	case n.entry.Open == nil:
+	case n.Entry.Open == nil:
 		return fuse.OK
 	case in.Mask&unix.X_OK != 0:
 		return fuse.EACCES
 	}
-	c := fs.begin(interrupt, &in.InHeader, n, NeedLookup)
+	c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedLookup)
 	defer c.end()
-	if _, err := n.pin(c, tree.Wait); err != nil {
-		status := fs.fail(c, err, anywhere)
+	if _, err := n.Pin(c, tree.Wait); err != nil {
+		status := fs.status(c, err)
 		if in.Mask != unix.F_OK || status == fuse.ENOENT || c.Err() != nil {
 			return status
 		}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/printable"
-	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 const (
@@ -34,21 +34,18 @@ type Server struct {
 	fs *fileSystem
 }
 
-// Mount shows root at dir, and returns once the mount answers. It first clears
+// Mount shows files at dir, and returns once the mount answers. It first clears
 // away a mount that a killed daemon left there.
-func Mount(dir string, root tree.Dir, options Options) (*Server, error) {
-	if options.Log == nil {
-		options.Log = slog.New(slog.DiscardHandler)
-	}
-	dir, err := prepare(dir, options.Log)
+func Mount(dir string, files *vfs.FS, options Options) (*Server, error) {
+	dir, err := prepare(dir, files.Log())
 	if err != nil {
 		return nil, err
 	}
 	if err := checkFUSE(); err != nil {
 		return nil, err
 	}
-	fs := newFileSystem(dir, root, options)
-	server, err := fuse.NewServer(fs, dir, mountOptions(options))
+	fs := newFileSystem(dir, files, options)
+	server, err := fuse.NewServer(fs, dir, mountOptions(options, files.Log()))
 	if err != nil {
 		fs.stop()
 		return nil, explainMount(dir, options, err)
@@ -66,7 +63,7 @@ func Mount(dir string, root tree.Dir, options Options) (*Server, error) {
 	return &Server{fs}, nil
 }
 
-func mountOptions(options Options) *fuse.MountOptions {
+func mountOptions(options Options, log *slog.Logger) *fuse.MountOptions {
 	return &fuse.MountOptions{
 		Name:   subtype,
 		FsName: sourceColumn(options.Source),
@@ -84,8 +81,8 @@ func mountOptions(options Options) *fuse.MountOptions {
 		DisableReadDirPlus:   true,
 		DisableSplice:        true,
 		EnableSymlinkCaching: true,
-		Logger:               slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug),
-		PanicHandler:         panicHandler(options.Log),
+		Logger:               slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		PanicHandler:         panicHandler(log),
 	}
 }
 
@@ -99,7 +96,7 @@ func sourceColumn(source string) string {
 
 // checkFUSE says what this machine lacks for mounting.
 func checkFUSE() error {
-	const instead = "dsfs cat, ls and count work without it"
+	const instead = "dsfs serve, cat, ls and count work without it"
 	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
 	if errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("FUSE is not available: %w; ask an administrator for `chmod 666 /dev/fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`; %s", err, instead)
@@ -137,7 +134,7 @@ func explainMount(dir string, options Options, err error) error {
 	return fmt.Errorf("cannot mount at %s: %s%s", printable.String(dir), strings.TrimSpace(err.Error()), advice)
 }
 
-// Dir gives the mount point, as Resolve spells it.
+// Dir gives the mount point, as mountpoint.Resolve spells it.
 func (s *Server) Dir() string { return s.fs.point.dir }
 
 // Wait returns once the mount has ended, by whoever's hand.
@@ -161,14 +158,8 @@ func (s *Server) Unmount() error {
 }
 
 // Stats never waits for a store.
-func (s *Server) Stats() Stats {
-	return Stats{
-		Served:    s.fs.served.Load(),
-		Reads:     s.fs.reads.Load(),
-		Failures:  s.fs.failures.total.Load(),
-		Inodes:    s.fs.nodes.count(),
-		OpenFiles: s.fs.openFiles.Load(),
-		Waiters:   s.fs.waiters.list(),
-		Errors:    s.fs.failures.list(),
-	}
+func (s *Server) Stats() vfs.Stats {
+	stats := s.fs.files.Stats()
+	stats.Inodes = s.fs.nodes.count()
+	return stats
 }

@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 
-	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
-var errPlatform = fmt.Errorf("%w: mounting needs Linux; dsfs cat, ls, count and index work without a mount", errors.ErrUnsupported)
+var errPlatform = fmt.Errorf("%w: mounting needs Linux; dsfs serve, cat, ls, count and index work without a mount", errors.ErrUnsupported)
 
 // Server is a live mount, which this platform cannot have.
 type Server struct{}
 
 // Mount is unsupported on this platform.
-func Mount(string, tree.Dir, Options) (*Server, error) { return nil, errPlatform }
+func Mount(string, *vfs.FS, Options) (*Server, error) { return nil, errPlatform }
 
 // Unmount is unsupported on this platform.
 func Unmount(string) error { return errPlatform }
@@ -33,4 +33,4 @@ func (*Server) Wait() {}
 func (*Server) Unmount() error { return errPlatform }
 
 // Stats describes nothing.
-func (*Server) Stats() Stats { return Stats{} }
+func (*Server) Stats() vfs.Stats { return vfs.Stats{} }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/testkit/testenv"
+	"dsfs/internal/vfs"
 )
 
 func refusedWith(t *testing.T, err error, advice string) {
@@ -36,7 +37,7 @@ func TestBadMountPoints(t *testing.T) {
 		r.Dir():            "dsfs unmount",
 		full + "/link/":    "dsfs unmount",
 	} {
-		_, err := Mount(dir, folder{}, Options{})
+		_, err := Mount(dir, vfs.New(folder{}, vfs.Options{}), Options{})
 		refusedWith(t, err, advice)
 	}
 	refusedWith(t, Unmount(full), "not a dsfs mount")
@@ -89,7 +90,7 @@ func TestADetachedDaemonLeavesItsSuccessorAlone(t *testing.T) {
 func daemonChild(args []string) error {
 	stuck := namesakes(1)
 	stuck.table = newGate()
-	server, err := Mount(args[0], folder{"stuck": {Dir: stuck}}, Options{})
+	server, err := Mount(args[0], vfs.New(folder{"stuck": {Dir: stuck}}, vfs.Options{}), Options{})
 	if err != nil {
 		return err
 	}

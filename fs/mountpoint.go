@@ -18,6 +18,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"dsfs/internal/base/mountpoint"
 	"dsfs/internal/base/printable"
 )
 
@@ -35,7 +36,7 @@ func Unmount(dir string) error { return unmount(dir, false) }
 func Detach(dir string) error { return unmount(dir, true) }
 
 func unmount(dir string, lazy bool) error {
-	dir, err := Resolve(dir)
+	dir, err := mountpoint.Resolve(dir)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func abandoned(dir string) bool {
 // prepare resolves dir and makes sure that it can take a mount.
 func prepare(dir string, log *slog.Logger) (string, error) {
 	shown := printable.String(dir)
-	dir, err := Resolve(dir)
+	dir, err := mountpoint.Resolve(dir)
 	if err == nil {
 		if err := clearAbandoned(dir, log); err != nil {
 			return "", err

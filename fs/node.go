@@ -4,70 +4,57 @@ package fs
 
 import (
 	"container/list"
-	"context"
-	"path"
+	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
-// unknown is the size of a cold node.
-const unknown = -1
+const errStale = fuse.Status(unix.ESTALE)
 
-// node is one kernel inode.
+// node is one kernel inode. Its Key is its st_ino.
 type node struct {
+	*vfs.Node
 	id     uint64 // the kernel's name for it, never reused
-	ino    uint64 // st_ino
 	parent *node
-	entry  tree.Entry
-	member bool // it lies inside an archive
 
 	// Guarded by the table.
 	lookups uint64
 	age     *list.Element
 
 	calls     atomic.Int32 // requests at work on it
-	served    atomic.Int64 // bytes read from it
-	slowUntil atomic.Int64 // for a folder: no glances before this Unix time
+	slowUntil atomic.Int64 // for a folder: its files get no requests from `ls -l` before this Unix time
 
-	mu sync.Mutex
-	fileState
+	mu       sync.Mutex
+	size     int64 // what the kernel may be told; set once
+	settled  bool  // the kernel has adopted size
 	settling *settling
 	openers  []uint32 // the thread that opened each handle
-	logged   uint32   // one more than the last thread whose wait was logged
 	outages  []outage
 }
 
-// fileState only moves forward: each field is set once.
-type fileState struct {
-	file    tree.File
-	size    int64
-	settled bool  // the kernel has adopted size
-	death   error // the fault.Fatal error that ended it
-}
-
-func newNode(parent *node, entry tree.Entry) *node {
-	return &node{
-		ino:       inoOf(parent, entry.Name),
-		parent:    parent,
-		entry:     entry,
-		member:    parent.member || parent.entry.Archive,
-		fileState: fileState{size: unknown},
+// newNode makes a node that the kernel has not heard of, so a size that is
+// known already needs no settling.
+func newNode(parent *node, child *vfs.Node) *node {
+	n := &node{Node: child, parent: parent, size: tree.Unknown}
+	if child.Entry.Open != nil {
+		n.size = child.KnownSize()
+		n.settled = n.size != tree.Unknown
 	}
+	return n
 }
 
-// inoOf hashes a path, so that readdir and stat agree, in this mount and the
-// next, with nothing stored.
-func inoOf(parent *node, name string) uint64 {
-	var digest xxhash.Digest
-	digest.ResetWithSeed(parent.ino)
-	_, _ = digest.WriteString(name)
-	// Some programs keep it in a signed integer; 0 and 1 are taken.
-	return max(digest.Sum64()>>1, 2)
+func (n *node) kernelSize() (size int64, settled bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.size, n.settled
 }
 
 func modeOf(entry tree.Entry) uint32 {
@@ -80,33 +67,26 @@ func modeOf(entry tree.Entry) uint32 {
 	return unix.S_IFLNK | 0o777
 }
 
-// path is relative to the mount point.
-func (n *node) path() string {
-	if n.parent == nil {
-		return "."
+// status turns the result of a call into an errno.
+func (fs *fileSystem) status(c *call, err error) fuse.Status {
+	switch {
+	case err == nil:
+		return fuse.OK
+	case fs.ctx.Err() != nil:
+		return fuse.Status(unix.ENOTCONN)
+	case fault.Fatal(err):
+		if c.node.Entry.Open != nil {
+			fs.invalidate(c.node) // so that the next stat is told, and looks up afresh
+		}
+		if errors.Is(err, fault.ErrChanged) {
+			return errStale
+		}
+	case c.Err() != nil:
+		return fuse.EINTR
+	case errors.Is(err, os.ErrNotExist):
+		return fuse.ENOENT
+	case errors.Is(err, os.ErrPermission):
+		return fuse.EACCES
 	}
-	return path.Join(n.parent.path(), n.entry.Name)
-}
-
-func (n *node) state() fileState {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.fileState
-}
-
-// pin gives the node's file, opening it the first time.
-func (n *node) pin(ctx context.Context, effort tree.Effort) (tree.File, error) {
-	if state := n.state(); state.file != nil || state.death != nil {
-		return state.file, state.death
-	}
-	file, err := n.entry.Open(ctx, effort)
-	if err != nil {
-		return nil, err
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.file == nil {
-		n.file = file
-	}
-	return n.file, n.death
+	return fuse.EIO
 }

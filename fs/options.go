@@ -2,15 +2,12 @@ package fs
 
 import (
 	"fmt"
-	"log/slog"
 	"strings"
 )
 
 // Options configures a mount.
 type Options struct {
 	Sizes Sizes
-	// ScanAhead indexes the next shard while a reader goes through a folder.
-	ScanAhead bool
 	// AllowOther lets other users of the machine in.
 	AllowOther bool
 	// Source is the first column of df and findmnt. Every user can read it, so
@@ -18,8 +15,6 @@ type Options struct {
 	Source string
 	// Space, if not nil, gives the figures that df shows: those of the cache.
 	Space func() (used, limit int64)
-	// Log may be nil.
-	Log *slog.Logger
 }
 
 // Sizes says who waits for the size of a cold file. A *Sizes is a flag value.

@@ -13,13 +13,15 @@ import (
 type role int
 
 const (
-	// exacting programs might act on the size, so they wait for it.
-	exacting role = iota
 	// harmless programs give the right result when told 0, as they must for the
 	// files in /proc.
-	harmless
+	harmless role = iota
+	// dated programs are harmless, but act on the modification time.
+	dated
 	// A shell only cares whether a file exists and is empty.
 	shell
+	// exacting programs might act on the size, so they wait for it.
+	exacting
 )
 
 // systemProgram names one of the system's own programs. A namesake elsewhere
@@ -45,22 +47,34 @@ func (p process) role() role {
 		"grep", "sed", "mawk", "jq", "less", "getfattr":
 		return harmless
 	case "ls":
-		return p.harmlessUnless("cmdline", lsUsesSize)
+		return p.roleFrom("cmdline", lsUsesSize, usesTime)
 	case "tree":
-		return p.harmlessUnless("cmdline", treeUsesSize)
+		return p.roleFrom("cmdline", treeUsesSize, usesTime)
 	case "gawk":
-		return p.harmlessUnless("maps", func(maps string) bool {
-			return strings.Contains(maps, "/readfile.so") || strings.Contains(maps, "/filefuncs.so")
-		})
+		return p.roleFrom("maps", gawkUsesSize, gawkUsesSize)
 	}
 	return exacting
 }
 
-func (p process) harmlessUnless(file string, usesSize func(content string) bool) role {
-	if content, err := p.read(file); err != nil || usesSize(content) {
+// roleFrom decides by the content of one of the process's files in /proc.
+func (p process) roleFrom(file string, usesSize, usesTime func(content string) bool) role {
+	switch content, err := p.read(file); {
+	case err != nil || usesSize(content):
 		return exacting
+	case usesTime(content):
+		return dated
 	}
 	return harmless
+}
+
+func gawkUsesSize(maps string) bool {
+	return strings.Contains(maps, "/readfile.so") || strings.Contains(maps, "/filefuncs.so")
+}
+
+// usesTime reports whether ls or tree sorts by a time, or was asked to show one.
+func usesTime(cmdline string) bool {
+	letters, words := optionsIn(cmdline)
+	return strings.ContainsAny(letters, "tcuD") || sortsBy(words, "t", "mt", "ct") || hasPrefix(words, "--ti") || hasPrefix(words, "--fu")
 }
 
 // lsUsesSize reports whether ls sorts by size, or prints sizes without the mode
@@ -69,14 +83,14 @@ func lsUsesSize(cmdline string) bool {
 	letters, words := optionsIn(cmdline)
 	// Any other option might take an l for its value, or choose another format.
 	long := strings.Contains(letters, "l") && strings.Trim(letters, "-lsaAdFhinrRt") == "" && !hasPrefix(words, "--fo")
-	return strings.Contains(letters, "S") || sortsBySize(words) ||
+	return strings.Contains(letters, "S") || sortsBy(words, "s") ||
 		!long && (strings.Contains(letters, "s") || hasPrefix(words, "--siz"))
 }
 
 // treeUsesSize reports whether tree prints, sums or sorts by size.
 func treeUsesSize(cmdline string) bool {
 	letters, words := optionsIn(cmdline)
-	return strings.ContainsAny(letters, "sh") || sortsBySize(words) || hasPrefix(words, "--du") || hasPrefix(words, "--si")
+	return strings.ContainsAny(letters, "sh") || sortsBy(words, "s") || hasPrefix(words, "--du") || hasPrefix(words, "--si")
 }
 
 // optionsIn splits a command line into its one-letter options and its other
@@ -92,14 +106,15 @@ func optionsIn(cmdline string) (letters string, words []string) {
 	return letters, words
 }
 
-// sortsBySize finds --sort=size, however abbreviated or spaced.
-func sortsBySize(words []string) bool {
+// sortsBy finds --sort with a value that starts like one of keys, however it is
+// abbreviated or spaced.
+func sortsBy(words []string, keys ...string) bool {
 	for i, word := range words {
 		option, value, joined := strings.Cut(word, "=")
 		if !joined && i+1 < len(words) {
 			value = words[i+1]
 		}
-		if strings.HasPrefix(option, "--so") && strings.HasPrefix(value, "s") {
+		if strings.HasPrefix(option, "--so") && slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(value, key) }) {
 			return true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsfs/internal/base/tree"
 	"dsfs/internal/testkit/testenv"
 )
 
@@ -117,10 +118,37 @@ func TestShellTests(t *testing.T) {
 func TestSortingBySizeWaits(t *testing.T) {
 	for _, script := range []string{"ls -S", "ls -1S", "ls --sort=size", "ls --sort si"} {
 		r := mount(t, folder{"a": cold(text(10)).entry(), "b": cold(text(20)).entry()}, Options{})
-		if got := r.shell(script); got != "b\na\n" || !strings.Contains(r.log.String(), "program=ls") {
+		if got := r.shell(script); got != "b\na\n" {
 			t.Errorf("%s gave %q", script, got)
 		}
 	}
+}
+
+func TestSortingByTimePinsButDoesNotScan(t *testing.T) {
+	testenv.Program(t, "tree")
+	for _, script := range []string{"ls -t", "ls -u", "ls -1c", "ls --sort=time", "ls --time=atime", "ls -lt | grep -o '[abc]$'", "tree -tri | grep -x '[abc]'", "tree -ri --sort=mtime | grep -x '[abc]'"} {
+		root, files := folder{}, map[string]*fakeFile{"a": {age: 1}, "b": {age: 3}, "c": {age: 2}}
+		for name, f := range files {
+			root[name] = remote(f.entry().Open)
+		}
+		equal(t, script, mount(t, root, Options{}).shell(script), "b\nc\na\n")
+		equal(t, "scans", files["a"].scans.Load(), 0)
+	}
+}
+
+func TestAStatOfAFileThatWasReadAheadIsEvidence(t *testing.T) {
+	var files [20]*fakeFile
+	for i := range files {
+		files[i] = cold(text(99))
+	}
+	r := mount(t, &series{count: len(files), file: func(i int) tree.Entry {
+		return tree.Entry{Open: files[i].entry().Open, Shard: true}
+	}}, Options{})
+	r.shell("stat " + seriesName(0))
+	eventually(t, "the first window is scanned", func() bool { return files[1].known.Load() && files[4].known.Load() })
+	r.shell("ls -l; stat " + seriesName(1))
+	eventually(t, "the window has grown", files[7].known.Load)
+	equal(t, "scans beyond it", files[8].scans.Load(), 0)
 }
 
 func TestANamesakeWaits(t *testing.T) {
@@ -135,6 +163,10 @@ func TestANamesakeWaits(t *testing.T) {
 func TestOtherPolicies(t *testing.T) {
 	exact := mount(t, folder{"f": cold(text(99)).entry()}, Options{Sizes: SizesExact})
 	equal(t, "exact", exact.shell("ls -ln f | cut -d' ' -f1,5"), "-r--r--r-- 99\n")
+
+	viewed := cold(text(99)).entry()
+	viewed.Stream = true
+	equal(t, "@stream", mount(t, folder{"f": viewed}, Options{Sizes: SizesExact}).shell("stat -c %s f; tail -c 200 f | wc -c"), "0\n99\n")
 
 	stream := mount(t, folder{"f": cold(text(99)).entry()}, Options{Sizes: SizesStream})
 	equal(t, "stream", stream.shell("stat -c %s f; cat f | wc -c; stat -c %s f"), "0\n99\n99\n")

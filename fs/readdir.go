@@ -14,6 +14,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 // maxName is the longest name that every kernel's FUSE accepts.
@@ -23,7 +24,7 @@ const maxName = 1024
 // backwards lists the folder again.
 type listing struct {
 	mu     sync.Mutex
-	cursor cursor
+	cursor *vfs.Cursor
 	// window holds the entries from offset start up to the cursor. The kernel
 	// asks again for those that did not fit in the program's buffer.
 	window []fuse.DirEntry
@@ -38,7 +39,7 @@ func (fs *fileSystem) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.Open
 		return errStale
 	}
 	out.Fh = fs.lastHandle.Add(1)
-	fs.listings.Store(out.Fh, &listing{cursor: cursor{dir: n.entry.Dir}})
+	fs.listings.Store(out.Fh, &listing{cursor: n.List()})
 	return fuse.OK
 }
 
@@ -51,7 +52,7 @@ func (fs *fileSystem) ReleaseDir(in *fuse.ReleaseIn) {
 func (l *listing) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cursor.close()
+	l.cursor.Close()
 }
 
 func (fs *fileSystem) ReadDir(interrupt <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
@@ -60,16 +61,13 @@ func (fs *fileSystem) ReadDir(interrupt <-chan struct{}, in *fuse.ReadIn, out *f
 	if n == nil || !ok {
 		return errStale
 	}
-	c := fs.begin(interrupt, &in.InHeader, n, NeedListing)
+	c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedListing)
 	defer c.end()
 	if err := l.(*listing).read(c, in.Offset, out); err != nil {
-		if status := fs.fail(c, err, tree.End); status != fuse.ENOENT {
+		if status := fs.status(c, err); status != fuse.ENOENT {
 			return status
 		}
 		return fuse.EIO // the C library takes ENOENT for the end of the folder
-	}
-	if out.Offset == in.Offset {
-		fs.failures.succeeded(n, tree.End, tree.End)
 	}
 	return fuse.OK
 }
@@ -90,8 +88,8 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 	}
 	if l.failed == nil {
 		var unfit error
-		before := l.cursor.last
-		err := l.cursor.walk(c, func(entry tree.Entry) bool {
+		before := l.cursor.Last()
+		err := l.cursor.Walk(c, func(entry tree.Entry) bool {
 			if unfit = checkName(entry.Name); unfit != nil {
 				return false
 			}
@@ -100,12 +98,13 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 				l.start++
 				return true
 			}
-			dirent := fuse.DirEntry{Name: entry.Name, Mode: modeOf(entry), Ino: inoOf(n, entry.Name)}
+			dirent := fuse.DirEntry{Name: entry.Name, Mode: modeOf(entry), Ino: n.ChildKey(entry.Name)}
 			l.window = append(l.window, dirent)
 			return out.AddDirEntry(dirent)
 		})
 		if unfit != nil {
-			l.cursor.moveTo(before) // so that reading on cannot skip it
+			n.Fail(c, unfit)
+			l.cursor.MoveTo(before) // so that reading on cannot skip it
 		}
 		if err != nil && c.Err() != nil {
 			return err
@@ -121,11 +120,11 @@ func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 }
 
 func (l *listing) rewind(n *node) {
-	l.cursor.moveTo("")
+	l.cursor.MoveTo("")
 	l.start, l.failed = 0, nil
 	l.window = append(l.window[:0],
-		fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.ino},
-		fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: cmp.Or(n.parent, n).ino})
+		fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.Key},
+		fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: cmp.Or(n.parent, n).Key})
 }
 
 // checkName gives a cause to what the kernel would refuse without one.

@@ -141,7 +141,7 @@ func TestInodesAreBounded(t *testing.T) {
 }
 
 func BenchmarkSmallFiles(b *testing.B) {
-	r := mount(b, folder{"d": {Dir: namesakes(1e7), Archive: true}}, Options{ScanAhead: true})
+	r := mount(b, folder{"d": {Dir: namesakes(1e7), Archive: true}}, Options{})
 	buf := make([]byte, 4096)
 	for i := 0; b.Loop(); i++ {
 		fd, err := unix.Open(r.path("d/"+seriesName(i)), unix.O_RDONLY, 0)

@@ -3,7 +3,6 @@
 package fs
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -19,7 +18,7 @@ import (
 // was touched while the request was out, and then lseek lands at coldSize and
 // a read runs on into zeros. Nor can a daemon lower a size by notification. So:
 //
-//  1. setSize ends all placeholders and invalidates the inode one last time.
+//  1. publishSize ends all placeholders and invalidates the inode one last time.
 //     From then on the kernel can adopt nothing but the true size.
 //  2. The daemon looks the inode up through the mount, under a name of its own.
 //     When that returns, its reply or a later one has been adopted.
@@ -35,23 +34,12 @@ type settling struct {
 	err     error
 }
 
-// learn asks for the node's size, within effort.
-func (fs *fileSystem) learn(ctx context.Context, effort tree.Effort, n *node) error {
-	file, err := n.pin(ctx, effort)
-	if err != nil || n.state().size != unknown {
-		return err
-	}
-	size, err := tree.SizeOf(ctx, file, effort)
-	if err == nil {
-		fs.setSize(n, size)
-	}
-	return err
-}
-
-func (fs *fileSystem) setSize(n *node, size int64) {
+// publishSize takes that first step, if the size has become known.
+func (fs *fileSystem) publishSize(n *node) {
+	size := n.State().Size
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.size == unknown {
+	if n.size == tree.Unknown && size != tree.Unknown {
 		n.size = size
 		fs.invalidate(n)
 	}
@@ -81,9 +69,10 @@ func (fs *fileSystem) settle(c *call, lookups int) error {
 	case <-c.Done():
 		return c.Err()
 	}
-	if death := n.state().death; death != nil {
+	if death := n.State().Death; death != nil {
 		return death
 	}
+	n.Fail(c, attempt.err)
 	return attempt.err
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 const (
@@ -38,12 +38,12 @@ type childKey struct {
 	name   string
 }
 
-func (n *node) key() childKey { return childKey{n.parent, n.entry.Name} }
+func (n *node) key() childKey { return childKey{n.parent, n.Entry.Name} }
 
-func newTable(root tree.Dir) *table {
+func newTable(root *vfs.Node) *table {
 	const id = fuse.FUSE_ROOT_ID
 	return &table{
-		byID:   map[uint64]*node{id: {id: id, ino: id, entry: tree.Entry{Dir: root}}},
+		byID:   map[uint64]*node{id: {id: id, Node: root}},
 		byName: map[childKey]*node{},
 		lastID: id,
 		limit:  maxNodes,
@@ -65,7 +65,7 @@ func (t *table) get(id uint64) *node {
 
 // live is get, but gives nil for a dead node too.
 func (t *table) live(id uint64) *node {
-	if n := t.get(id); n != nil && n.state().death == nil {
+	if n := t.get(id); n != nil && n.State().Death == nil {
 		return n
 	}
 	return nil
@@ -91,7 +91,7 @@ func (t *table) retainChild(parent *node, name string) *node {
 
 func (t *table) retainLocked(key childKey) *node {
 	n := t.byName[key]
-	if n == nil || n.state().death != nil {
+	if n == nil || n.State().Death != nil {
 		return nil
 	}
 	n.lookups++
@@ -131,7 +131,7 @@ func (t *table) sweep() (unwanted []uint64) {
 		t.byAge.MoveToBack(n.age)
 		if t.prune != nil {
 			unwanted = append(unwanted, n.id)
-		} else if n.entry.Dir == nil && !n.inUse() {
+		} else if n.Entry.Dir == nil && !n.inUse() {
 			t.remove(n)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 const (
@@ -25,21 +26,24 @@ func (fs *fileSystem) GetXAttr(interrupt <-chan struct{}, in *fuse.InHeader, nam
 	if n == nil {
 		return 0, errStale
 	}
-	if n.entry.Open != nil {
+	if n.Entry.Open != nil {
 		switch name {
 		case attrLines:
-			c := fs.begin(interrupt, in, n, NeedScan)
+			c := fs.begin(interrupt, in, n, vfs.NeedScan)
 			defer c.end()
-			lines, status := fs.waitForLines(c)
-			if status != fuse.OK {
-				return 0, status
+			if n.State().Death != nil {
+				return 0, errStale
+			}
+			lines, err := n.Newlines(c)
+			if err != nil {
+				return 0, fs.status(c, err)
 			}
 			return reply(dest, strconv.FormatInt(lines, 10))
 		case attrSource, attrCodec, attrState:
-			fs.acquaint(interrupt, in, n)
+			fs.inspect(interrupt, in, n)
 		}
 	}
-	if value := fs.knownAttr(n, name); value != "" {
+	if value := n.knownAttr(name); value != "" {
 		return reply(dest, printable.String(value))
 	}
 	return 0, fuse.ENOATTR
@@ -51,41 +55,39 @@ func (fs *fileSystem) ListXAttr(interrupt <-chan struct{}, in *fuse.InHeader, de
 		return 0, errStale
 	}
 	// `ls -l` lists every file's attributes, and must not cost a request each.
-	if n.entry.Open != nil && n.state().size == unknown && process(in.Pid).systemProgram() != "ls" {
-		fs.acquaint(interrupt, in, n)
+	if n.Entry.Open != nil && n.State().Size == tree.Unknown && process(in.Pid).systemProgram() != "ls" {
+		fs.inspect(interrupt, in, n)
 	}
 	names := ""
 	for _, name := range []string{attrSource, attrCodec, attrState, attrLines, attrError} {
-		if fs.knownAttr(n, name) != "" {
+		if n.knownAttr(name) != "" {
 			names += name + "\x00"
 		}
 	}
 	return reply(dest, names)
 }
 
-// acquaint opens a file and looks for its index, if that can be done briefly.
-func (fs *fileSystem) acquaint(interrupt <-chan struct{}, in *fuse.InHeader, n *node) {
-	c := fs.begin(interrupt, in, n, NeedLookup)
+// inspect opens a file and looks for its index, if that can be done briefly.
+func (fs *fileSystem) inspect(interrupt <-chan struct{}, in *fuse.InHeader, n *node) {
+	c := fs.begin(interrupt, in, n, vfs.NeedLookup)
 	defer c.end()
-	err := fs.briefly(c, tree.Wait, func(ctx context.Context, effort tree.Effort) error {
-		_, err := n.pin(ctx, effort)
+	pinned := fs.briefly(c, tree.Wait, func(ctx context.Context, effort tree.Effort) error {
+		_, err := n.Pin(ctx, effort)
 		return err
 	})
-	if err != nil {
-		fs.fail(c, err, anywhere)
-		return
+	if pinned {
+		fs.measureCheaply(c)
 	}
-	fs.glance(c)
 }
 
 // knownAttr gives an attribute's value without any request, or nothing.
-func (fs *fileSystem) knownAttr(n *node, name string) string {
+func (n *node) knownAttr(name string) string {
 	if name == attrError {
-		return fs.failures.cause(n)
+		return n.Cause()
 	}
-	file := n.state().file
+	file := n.State().File
 	if file == nil {
-		if name == attrState && n.entry.Open != nil {
+		if name == attrState && n.Entry.Open != nil {
 			return string(tree.Cold)
 		}
 		return ""
@@ -103,25 +105,6 @@ func (fs *fileSystem) knownAttr(n *node, name string) string {
 		}
 	}
 	return ""
-}
-
-func (fs *fileSystem) waitForLines(c *call) (int64, fuse.Status) {
-	if c.node.state().death != nil {
-		return 0, errStale
-	}
-	file, err := c.node.pin(c, tree.Wait)
-	if err != nil {
-		return 0, fs.fail(c, err, anywhere)
-	}
-	if file.Info().State != tree.Indexed {
-		fs.announce(c)
-	}
-	lines, err := file.Newlines(c, tree.End)
-	if err != nil {
-		return 0, fs.fail(c, err, tree.End)
-	}
-	fs.failures.succeeded(c.node, tree.End, tree.End)
-	return lines, fuse.OK
 }
 
 func reply(dest []byte, value string) (uint32, fuse.Status) {

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -101,12 +100,13 @@ func (b *batch) summary(verb string) error {
 
 // itemError names the file that failed and, if a PATH found nothing, where to look.
 func itemError(item walk.Item) error {
+	err := item.Err
+	if named, ok := errors.AsType[*fs.PathError](err); ok && err == error(named) && named.Path == item.Path {
+		err = named.Err
+	}
 	// A store or a view that gives a reason needs no hint.
-	if errors.Is(item.Err, walk.ErrNoMatch) || item.Err.Error() == fs.ErrNotExist.Error() {
-		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, item.Err)
+	if errors.Is(err, walk.ErrNoMatch) || err == fs.ErrNotExist {
+		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, err)
 	}
-	if strings.HasPrefix(item.Err.Error(), item.Path+": ") {
-		return item.Err
-	}
-	return fmt.Errorf("%s: %w", item.Path, item.Err)
+	return fmt.Errorf("%s: %w", item.Path, err)
 }

@@ -15,6 +15,7 @@ import (
 	"dsfs/internal/base/printable"
 	"dsfs/internal/cli/progress"
 	"dsfs/internal/store"
+	"dsfs/internal/vfs"
 )
 
 // errClosedPipe means that whoever read our output has seen enough.
@@ -30,7 +31,10 @@ func newConsole() *console {
 // safe makes text fit for a terminal or a log.
 func safe(text string) string { return printable.String(store.Redact(text)) }
 
-func (c *console) complain(err error) { c.remark(err.Error()) }
+func (c *console) complain(err error) {
+	c.remark(err.Error())
+	vfs.LogPanic(slog.Default(), err)
+}
 
 func (c *console) remark(text string) { fmt.Fprintf(c.stderr, "dsfs: %s\n", safe(text)) }
 

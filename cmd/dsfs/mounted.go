@@ -22,20 +22,18 @@ type mounted struct {
 // mount mounts sources on dir. logPath is only for `dsfs status` to show.
 func (s *settings) mount(sources []string, dir string, log *slog.Logger, logPath string) (*mounted, error) {
 	began := time.Now()
-	stack, err := s.open(purpose{sources: sources, mountPoint: dir}, log)
+	stack, err := s.open(purpose{sources: sources, mountPoint: dir, daemon: true}, log)
 	if err != nil {
 		return nil, err
 	}
-	server, err := fs.Mount(dir, stack.root, fs.Options{
+	server, err := fs.Mount(dir, stack.files, fs.Options{
 		Sizes:      s.sizes,
-		ScanAhead:  s.scanAhead,
 		AllowOther: s.allowOther,
 		Source:     describeSources(sources),
 		Space: func() (used, limit int64) {
 			stats := stack.Stats()
 			return stats.DiskUsed, stats.DiskLimit
 		},
-		Log: log,
 	})
 	if err != nil {
 		stack.Close()

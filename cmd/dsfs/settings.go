@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,27 +8,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsfs"
 	"dsfs/fs"
 )
 
 // settings are the flags that every command accepts, so that one list of them
 // can be handed to any command.
 type settings struct {
-	cacheDir   string
-	cacheSize  byteSize
-	memory     byteSize
-	indexStore string
-	fetchLimit byteSize
+	dsfs.Options // the flags that the library takes as they are
 
-	mirrors        []string
-	headers        []string
-	outage         time.Duration
-	connections    count
-	billingProject string
-	requesterPays  bool
-	s3Endpoint     string
-	s3PathStyle    bool
-	allowCommands  bool
+	cacheDir    string
+	cacheSize   byteSize
+	memory      byteSize
+	indexStore  string
+	fetchLimit  byteSize
+	outage      time.Duration
+	connections count
 
 	sizes      fs.Sizes
 	scanAhead  bool
@@ -40,10 +34,10 @@ type settings struct {
 
 func defaultSettings() settings {
 	return settings{
-		cacheSize:  byteSize{bytes: 10 << 30},
-		memory:     byteSize{bytes: 512 << 20},
+		cacheSize:  byteSize{bytes: dsfs.DefaultCacheSize},
+		memory:     byteSize{bytes: dsfs.DefaultMemory},
 		fetchLimit: byteSize{optional: true},
-		outage:     5 * time.Minute,
+		outage:     dsfs.DefaultOutage,
 		scanAhead:  true,
 	}
 }
@@ -57,18 +51,19 @@ func (s *settings) declare(root *cobra.Command) {
 	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
 	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")
 
-	f.StringArrayVar(&s.mirrors, "mirror", nil, "read URLs that start with FROM from TO instead (`FROM=TO`; repeatable)")
-	f.StringArrayVar(&s.headers, "header", nil, "send a header, 'Name: value', to URLs that start with PREFIX (`PREFIX=HEADER`; repeatable)")
+	f.StringArrayVar(&s.Mirrors, "mirror", nil, "read URLs that start with FROM from TO instead (`FROM=TO`; repeatable)")
+	f.StringArrayVar(&s.Headers, "header", nil, "send a header, 'Name: value', to URLs that start with PREFIX (`PREFIX=HEADER`; repeatable)")
 	f.DurationVar(&s.outage, "outage", s.outage, "keep retrying a failing store for `DURATION`")
 	f.Var(&s.connections, "connections", "open at most `N` connections to each host")
-	f.StringVar(&s.billingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
-	f.BoolVar(&s.requesterPays, "requester-pays", false, "agree to pay for requester-pays S3 buckets")
-	f.StringVar(&s.s3Endpoint, "s3-endpoint", "", "reach S3 at `URL` (MinIO, R2 and the like)")
-	f.BoolVar(&s.s3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
-	f.BoolVar(&s.allowCommands, "allow-commands", false, "let manifests run their generator commands")
+	f.BoolVar(&s.Anonymous, "anonymous", false, "send no credentials to gs:// and s3://, and look for none")
+	f.StringVar(&s.BillingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
+	f.BoolVar(&s.RequesterPays, "requester-pays", false, "agree to pay for requester-pays S3 buckets")
+	f.StringVar(&s.S3Endpoint, "s3-endpoint", "", "reach S3 at `URL` (MinIO, R2 and the like)")
+	f.BoolVar(&s.S3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
+	f.BoolVar(&s.AllowCommands, "allow-commands", false, "let manifests run their generator commands")
 
 	f.Var(&s.sizes, "sizes", "mounts: `POLICY` for the size of a cold file: auto, exact or stream")
-	f.BoolVar(&s.scanAhead, "scan-ahead", s.scanAhead, "mounts: index the next shard while a folder is read in order")
+	f.BoolVar(&s.scanAhead, "scan-ahead", s.scanAhead, "fetch and scan the next shards while a folder is read in order")
 	f.BoolVar(&s.allowOther, "allow-other", false, "mounts: let other users of the machine in")
 	f.StringVar(&s.metrics, "metrics", "", "mounts: serve Prometheus metrics and pprof on `ADDRESS`")
 	f.StringVar(&s.logFile, "log-file", "", "write the log to `FILE`")
@@ -82,11 +77,7 @@ func (s *settings) cacheFolder() (string, error) {
 	if s.cacheDir != "" {
 		return absolute(s.cacheDir)
 	}
-	base, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no folder for the cache (%w): give --cache-dir", err)
-	}
-	return filepath.Join(base, "dsfs"), nil
+	return dsfs.DefaultCacheDir()
 }
 
 // absolute also expands a leading ~, which shells leave alone in --flag=~/x.

@@ -1,26 +1,29 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"strings"
-	"time"
 
+	"dsfs"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/daemon"
-	"dsfs/internal/content/views"
-	"dsfs/internal/dataset"
 	"dsfs/internal/engine"
-	"dsfs/internal/store/router"
-	"dsfs/readers/codecs"
+	"dsfs/internal/vfs"
+	"dsfs/internal/vfs/hook"
+	"dsfs/internal/vfs/walk"
 )
 
-// stack is the layers of dsfs put together, from the stores up to the tree that
-// a mount would show. Making one sends no request.
+// stack is the library's tree, with the layers beneath it that commands also
+// use. Making one sends no request.
 type stack struct {
 	*engine.Engine
+	tree     *dsfs.Tree
+	files    *vfs.FS
 	root     tree.Dir
 	cacheDir string
 }
@@ -31,61 +34,50 @@ type purpose struct {
 	mountPoint string
 	publish    bool
 	verify     bool
+	daemon     bool // errors go to other programs, so their causes are logged
 }
 
 func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
-	options, err := s.engineOptions()
+	options, err := s.options()
 	if err != nil {
 		return nil, err
 	}
-	options.Publish, options.Verify, options.Log = p.publish && s.indexStore != "", p.verify, log
-	options.Store, err = router.New(router.Config{
-		Outage:         options.Outage,
-		Mirrors:        s.mirrors,
-		Headers:        s.headers,
-		Connections:    int(s.connections),
-		BillingProject: s.billingProject,
-		RequesterPays:  s.requesterPays,
-		S3Endpoint:     s.s3Endpoint,
-		S3PathStyle:    s.s3PathStyle,
-		Log:            log,
-	})
-	if err != nil {
+	options.Log = log
+	inner := &hook.Command{MountPoint: p.mountPoint, Publish: p.publish, Verify: p.verify, Quiet: !p.daemon}
+	opened, err := dsfs.Open(hook.With(context.Background(), inner), options, p.sources...)
+	if errors.Is(err, dsfs.ErrOptions) {
 		return nil, misuse{err}
-	}
-	engine, err := engine.New(options)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
-	engine.TuneRuntime()
-	root, err := dataset.Build(engine, p.sources, dataset.Options{AllowCommands: s.allowCommands, MountPoint: p.mountPoint, Log: log})
-	if err != nil {
-		engine.Close()
-		return nil, err
-	}
-	if p.mountPoint == "" {
-		log = slog.New(slog.DiscardHandler) // a command gives a view's complaint as its error
-	}
-	return &stack{Engine: engine, root: views.Wrap(engine, root, log), cacheDir: options.CacheDir}, nil
+	inner.Engine.TuneRuntime()
+	return &stack{Engine: inner.Engine, tree: opened, files: inner.Files, root: inner.Files.Root().Entry.Dir, cacheDir: inner.CacheDir}, nil
 }
 
-func (s *settings) engineOptions() (options engine.Options, err error) {
+// Close closes the whole stack, where the engine's would leave the tree running.
+func (s *stack) Close() { _ = s.tree.Close() }
+
+// openFile opens a file that a walk found. Reading such files one after another
+// has the next ones read ahead.
+func (s *stack) openFile(ctx context.Context, item walk.Item) (*dsfs.File, error) {
+	return s.tree.OpenContext(ctx, item.Path)
+}
+
+// options gives the flags to the library. There 0 is the default, and less is none.
+func (s *settings) options() (options dsfs.Options, err error) {
 	if s.outage < 0 {
 		return options, misuse{errors.New("--outage cannot be negative")}
 	}
-	options = engine.Options{
-		CacheSize:     s.cacheSize.bytes,
-		Memory:        s.memory.bytes,
-		MemoryElastic: !s.memory.given,
-		IndexStore:    s.indexStore,
-		Outage:        max(s.outage, time.Nanosecond), // to the stores, 0 is their default
-		Codecs:        codecs.All(),
+	options = s.Options
+	options.CacheSize, options.Outage = cmp.Or(s.cacheSize.bytes, -1), cmp.Or(s.outage, -1)
+	options.Connections, options.NoScanAhead = int(s.connections), !s.scanAhead
+	if s.memory.given {
+		options.Memory = cmp.Or(s.memory.bytes, -1)
 	}
 	if s.fetchLimit.given {
-		// To the engine 0 is no limit; to the user it is no fetching.
-		options.FetchLimit = max(s.fetchLimit.bytes, 1)
+		options.FetchLimit = cmp.Or(s.fetchLimit.bytes, -1)
 	}
-	if s.indexStore != "" && !strings.Contains(s.indexStore, "://") {
+	if options.IndexStore = s.indexStore; s.indexStore != "" && !strings.Contains(s.indexStore, "://") {
 		if options.IndexStore, err = absolute(s.indexStore); err != nil {
 			return options, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsfs/fs"
+	"dsfs/internal/base/mountpoint"
 	"dsfs/internal/cli/status"
 )
 
@@ -41,7 +42,7 @@ in use is refused, unless --lazy is given.`,
 
 // awaitDaemon lets the next command count on the indexes that the mount built.
 func awaitDaemon(ctx context.Context, dir string) {
-	dir, _ = fs.Resolve(dir)
+	dir, _ = mountpoint.Resolve(dir)
 	ctx, cancel := context.WithTimeout(ctx, savingTime)
 	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"dsfs/internal/testkit/dsfstest"
@@ -22,8 +20,7 @@ func TestTheManualsExamples(t *testing.T) {
 
 func TestTheReadmesExamples(t *testing.T) {
 	testenv.FUSE(t)
-	if _, err := os.Stat(filepath.Join(dsfstest.Root(t), "README.md")); err != nil {
-		t.Skip(err)
+	if dsfstest.New(t).RunExamples("README.md") == 0 {
+		t.Error("the README has no examples")
 	}
-	dsfstest.New(t).RunExamples("README.md")
 }

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"syscall"
 
-	"dsfs/fs"
+	"dsfs/internal/base/mountpoint"
 	"dsfs/internal/base/printable"
 )
 
@@ -32,7 +32,7 @@ func Query(ctx context.Context, dir string) ([]Report, error) {
 	// From the root down, so that no name inside a mount is ever looked up.
 	reached := "/"
 	for name := range strings.SplitSeq(path, "/") {
-		if reached, err = fs.Resolve(filepath.Join(reached, name)); err != nil {
+		if reached, err = mountpoint.Resolve(filepath.Join(reached, name)); err != nil {
 			break
 		}
 		if reports := askAbove(ctx, reached); len(reports) > 0 {

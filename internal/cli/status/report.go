@@ -10,18 +10,18 @@ import (
 	"os"
 	"time"
 
-	"dsfs/fs"
 	"dsfs/internal/engine"
+	"dsfs/internal/vfs"
 )
 
 // Mount is a daemon's knowledge of itself. Its text must be free of secrets.
 type Mount struct {
-	Dir      string // as fs.Resolve spells it
+	Dir      string // as mountpoint.Resolve spells it
 	Sources  []string
 	Log      string // the log file; empty for standard error
 	CacheDir string
 	Started  time.Time
-	Files    func() fs.Stats
+	Files    func() vfs.Stats
 	Engine   func() engine.Stats
 }
 
@@ -76,11 +76,11 @@ type Scan struct {
 
 // Waiter is a program that is blocked on the mount.
 type Waiter struct {
-	Program string  `json:"program"`
-	PID     int     `json:"pid"`
-	Path    string  `json:"path"`
-	Need    fs.Need `json:"for"`
-	Waited  Seconds `json:"seconds"`
+	Program string   `json:"program"`
+	PID     int      `json:"pid"`
+	Path    string   `json:"path"`
+	Need    vfs.Need `json:"for"`
+	Waited  Seconds  `json:"seconds"`
 }
 
 // Error is the latest error on a path that has not succeeded since.

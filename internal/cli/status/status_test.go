@@ -19,8 +19,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"dsfs/fs"
+	"dsfs/internal/base/mountpoint"
 	"dsfs/internal/engine"
+	"dsfs/internal/vfs"
 )
 
 func check(t *testing.T, err error) {
@@ -42,11 +43,11 @@ func contains(t *testing.T, text string, wanted ...string) {
 func busyMount(dir string) Mount {
 	return Mount{
 		Dir: dir, Sources: []string{"gs://bucket/a/"}, Log: "/var/log/dsfs.log", Started: time.Now(),
-		Files: func() fs.Stats {
-			return fs.Stats{
+		Files: func() vfs.Stats {
+			return vfs.Stats{
 				Served:  3 << 30,
-				Waiters: []fs.Waiter{{PID: 42, Program: "python", Path: "a/00.jsonl", Need: fs.NeedScan, Since: time.Now().Add(-75 * time.Second)}},
-				Errors:  []fs.Failure{{Path: "a/\x1b[2Jevil\n" + strings.Repeat("名", 90), Cause: "corrupt data", Time: time.Now(), Count: 1}},
+				Waiters: []vfs.Waiter{{PID: 42, Program: "python", Path: "a/00.jsonl", Need: vfs.NeedScan, Since: time.Now().Add(-75 * time.Second)}},
+				Errors:  []vfs.Failure{{Path: "a/\x1b[2Jevil\n" + strings.Repeat("名", 90), Cause: "corrupt data", Time: time.Now(), Count: 1}},
 			}
 		},
 		Engine: func() engine.Stats {
@@ -64,7 +65,7 @@ func listen(t *testing.T) (dir, sockets string) {
 	runtime := filepath.Join(t.TempDir(), strings.Repeat("long", 50))
 	check(t, os.Mkdir(runtime, 0o700))
 	t.Setenv("XDG_RUNTIME_DIR", runtime)
-	dir, err := fs.Resolve(t.TempDir())
+	dir, err := mountpoint.Resolve(t.TempDir())
 	check(t, err)
 	server, err := Listen(busyMount(dir))
 	check(t, err)

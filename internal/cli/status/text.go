@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"dsfs/fs"
 	"dsfs/internal/base/printable"
+	"dsfs/internal/vfs"
 )
 
 const (
@@ -63,7 +63,7 @@ func (p *page) report(r Report) {
 		size(r.Fetched), english.Plural(int(r.Requests), "request", ""), size(r.Served)))
 	p.row("cache", nil, r.Cache.String())
 	section(p, "waiting", yellow, r.Waiters, Waiter.lines)
-	if slices.ContainsFunc(r.Waiters, func(w Waiter) bool { return w.Need == fs.NeedScan }) {
+	if slices.ContainsFunc(r.Waiters, func(w Waiter) bool { return w.Need == vfs.NeedScan }) {
 		p.row("", nil, "A size takes a whole scan; `dsfs index` does that ahead of time.")
 	}
 	// Those that are running come first.
@@ -81,11 +81,11 @@ func (c Cache) String() string {
 	return text
 }
 
-var needs = map[fs.Need]string{
-	fs.NeedScan:    "the scan of",
-	fs.NeedData:    "data from",
-	fs.NeedLookup:  "the lookup of",
-	fs.NeedListing: "the listing of",
+var needs = map[vfs.Need]string{
+	vfs.NeedScan:    "the scan of",
+	vfs.NeedData:    "data from",
+	vfs.NeedLookup:  "the lookup of",
+	vfs.NeedListing: "the listing of",
 }
 
 func (w Waiter) lines() []string {

@@ -1,22 +1,22 @@
-package fs
+package vfs
 
 import "time"
 
-// Stats is a snapshot of a mount. Its paths are relative to the mount point,
+// Stats is a snapshot of an FS. Its paths are relative to the root,
 // and its text is not escaped.
 type Stats struct {
-	Served    int64 // bytes given to the kernel, which caches them
+	Served    int64 // bytes read; under a mount, by the kernel, which caches them
 	Reads     int64
 	Failures  int64 // requests that failed, ever
-	Inodes    int
+	Inodes    int   // filled in by a mount
 	OpenFiles int64
 	Waiters   []Waiter  // longest wait first
 	Errors    []Failure // latest first
 }
 
-// Waiter is a program that is blocked on the mount.
+// Waiter is a program that is blocked on the FS.
 type Waiter struct {
-	PID     int    // 0 if the program is outside the daemon's PID namespace
+	PID     int    // 0 for a client, or a program outside the daemon's PID namespace
 	Program string // its name alone, since arguments may hold secrets
 	Path    string
 	Need    Need
@@ -40,4 +40,12 @@ type Failure struct {
 	Cause string
 	Time  time.Time
 	Count int
+}
+
+// Stats never waits for a store.
+func (f *FS) Stats() Stats {
+	return Stats{
+		Served: f.served.Load(), Reads: f.reads.Load(), Failures: f.failures.total.Load(), OpenFiles: f.openFiles.Load(),
+		Waiters: f.listWaiters(), Errors: f.failures.list(),
+	}
 }

@@ -1,4 +1,5 @@
-package fs
+// Package mountpoint names the folders that filesystems are mounted on.
+package mountpoint
 
 import (
 	"os"

@@ -1,26 +1,21 @@
-//go:build linux
-
-package fs
+package vfs
 
 import (
+	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 )
 
 const (
-	errStale = fuse.Status(unix.ESTALE)
 	// maxFailures is how many paths keep their latest error.
 	maxFailures = 1024
 	// maxCause keeps an error well within an extended attribute's 64 KiB.
@@ -29,46 +24,48 @@ const (
 	anywhere = -1
 )
 
-func statusOf(err error) fuse.Status {
-	switch {
-	case errors.Is(err, fault.ErrChanged):
-		return errStale
-	case errors.Is(err, fault.ErrCorrupt):
-		return fuse.EIO
-	case errors.Is(err, os.ErrNotExist):
-		return fuse.ENOENT
-	case errors.Is(err, os.ErrPermission):
-		return fuse.EACCES
+// report keeps an error that was met at an offset of n, and ends n if the error
+// is fatal. A caller that gave up, or would not wait, has met none.
+func (n *Node) report(ctx context.Context, result *error, at int64) {
+	err := *result
+	if err == nil || errors.Is(err, fault.ErrWouldWait) || ctx.Err() != nil && !fault.Fatal(err) {
+		return
 	}
-	return fuse.EIO
+	n.mu.Lock()
+	before := n.state
+	if n.Entry.Open != nil && before.Death == nil && fault.Fatal(err) {
+		n.state.Death = err
+	}
+	n.mu.Unlock()
+	if n.Entry.Open != nil && before.File == nil {
+		at = anywhere
+	}
+	if before.Death == nil {
+		n.fs.failures.record(n, err, at)
+	}
 }
 
-// fail turns an error, met at an offset of c's node, into an errno. It keeps
-// the cause, and ends the node if the error is fatal.
-func (fs *fileSystem) fail(c *call, err error, at int64) fuse.Status {
-	if fs.ctx.Err() != nil {
-		return fuse.Status(unix.ENOTCONN)
+// Fail keeps an error that the caller has met in using n.
+func (n *Node) Fail(ctx context.Context, err error) { n.report(ctx, &err, tree.End) }
+
+// Cause gives the latest error on n's path, or "" if what failed has succeeded since.
+func (n *Node) Cause() string {
+	f := n.fs.failures
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	known, _ := f.byPath.Peek(n.Key)
+	return known.Cause
+}
+
+// LogPanic logs the stack of a *fault.Panic in err, if there is one.
+func LogPanic(log *slog.Logger, err error) {
+	if bug, ok := errors.AsType[*fault.Panic](err); ok {
+		log.Error("a bug in dsfs", "cause", bug.Cause, "stack", bug.Stack)
 	}
-	if c.Err() != nil && !fault.Fatal(err) {
-		return fuse.EINTR
-	}
-	n := c.node
-	if n.state().death == nil {
-		fs.failures.record(n, err, at)
-	}
-	if fault.Fatal(err) && n.entry.Open != nil {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if n.death == nil {
-			n.death = err
-			fs.invalidate(n) // so that the next stat is told, and looks up afresh
-		}
-	}
-	return statusOf(err)
 }
 
 // failures keeps each path's latest error, for people to read. It never decides
-// an answer. It is keyed by st_ino, which outlives a node.
+// an answer. It is keyed by Node.Key, which outlives a node.
 type failures struct {
 	log   *slog.Logger
 	total atomic.Int64
@@ -88,52 +85,46 @@ func newFailures(log *slog.Logger) *failures {
 	return &failures{log: log, byPath: byPath}
 }
 
-func (n *node) content() tree.ID {
-	if file := n.state().file; file != nil {
+func (n *Node) content() tree.ID {
+	if file := n.State().File; file != nil {
 		return file.ID()
 	}
 	return tree.ID{}
 }
 
-func (f *failures) record(n *node, err error, at int64) {
+func (f *failures) record(n *Node, err error, at int64) {
 	f.total.Add(1)
 	cause := err.Error()
 	cause = cause[:min(len(cause), maxCause)]
-	latest := failure{Failure{Path: n.path(), Cause: cause, Time: time.Now(), Count: 1}, n.content(), at}
+	latest := failure{Failure{Path: n.Path(), Cause: cause, Time: time.Now(), Count: 1}, n.content(), at}
 	f.mu.Lock()
-	before, _ := f.byPath.Peek(n.ino)
+	before, _ := f.byPath.Peek(n.Key)
 	latest.Count += before.Count
-	f.byPath.Add(n.ino, latest)
+	f.byPath.Add(n.Key, latest)
 	f.mu.Unlock()
 	if before.Cause != cause {
 		f.log.Error("cannot read", "path", latest.Path, "cause", cause)
+		LogPanic(f.log, err)
 	}
 }
 
 // succeeded forgets n's error if success from one offset to another disproves
 // it. That `head` works says nothing about a shard's damaged end.
-func (f *failures) succeeded(n *node, from, to int64) {
+func (f *failures) succeeded(n *Node, from, to int64) {
 	if f.total.Load() == 0 {
 		return
 	}
 	f.mu.Lock()
-	known, ok := f.byPath.Peek(n.ino)
+	known, ok := f.byPath.Peek(n.Key)
 	f.mu.Unlock()
-	if !ok || n.state().death != nil {
+	if !ok || n.State().Death != nil {
 		return
 	}
 	if known.at == anywhere || from <= known.at && (known.at < to || to == tree.End) || known.content != n.content() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.byPath.Remove(n.ino)
+		f.byPath.Remove(n.Key)
 	}
-}
-
-func (f *failures) cause(n *node) string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	known, _ := f.byPath.Peek(n.ino)
-	return known.Cause
 }
 
 func (f *failures) list() []Failure {

@@ -1,0 +1,184 @@
+// Package dsfs reads compressed dataset shards, remote or local, as plain files
+// that can be entered at any byte or line.
+//
+// Open gives the tree that `dsfs mount` would show, as an io/fs.FS, and needs no
+// FUSE. Views are paths, as they are under a mount:
+//
+//	tree, err := dsfs.Open(ctx, dsfs.Options{}, "gs://bucket/shards/")
+//	...
+//	defer tree.Close()
+//	file, err := tree.Open("@part=3of8/00.jsonl")
+//
+// A compressed file's size is known only after one full decode, its scan. Read
+// and ReadAt never wait for that. Stat, DirEntry.Info and a Seek from the end do,
+// so no size is ever false.
+package dsfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/content/views"
+	"dsfs/internal/dataset"
+	"dsfs/internal/engine"
+	"dsfs/internal/store/router"
+	"dsfs/internal/vfs"
+	"dsfs/internal/vfs/hook"
+	"dsfs/readers/codecs"
+)
+
+// The values of Options that are left zero.
+const (
+	DefaultCacheSize = 10 << 30
+	DefaultMemory    = 512 << 20
+	DefaultOutage    = 5 * time.Minute
+)
+
+// Kinds of error, for errors.Is. A missing object is fs.ErrNotExist, and a
+// refused credential is fs.ErrPermission.
+var (
+	// ErrChanged means that an open file's object was replaced. Open it again.
+	ErrChanged = fault.ErrChanged
+	// ErrCorrupt means that stored bytes are damaged or cut short.
+	ErrCorrupt = fault.ErrCorrupt
+	// ErrUnavailable means that a store kept failing for the whole of Options.Outage.
+	ErrUnavailable = fault.ErrUnavailable
+	// ErrLimit means input past a limit, which the message names.
+	ErrLimit = fault.ErrLimit
+	// ErrOptions means a mistake in the Options.
+	ErrOptions = errors.New("invalid options")
+)
+
+// Options are the flags of the dsfs command, and the zero Options its defaults.
+// The DSFS_ environment variables have no effect here.
+type Options struct {
+	// CacheDir holds indexes and cached data. The default is DefaultCacheDir.
+	CacheDir string
+	// CacheSize is the most bytes of cached data to keep. Negative keeps none.
+	CacheSize int64
+	// Memory is the most bytes for buffers, windows and tables. If it is zero, a
+	// shard with a huge window may take up to half of the machine's.
+	Memory int64
+	// IndexStore is a folder or URL where indexes are looked for too.
+	IndexStore string
+	// FetchLimit is the most bytes to fetch. Zero is no limit; negative allows none.
+	FetchLimit int64
+	// NoScanAhead turns off reading ahead across the files of a folder.
+	NoScanAhead bool
+	// AllowCommands lets manifests run their generator commands.
+	AllowCommands bool
+
+	// Mirrors, each "FROM=TO", read URLs that start with FROM from TO instead.
+	Mirrors []string
+	// Headers, each "PREFIX=Name: value", are sent to URLs that start with PREFIX.
+	Headers []string
+	// Outage is how long a failing store is retried. Negative is not at all.
+	Outage time.Duration
+	// Connections is the limit for each host.
+	Connections int
+	// Anonymous sends no credentials to gs:// and s3://, and looks for none.
+	Anonymous bool
+	// BillingProject pays for requester-pays GCS buckets.
+	BillingProject string
+	// RequesterPays agrees to pay for requester-pays S3 buckets.
+	RequesterPays bool
+	// S3Endpoint is the URL of an S3 service other than Amazon's.
+	S3Endpoint string
+	// S3PathStyle puts the S3 bucket in the path, not in the host name.
+	S3PathStyle bool
+
+	// Log gets warnings, and the causes of errors. Nil discards them.
+	Log *slog.Logger
+}
+
+// DefaultCacheDir gives the cache folder that the command uses too.
+func DefaultCacheDir() (string, error) {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for the cache (%w): give --cache-dir", err)
+	}
+	return filepath.Join(base, "dsfs"), nil
+}
+
+// Open gives the tree of the sources, which are written as for the command: URLs,
+// folders, patterns, manifests or built-in datasets. With none, it shows every
+// built-in dataset. It reads local manifests, but makes no request.
+//
+// Once ctx ends, every call on the tree and its files fails, also one that is
+// waiting. The tree must be closed all the same.
+func Open(ctx context.Context, options Options, sources ...string) (*Tree, error) {
+	command := hook.From(ctx)
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	config, err := options.engine(log)
+	if err != nil {
+		return nil, err
+	}
+	config.Publish, config.Verify = command.Publish && config.IndexStore != "", command.Verify
+	e, err := engine.New(config)
+	if err != nil {
+		return nil, err
+	}
+	root, err := dataset.Build(e, sources, dataset.Options{AllowCommands: options.AllowCommands, MountPoint: command.MountPoint, Log: log})
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	if command.Quiet {
+		log = slog.New(slog.DiscardHandler)
+	}
+	files := vfs.New(views.Wrap(e, root, log), vfs.Options{
+		ScanAhead: !options.NoScanAhead, Memory: config.Memory, CacheSize: config.CacheSize, Log: log,
+	})
+	command.Engine, command.Files, command.CacheDir = e, files, config.CacheDir
+	t := &Tree{engine: e, files: files, opened: time.Now()}
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	return t, nil
+}
+
+func (o Options) engine(log *slog.Logger) (engine.Options, error) {
+	config := engine.Options{
+		CacheSize:     max(cmp.Or(o.CacheSize, DefaultCacheSize), 0),
+		Memory:        cmp.Or(o.Memory, DefaultMemory),
+		MemoryElastic: o.Memory == 0,
+		IndexStore:    o.IndexStore,
+		Outage:        max(cmp.Or(o.Outage, DefaultOutage), time.Nanosecond),
+		Codecs:        codecs.All(),
+		Log:           log,
+	}
+	if o.FetchLimit != 0 {
+		config.FetchLimit = max(o.FetchLimit, 1)
+	}
+	var err error
+	config.Store, err = router.New(router.Config{
+		Outage: config.Outage, Mirrors: o.Mirrors, Headers: o.Headers, Connections: o.Connections,
+		Anonymous: o.Anonymous, BillingProject: o.BillingProject,
+		RequesterPays: o.RequesterPays, S3Endpoint: o.S3Endpoint, S3PathStyle: o.S3PathStyle, Log: log,
+	})
+	if err != nil {
+		return config, optionsError{err}
+	}
+	if o.IndexStore != "" && !strings.Contains(o.IndexStore, "://") {
+		if config.IndexStore, err = filepath.Abs(o.IndexStore); err != nil {
+			return config, err
+		}
+	}
+	if o.CacheDir == "" {
+		config.CacheDir, err = DefaultCacheDir()
+	} else {
+		config.CacheDir, err = filepath.Abs(o.CacheDir)
+	}
+	return config, err
+}
+
+// optionsError is ErrOptions, with its cause as its text.
+type optionsError struct{ error }
+
+func (e optionsError) Unwrap() []error { return []error{ErrOptions, e.error} }

@@ -1,0 +1,184 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+)
+
+// Reader tells one program, thread or client from another, so that each one's
+// way through a folder can be followed. Zero stands for any.
+type Reader uint64
+
+// Open counts the file as being read, until Release. It makes no request.
+func (n *Node) Open() {
+	n.fs.openFiles.Add(1)
+	n.fs.ahead.countOpen(n, +1)
+}
+
+// Release undoes one Open.
+func (n *Node) Release() {
+	n.fs.openFiles.Add(-1)
+	n.fs.ahead.countOpen(n, -1)
+}
+
+// Pin gives the node's file, opening it the first time.
+func (n *Node) Pin(ctx context.Context, effort tree.Effort) (file tree.File, err error) {
+	defer n.report(ctx, &err, anywhere)
+	defer fault.Recover(&err)
+	return n.pin(ctx, effort)
+}
+
+func (n *Node) pin(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	if state := n.State(); state.File != nil || state.Death != nil {
+		return state.File, state.Death
+	}
+	file, err := n.Entry.Open(ctx, effort)
+	if err != nil {
+		return nil, err
+	}
+	if n.Entry.Shard {
+		n.stored.Store(shardInfo(file).Stored)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.state.File == nil {
+		n.state.File = file
+	}
+	return n.state.File, n.state.Death
+}
+
+// shardInfo describes the stored shard that a file is, or is a view of. It is
+// zero if there is none.
+func shardInfo(file tree.File) tree.Info {
+	for input := range tree.Closure(file) {
+		if info := input.Info(); info.Stored > 0 {
+			return info
+		}
+	}
+	return tree.Info{}
+}
+
+// KnownSize gives the size if it costs nothing, or else tree.Unknown. An error
+// is left for whoever uses the file to meet.
+func (n *Node) KnownSize() int64 {
+	size, _ := n.size(context.Background(), tree.Instant)
+	return size
+}
+
+// Size gives the size, or fault.ErrWouldWait if that costs more than effort.
+func (n *Node) Size(ctx context.Context, effort tree.Effort) (size int64, err error) {
+	defer n.report(ctx, &err, tree.End)
+	defer fault.Recover(&err)
+	return n.size(ctx, effort)
+}
+
+func (n *Node) size(ctx context.Context, effort tree.Effort) (int64, error) {
+	file, err := n.pin(ctx, effort)
+	if err != nil {
+		return tree.Unknown, err
+	}
+	if size := n.State().Size; size != tree.Unknown {
+		return size, nil
+	}
+	size, err := tree.SizeOf(ctx, file, effort)
+	if err != nil {
+		return tree.Unknown, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.state.Size = size
+	return size, nil
+}
+
+// WaitForSize gives the size to a program that has asked for it, whatever that
+// takes. Unlike Size, it is a reason to read ahead.
+func (n *Node) WaitForSize(ctx context.Context, reader Reader) (int64, error) {
+	if size := n.KnownSize(); size != tree.Unknown && !n.Expected() {
+		return size, nil
+	}
+	use := usedMetadata
+	size, err := n.Size(ctx, tree.PerFile)
+	if errors.Is(err, fault.ErrWouldWait) {
+		if file := n.State().File; file == nil || shardInfo(file).State != tree.Indexed {
+			use = usedScan
+		}
+		size, err = n.Size(ctx, tree.Wait)
+	}
+	if err == nil {
+		n.fs.failures.succeeded(n, tree.End, tree.End)
+		n.fs.ahead.note(n, reader, use)
+	}
+	return size, err
+}
+
+// PinForTime pins the file for a program that acts on its modification time.
+// One that is costly to open stays unpinned, with no error.
+func (n *Node) PinForTime(ctx context.Context, reader Reader) error {
+	if n.State().File != nil && !n.Expected() {
+		return nil
+	}
+	_, err := n.Pin(ctx, tree.PerFile)
+	if err == nil {
+		n.fs.ahead.note(n, reader, usedMetadata)
+	} else if errors.Is(err, fault.ErrWouldWait) {
+		return nil
+	}
+	return err
+}
+
+// Expected reports whether the file is one of those being read ahead. A stat of
+// it shows that the guess was right, so it should not be answered from a cache.
+func (n *Node) Expected() bool { return n.fs.ahead.expects(n) }
+
+// Newlines gives what `wc -l` does.
+func (n *Node) Newlines(ctx context.Context) (newlines int64, err error) {
+	defer n.report(ctx, &err, tree.End)
+	defer fault.Recover(&err)
+	file, err := n.pin(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	if newlines, err = file.Newlines(ctx, tree.End); err == nil {
+		n.fs.failures.succeeded(n, tree.End, tree.End)
+	}
+	return newlines, err
+}
+
+// Read fills p from off. It gives less only at the true end of the file, whose
+// size is then in State, and never gives io.EOF.
+func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (got int, err error) {
+	defer n.report(ctx, &err, off+int64(len(p))-1) // the fault may lie as late as that
+	defer fault.Recover(&err)
+	file, err := n.pin(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	if got, err = file.ReadAt(ctx, p, off, tree.Plan{}); err != nil && err != io.EOF {
+		return 0, err
+	}
+	end, size := off+int64(got), n.State().Size
+	if got < len(p) {
+		if size, err = n.size(ctx, tree.Wait); err != nil {
+			return 0, err
+		}
+		if end != max(size, off) {
+			return 0, fmt.Errorf("%w: the content ends at %d, but its size is %d", fault.ErrCorrupt, end, size)
+		}
+	}
+	n.fs.reads.Add(1)
+	n.fs.served.Add(int64(got))
+	if size != tree.Unknown && end >= size {
+		end = tree.End
+	}
+	n.fs.failures.succeeded(n, off, end)
+	// Reaching the end is not enough, since tail does that.
+	if served := n.served.Add(int64(got)); size != tree.Unknown && served >= size && n.served.CompareAndSwap(served, 0) {
+		n.fs.ahead.note(n, reader, usedContent)
+	}
+	return got, nil
+}

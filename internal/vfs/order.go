@@ -1,0 +1,103 @@
+package vfs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"dsfs/internal/base/tree"
+)
+
+const (
+	// maxNames is how many names of one folder are held. A quarter of them lie
+	// before the name that they were listed for.
+	maxNames = 16384
+	// listingCredit is how many entries each used file may spend on listing its
+	// folder again, so that jumping about in a huge one is not quadratic.
+	listingCredit = 256
+)
+
+// order is a way to go through a folder.
+type order int
+
+const (
+	byName   order = iota // as a listing or a glob does
+	byNumber              // as a loop that counts does: 9, then 10
+	orders
+)
+
+// shardNames is a stretch of a folder's shards, in each order.
+type shardNames struct {
+	sorted [orders][]string
+	places [orders]map[string]int
+	cost   int // entries that were listed to make it
+}
+
+// listShards lists the stretch around a name.
+func listShards(ctx context.Context, dir tree.Dir, around string) (*shardNames, error) {
+	s := &shardNames{}
+	var names []string
+	for entry, err := range dir.List(ctx) {
+		s.cost++
+		if err != nil {
+			return nil, err
+		}
+		if !entry.Shard || entry.Open == nil {
+			continue
+		}
+		if names = append(names, entry.Name); entry.Name <= around && len(names) > maxNames/4 {
+			names = names[1:]
+		} else if len(names) == maxNames {
+			break
+		}
+	}
+	s.sorted[byName] = names
+	if !slices.IsSortedFunc(names, compareNumbers) {
+		s.sorted[byNumber] = slices.SortedStableFunc(slices.Values(names), compareNumbers)
+	}
+	for o, sorted := range s.sorted {
+		s.places[o] = make(map[string]int, len(sorted))
+		for i, name := range sorted {
+			s.places[o][name] = i
+		}
+	}
+	return s, nil
+}
+
+// distance is how many places to lies after from; 0 if either is not held.
+func (s *shardNames) distance(o order, from, to string) int {
+	i, hasFrom := s.places[o][from]
+	j, hasTo := s.places[o][to]
+	if !hasFrom || !hasTo {
+		return 0
+	}
+	return j - i
+}
+
+// after gives the name that lies so many places after from.
+func (s *shardNames) after(o order, from string, places int) (string, bool) {
+	if i, ok := s.places[o][from]; ok && i+places < len(s.sorted[o]) {
+		return s.sorted[o][i+places], true
+	}
+	return "", false
+}
+
+// compareNumbers compares names with each run of digits taken as a number.
+func compareNumbers(a, b string) int {
+	const digits = "0123456789"
+	for a != "" && b != "" {
+		restA, restB := strings.TrimLeft(a, digits), strings.TrimLeft(b, digits)
+		x, y := a[:len(a)-len(restA)], b[:len(b)-len(restB)]
+		if x == "" || y == "" {
+			x, y, restA, restB = a[:1], b[:1], a[1:], b[1:]
+		} else {
+			x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+		}
+		if c := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); c != 0 {
+			return c
+		}
+		a, b = restA, restB
+	}
+	return cmp.Compare(len(a), len(b))
+}
