@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os/signal"
+	"path"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -107,6 +109,9 @@ func itemError(item walk.Item) error {
 	// A store or a view that gives a reason needs no hint.
 	if errors.Is(err, walk.ErrNoMatch) || err == fs.ErrNotExist {
 		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, err)
+	}
+	if errors.Is(err, fs.ErrNotExist) && item.Path == path.Base(item.Path) && strings.HasPrefix(item.Path, "@") {
+		return err // the reason for refusing a view starts with its name
 	}
 	return fmt.Errorf("%s: %w", item.Path, err)
 }
