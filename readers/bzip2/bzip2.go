@@ -118,11 +118,27 @@ func (d *decoder) run() error {
 			if more, err := d.in.more(); !more {
 				return err
 			}
+			if d.in.peek(8) == 0 {
+				return d.padding()
+			}
 			err = d.streamHeader()
 		default:
 			err = d.in.corrupt("neither a block nor the end of a stream")
 		}
 		if err != nil {
+			return err
+		}
+	}
+}
+
+// padding skips the NULs after the last stream. No stream may follow them: they
+// could as well be a hole where streams once were.
+func (d *decoder) padding() error {
+	for {
+		if d.in.bits(8) != 0 {
+			return d.in.corrupt("data follows the padding after the last stream")
+		}
+		if more, err := d.in.more(); !more {
 			return err
 		}
 	}

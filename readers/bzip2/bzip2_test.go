@@ -202,7 +202,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		cause  string
 	}{
 		{[]byte("<html>Not Found</html>"), fault.ErrCorrupt, "not the start of a bzip2 stream"},
-		{append(slices.Clone(good), 0), fault.ErrCorrupt, "not the start of a bzip2 stream"},
+		{append(slices.Clone(good), 0, 1), fault.ErrCorrupt, "follows the padding"},
 		{flip(3, '1'^'2'), fault.ErrCorrupt, "larger than its stream allows"},
 		{flip(10, 1), fault.ErrCorrupt, "block checksum"},
 		{flip(14, 0x80), fault.ErrUnsupported, "randomised"},

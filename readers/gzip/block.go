@@ -156,7 +156,7 @@ func (d *decoder) dynamicHeader() error {
 		return err
 	}
 	symbols, distances := firstLength+counts&31, 1+counts>>5&31
-	if symbols > maxSymbols || distances > maxDistances {
+	if symbols > maxSymbols || distances > maxDistances && !d.deflate64 {
 		return d.corrupt("a block has too many symbols")
 	}
 	var headerLengths [len(headerOrder)]uint8
@@ -173,7 +173,7 @@ func (d *decoder) dynamicHeader() error {
 	if !header.build(headerLengths[:]) {
 		return d.corrupt("invalid Huffman code")
 	}
-	var lengths [maxSymbols + maxDistances]uint8
+	var lengths [maxSymbols + maxDistances64]uint8
 	if err := d.codeLengths(header, lengths[:symbols+distances]); err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ type cursor struct {
 	summed  int   // out[:summed] is in crc
 	pause   int   // when head gets here, it is time to rest
 
+	deflate64   bool
 	block       block
 	memberStart int64 // the decoded offset at which the deflate stream began
 	crc         uint32

@@ -27,7 +27,12 @@ func (c Deflate) stream(d *decoder) error {
 	if err := d.inflate(); err != nil {
 		return err
 	}
-	if d.scanning() && d.checksum() != c.CRC {
+	return d.endRaw(!d.scanning() || d.checksum() == c.CRC)
+}
+
+// endRaw finishes a stream that has no framing.
+func (d *decoder) endRaw(checksumMatches bool) error {
+	if !checksumMatches {
 		return d.corrupt("checksum does not match")
 	}
 	more, err := d.more()

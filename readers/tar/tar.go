@@ -54,8 +54,7 @@ type Member struct {
 }
 
 // Read parses the member that starts at off, which is 0 or another's Next. It
-// reads only headers. At the archive's end marker it gives io.EOF; whatever
-// follows the marker is not part of the archive.
+// reads only headers. At an end marker it gives io.EOF; see Appended.
 func Read(in io.ReaderAt, off int64) (Member, error) {
 	block := make([]byte, blockSize)
 	if n, err := in.ReadAt(block, off); n == blockSize {

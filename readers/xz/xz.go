@@ -54,7 +54,7 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 		}
 	}
 	for {
-		word, more, err := d.in.Magic()
+		word, more, err := d.in.Word()
 		if !more {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"testing"
 	"testing/iotest"
 
@@ -107,6 +108,11 @@ func RoundTrip(t *testing.T, codec readers.Codec, s Sample) {
 		if later := s.scanFrom(t, codec, mark); len(later) > 0 {
 			s.scanFrom(t, codec, later[0])
 		}
+	}
+
+	if codec.Match(s.Packed) && !s.OpenEnded { // a zip member has an exact length instead
+		got, _, err := Scan(codec, slices.Concat(s.Packed, make([]byte, 5001)), readers.Checkpoint{}, s.Spacing)
+		s.expect(t, "scan, with NULs after the end,", readers.Checkpoint{}, got, err)
 	}
 
 	arrivals := map[string]func(io.Reader) io.Reader{

@@ -68,7 +68,11 @@ func (s Sample) cut(t *testing.T, codec readers.Codec, from readers.Checkpoint) 
 	}
 	for _, length := range lengths {
 		got, _, err := Scan(codec, s.Packed[:length], from, s.Spacing)
-		if whole := slices.Contains(s.Ends, length); whole && err != nil || !whole && !corrupt(err) {
+		// NULs after an end are padding.
+		whole := slices.ContainsFunc(s.Ends, func(end int) bool {
+			return end <= length && len(bytes.TrimLeft(s.Packed[end:length], "\x00")) == 0
+		})
+		if whole && err != nil || !whole && !corrupt(err) {
 			t.Fatalf("scan from %d, cut to %d of %d bytes: error is %v", from.Out, length, len(s.Packed), err)
 		}
 		if !bytes.HasPrefix(s.Plain[from.Out:], got) {

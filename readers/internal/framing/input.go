@@ -3,6 +3,7 @@
 package framing
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -70,12 +71,33 @@ func (in *Input) Uint(size int) (uint32, error) {
 	return binary.LittleEndian.Uint32(in.word[:]), err
 }
 
-// Magic reads four bytes at a place where the input may instead end.
-func (in *Input) Magic() (magic uint32, more bool, err error) {
-	start := in.offset
-	magic, err = in.Uint(4)
-	if in.offset == start && in.ended() {
+// Word reads four bytes at a place where the input may instead end, after up
+// to three NULs.
+func (in *Input) Word() (word uint32, more bool, err error) {
+	word, err = in.Uint(4)
+	if err != nil && word == 0 && in.ended() {
 		return 0, false, nil
 	}
-	return magic, err == nil, err
+	return word, err == nil, err
+}
+
+// Magic reads four bytes at a place where the input may instead end, after any
+// number of NULs. No frame may follow those: they could as well be a hole where
+// frames once were.
+func (in *Input) Magic() (magic uint32, more bool, err error) {
+	start := in.offset
+	if magic, more, err = in.Word(); !more || magic != 0 || start == 0 {
+		return magic, more, err
+	}
+	for scrap := make([]byte, 32<<10); ; {
+		n, err := in.Some(scrap)
+		switch {
+		case len(bytes.TrimLeft(scrap[:n], "\x00")) > 0:
+			return 0, false, in.Corrupt("data follows the padding after the last frame")
+		case err != nil && in.ended():
+			return 0, false, nil
+		case err != nil:
+			return 0, false, err
+		}
+	}
 }

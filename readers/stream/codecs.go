@@ -1,0 +1,212 @@
+package stream
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"math"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
+	"github.com/ulikunitz/xz/lzma"
+)
+
+const (
+	lzipMagic   = "LZIP\x01"
+	snappyMagic = "\xff\x06\x00\x00sNaPpY"
+	// maxHadoopBlock is far above Hadoop's default of 256 KiB.
+	maxHadoopBlock = 64 << 20
+)
+
+var le, be = binary.LittleEndian, binary.BigEndian
+
+// The codecs.
+var (
+	Zlib         = Codec{"zlib", matchZlib, (*decoder).zlib}
+	LZMA         = Codec{"lzma", matchLZMA, (*decoder).lzma}
+	Lzip         = Codec{"lzip", startsWith(lzipMagic), (*decoder).lzip}
+	Compress     = Codec{"compress", startsWith(compressMagic), (*decoder).compress}
+	Snappy       = Codec{"snappy", startsWith(snappyMagic), (*decoder).snappy}
+	HadoopSnappy = Codec{"hadoop-snappy", matchHadoop, (*decoder).hadoopSnappy}
+	// Brotli has no magic, and matches nothing.
+	Brotli = Codec{"brotli", func([]byte) bool { return false }, (*decoder).brotli}
+)
+
+func startsWith(magic string) func([]byte) bool {
+	return func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
+}
+
+func matchZlib(head []byte) bool {
+	return len(head) >= 2 && head[0]&0x8f == 8 && head[1]&0x20 == 0 && be.Uint16(head)%31 == 0
+}
+
+func (d *decoder) zlib() error {
+	from, err := zlib.NewReader(d.in)
+	if err == nil {
+		_, err = d.copy(d, from)
+	}
+	return err
+}
+
+// matchLZMA wants valid properties, a size that is unknown or below 256 TiB,
+// and the zero that starts all range-coded data.
+func matchLZMA(head []byte) bool {
+	if len(head) <= lzma.HeaderLen || head[0] >= 9*5*5 || head[lzma.HeaderLen] != 0 {
+		return false
+	}
+	size := le.Uint64(head[5:])
+	return le.Uint32(head[1:]) >= lzma.MinDictCap && (size == math.MaxUint64 || size < 1<<48)
+}
+
+func (d *decoder) lzma() error {
+	if head, _ := d.in.Peek(lzma.HeaderLen + 1); !matchLZMA(head) {
+		return errors.New("not the start of a stream")
+	}
+	header := make([]byte, lzma.HeaderLen)
+	if _, err := io.ReadFull(d.in, header); err != nil {
+		return err
+	}
+	_, err := d.rangeCoded(d, header)
+	return err
+}
+
+// rangeCoded decodes the LZMA data that header describes.
+func (d *decoder) rangeCoded(out io.Writer, header []byte) (int64, error) {
+	dictionary := max(int64(min(uint64(le.Uint32(header[1:])), le.Uint64(header[5:]))), lzma.MinDictCap)
+	// The library grows its dictionary by doubling, and has up to 6 MiB of tables.
+	if err := d.reserve(dictionary*3/2 + 6<<20); err != nil {
+		return 0, err
+	}
+	le.PutUint32(header[1:], uint32(dictionary))
+	in := &prefixed{prefix: header, in: d.in}
+	from, err := lzma.ReaderConfig{DictCap: int(dictionary)}.NewReader(in)
+	if err != nil {
+		return 0, err
+	}
+	size, err := d.copy(out, from)
+	if err == nil && in.exhausted {
+		err = io.ErrUnexpectedEOF
+	}
+	return size, err
+}
+
+// prefixed reads a header and then the input, a byte at a time so that the
+// library takes no more than it needs.
+type prefixed struct {
+	prefix    []byte
+	in        *bufio.Reader
+	exhausted bool
+}
+
+func (p *prefixed) Read(to []byte) (int, error) {
+	n := copy(to, p.prefix)
+	if p.prefix = p.prefix[n:]; n > 0 {
+		return n, nil
+	}
+	return p.in.Read(to)
+}
+
+func (p *prefixed) ReadByte() (byte, error) {
+	b, err := p.in.ReadByte()
+	p.exhausted = err != nil
+	return b, err
+}
+
+// lzip decodes one member: LZMA with fixed properties, between a header that
+// gives the dictionary's size and a trailer with a CRC and two sizes.
+func (d *decoder) lzip() error {
+	fields := make([]byte, 20)
+	if _, err := io.ReadFull(d.in, fields[:6]); err != nil {
+		return err
+	}
+	bits := fields[5] & 31
+	if !bytes.HasPrefix(fields, []byte(lzipMagic)) || bits < 12 || bits > 29 {
+		return errors.New("not the start of a member")
+	}
+	sum := crc32.NewIEEE()
+	size, err := d.rangeCoded(io.MultiWriter(d, sum), le.AppendUint64(le.AppendUint32([]byte{0x5d}, 1<<bits), math.MaxUint64))
+	if err == nil {
+		_, err = io.ReadFull(d.in, fields)
+	}
+	if err == nil && (le.Uint32(fields) != sum.Sum32() || le.Uint64(fields[4:]) != uint64(size)) {
+		err = errors.New("checksum does not match")
+	}
+	return err
+}
+
+func (d *decoder) brotli() error {
+	if err := d.reserve(36 << 20); err != nil { // the largest window, while it doubles
+		return err
+	}
+	_, err := d.copy(d, brotli.NewReader(d.in))
+	return err
+}
+
+// snappy decodes one chunk of the framing format, which has no end marker.
+func (d *decoder) snappy() error {
+	header, err := d.in.Peek(4)
+	if err != nil {
+		return err
+	}
+	if d.chunks == nil {
+		d.chunks = s2.NewReader(nil, s2.ReaderMaxBlockSize(64<<10), s2.ReaderIgnoreStreamIdentifier())
+	}
+	chunk := &io.LimitedReader{R: d.in, N: 4 + int64(le.Uint32(header)>>8)}
+	d.chunks.Reset(chunk)
+	if _, err = d.copy(d, d.chunks); err == nil && chunk.N > 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// matchHadoop wants the sizes of a first block and of its first chunk to agree.
+// Without data, Hadoop writes one size of zero.
+func matchHadoop(head []byte) bool {
+	if len(head) < 10 {
+		return string(head) == "\x00\x00\x00\x00"
+	}
+	size, packed := be.Uint32(head), be.Uint32(head[4:])
+	first, err := s2.DecodedLen(head[8:])
+	return err == nil && 0 < first && uint32(first) <= size && 0 < packed && packed <= maxHadoopBlock
+}
+
+// hadoopSnappy decodes one block: its size, then chunks that each have their
+// packed size in front. There is no checksum.
+func (d *decoder) hadoopSnappy() error {
+	var left, packed uint32
+	if err := binary.Read(d.in, be, &left); err != nil {
+		return err
+	}
+	for left > 0 {
+		if err := binary.Read(d.in, be, &packed); err != nil {
+			return err
+		}
+		head, _ := d.in.Peek(binary.MaxVarintLen32)
+		size, err := s2.DecodedLen(head)
+		if err != nil || size > int(min(left, maxHadoopBlock)) || packed > maxHadoopBlock {
+			return errors.New("invalid block size")
+		}
+		if need := int(packed) + size; need > len(d.buffer) {
+			if err := d.reserve(2 * int64(need)); err != nil {
+				return err
+			}
+			d.buffer = make([]byte, need*3/2)
+		}
+		if _, err := io.ReadFull(d.in, d.buffer[:packed]); err != nil {
+			return err
+		}
+		plain, err := s2.Decode(d.buffer[packed:], d.buffer[:packed])
+		if err == nil {
+			_, err = d.Write(plain)
+		}
+		if err != nil {
+			return err
+		}
+		left -= uint32(size)
+	}
+	return nil
+}
