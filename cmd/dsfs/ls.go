@@ -52,7 +52,7 @@ type row struct {
 }
 
 func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) error {
-	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true}
+	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true, Litter: true}
 	// The work is all small requests.
 	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, describe) {
 		if !b.ok(item) {

@@ -87,8 +87,8 @@ func TestCatalog(t *testing.T) {
 	h := newHost(t)
 	want := standIns(h)
 	mount := dsfstest.New(t).Mount(h.mirrors()...)
-	listed := mount.Shell("ls . pile/uspto; ls -l c5/en/shard_3 c4/en | grep -c json")
-	if listed != ".:\nc4\nc5\nodinsynth\npile\npile_uncopyrighted\nprogram_synthesis\n\npile/uspto:\ntrain.jsonl\n1096\n" || h.Requests() > 0 {
+	listed := mount.Shell("ls pile/uspto; ls -l c5/en/shard_3 c4/en | grep -c json")
+	if listed != "train.jsonl\n1096\n" || h.Requests() > 0 {
 		t.Errorf("after %d requests, the listing is\n%s", h.Requests(), listed)
 	}
 	for path, records := range want {

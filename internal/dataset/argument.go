@@ -49,20 +49,20 @@ func (s *scope) arguments(sources []string) (tree.Dir, error) {
 			return nil, fmt.Errorf("%s is given twice, so two sources claim its paths", a.label)
 		}
 		seen[[2]string{name, a.text}] = true
-		entry, probe, err := s.argument(a)
+		made, probe, err := s.argument(a)
 		if err != nil {
 			return nil, err
 		}
 		if probe != "" {
 			unsure[name] = append(unsure[name], probe)
-		} else if err := root.add(withName(a.under, entry), claim{entry: entry, by: a.label}); err != nil {
+		} else if err := addSource(root, a.under, made, a.label); err != nil {
 			return nil, err
 		}
 	}
 	for name, urls := range unsure {
 		dir := newLazyDir(func(ctx context.Context) (tree.Dir, error) { return s.probe(ctx, urls) })
 		under := strings.FieldsFunc(name, isSlash)
-		if err := root.add(under, claim{entry: tree.Entry{Dir: dir}, by: s.key(urls[0])}); err != nil {
+		if err := root.add(under, claim{item: item{entry: tree.Entry{Dir: dir}}, by: s.key(urls[0])}); err != nil {
 			return nil, err
 		}
 	}
@@ -70,6 +70,15 @@ func (s *scope) arguments(sources []string) (tree.Dir, error) {
 }
 
 func isSlash(r rune) bool { return r == '/' }
+
+// addSource puts a source in a folder of root. An object with a rare suffix can
+// also be found under its stored name.
+func addSource(root *union, folder []string, made item, by string) error {
+	if err := root.add(withName(folder, made.entry), claim{item: made, by: by}); err != nil || made.undecoded == nil {
+		return err
+	}
+	return root.add(withName(folder, *made.undecoded), claim{item: item{entry: *made.undecoded}, by: by, unlisted: true})
+}
 
 // withName gives the path at which entry appears in a folder. An entry with no
 // name is a folder whose contents appear there.
@@ -111,26 +120,26 @@ func exists(path string) bool {
 
 // argument gives the entry for a source or, where only a request can tell an
 // object from a prefix, the URL to probe.
-func (s *scope) argument(a argument) (entry tree.Entry, probe string, err error) {
+func (s *scope) argument(a argument) (made item, probe string, err error) {
 	if load := s.builtins[a.text]; load != nil {
-		return tree.Entry{Name: a.text, Dir: newLazyDir(func(context.Context) (tree.Dir, error) { return load() })}, "", nil
+		return item{entry: tree.Entry{Name: a.text, Dir: newLazyDir(func(context.Context) (tree.Dir, error) { return load() })}}, "", nil
 	}
 	location, err := s.place.Locate(a.text)
 	if err == nil {
 		err = s.checkLocation(location, a.text)
 	}
 	if err != nil {
-		return entry, "", fmt.Errorf("%s: %w", a.label, err)
+		return made, "", fmt.Errorf("%s: %w", a.label, err)
 	}
 	url, key := location.URL+location.Query, s.key(location.URL)
 	_, kind := naming.Split(store.Base(url))
 	switch suffix := strings.ToLower(path.Ext(location.URL)); {
 	case location.Branches != nil, strings.HasSuffix(location.URL, "/"):
 	case suffix == ".yaml", suffix == ".yml":
-		entry.Dir, err = s.manifestAt(url)
-		return entry, "", err
-	case kind == naming.Plain && !manifest.IsLocal(key) && !store.IsWeb(key):
-		return entry, url, nil
+		made.entry.Dir, err = s.manifestAt(url)
+		return made, "", err
+	case (kind == naming.Plain || naming.Rare(store.Base(url))) && !manifest.IsLocal(key) && !store.IsWeb(key):
+		return made, url, nil
 	}
 	return s.located(location, a.text), "", nil
 }
@@ -153,7 +162,7 @@ func (s *scope) checkLocation(location manifest.Location, typed string) error {
 
 // probe gives the tree of URLs that are objects if they exist, and otherwise prefixes.
 func (s *scope) probe(ctx context.Context, urls []string) (tree.Dir, error) {
-	entries := make([]tree.Entry, len(urls))
+	items := make([]item, len(urls))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(probers)
 	for i, url := range urls {
@@ -162,7 +171,7 @@ func (s *scope) probe(ctx context.Context, urls []string) (tree.Dir, error) {
 			if errors.Is(err, fs.ErrNotExist) {
 				url, err = url+"/", nil
 			}
-			entries[i] = s.located(manifest.Location{URL: url}, url)
+			items[i] = s.located(manifest.Location{URL: url}, url)
 			return err
 		})
 	}
@@ -170,8 +179,8 @@ func (s *scope) probe(ctx context.Context, urls []string) (tree.Dir, error) {
 		return nil, err
 	}
 	root := &union{}
-	for i, entry := range entries {
-		if err := root.add(withName(nil, entry), claim{entry: entry, by: s.key(urls[i])}); err != nil {
+	for i, made := range items {
+		if err := addSource(root, nil, made, s.key(urls[i])); err != nil {
 			return nil, err
 		}
 	}

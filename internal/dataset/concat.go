@@ -5,18 +5,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/dataset/manifest"
 )
 
-// openerCost is about the memory that one stored file's Opener holds.
-const openerCost = 512
+// entryCost is about the memory that one stored file's Entry holds.
+const entryCost = 512
 
-func partsWeight(parts []tree.Opener) int64 { return openerCost * int64(len(parts)) }
+func partsWeight(parts []tree.Entry) int64 { return entryCost * int64(len(parts)) }
 
 func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tree.Opener, error) {
 	var entries []tree.Entry
@@ -30,7 +30,7 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		}
 		entries = append(entries, entry)
 	}
-	gather := func(ctx context.Context) ([]tree.Opener, error) {
+	gather := func(ctx context.Context) ([]tree.Entry, error) {
 		g := gathering{scope: s}
 		for _, entry := range entries {
 			if err := g.add(ctx, entry); err != nil {
@@ -41,7 +41,7 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 	}
 	hasFolder := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil })
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		var parts []tree.Opener
+		var parts []tree.Entry
 		var err error
 		if hasFolder {
 			parts, err = s.parts.get(ctx, effort, fmt.Sprintf("%p %q", source.Parts, variables), gather)
@@ -51,14 +51,18 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		if err != nil {
 			return nil, err
 		}
-		return derive.Concat(s.engine, parts, source.Options)(ctx, effort)
+		var openers []tree.Opener
+		for _, part := range parts {
+			openers = append(openers, part.Open)
+		}
+		return derive.Concat(s.engine, openers, source.Options)(ctx, effort)
 	}, nil
 }
 
 // gathering collects the files of a concatenation.
 type gathering struct {
 	*scope
-	files []tree.Opener
+	files []tree.Entry
 }
 
 // add appends a file, or the files beneath a folder. Those come in the order of
@@ -67,21 +71,23 @@ func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
 	switch {
 	case entry.Archive:
 		return errArchive(entry)
+	case entry.Link != "":
+		return nil
 	case entry.Dir == nil && len(g.files) == derive.MaxParts:
 		return derive.ErrParts
 	case entry.Dir == nil:
-		g.files = append(g.files, entry.Open)
+		g.files = append(g.files, entry)
 		return nil
 	}
 	stored, _ := entry.Dir.(storedDir)
 	switch contents := stored.contents.(type) {
 	case urlList:
-		return contents.each(ctx, func(url string) error { return g.add(ctx, g.shard(url)) })
+		return contents.each(ctx, func(url string) error { return g.add(ctx, g.show(g.storedAt(url)).entry) })
 	case *folder:
 		return g.addStored(ctx, stored, contents.branches != nil)
 	}
 	for child, err := range entry.Dir.List(ctx) {
-		if err == nil {
+		if err == nil && !naming.Litter(child.Name) {
 			err = g.add(ctx, child)
 		}
 		if err != nil {
@@ -91,7 +97,7 @@ func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
 	return nil
 }
 
-// addStored leaves out hidden files, as `cat folder/*` would, unless a pattern chose them.
+// addStored leaves out litter, unless a pattern spells its name or its leading dot.
 func (g *gathering) addStored(ctx context.Context, dir storedDir, chosen bool) error {
 	from, cursor, err := dir.open(ctx)
 	if err != nil {
@@ -106,8 +112,10 @@ func (g *gathering) addStored(ctx context.Context, dir storedDir, chosen bool) e
 		if len(children) == derive.MaxParts {
 			return derive.ErrParts
 		}
-		if name, value := cursor.Record(); chosen || !strings.HasPrefix(string(name), ".") {
-			children = append(children, ranked{string(name), decodeChild(value, from.common).rank})
+		name, value := cursor.Record()
+		rank := decodeChild(value[1:], from.common).rank
+		if value[0] == listedName && (rank > 0 || chosen && name[0] == '.' || !naming.Litter(string(name))) {
+			children = append(children, ranked{string(name), rank})
 		}
 	}
 	slices.SortStableFunc(children, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })

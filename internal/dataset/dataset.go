@@ -24,6 +24,7 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/format"
 	"dsfs/internal/dataset/catalog"
 	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/engine"
@@ -47,8 +48,9 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		sheets:        newMemo(e.Memory()/16, (*sheet).weight),
+		tables:        newMemo(e.Memory()/16, (*nameTable).weight),
 		parts:         newMemo(e.Memory()/32, partsWeight),
+		pieces:        newMemo(e.Memory()/64, piecesWeight),
 		builtins:      map[string]func() (*union, error){},
 	}}
 	for _, name := range catalog.Names() {
@@ -65,8 +67,9 @@ type site struct {
 	allowCommands bool
 	mountPoint    mountPoint
 	log           *slog.Logger
-	sheets        *memo[*sheet]
-	parts         *memo[[]tree.Opener]
+	tables        *memo[*nameTable]
+	parts         *memo[[]tree.Entry]
+	pieces        *memo[[]piece]
 	builtins      map[string]func() (*union, error)
 }
 
@@ -99,12 +102,28 @@ func (s *scope) object(url string, listed *store.Object) tree.Pinner {
 	}
 }
 
-// shard gives the entry for a stored object, under the name it has on its own.
-func (s *scope) shard(url string) tree.Entry {
-	stored := store.Base(url)
-	entry := archive.Shard(s.engine, stored, s.object(url, nil))
-	entry.Name = naming.Sorted([]string{stored}).Show(stored)
-	return entry
+// item is what a source shows.
+type item struct {
+	entry tree.Entry
+	// raw is the same as it is stored, if it is one object.
+	raw *tree.Entry
+	// undecoded is the other entry of an object with a rare suffix.
+	undecoded *tree.Entry
+}
+
+func (s *scope) storedAt(url string) format.Object {
+	return format.Object{Name: store.Base(url), Pin: s.object(url, nil)}
+}
+
+// show gives the item for an object, under the name that it has on its own.
+func (s *scope) show(o format.Object) item {
+	entry, raw, alone := format.Entry(s.engine, o, archive.Folder), format.Raw(s.engine, o), naming.Sorted([]string{o.Name})
+	entry.Name, raw.Name = alone.Show(o.Name), alone.ShowRaw(o.Name)
+	if decoded, ok := alone.Decoded(o.Name); ok && !o.Undecoded {
+		entry.Name, o.Undecoded = decoded, true
+		return item{entry, &raw, new(s.show(o).entry)}
+	}
+	return item{entry: entry, raw: &raw}
 }
 
 // hinted adds the manifest's hint to a store's failure.

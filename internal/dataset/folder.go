@@ -15,18 +15,18 @@ import (
 	"dsfs/internal/store"
 )
 
-// located gives the entry for a location, which text spells. Only a single
+// located gives the item for a location, which text spells. Only a single
 // object has a Name.
-func (s *scope) located(location manifest.Location, text string) tree.Entry {
+func (s *scope) located(location manifest.Location, text string) item {
 	if location.Branches == nil && !strings.HasSuffix(location.URL, "/") {
 		if !s.isLocalFolder(location.URL) {
-			return s.shard(location.URL + location.Query)
+			return s.show(s.storedAt(location.URL + location.Query))
 		}
 		location.URL += "/"
 	}
-	return tree.Entry{Dir: s.storedDir(&folder{
+	return item{entry: tree.Entry{Dir: s.storedDir(&folder{
 		scope: s, address: location.URL + location.Query, branches: location.Branches, pattern: text, top: true,
-	})}
+	})}}
 }
 
 func (s *scope) isLocalFolder(url string) bool {

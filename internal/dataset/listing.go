@@ -12,6 +12,7 @@ import (
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/format"
 	"dsfs/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (c child) encode(out []byte, urlPrefix string) []byte {
 	return out
 }
 
-// decodeChild undoes encode. Sheets never leave the process, so it trusts them.
+// decodeChild undoes encode. Name tables never leave the process, so it trusts them.
 func decodeChild(value []byte, urlPrefix string) child {
 	number := func() int64 {
 		n, length := binary.Varint(value)
@@ -84,32 +85,46 @@ type contents interface {
 
 // storedDir shows stored objects and folders, under names that never merge.
 type storedDir struct {
-	sheetDir
+	tableDir
+	scope    *scope
 	contents contents
 }
 
-func (s *scope) storedDir(of contents) storedDir {
-	return storedDir{contents: of, sheetDir: sheetDir{
-		sheet: func(ctx context.Context) (*sheet, error) {
-			shown, err := s.sheets.get(ctx, tree.Wait, of.id(), func(ctx context.Context) (*sheet, error) { return s.shownNames(ctx, of) })
+// A record in a storedDir's table starts with one of these, and then has a child.
+const (
+	listedName    = 0
+	undecodedName = 1 // the stored name of an object with a rare suffix
+)
+
+func (s *scope) storedDir(of contents) storedDir { return s.newStoredDir(of, false) }
+
+func (s *scope) newStoredDir(of contents, raw bool) storedDir {
+	return storedDir{scope: s, contents: of, tableDir: tableDir{
+		names: func(ctx context.Context) (*nameTable, error) {
+			shown, err := s.tables.get(ctx, tree.Wait, fmt.Sprint(raw, of.id()), func(ctx context.Context) (*nameTable, error) { return s.shownNames(ctx, of, raw) })
 			return shown, s.hinted(ctx, err)
 		},
-		entry: func(from *sheet, value []byte) (tree.Entry, error) {
-			c := decodeChild(value, from.common)
+		hides: func(value []byte) bool { return value[0] == undecodedName },
+		entry: func(from *nameTable, value []byte) (tree.Entry, error) {
+			c := decodeChild(value[1:], from.common)
 			if c.isFolder() {
-				return tree.Entry{Dir: s.storedDir(of.subfolder(c))}, nil
+				return tree.Entry{Dir: s.newStoredDir(of.subfolder(c), raw)}, nil
 			}
-			return archive.Shard(s.engine, c.stored, s.object(of.url(c), c.listed)), nil
+			o := format.Object{Name: c.stored, Pin: s.object(of.url(c), c.listed), Undecoded: value[0] == undecodedName}
+			if raw {
+				return format.Raw(s.engine, o), nil
+			}
+			return format.Entry(s.engine, o, archive.Folder), nil
 		},
 	}}
 }
 
 // shownNames gives the children by shown name. That depends on their
 // neighbours, so they are first sorted by stored name.
-func (s *scope) shownNames(ctx context.Context, of contents) (*sheet, error) {
+func (s *scope) shownNames(ctx context.Context, of contents, raw bool) (*nameTable, error) {
 	var urlPrefix string
 	var value []byte
-	byStored, err := s.newSheet(ctx, func(add adder) error {
+	byStored, err := s.newNameTable(ctx, func(add adder) error {
 		return of.children(ctx, func(c child) error {
 			if c.listed != nil && urlPrefix == "" {
 				urlPrefix = strings.TrimSuffix(c.listed.URL, c.stored)
@@ -142,10 +157,20 @@ func (s *scope) shownNames(ctx context.Context, of contents) (*sheet, error) {
 		stored, _ := search.Record()
 		return string(stored), true
 	})
-	shown, err := s.newSheet(ctx, func(add adder) error {
+	shown, err := s.newNameTable(ctx, func(add adder) error {
 		for more := each.Seek(nil); more; more = each.Next() {
-			stored, value := each.Record()
-			if err := add([]byte(neighbours.Show(string(stored))), value); err != nil {
+			key, child := each.Record()
+			stored, show := string(key), neighbours.Show
+			value = append(append(value[:0], listedName), child...)
+			if raw {
+				show = neighbours.ShowRaw
+			} else if decoded, ok := neighbours.Decoded(stored); ok {
+				if err := add([]byte(decoded), value); err != nil {
+					return err
+				}
+				value[0] = undecodedName
+			}
+			if err := add([]byte(show(stored)), value); err != nil {
 				return err
 			}
 		}

@@ -19,9 +19,9 @@ type memo[T any] struct {
 	weigh  func(T) int64
 	making singleflight.Group
 
-	mu   sync.Mutex
-	kept *simplelru.LRU[string, T]
-	room int64
+	mu     sync.Mutex
+	values *simplelru.LRU[string, T]
+	room   int64
 }
 
 // itemCost is the memory that a memo spends on an item besides its key and value.
@@ -29,7 +29,7 @@ const itemCost = 256
 
 func newMemo[T any](bytes int64, weigh func(T) int64) *memo[T] {
 	s := &memo[T]{weigh: weigh, room: bytes}
-	s.kept, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
+	s.values, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
 	return s
 }
 
@@ -71,7 +71,7 @@ func (s *memo[T]) get(ctx context.Context, effort tree.Effort, key string, build
 func (s *memo[T]) find(key string) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.kept.Get(key)
+	return s.values.Get(key)
 }
 
 // put keeps the newest value even if it alone is too heavy.
@@ -79,9 +79,9 @@ func (s *memo[T]) put(key string, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.room -= s.cost(key, value)
-	s.kept.Add(key, value)
-	for s.room < 0 && s.kept.Len() > 1 {
-		s.kept.RemoveOldest()
+	s.values.Add(key, value)
+	for s.room < 0 && s.values.Len() > 1 {
+		s.values.RemoveOldest()
 	}
 }
 
@@ -95,9 +95,13 @@ func newLazyDir(build func(context.Context) (tree.Dir, error)) *lazyDir {
 	return &lazyDir{newMemo(0, func(tree.Dir) int64 { return 0 }), build}
 }
 
+func (l *lazyDir) dir(ctx context.Context) (tree.Dir, error) {
+	return l.memo.get(ctx, tree.Wait, "", l.build)
+}
+
 // Lookup implements tree.Dir.
 func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	dir, err := l.memo.get(ctx, tree.Wait, "", l.build)
+	dir, err := l.dir(ctx)
 	if err != nil {
 		return tree.Entry{}, err
 	}
@@ -107,7 +111,7 @@ func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 // List implements tree.Dir.
 func (l *lazyDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
-		if dir, err := l.memo.get(ctx, tree.Wait, "", l.build); err != nil {
+		if dir, err := l.dir(ctx); err != nil {
 			yield(tree.Entry{}, err)
 		} else {
 			dir.List(ctx)(yield)

@@ -7,36 +7,62 @@ import (
 	"slices"
 	"strings"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
 	"dsfs/internal/content/derive/odinsynth"
+	"dsfs/internal/content/format"
 	"dsfs/internal/dataset/catalog"
 	"dsfs/internal/dataset/manifest"
-	"dsfs/internal/store"
 )
 
-// entry gives the file or folder that a manifest's source describes. It makes
-// no request.
-func (s *scope) entry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
+// item gives what a manifest's source describes, where its path ends with the
+// name shown. It makes no request.
+func (s *scope) item(source manifest.Source, shown string, variables pattern.Variables) (made item, err error) {
 	switch source := source.(type) {
 	case manifest.Stored:
 		text := variables.Fill(source.URL)
 		location, err := s.place.Locate(text)
 		if err != nil {
-			return tree.Entry{}, err
+			return made, err
 		}
-		return s.located(location, text), nil
+		if source.As == "" {
+			made = s.located(location, text)
+		} else {
+			made = s.show(format.Object{Name: variables.Fill(source.As), Pin: s.object(location.URL+location.Query, nil)})
+		}
+		if made.undecoded != nil && naming.Rare(shown) { // the path promises the stored bytes
+			made.entry = *made.undecoded
+		}
+		return made, nil
+	case manifest.Parts:
+		made = s.show(s.joinedObject(source, variables))
+		made.entry.Shard, made.raw.Shard = false, false
+	case manifest.View:
+		return s.view(source, shown, variables)
 	case manifest.Builtin:
-		return s.builtin(variables.Fill(source.Path))
+		made.entry, err = s.builtin(variables.Fill(source.Path))
 	case manifest.List:
 		list, err := s.urlList(source, variables)
-		return tree.Entry{Dir: s.storedDir(list)}, err
+		return item{entry: tree.Entry{Dir: s.storedDir(list)}}, err
+	default:
+		made.entry.Name = shown
+		made.entry.Open, err = s.derived(source, variables)
 	}
-	open, err := s.derived(source, variables)
-	return tree.Entry{Open: open}, err
+	return made, err
+}
+
+// entry is item for a source inside another.
+func (s *scope) entry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
+	made, err := s.item(source, "", variables)
+	return made.entry, err
+}
+
+func (s *scope) view(source manifest.View, shown string, variables pattern.Variables) (item, error) {
+	return item{}, errors.ErrUnsupported
 }
 
 func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
@@ -102,29 +128,33 @@ func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.
 	case entry.Open == nil:
 		return nil, errors.New("one file is needed here, not a folder; put it under `concat`")
 	}
-	return entry.Open, nil
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		file, err := entry.Open(ctx, effort)
+		if err == nil && entry.Shard && effort == tree.Wait {
+			// What is derived from a stand-in may have an index, and so never read it.
+			_, err = file.Stat(ctx, tree.MetadataOnly)
+		}
+		return file, err
+	}, nil
 }
 
 func errArchive(entry tree.Entry) error {
 	return fmt.Errorf("%q is an archive, not a file; use `concat_members` or `records`", entry.Name)
 }
 
-// objectURL resolves a URL that the manifest has shown to name one object.
-func (s *scope) objectURL(ref string, variables pattern.Variables) (string, error) {
-	location, err := s.place.Locate(variables.Fill(ref))
-	return location.URL + location.Query, err
-}
-
-func (s *scope) archive(ref string, variables pattern.Variables) (*archive.Archive, error) {
-	url, err := s.objectURL(ref, variables)
-	if err != nil {
-		return nil, err
+// archive is entry for a source that the manifest has shown to be an archive.
+func (s *scope) archive(source manifest.Source, variables pattern.Variables) (*archive.Archive, error) {
+	entry, err := s.entry(source, variables)
+	from, ok := entry.Dir.(*archive.Archive)
+	if err == nil && !ok {
+		err = errors.New("an archive is needed here")
 	}
-	return archive.Open(s.engine, store.Base(url), s.object(url, nil)), nil
+	return from, err
 }
 
 func (s *scope) urlList(source manifest.List, variables pattern.Variables) (urlList, error) {
-	url, err := s.objectURL(source.URL, variables)
+	location, err := s.place.Locate(variables.Fill(source.URL))
+	url := location.URL + location.Query
 	list := urlList{scope: s, address: url, base: manifest.PlaceOf(url)}
 	if err == nil && source.Base != "" {
 		list.base, err = s.place.In(variables.Fill(source.Base))

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
@@ -18,7 +19,7 @@ import (
 
 // claim is an entry, and the source that puts it at its path.
 type claim struct {
-	entry    tree.Entry
+	item
 	by       string
 	unlisted bool
 }
@@ -35,6 +36,9 @@ type union struct {
 	named map[string]claim
 	// dirs are folders whose contents appear here.
 	dirs []claim
+
+	rawOnce sync.Once
+	raw     *union
 }
 
 // add puts c at a path below u. At the empty path, c must be a folder.
@@ -55,7 +59,7 @@ func (u *union) add(names []string, c claim) error {
 		u.named[name] = c
 		return nil
 	case !taken:
-		first = claim{entry: tree.Entry{Name: name, Dir: &union{path: path.Join(u.path, name)}}, by: c.by, unlisted: true}
+		first = claim{item: item{entry: tree.Entry{Name: name, Dir: &union{path: path.Join(u.path, name)}}}, by: c.by, unlisted: true}
 	}
 	first.unlisted = first.unlisted && last && c.unlisted
 	u.named[name] = first
@@ -116,7 +120,7 @@ func (u *union) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 	for _, dir := range u.dirs {
 		switch entry, err := dir.entry.Dir.Lookup(ctx, name); {
 		case err == nil:
-			claims = append(claims, claim{entry: entry, by: dir.by})
+			claims = append(claims, claim{item: item{entry: entry}, by: dir.by})
 		case !errors.Is(err, fs.ErrNotExist):
 			return tree.Entry{}, err
 		case errors.Unwrap(missing) == nil:
@@ -176,7 +180,7 @@ func (u *union) merge(ctx context.Context, yield func(tree.Entry, error) bool) e
 		}
 		for len(heads) > 0 && heads[0].entry.Name == name {
 			h := heads[0]
-			heads, claims = heads[1:], append(claims, claim{entry: h.entry, by: h.by})
+			heads, claims = heads[1:], append(claims, claim{item: item{entry: h.entry}, by: h.by})
 			if err := advance(h); err != nil {
 				return err
 			}

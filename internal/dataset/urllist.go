@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"dsfs/internal/base/fault"
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
 	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
 )
@@ -29,8 +29,7 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 	if err != nil {
 		return err
 	}
-	_, kind := naming.Split(store.Base(l.address))
-	text := &io.LimitedReader{R: tree.NewReader(ctx, l.engine.Decode(raw, kind == naming.Compressed), 0, tree.End), N: MaxListedBytes}
+	text := &io.LimitedReader{R: tree.NewReader(ctx, format.OpenLazily(l.engine, l.storedAt(l.address), raw), 0, tree.End), N: MaxListedBytes}
 	count := 0
 	for url, err := range manifest.URLs(text, l.base) {
 		if count++; err == nil && text.N > 0 {
@@ -67,11 +66,11 @@ func pathOf(url string) string {
 }
 
 // byPath gives all the list's URLs, sorted by their paths.
-func (l urlList) byPath(ctx context.Context) (*sheet, error) {
-	return l.sheets.get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*sheet, error) {
+func (l urlList) byPath(ctx context.Context) (*nameTable, error) {
+	return l.tables.get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*nameTable, error) {
 		var common string
 		begun := false
-		urls, err := l.newSheet(ctx, func(add adder) error {
+		urls, err := l.newNameTable(ctx, func(add adder) error {
 			return l.each(ctx, func(url string) error {
 				path := pathOf(url)
 				if !begun {

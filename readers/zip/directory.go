@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 
 	"dsfs/internal/base/fault"
@@ -30,11 +31,15 @@ var (
 	errSplit     = fmt.Errorf("%w: a zip archive split across several files", fault.ErrUnsupported)
 )
 
+// wrapSize is where the numbers of an archive without zip64 start again from 0.
+const wrapSize = 1 << 32
+
 // Directory says where an archive's central directory is.
 type Directory struct {
 	Start, End int64
 	count      uint64
 	base       int64 // bytes put before the archive, which its offsets leave out
+	wrapped    bool  // offsets are kept modulo 4 GiB, as Finder writes them
 }
 
 // Find reads the end of an archive of the given size.
@@ -80,7 +85,11 @@ func parseEnd(in io.ReaderAt, record []byte, end int64) (Directory, error) {
 		return Directory{}, errDirectory
 	}
 	start := end - int64(size)
-	return Directory{Start: start, End: end, count: count, base: start - int64(offset)}, nil
+	d := Directory{Start: start, End: end, count: count, base: start - int64(offset)}
+	if record64 == nil && d.base > 0 && d.base%wrapSize == 0 {
+		d.base, d.wrapped = 0, true
+	}
+	return d, nil
 }
 
 // findEnd64 gives the zip64 record that goes with the end record at end, if any.
@@ -112,9 +121,53 @@ func findEnd64(in io.ReaderAt, end int64) (record []byte, at int64, err error) {
 	return record, at, nil
 }
 
-// CheckCount compares the number of members read with the number announced.
+// Members yields the entries in order, from position 0 or a Member's At. An
+// error ends the sequence.
+func (d Directory) Members(in io.ReaderAt, from int64) iter.Seq2[Member, error] {
+	return func(yield func(Member, error) bool) {
+		if err := d.each(in, from, yield); err != nil {
+			yield(Member{}, err)
+		}
+	}
+}
+
+func (d Directory) each(in io.ReaderAt, from int64, yield func(Member, error) bool) error {
+	if from != 0 && (from < d.Start || from > d.End) {
+		return fmt.Errorf("%w: position %d is outside the zip directory", fault.ErrCorrupt, from)
+	}
+	first := max(from, d.Start)
+	if d.wrapped {
+		first = d.Start // each offset depends on those before it
+	}
+	var count, reached int64
+	for at := first; at < d.End; count++ {
+		m, err := d.read(in, at)
+		if err != nil {
+			return err
+		}
+		if d.wrapped { // a member starts at the first possible place after the last
+			m.Header = reached + (m.Header-reached)&(wrapSize-1)
+			if reached = m.Header + m.Stored; reached > d.Start {
+				return errDirectory
+			}
+		}
+		if at >= from && !yield(m, nil) {
+			return nil
+		}
+		at = m.next
+	}
+	switch {
+	case d.wrapped && d.Start-reached >= wrapSize:
+		return fmt.Errorf("%w: a zip archive without zip64 in which one member takes 4 GiB or more; repack it with 7-Zip", fault.ErrUnsupported)
+	case first == d.Start:
+		return d.checkCount(count)
+	}
+	return nil
+}
+
+// checkCount compares the number of members read with the number announced.
 // Writers that know no zip64 let that number wrap at 65,536.
-func (d Directory) CheckCount(read int64) error {
+func (d Directory) checkCount(read int64) error {
 	if uint16(read) != uint16(d.count) || uint64(read) < d.count {
 		return fmt.Errorf("%w: the zip directory has %d members but announces %d", fault.ErrCorrupt, read, d.count)
 	}

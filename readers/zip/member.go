@@ -37,7 +37,8 @@ type Member struct {
 	Symlink bool   // its content is the target
 	ModTime time.Time
 	Content
-	Next int64 // offset of the next entry
+	At   int64 // offset of the entry
+	next int64
 }
 
 // Content says where a member's bytes are, and how they are stored.
@@ -50,12 +51,8 @@ type Content struct {
 	Encrypted bool
 }
 
-// Read parses the entry at off, which is d.Start or another's Next. At the end
-// of the directory it gives io.EOF.
-func (d Directory) Read(in io.ReaderAt, off int64) (Member, error) {
-	if off == d.End {
-		return Member{}, io.EOF
-	}
+// read parses the entry at off.
+func (d Directory) read(in io.ReaderAt, off int64) (Member, error) {
 	fixed := make([]byte, memberSize)
 	if err := readAt(in, fixed, off); err != nil {
 		return Member{}, err
@@ -82,7 +79,7 @@ func (d Directory) Read(in io.ReaderAt, off int64) (Member, error) {
 			Size:      int64(le.Uint32(fixed[24:])),
 			Header:    int64(le.Uint32(fixed[42:])),
 		},
-		Next: next,
+		At: off, next: next,
 	}
 	wide := extraField(extra, zip64Tag)
 	for _, field := range []*int64{&m.Size, &m.Stored, &m.Header} {

@@ -11,19 +11,27 @@ import (
 	"dsfs/readers"
 	"dsfs/readers/bzip2"
 	"dsfs/readers/gzip"
+	"dsfs/readers/xz"
+	"dsfs/readers/zstd"
 )
 
 const (
-	methodStored  = 0
-	methodDeflate = 8
-	methodBzip2   = 12
+	methodStored    = 0
+	methodDeflate   = 8
+	methodDeflate64 = 9
+	methodBzip2     = 12
+	methodOldZstd   = 20
+	methodZstd      = 93
+	methodXZ        = 95
 
 	// copySize is the buffer through which a stored member passes.
 	copySize = 128 << 10
 )
 
+var errCRC = fmt.Errorf("%w: zip member fails its CRC", fault.ErrCorrupt)
+
 var methodNames = map[uint16]string{
-	1: "Shrink", 6: "Implode", 9: "Deflate64", 14: "LZMA", 93: "Zstandard", 95: "XZ", 96: "JPEG", 97: "WavPack", 98: "PPMd",
+	1: "Shrink", 6: "Implode", 14: "LZMA", 96: "JPEG", 97: "WavPack", 98: "PPMd",
 }
 
 // Codec gives the codec that decodes and checks the stored bytes, or says by
@@ -36,6 +44,12 @@ func (c Content) Codec() (readers.Codec, error) {
 		return stored{c.CRC, c.Stored}, nil
 	case c.Method == methodDeflate:
 		return gzip.Deflate{CRC: c.CRC}, nil
+	case c.Method == methodDeflate64:
+		return gzip.Deflate64{CRC: c.CRC}, nil
+	case c.Method == methodZstd, c.Method == methodOldZstd:
+		return checked{zstd.Codec{}, c.CRC}, nil
+	case c.Method == methodXZ:
+		return checked{xz.Codec{}, c.CRC}, nil
 	case c.Method == methodBzip2:
 		return bzip2.Codec{}, nil // its blocks have CRCs of their own
 	}
@@ -86,7 +100,7 @@ func (s stored) Decode(in io.Reader, job readers.Job) error {
 		_, _ = buffered.Discard(len(chunk))
 	}
 	if crc != s.crc {
-		return fmt.Errorf("%w: zip member fails its CRC", fault.ErrCorrupt)
+		return errCRC
 	}
 	return nil
 }

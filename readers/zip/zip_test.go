@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,15 +26,13 @@ func readAll(data []byte) (all []Member, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for at := d.Start; ; at = all[len(all)-1].Next {
-		m, err := d.Read(in, at)
-		if errors.Is(err, io.EOF) {
-			return all, d.CheckCount(int64(len(all)))
-		} else if err != nil {
+	for m, err := range d.Members(in, 0) {
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, m)
 	}
+	return all, nil
 }
 
 func extract(data []byte, m Member) (string, error) {
@@ -113,7 +111,7 @@ func TestZipProgram(t *testing.T) {
 			t.Errorf("zip %s: %v", options, err)
 		}
 	}
-	if _, err := (Content{Method: 9}).Codec(); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "Deflate64") {
+	if _, err := (Content{Method: 98}).Codec(); !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "PPMd") {
 		t.Error(err)
 	}
 }
@@ -161,6 +159,66 @@ func TestStoredCodec(t *testing.T) {
 	plain[20_000] ^= 1
 	if _, _, err := codectest.Scan(codec, plain, readers.Checkpoint{}, 0); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("one flipped bit: %v", err)
+	}
+}
+
+func TestZstdMemberIsCheckedByItsCRC(t *testing.T) {
+	plain := codectest.Text(1, 30_000)
+	sample := codectest.Sample{Plain: plain, Spacing: 4096, Checkpoints: 2}
+	for frame := range slices.Chunk(plain, 10_000) {
+		sample.Packed = append(sample.Packed, archivetest.Zstd(t, frame)...)
+	}
+	for crc, want := range map[uint32]error{crc32.ChecksumIEEE(plain): nil, 1: fault.ErrCorrupt} {
+		codec, _ := Content{Method: methodZstd, CRC: crc}.Codec()
+		_, marks, err := codectest.Scan(codec, sample.Packed, readers.Checkpoint{}, sample.Spacing)
+		if _, _, resumed := codectest.Scan(codec, sample.Packed, marks[0], sample.Spacing); !errors.Is(err, want) || !errors.Is(resumed, want) {
+			t.Errorf("CRC %x: %v; resumed: %v", crc, err, resumed)
+		}
+		if want == nil {
+			codectest.RoundTrip(t, codec, sample)
+		}
+	}
+}
+
+// tailed is zeros, and then the bytes of a tail.
+type tailed struct {
+	start int64
+	tail  []byte
+}
+
+func (f tailed) ReadAt(p []byte, off int64) (int, error) {
+	zeros := int(min(max(f.start-off, 0), int64(len(p))))
+	clear(p[:zeros])
+	return zeros + copy(p[zeros:], f.tail[max(off-f.start, 0):]), nil
+}
+
+func TestWrappedOffsets(t *testing.T) {
+	for stored, want := range map[int64]error{3 << 30: nil, 5 << 30: fault.ErrUnsupported} {
+		const count = 4
+		var tail []byte
+		for i := range int64(count) {
+			entry := append([]byte(memberMagic), make([]byte, memberSize-4)...)
+			le.PutUint32(entry[20:], uint32(stored))
+			le.PutUint32(entry[42:], uint32(i*(stored+localSize)))
+			tail = append(tail, entry...)
+		}
+		in := tailed{start: count * (stored + localSize)}
+		end := le.AppendUint32(le.AppendUint32([]byte(endMagic+"\x00\x00\x00\x00\x04\x00\x04\x00"), uint32(len(tail))), uint32(in.start))
+		in.tail = slices.Concat(tail, end, []byte{0, 0})
+		d, err := Find(in, in.start+int64(len(in.tail)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		i := int64(2)
+		for m, failure := range d.Members(in, d.Start+i*memberSize) {
+			if err = failure; want == nil && m.Header != i*(stored+localSize) {
+				t.Errorf("member %d is at %d", i, m.Header)
+			}
+			i++
+		}
+		if !errors.Is(err, want) || i < count {
+			t.Errorf("members of %d bytes: %v after %d", stored, err, i)
+		}
 	}
 }
 

@@ -32,14 +32,15 @@ func Sorted(names []string) Folder {
 	}
 }
 
-// Show gives the shown name of stored, which is in f.
+// Show gives the shown name of stored, which is in f. It keeps a rare suffix;
+// see Decoded.
 //
 // Among those that want a name, a folder gets it, else a plain file, else the
 // first in byte order. Each of the others has a tilde put before what it would
 // have lost: "x.jsonl~gz", "mail~tar.gz", "x~file". If that too is wanted, or
 // cannot be shown, it gets its first bytes, a tilde and a digest.
 func (f Folder) Show(stored string) string {
-	wanted, kind := Split(stored)
+	wanted, kind := splitCommon(stored)
 	if kind == Plain && Showable(stored) && !f.has(stored+"/") { // by far the most common case
 		return wanted
 	}
@@ -54,6 +55,14 @@ func (f Folder) Show(stored string) string {
 		digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", attempt, stored))
 		name = fmt.Sprintf("%s~%x", stem(wanted), digest[:digestSize])
 	}
+}
+
+// ShowRaw gives the name of stored where no suffix is dropped.
+func (f Folder) ShowRaw(stored string) string {
+	if Showable(stored) && !f.has(stored+"/") {
+		return stored
+	}
+	return f.Show(stored)
 }
 
 // Find is the inverse of Show.
@@ -94,7 +103,7 @@ func Showable(name string) bool {
 
 // owner finds the stored name that has the best claim to wanted.
 func (f Folder) owner(wanted string) (string, bool) {
-	switch _, kind := Split(wanted); {
+	switch _, kind := splitCommon(wanted); {
 	case !Showable(wanted):
 		return "", false
 	case f.has(wanted + "/"):
@@ -110,7 +119,7 @@ func (f Folder) owner(wanted string) (string, bool) {
 		}
 		i, found := slices.BinarySearch(rest, stored[len(wanted):])
 		if found {
-			if name, _ := Split(stored); name == wanted {
+			if name, _ := splitCommon(stored); name == wanted {
 				return stored, true
 			}
 			i++

@@ -29,7 +29,7 @@ const (
 // Archive reports whether content of this kind is shown as a folder of members.
 func (k Kind) Archive() bool { return k == Tar || k == CompressedTar || k == Zip }
 
-// suffixes holds every known suffix, in lower case.
+// suffixes holds every common suffix, in lower case.
 var suffixes = func() map[string]Kind {
 	known := map[string]Kind{".tar": Tar, ".zip": Zip}
 	for _, suffix := range []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2", ".xz", ".lz4"} {
@@ -46,6 +46,14 @@ var suffixes = func() map[string]Kind {
 // Suffixes count in any letter case. A name that is all suffix, such as
 // ".gz", is a hidden file with none.
 func Split(stored string) (wanted string, kind Kind) {
+	if wanted, kind = splitCommon(stored); kind == Plain {
+		return splitRare(stored)
+	}
+	return wanted, kind
+}
+
+// splitCommon is Split for the suffixes that Show drops.
+func splitCommon(stored string) (wanted string, kind Kind) {
 	if name, ok := strings.CutSuffix(stored, "/"); ok {
 		return name, Directory
 	}

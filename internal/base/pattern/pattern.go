@@ -37,6 +37,8 @@ type Segment struct {
 	Deep bool
 	// Folders says that the pattern ends with a slash here.
 	Folders bool
+	// rest says that the pattern ends with `**` here.
+	rest bool
 }
 
 // part is a set of values or, if glob is not empty, `*`, `?` or a [class].
@@ -105,7 +107,7 @@ func parseBranch(text string) (segments []Segment, paths int, err error) {
 		segments = append(segments, segment)
 	}
 	last := &segments[len(segments)-1]
-	last.Deep, last.Folders = false, folders // a last `**` is `*`: a folder comes with all beneath it
+	last.rest, last.Deep, last.Folders = last.Deep, false, folders // a last `**` is `*`: a folder comes with all beneath it
 	return segments, paths, nil
 }
 
@@ -174,13 +176,18 @@ func (s Segment) Names() iter.Seq[string] {
 
 // Match reports whether s selects name. As in a shell, a glob does not match
 // the dot that starts a hidden name.
-func (s Segment) Match(name string) bool {
+func (s Segment) Match(name string) bool { return s.match(name, false) }
+
+// StartsWithGlob reports whether s leaves the first character of a name open.
+func (s Segment) StartsWithGlob() bool { return s.parts[0].glob != "" }
+
+func (s Segment) match(name string, hidden bool) bool {
 	// Tracking every offset that the parts so far can reach needs no backtracking.
 	both := make([]bool, 2*(len(name)+1))
 	reached, next := both[:len(name)+1], both[len(name)+1:]
 	reached[0] = true
 	for _, p := range s.parts {
-		if p.glob != "" && strings.HasPrefix(name, ".") {
+		if p.glob != "" && !hidden && strings.HasPrefix(name, ".") {
 			reached[0] = false
 		}
 		for at := range reached {

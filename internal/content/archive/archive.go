@@ -1,13 +1,12 @@
 // Package archive shows tar and zip archives as folders, and walks their
 // members for the files that are derived from them.
 //
-// An Archive is a recipe, and so is each folder in it: they hold no version.
-// Every use pins the archive anew, which is cheap, and gives its Contents.
-// Contents can be walked in archive order from the first byte. Looking up a
-// name needs the member table instead, since a later member can replace an
-// earlier one. That table is built once, in bounded memory, and kept in the
-// index. It is keyed by shown names and has every link resolved, so using it
-// takes one search and no state.
+// An Archive and the folders in it hold no version. Every use pins the archive
+// anew, which is cheap, and gives its Contents. Contents can be walked in
+// archive order from the first byte. Looking up a name needs the member table
+// instead, since a later member can replace an earlier one. That table is built
+// once, in bounded memory, and stored in the index. It is keyed by shown names
+// and has every link resolved, so using it takes one search and no state.
 package archive
 
 import (
@@ -17,6 +16,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 )
 
@@ -24,61 +24,77 @@ import (
 // walk of an archive that holds itself would never end.
 const maxNesting = 8
 
-// Archive is a stored archive, and the tree.Dir of its top folder.
+// Archive is a stored archive, and the tree.RawDir of its top folder.
 type Archive struct {
 	folder
 	engine *engine.Engine
-	kind   naming.Kind
-	open   tree.Pinner
+	object format.Object
 	depth  int // archives around it, and itself
 }
 
 // Open describes the archive that open pins. It reads nothing. The archive is
 // a zip if its stored name says so, and otherwise a tar under any codec.
 func Open(e *engine.Engine, name string, open tree.Pinner) *Archive {
-	_, kind := naming.Split(name)
-	a := &Archive{engine: e, kind: kind, open: open, depth: 1}
+	return newArchive(e, format.Object{Name: name, Pin: open}, 1)
+}
+
+// Folder is Open as a format.FolderFunc.
+func Folder(e *engine.Engine, o format.Object) tree.Dir { return newArchive(e, o, 1) }
+
+func newArchive(e *engine.Engine, o format.Object, depth int) *Archive {
+	a := &Archive{engine: e, object: o, depth: depth}
 	a.folder = folder{archive: a}
 	return a
 }
 
-// Shard is the entry for raw bytes that are stored under name: a folder if the
-// name is an archive's, or else the decoded file. Its Name is the one that it
-// wants, which a naming.Folder may have to overrule.
-func Shard(e *engine.Engine, name string, open tree.Pinner) tree.Entry {
-	wanted, kind := naming.Split(name)
-	if kind.Archive() {
-		return tree.Entry{Name: wanted, Dir: Open(e, name, open), Archive: true}
+// Inputs gives what the listing is made from: the member table, which it builds
+// if need be, and through that the archive's own bytes.
+func (a *Archive) Inputs(ctx context.Context) ([]tree.Bytes, error) {
+	c, err := a.Pin(ctx, tree.Wait)
+	if err != nil {
+		return nil, err
 	}
-	return tree.Entry{Name: wanted, Shard: true, Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		raw, err := open(ctx, effort)
-		if err != nil {
-			return nil, err
-		}
-		return e.Decode(raw, kind == naming.Compressed), nil
-	}}
+	members, err := c.table(ctx, tree.Wait)
+	if err != nil {
+		return nil, err
+	}
+	return []tree.Bytes{members.file, c.data}, nil
 }
 
 // Contents is one version of an archive.
 type Contents struct {
 	engine *engine.Engine
+	object format.Object
 	raw    tree.Bytes
 	data   tree.Bytes // the zip, or the decoded tar
 	zip    bool
+	// single makes a walk fail with ErrAppended where it would read on after an end marker.
+	single bool
 }
 
 // Pin gives the archive's current version, and reads none of it.
 func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error) {
-	raw, err := a.open(ctx, effort)
-	switch {
-	case err != nil:
+	raw, err := a.object.Pin(ctx, effort)
+	if err != nil {
 		return nil, err
-	case a.depth > maxNesting:
-		return nil, fmt.Errorf("%s: %w: archives may be nested %d deep", raw.Info().Source, fault.ErrLimit, maxNesting)
-	case a.kind == naming.Zip:
-		return &Contents{engine: a.engine, raw: raw, data: raw, zip: true}, nil
 	}
-	return &Contents{engine: a.engine, raw: raw, data: a.engine.Decode(raw, a.kind == naming.CompressedTar)}, nil
+	if a.depth > maxNesting {
+		return nil, fmt.Errorf("%s: %w: archives may be nested %d deep", raw.Info().Source, fault.ErrLimit, maxNesting)
+	}
+	_, kind := naming.Split(a.object.Name)
+	c := &Contents{engine: a.engine, object: a.object, raw: raw, data: raw, zip: kind == naming.Zip}
+	if !c.zip {
+		c.data = format.OpenLazily(a.engine, a.object, raw)
+	}
+	return c, nil
+}
+
+// Single gives the same contents, whose walks fail with ErrAppended if there
+// are members after the first end marker.
+func (c *Contents) Single() *Contents {
+	single := *c
+	single.single = true
+	return &single
 }
 
 // ID identifies the archive's bytes and how they are read.

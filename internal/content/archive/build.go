@@ -1,8 +1,8 @@
 package archive
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -12,38 +12,27 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/engine"
 )
 
 // maxMembers counts folders too, whether the archive has entries for them or not.
 const maxMembers = 100_000_000
 
-// table opens the member table, and builds it if the index has none.
-func (c *Contents) table(ctx context.Context, effort tree.Effort) (*table.Cursor, error) {
-	file, err := c.engine.Materialize(ctx, effort, engine.Materialized{
-		ID: c.ID().Then(tableStep), Info: c.Info("members"), Inputs: c.Inputs(), Build: c.buildTable,
-	})
-	if err != nil {
-		return nil, err
-	}
-	size, err := file.Size(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return table.Open(tree.ReaderAt(ctx, file, tree.Plan{}), size)
+// sortSpace reserves the memory for two sorts at once.
+func (c *Contents) sortSpace(ctx context.Context) (space table.Space, release func(), err error) {
+	memory := min(c.engine.Memory()/64, 8<<20)
+	release, err = c.engine.Reserve(ctx, 2*memory)
+	return table.Space{Memory: int(memory), Scratch: c.engine.Scratch}, release, err
 }
 
 // buildTable sorts the members twice. Once they are in order of stored name,
 // repeats can be dropped, and the neighbours that decide a shown name and the
 // targets of links can be searched for. Then they are sorted by shown name.
 func (c *Contents) buildTable(ctx context.Context, out io.Writer) error {
-	memory := min(c.engine.Memory()/64, 8<<20)
-	release, err := c.engine.Reserve(ctx, 2*memory)
+	space, release, err := c.sortSpace(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	space := table.Space{Memory: int(memory), Scratch: c.engine.Scratch}
 	byStored, byShown := table.NewSorter(space), table.NewSorter(space)
 	defer byStored.Close()
 	defer byShown.Close()
@@ -61,15 +50,7 @@ func (c *Contents) buildTable(ctx context.Context, out io.Writer) error {
 	if err := show(ctx, latest, replaced, byShown); err != nil {
 		return err
 	}
-	buffered := bufio.NewWriterSize(out, 128<<10)
-	writer := table.NewWriter(buffered)
-	if err := byShown.Drain(ctx, writer.Add); err != nil {
-		return err
-	}
-	if err := writer.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return writeTable(out, func(add func(key, value []byte) error) error { return byShown.Drain(ctx, add) })
 }
 
 func (c *Contents) collect(ctx context.Context, into *collector) error {
@@ -90,7 +71,7 @@ func (c *Contents) readZipLink(ctx context.Context, path string, n *node) error 
 		n.kind = fileNode
 		return nil
 	}
-	content, err := c.member(path, *n)
+	content, err := c.member(path, *n, nil)
 	if err != nil {
 		return err
 	}
@@ -190,6 +171,13 @@ func show(ctx context.Context, latest, replaced *table.Spool, out *table.Sorter)
 		return err
 	}
 	var key, value []byte
+	add := func(folder, shown, stored string, n node) error {
+		if shown != stored {
+			n.name = "/" + stored
+		}
+		key, value = appendKey(key[:0], folder, shown), n.appendTo(value[:0])
+		return cmp.Or(r.err(), out.Add(key, value))
+	}
 	for more := all.Seek(nil); more && ctx.Err() == nil; more = all.Next() {
 		storedKey, storedValue := all.Record()
 		n, err := parseNode(storedValue)
@@ -205,15 +193,14 @@ func show(ctx context.Context, latest, replaced *table.Spool, out *table.Sorter)
 		case symlinkNode, hardLinkNode:
 			n = r.resolve(folder, n)
 		}
-		shown := r.folder(folder).Show(name)
-		if shown != name {
-			n.name = "/" + name
+		neighbours := r.folder(folder)
+		if decoded, ok := neighbours.Decoded(name); ok && n.kind == fileNode {
+			if err := add(folder, decoded, name, n); err != nil {
+				return err
+			}
+			n.unlisted = true
 		}
-		if err := r.err(); err != nil {
-			return err
-		}
-		key, value = appendKey(key[:0], folder, shown), n.appendTo(value[:0])
-		if err := out.Add(key, value); err != nil {
+		if err := add(folder, neighbours.Show(name), name, n); err != nil {
 			return err
 		}
 	}

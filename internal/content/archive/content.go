@@ -22,9 +22,10 @@ const smallMember = 256 << 10
 var errCutShort = fmt.Errorf("%w: archive cut short", fault.ErrCorrupt)
 
 // member gives a member's bytes as extracting it would, which may themselves be compressed.
-func (c *Contents) member(path string, n node) (tree.Bytes, error) {
-	s := &stored{contents: c, path: path, node: n}
-	if !c.zip {
+// table is where n was found, or nil.
+func (c *Contents) member(path string, n node, table tree.File) (tree.Bytes, error) {
+	s := &stored{contents: c, path: path, node: n, table: table}
+	if !n.isZip() {
 		return s, nil
 	}
 	codec, err := n.zip.Codec()
@@ -40,6 +41,7 @@ type stored struct {
 	contents *Contents
 	path     string
 	node     node
+	table    tree.File
 
 	zipData atomic.Int64
 	sparse  atomic.Pointer[tar.Member]
@@ -62,10 +64,15 @@ func (s *stored) Stat(context.Context, tree.Effort) (tree.Totals, error) {
 	return tree.Totals{Size: s.size(), Newlines: tree.Unknown, Lines: tree.Unknown}, nil
 }
 
-func (s *stored) Inputs() []tree.Bytes { return s.contents.Inputs() }
+func (s *stored) Inputs() []tree.Bytes {
+	if s.table == nil {
+		return s.contents.Inputs()
+	}
+	return append(s.contents.Inputs(), s.table)
+}
 
 func (s *stored) size() int64 {
-	if s.contents.zip {
+	if s.node.isZip() {
 		return s.node.zip.Stored
 	}
 	return s.node.size
@@ -98,7 +105,7 @@ func (s *stored) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 
 // start is the offset of the member's bytes in the archive.
 func (s *stored) start(ctx context.Context) (start int64, err error) {
-	if !s.contents.zip {
+	if !s.node.isZip() {
 		return s.node.data, nil
 	}
 	if start = s.zipData.Load(); start == 0 {

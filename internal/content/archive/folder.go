@@ -12,12 +12,41 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/engine"
 )
 
-// folder is a tree.Dir in an archive.
+// folder is a tree.RawDir in an archive.
 type folder struct {
 	archive *Archive
 	path    string
+	raw     bool
+}
+
+// Raw implements tree.RawDir.
+func (f folder) Raw() tree.Dir {
+	f.raw = true
+	return f
+}
+
+// pinned is one version of the archive, with the table of the folder's names.
+type pinned struct {
+	*Contents
+	members memberTable
+}
+
+func (f folder) table(ctx context.Context, effort tree.Effort, c *Contents) (memberTable, error) {
+	if f.raw {
+		return c.rawTable(ctx, effort)
+	}
+	return c.table(ctx, effort)
+}
+
+func (f folder) pin(ctx context.Context) (p pinned, err error) {
+	if p.Contents, err = f.archive.Pin(ctx, tree.Wait); err == nil {
+		p.members, err = f.table(ctx, tree.Wait, p.Contents)
+	}
+	return p, err
 }
 
 // Lookup implements tree.Dir.
@@ -25,27 +54,15 @@ func (f folder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 	if !naming.Showable(name) {
 		return tree.Entry{}, fs.ErrNotExist
 	}
-	c, err := f.archive.Pin(ctx, tree.Wait)
+	p, err := f.pin(ctx)
 	if err != nil {
 		return tree.Entry{}, err
 	}
-	n, err := f.find(ctx, tree.Wait, c, name)
+	n, err := p.members.find(f.path, name)
 	if err != nil {
 		return tree.Entry{}, err
 	}
-	return f.entry(c.data.ID(), name, n)
-}
-
-func (f folder) find(ctx context.Context, effort tree.Effort, c *Contents, name string) (node, error) {
-	cursor, err := c.table(ctx, effort)
-	if err != nil {
-		return node{}, err
-	}
-	value, ok := cursor.Get(appendKey(nil, f.path, name))
-	if !ok {
-		return node{}, cmp.Or(cursor.Err(), fs.ErrNotExist)
-	}
-	return parseNode(value)
+	return f.entry(p, name, n)
 }
 
 // List implements tree.Dir.
@@ -58,20 +75,11 @@ func (f folder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 }
 
 func (f folder) list(ctx context.Context, yield func(tree.Entry, error) bool) error {
-	c, err := f.archive.Pin(ctx, tree.Wait)
+	p, err := f.pin(ctx)
 	if err != nil {
 		return err
 	}
-	cursor, err := c.table(ctx, tree.Wait)
-	if err != nil {
-		return err
-	}
-	if f.path == "" {
-		// `dsfs index` publishes the indexes that come into use. The tar's own
-		// must go with the table, even if no member is read.
-		_, _ = c.data.Stat(ctx, tree.MetadataOnly)
-	}
-	version, prefix := c.data.ID(), appendKey(nil, f.path, "")
+	cursor, prefix := p.members, appendKey(nil, f.path, "")
 	if _, ok := cursor.Get(prefix); !ok { // a folder of an earlier version
 		return cmp.Or(cursor.Err(), fs.ErrNotExist)
 	}
@@ -85,29 +93,25 @@ func (f folder) list(ctx context.Context, yield func(tree.Entry, error) bool) er
 		if err != nil {
 			return err
 		}
-		entry, err := f.entry(version, string(name), n)
+		entry, err := f.entry(p, string(name), n)
 		if err != nil {
 			return err
 		}
-		if !yield(entry, nil) {
+		if !n.unlisted && !yield(entry, nil) {
 			return nil
 		}
 	}
 	return cursor.Err()
 }
 
-// entry is the recipe for a name that had the node n in one version.
-func (f folder) entry(version tree.ID, name string, n node) (tree.Entry, error) {
-	stored := name
-	if n.name != "" {
-		stored = n.name[1:]
-	}
-	switch {
+// entry gives the entry for a name that has the node n in one version.
+func (f folder) entry(p pinned, name string, n node) (tree.Entry, error) {
+	switch stored := n.storedName(name); {
 	case !naming.Showable(name):
 	case n.kind == fileNode:
-		return (&file{f, name, stored, version, n}).entry(), nil
+		return (&file{f, name, p.ID(), p.members.file, n}).entry(), nil
 	case n.kind == folderNode && strings.HasSuffix(stored, "/") && len(f.path+stored) <= maxPath+1:
-		return tree.Entry{Name: name, Dir: folder{f.archive, f.path + stored}}, nil
+		return tree.Entry{Name: name, Dir: folder{f.archive, f.path + stored, f.raw}}, nil
 	case n.kind == symlinkNode && staysInside(f.path, n.link):
 		return tree.Entry{Name: name, Link: n.link}, nil
 	}
@@ -128,37 +132,49 @@ func staysInside(folder, target string) bool {
 	return levels >= 0
 }
 
-// file is the recipe for a regular member.
+// file is a regular member, of whichever version the archive has when it is opened.
 type file struct {
-	folder       folder
-	name, stored string
-	// While the archive is still this version, node spares a search.
+	folder folder
+	name   string
+	// While the archive is still this version, node spares a search of table.
 	version tree.ID
+	table   tree.File
 	node    node
 }
 
-func (f *file) entry() tree.Entry {
-	if _, kind := naming.Split(f.stored); kind.Archive() {
-		inner := Open(f.folder.archive.engine, f.stored, func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-			raw, _, err := f.pin(ctx, effort)
-			return raw, err
-		})
-		inner.depth = f.folder.archive.depth + 1
-		return tree.Entry{Name: f.name, Dir: inner, Archive: true}
-	}
-	return tree.Entry{Name: f.name, Open: f.open, Shard: true}
+func (f *file) object() format.Object {
+	return format.Object{Name: f.node.storedName(f.name), Member: true, Undecoded: f.node.unlisted, Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		raw, _, err := f.pin(ctx, effort)
+		return raw, err
+	}}
 }
 
+func (f *file) entry() (entry tree.Entry) {
+	outer := f.folder.archive
+	if f.folder.raw {
+		entry = format.Raw(outer.engine, f.object())
+	} else if entry = format.Entry(outer.engine, f.object(), outer.nested); entry.Dir == nil {
+		entry.Open = f.open
+	}
+	entry.Name = f.name
+	return entry
+}
+
+func (a *Archive) nested(e *engine.Engine, o format.Object) tree.Dir {
+	return newArchive(e, o, a.depth+1)
+}
+
+// open spares a look at a member whose first bytes the table's builder saw.
 func (f *file) open(ctx context.Context, effort tree.Effort) (tree.File, error) {
 	raw, n, err := f.pin(ctx, effort)
 	if err != nil {
 		return nil, err
 	}
-	_, kind := naming.Split(f.stored)
-	if n.passesThrough(kind) {
-		return f.folder.archive.engine.Plain(raw), nil
+	e, o := f.folder.archive.engine, f.object()
+	if n.passesThrough(o) {
+		return e.Plain(raw), nil
 	}
-	return f.folder.archive.engine.Decode(raw, kind == naming.Compressed), nil
+	return format.Open(ctx, effort, e, o, raw)
 }
 
 // pin gives the member's bytes in the archive's current version.
@@ -167,15 +183,19 @@ func (f *file) pin(ctx context.Context, effort tree.Effort) (tree.Bytes, node, e
 	if err != nil {
 		return nil, node{}, err
 	}
-	n := f.node
-	if c.data.ID() != f.version {
-		if n, err = f.folder.find(ctx, effort, c, f.name); err != nil {
+	n, from, path := f.node, f.table, f.folder.path+f.node.storedName(f.name)
+	if c.ID() != f.version {
+		members, err := f.folder.table(ctx, effort, c)
+		if err == nil {
+			n, err = members.find(f.folder.path, f.name)
+		}
+		if err != nil {
 			return nil, node{}, err
 		}
-		if n.kind != fileNode || n.name != f.node.name {
-			return nil, node{}, fmt.Errorf("%s no longer holds %q: %w", c.data.Info().Source, f.folder.path+f.stored, fs.ErrNotExist)
+		if from = members.file; n.kind != fileNode || n.name != f.node.name {
+			return nil, node{}, fmt.Errorf("%s no longer holds %q: %w", c.data.Info().Source, path, fs.ErrNotExist)
 		}
 	}
-	raw, err := c.member(f.folder.path+f.stored, n)
+	raw, err := c.member(path, n, from)
 	return raw, n, err
 }

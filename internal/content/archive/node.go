@@ -4,14 +4,10 @@ import (
 	"encoding/binary"
 	"math"
 
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/table"
+	"dsfs/internal/content/format"
 	"dsfs/readers/zip"
 )
-
-// tableStep names the member table's format (docs/formats/members.md). It
-// covers the naming rule and the set of codecs too, as both shape the table.
-const tableStep = "members/1"
 
 type nodeKind byte
 
@@ -30,6 +26,7 @@ const (
 	inStreamBit   = 1 << 4
 	zipBit        = 1 << 5
 	encryptedBit  = 1 << 6
+	unlistedBit   = 1 << 7
 	largestNumber = math.MaxInt64 / 2 // so that an offset plus a size cannot overflow
 )
 
@@ -45,21 +42,40 @@ type node struct {
 	data     int64 // in a tar, the offset of its bytes
 	size     int64
 	modTime  int64
-	plain    bool // its first bytes are known to match no codec
+	plain    bool // its first bytes are known to be no codec's, and no pointer's
 	sparse   bool
 	inStream bool // it is in a compressed tar
+	unlisted bool // it is the stored bytes of a member with a rare suffix
 	zip      zip.Content
 }
 
+// storedName gives the stored name of a node that is shown as shown.
+func (n *node) storedName(shown string) string {
+	if n.name == "" {
+		return shown
+	}
+	return n.name[1:]
+}
+
+func (n *node) isZip() bool { return n.zip != zip.Content{} }
+
 // passesThrough reports whether the member needs no decoding, nor a look to find that out.
-func (n *node) passesThrough(kind naming.Kind) bool {
-	return n.plain && (kind != naming.Compressed || n.size == 0)
+func (n *node) passesThrough(o format.Object) bool {
+	return n.plain && (n.size == 0 || !o.NeedsLook())
+}
+
+// value is the node's value under a name. The key that starts a folder has none.
+func (n *node) value(name string) []byte {
+	if name == "" {
+		return nil
+	}
+	return n.appendTo(nil)
 }
 
 func (n *node) appendTo(to []byte) []byte {
-	isZip := n.zip != zip.Content{}
+	isZip := n.isZip()
 	to = append(to, byte(n.kind)|bit(n.plain, plainBit)|bit(n.sparse, sparseBit)|bit(n.inStream, inStreamBit)|
-		bit(isZip, zipBit)|bit(n.zip.Encrypted, encryptedBit))
+		bit(isZip, zipBit)|bit(n.zip.Encrypted, encryptedBit)|bit(n.unlisted, unlistedBit))
 	numbers := []int64{n.at, n.size, n.modTime, max(n.data-n.at, 0)}
 	if isZip {
 		numbers = []int64{n.at, n.size, n.modTime, n.zip.Header, n.zip.Stored, int64(n.zip.CRC), int64(n.zip.Method)}
@@ -92,7 +108,7 @@ func parseNode(value []byte) (node, error) {
 		rest = rest[size:]
 		return number
 	}
-	n := node{kind: nodeKind(flags & kindMask), plain: flags&plainBit != 0, sparse: flags&sparseBit != 0, inStream: flags&inStreamBit != 0}
+	n := node{kind: nodeKind(flags & kindMask), plain: flags&plainBit != 0, sparse: flags&sparseBit != 0, inStream: flags&inStreamBit != 0, unlisted: flags&unlistedBit != 0}
 	n.at, n.size, n.modTime = next(0, largestNumber), next(0, math.MaxInt64), next(math.MinInt64, math.MaxInt64)
 	if flags&zipBit != 0 {
 		n.zip = zip.Content{

@@ -1,18 +1,18 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"path"
-	"slices"
 	"strings"
 
 	"dsfs/internal/base/fault"
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/tar"
@@ -26,6 +26,9 @@ const (
 	// headerReach covers a member's headers, as a rule, and its first bytes.
 	headerReach = 4 << 10
 )
+
+// ErrAppended ends a walk of Contents.Single.
+var ErrAppended = errors.New("more members follow the end marker")
 
 // Member is a regular file in an archive.
 type Member struct {
@@ -58,15 +61,12 @@ func (c *Contents) Files(ctx context.Context, from int64) iter.Seq2[Member, erro
 
 // Open gives the member's content, decoded if it is compressed.
 func (m Member) Open() (tree.Bytes, error) {
-	raw, err := m.contents.member(m.Path, m.node)
-	if err != nil {
-		return nil, err
+	raw, err := m.contents.member(m.Path, m.node, nil)
+	o := format.Object{Name: path.Base(m.Path), Member: true}
+	if err != nil || m.node.passesThrough(o) {
+		return raw, err
 	}
-	_, kind := naming.Split(path.Base(m.Path))
-	if m.node.passesThrough(kind) {
-		return raw, nil
-	}
-	return m.contents.engine.Decode(raw, kind == naming.Compressed), nil
+	return format.OpenLazily(m.contents.engine, o, raw), nil
 }
 
 // Fail adds the archive and the member's name to an error.
@@ -81,23 +81,63 @@ func (c *Contents) walk(ctx context.Context, from int64, whole bool, visit func(
 	if c.zip {
 		walk = c.walkZip
 	}
-	err := walk(ctx, from, whole, visit)
+	visited := false
+	err := walk(ctx, from, whole, func(path string, n node) error {
+		visited = true
+		return visit(path, n)
+	})
+	if errors.Is(err, fault.ErrCorrupt) && !visited && from == 0 && !errors.As(err, new(readError)) {
+		err = c.walkOther(ctx, err, visit)
+	}
 	if errors.Is(err, fault.ErrCorrupt) {
 		engine.Forget(c.raw)
 	}
-	return c.named(err)
-}
-
-// named makes sure that an error says which archive it is about.
-func (c *Contents) named(err error) error {
-	if source := c.data.Info().Source; err != nil && !strings.Contains(err.Error(), source) {
-		return fmt.Errorf("%s: %w", source, err)
+	if err != nil && !errors.As(err, new(readError)) {
+		err = fmt.Errorf("%s: %w", c.data.Info().Source, err)
 	}
 	return err
 }
 
+// walkOther visits content that is no archive, despite its name, as its own only
+// member. Unless it is recognisably something else, the result is failure.
+func (c *Contents) walkOther(ctx context.Context, failure error, visit func(string, node) error) error {
+	name, ok, err := format.Contained(ctx, c.object.Name, format.OpenLazily(c.engine, c.object, c.raw))
+	if err != nil || !ok {
+		return cmp.Or(readFailure(err), failure)
+	}
+	size, err := c.data.Size(ctx)
+	if err != nil {
+		return readFailure(err)
+	}
+	return visit(name, node{kind: fileNode, size: size, modTime: max(c.raw.Info().ModTime.Unix(), 0)})
+}
+
+// readError is a failure to get the archive's bytes, which names the archive itself.
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+func readFailure(err error) error {
+	if err == nil || err == io.EOF {
+		return err
+	}
+	return readError{err}
+}
+
+// reader reads the archive for a parser.
+type reader struct{ io.ReaderAt }
+
+func (r reader) ReadAt(p []byte, off int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, off)
+	return n, readFailure(err)
+}
+
+func (c *Contents) reader(ctx context.Context, plan tree.Plan) io.ReaderAt {
+	return reader{tree.ReaderAt(ctx, c.data, plan)}
+}
+
 func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func(string, node) error) error {
-	known, head := c.engine.Codecs(), make([]byte, readers.HeadSize)
+	head := make([]byte, readers.HeadSize)
 	var compressed bool
 	for first, landed := at, at; ctx.Err() == nil; {
 		// In a plain tar, look ahead only as far as small members have gone on.
@@ -109,12 +149,19 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 				plan.Sure = tree.End
 			}
 		}
-		in := tree.ReaderAt(ctx, c.data, plan)
+		in := c.reader(ctx, plan)
 		m, err := tar.Read(in, at)
 		if err == io.EOF { // a wrapped EOF is a failure, not the end
+			if at, err = tar.Appended(in, at); err == nil && c.single {
+				return ErrAppended
+			} else if err == nil {
+				continue
+			}
+		}
+		if err == io.EOF {
 			// Only the true end of a compressed tar has its checksum.
 			_, err = c.data.Size(ctx)
-			return err
+			return readFailure(err)
 		} else if err != nil {
 			return err
 		}
@@ -128,7 +175,7 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 				return fmt.Errorf("member %q: %w", m.Name, err)
 			}
 			n.sparse, n.inStream = m.Sparse != nil, compressed
-			n.plain = !slices.ContainsFunc(known, func(codec readers.Codec) bool { return codec.Match(start) })
+			n.plain = format.PassesThrough(start)
 		}
 		if m.Kind != tar.Other {
 			if err := visit(m.Name, n); err != nil {
@@ -166,31 +213,21 @@ func readHead(in io.ReaderAt, m *tar.Member, head []byte) (err error) {
 func (c *Contents) walkZip(ctx context.Context, from int64, whole bool, visit func(string, node) error) error {
 	size, err := c.data.Size(ctx)
 	if err != nil {
-		return err
+		return readFailure(err)
 	}
-	directory, err := zip.Find(tree.ReaderAt(ctx, c.data, tree.Plan{}), size)
+	directory, err := zip.Find(c.reader(ctx, tree.Plan{}), size)
 	if err != nil {
 		return err
-	}
-	if from != 0 && (from < directory.Start || from > directory.End) {
-		return fmt.Errorf("%w: position %d is outside the zip directory", fault.ErrCorrupt, from)
 	}
 	plan := tree.Plan{Limit: directory.End}
 	if whole {
 		plan.Sure = directory.End
 	}
-	in := tree.ReaderAt(ctx, c.data, plan)
-	for at, count := max(from, directory.Start), int64(0); ctx.Err() == nil; count++ {
-		m, err := directory.Read(in, at)
-		switch {
-		case err == io.EOF && from == 0:
-			return directory.CheckCount(count)
-		case err == io.EOF:
-			return nil
-		case err != nil:
+	for m, err := range directory.Members(c.reader(ctx, plan), from) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		n := node{kind: fileNode, at: at, size: m.Size, modTime: m.ModTime.Unix(), zip: m.Content}
+		n := node{kind: fileNode, at: m.At, size: m.Size, modTime: m.ModTime.Unix(), zip: m.Content}
 		if strings.HasSuffix(m.Name, "/") && m.Size == 0 {
 			n.kind = folderNode
 		} else if m.Symlink {
@@ -199,7 +236,6 @@ func (c *Contents) walkZip(ctx context.Context, from int64, whole bool, visit fu
 		if err := visit(m.Name, n); err != nil {
 			return err
 		}
-		at = m.Next
 	}
-	return ctx.Err()
+	return nil
 }

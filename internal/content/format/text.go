@@ -5,44 +5,62 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"path"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 )
 
-// headSize is how many leading bytes decide what content is.
-const headSize = 4 << 10
-
 // ErrBinary means that lines were wanted of content that has none.
 var ErrBinary = errors.New("not lines of text")
 
+// Kinds that only a name shows.
+var (
+	undecoded = kind{name: "compressed", advice: "use the name without that suffix, which is decoded"}
+	piece     = kind{name: "one piece of a split file", advice: "join the pieces with `parts:` in a manifest"}
+)
+
 func (k *kind) refuse(name string) error {
+	if k == nil {
+		return nil
+	}
 	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(name), ErrBinary, k.name, cmp.Or(k.advice, useWhole))
 }
+
+// KnownText reports whether a shown name's suffix says that its file is text.
+func KnownText(name string) bool { return naming.Text(name) }
 
 // TextByName gives ErrBinary if a shown name is enough to tell that its file is
 // not text. It costs nothing.
 func TextByName(name string) error {
-	if k := bySuffix[suffixOf(name)]; k != nil {
-		return k.refuse(name)
+	base := path.Base(name)
+	if whole, ok := naming.Piece(base); ok {
+		if _, claim := naming.Split(whole); claim.Archive() {
+			return piece.refuse(name)
+		}
 	}
-	return nil
+	if naming.Rare(base) {
+		return undecoded.refuse(name)
+	}
+	return bySuffix[suffixOf(name)].refuse(name)
 }
 
 // CheckText gives ErrBinary unless f, which is shown as name, is text. It may
-// read f's first bytes.
-func CheckText(ctx context.Context, name string, f tree.File) error {
+// read f's first bytes, but as a rule not those of an indexed file.
+func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 	if err := TextByName(name); err != nil {
 		return err
 	}
-	head := make([]byte, headSize)
-	n, err := f.ReadAt(ctx, head, 0, tree.Plan{Limit: headSize})
-	if err != nil && err != io.EOF {
-		return err
+	if stored, ok := f.(*file); ok {
+		k, err := stored.kind(ctx, name)
+		return cmp.Or(err, k.refuse(name))
 	}
-	if k := binaryKind(head[:n]); k != nil {
-		return k.refuse(name)
-	}
-	return nil
+	head, err := readHead(ctx, f)
+	return cmp.Or(err, CheckHead(name, head))
+}
+
+// CheckHead is CheckText for content that starts with head.
+func CheckHead(name string, head []byte) error {
+	return cmp.Or(TextByName(name), binaryKind(head[:min(len(head), headSize)]).refuse(name))
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,7 +43,7 @@ func (m *mapping) concat(parts *yaml.Node, r role) Source {
 	return concat
 }
 
-func (m *mapping) records(archive *yaml.Node) Source {
+func (m *mapping) records(archive *yaml.Node, input role) Source {
 	options := members.RecordOptions{
 		Selection: m.selection(),
 		TextField: m.text("text_field"),
@@ -64,12 +65,12 @@ func (m *mapping) records(archive *yaml.Node) Source {
 		m.failf(m.get("meta_format"), "`meta_format` must be json or python, not %q", format)
 	}
 	m.check(m.node, options.Validate())
-	return Records{Archive: m.archive(archive), Options: options}
+	return Records{Archive: m.archive(archive, input), Options: options}
 }
 
 func (m *mapping) csv(table *yaml.Node, input role) Source {
 	options := derive.CSVOptions{Delimiter: m.delimiter(), NoQuotes: !m.flag("quotes", true)}
-	if options.Assumed = options.Delimiter == 0; options.Assumed && firstTable(table, MaxDepth).Delimiter == '\t' {
+	if options.Assumed = options.Delimiter == 0; options.Assumed && firstTable(cmp.Or(input.as, table), MaxDepth).Delimiter == '\t' {
 		options.Delimiter = '\t'
 	}
 	if node := m.get("columns"); node != nil {
@@ -91,10 +92,11 @@ func firstTable(node *yaml.Node, depth int) derive.JoinOptions {
 	case node.Kind == yaml.SequenceNode:
 		return firstTable(node.Content[0], depth-1)
 	}
-	for i := 0; i < len(node.Content); i += 2 {
-		switch node.Content[i].Value {
-		case "url", "concat", "match":
-			return firstTable(node.Content[i+1], depth-1)
+	for _, key := range []string{"as", "url", "concat", "match"} {
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].Value == key {
+				return firstTable(pair[1], depth-1)
+			}
 		}
 	}
 	return derive.JoinOptions{}

@@ -51,7 +51,24 @@ type Entry struct {
 type Source interface{ source() }
 
 // Stored is an object, a folder or a pattern.
-type Stored struct{ URL string }
+type Stored struct {
+	URL string
+	// As, if not empty, stands for one object's stored name.
+	As string
+}
+
+// Parts is the pieces of one object, end to end. Each URL may be a pattern.
+type Parts struct {
+	URLs []string
+	// As is the whole object's stored name.
+	As string
+}
+
+// View is a source seen through a stack of views.
+type View struct {
+	Input Source
+	Stack string
+}
 
 // Builtin is a path in the catalog, such as "pile/europarl/train.jsonl".
 type Builtin struct{ Path string }
@@ -67,13 +84,13 @@ type Concat struct {
 
 // ConcatMembers is an archive's members end to end.
 type ConcatMembers struct {
-	Archive string
+	Archive Source
 	Options members.ConcatOptions
 }
 
 // Records is one record for each member of an archive.
 type Records struct {
-	Archive string
+	Archive Source
 	Options members.RecordOptions
 }
 
@@ -103,11 +120,13 @@ type Command struct {
 
 // Odinsynth is that dataset's join of TSV members with a table of specs.
 type Odinsynth struct {
-	Archive string
+	Archive Source
 	Specs   Source
 }
 
 func (Stored) source()        {}
+func (Parts) source()         {}
+func (View) source()          {}
 func (Builtin) source()       {}
 func (List) source()          {}
 func (Concat) source()        {}

@@ -40,6 +40,10 @@ files:
     rows: 1e3
     seed: 7
   joined.jsonl: {odinsynth: a.tar.bz2, specs: s.gz}
+  named: {url: content, as: d.tar.gz}
+  split: {parts: "x/d.tar.gz.part-*", view: "@lines=1"}
+  split.jsonl: {records: {parts: [d.zip.001, d.zip.002]}}
+  rows2.jsonl: {csv: content, as: t.tsv}
 `
 
 func parse(text string, place Place) (*Manifest, error) {
@@ -56,16 +60,20 @@ func TestEveryKindOfSource(t *testing.T) {
 	}
 	tsv := derive.JoinOptions{Header: true, Delimiter: '\t'}
 	for i, want := range []Source{
-		Stored{"a/{n}.zst"},
-		Stored{"folder/"},
+		Stored{URL: "a/{n}.zst"},
+		Stored{URL: "folder/"},
 		List{"urls.txt", "https://host/"},
-		Concat{[]Source{Stored{"*.tsv.gz"}}, tsv},
-		ConcatMembers{"a.tar", members.ConcatOptions{Selection: members.Selection{Glob: "*.txt", Hidden: true}}},
-		Records{"a.zip", members.RecordOptions{Meta: []members.MetaKey{{Key: "id", From: members.Stem}}, PythonStr: true}},
-		CSV{Concat{[]Source{Stored{"a.tsv.gz"}, Stored{"b.tsv"}}, tsv}, derive.CSVOptions{Delimiter: '\t', Assumed: true, NoQuotes: true, Header: true}},
-		Filter{Stored{"a/{n}.zst"}, "a.b", "007"},
+		Concat{[]Source{Stored{URL: "*.tsv.gz"}}, tsv},
+		ConcatMembers{Stored{URL: "a.tar"}, members.ConcatOptions{Selection: members.Selection{Glob: "*.txt", Hidden: true}}},
+		Records{Stored{URL: "a.zip"}, members.RecordOptions{Meta: []members.MetaKey{{Key: "id", From: members.Stem}}, PythonStr: true}},
+		CSV{Concat{[]Source{Stored{URL: "a.tsv.gz"}, Stored{URL: "b.tsv"}}, tsv}, derive.CSVOptions{Delimiter: '\t', Assumed: true, NoQuotes: true, Header: true}},
+		Filter{Stored{URL: "a/{n}.zst"}, "a.b", "007"},
 		Mix{[]Source{Builtin{"pile/x"}, Command{Args: []string{"sh", "", "1"}}}, derive.MixOptions{Weights: []float64{1, 0.5}, Rows: 1000, Seed: 7}},
-		Odinsynth{"a.tar.bz2", Stored{"s.gz"}},
+		Odinsynth{Stored{URL: "a.tar.bz2"}, Stored{URL: "s.gz"}},
+		Stored{"content", "d.tar.gz"},
+		View{Parts{[]string{"x/d.tar.gz.part-*"}, "d.tar.gz"}, "@lines=1"},
+		Records{Parts{[]string{"d.zip.001", "d.zip.002"}, "d.zip"}, members.RecordOptions{Meta: []members.MetaKey{{Key: "path", From: members.Path}}}},
+		CSV{Stored{"content", "t.tsv"}, derive.CSVOptions{Delimiter: '\t', Assumed: true, Header: true}},
 	} {
 		if got := m.Entries[i].Source; !reflect.DeepEqual(got, want) {
 			t.Errorf("line %d is %+v, want %+v", m.Entries[i].Line, got, want)
@@ -77,11 +85,13 @@ func TestAsEditorsSaveIt(t *testing.T) {
 	want, _ := parse(everything, here)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(everything)
 	for name, text := range map[string]string{
-		"CRLF":        strings.ReplaceAll(everything, "\n", "\r\n"),
-		"BOM":         "\uFEFF" + everything,
-		"UTF-16":      utf16,
-		"no final LF": strings.TrimSpace(everything),
-		"blank lines": everything + "\n  \n\n",
+		"CRLF":          strings.ReplaceAll(everything, "\n", "\r\n"),
+		"BOM":           "\uFEFF" + everything,
+		"UTF-16":        utf16,
+		"quoted number": strings.NewReplacer("seed: 7", `seed: "7"`, "weight: 0.5", "weight: '0.5'", "hidden: true", `hidden: "true"`).Replace(everything),
+		"empty hint":    everything + "hint:\n",
+		"no final LF":   strings.TrimSpace(everything),
+		"blank lines":   everything + "\n  \n\n",
 	} {
 		if got, err := parse(text, here); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", name, got, err)
@@ -126,6 +136,9 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 		top + "  a: {records: b.gz}":           "3: expected an archive",
 		top + "  a: {filter: b, field: c}":     "3: `equals` is missing",
 		top + "  a: {filter: b, feild: c}":     `3: unknown key "feild"`,
+		top + "  a: {url: 'b*', as: c.gz}":     "3: `as` names one object",
+		top + "  a: {url: b, as: tar}":         "3: `as` must be a file name",
+		top + "  a: {parts: b/}":               "3: `parts` takes a pattern",
 		top + "  a: {mix: [b]}":                "3: `rows` is missing",
 		top + "  a: {mix: [b], rows: 1.5}":     "3: `rows` must be a whole number",
 		top + "  a: {odinsynth: b.tar}":        "3: `specs` is missing",
@@ -138,6 +151,15 @@ func TestMistakesGiveLineAndCause(t *testing.T) {
 	} {
 		if _, err := parse(text, here); err == nil || !strings.HasPrefix(err.Error(), "m.yaml:"+want) {
 			t.Errorf("%q:\n got %v\nwant m.yaml:%s", text, err, want)
+		}
+	}
+}
+
+func TestPartsAreNamedAfterTheWhole(t *testing.T) {
+	for _, ref := range []string{"d.tar.gz.*", "d.tar.gz*", "d.tar.gz.0?", "d.tar.gz.{00..09}", "d.tar.gz.a{a..f}", "d.tar.gz_part_*", "https://h/d.tar.gz.{0,1}?dl=1"} {
+		m, err := parse(fmt.Sprintf("version: 1\nfiles: {a: {parts: %q}}", ref), here)
+		if err != nil || m.Entries[0].Source.(Parts).As != "d.tar.gz" {
+			t.Errorf("%s: %+v, %v", ref, m, err)
 		}
 	}
 }

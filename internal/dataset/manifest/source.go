@@ -3,8 +3,10 @@ package manifest
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -13,10 +15,11 @@ import (
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/store"
 )
 
 // kinds holds the keys that say what kind of source a mapping is.
-var kinds = []string{"url", "list", "concat", "concat_members", "records", "csv", "filter", "mix", "command", "odinsynth"}
+var kinds = []string{"url", "parts", "list", "concat", "concat_members", "records", "csv", "filter", "mix", "command", "odinsynth"}
 
 // builtinPrefix starts a path in the catalog.
 const builtinPrefix = "catalog:"
@@ -28,6 +31,8 @@ type role struct {
 	single bool
 	// table is set where the result is a table, whose header joining must keep once.
 	table derive.JoinOptions
+	// as is the stored name that the surroundings give to an object.
+	as *yaml.Node
 	// extra reads keys that belong to the surroundings, such as a weight.
 	extra func(*mapping)
 }
@@ -53,7 +58,7 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 	case p.err != nil:
 		return nil
 	case kind == yaml.ScalarNode:
-		return p.stored(node, r.single)
+		return p.stored(node, r)
 	}
 	m := p.mapping(node, "a URL or a mapping; to join several files, put the list under `concat`")
 	if r.extra != nil {
@@ -66,12 +71,27 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 		p.failf(node, "expected one of the keys %s", strings.Join(kinds, ", "))
 		return nil
 	}
-	kind := m.keys[at].Value
 	defer m.finish()
+	if m.get("view") != nil {
+		r.single = false
+		return View{Stack: m.templated("view"), Input: m.ofKind(m.keys[at].Value, r)}
+	}
+	return m.ofKind(m.keys[at].Value, r)
+}
+
+// ofKind reads a mapping that has the key kind.
+func (m *mapping) ofKind(kind string, r role) Source {
+	p, node := m.parser, m.node
 	argument, input := m.get(kind), role{depth: r.depth + 1, single: true}
+	if !slices.Contains([]string{"list", "concat", "mix", "command"}, kind) {
+		r.as = cmp.Or(m.get("as"), r.as)
+		input.as = r.as
+	}
 	switch kind {
 	case "url":
-		return p.stored(argument, r.single)
+		return p.stored(argument, r)
+	case "parts":
+		return p.parts(argument, r)
 	case "list":
 		if r.single {
 			p.failf(node, "one file is needed here; put the list under `concat`")
@@ -88,9 +108,9 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 	case "concat_members":
 		options := members.ConcatOptions{Selection: m.selection(), JoinOptions: m.joining(r.table)}
 		p.check(node, options.Validate())
-		return ConcatMembers{Archive: p.archive(argument), Options: options}
+		return ConcatMembers{Archive: p.archive(argument, input), Options: options}
 	case "records":
-		return m.records(argument)
+		return m.records(argument, input)
 	case "csv":
 		return m.csv(argument, input)
 	case "filter":
@@ -107,7 +127,7 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 	default:
 		specs := m.get("specs")
 		m.finish("specs")
-		return Odinsynth{Archive: p.archive(argument), Specs: p.source(cmp.Or(specs, node), input)}
+		return Odinsynth{Archive: p.archive(argument, input), Specs: p.source(cmp.Or(specs, node), role{depth: input.depth, single: true})}
 	}
 }
 
@@ -140,17 +160,63 @@ func (p *parser) url(node *yaml.Node) string {
 	return ref
 }
 
-func (p *parser) stored(node *yaml.Node, single bool) Source {
+func (p *parser) stored(node *yaml.Node, r role) Source {
 	ref := p.url(node)
 	if path, ok := strings.CutPrefix(ref, builtinPrefix); ok {
 		return Builtin{Path: path}
 	}
 	location, err := p.place.Locate(p.example.Fill(ref))
 	p.check(node, err)
-	if single && (location.Branches != nil || strings.HasSuffix(location.URL, "/")) {
-		p.failf(node, "one file is needed here, not a folder or a pattern; put it under `concat`")
+	switch many := location.Branches != nil || strings.HasSuffix(location.URL, "/"); {
+	case many && r.as != nil:
+		p.failf(node, "`as` names one object, not a folder or a pattern; to join the pieces of one, use `parts`")
+	case many && r.single:
+		p.failf(node, "one file is needed here, not a folder or a pattern; put it under `concat`, or under `parts` if they are pieces of one")
 	}
-	return Stored{URL: ref}
+	return Stored{URL: ref, As: p.storedName(r.as)}
+}
+
+// storedName reads the value of `as`, which may be nil.
+func (p *parser) storedName(node *yaml.Node) string {
+	if node == nil {
+		return ""
+	}
+	name := p.scalar(node, "a file name for `as`")
+	p.note(name)
+	if filled := p.example.Fill(name); !naming.Showable(filled) || strings.LastIndexByte(filled, '.') <= 0 {
+		p.failf(node, "`as` must be a file name with a suffix, such as data.tar.gz, not %.40q", name)
+	}
+	return name
+}
+
+// pieceMark matches the end of a pattern for pieces, from the mark that numbers them.
+var pieceMark = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([._-](part|split))?[._-]?(\d*|a{0,2})([*?[]|\{[^}]*(,|\.\.)).*$`)
+})
+
+func (p *parser) parts(node *yaml.Node, r role) Source {
+	nodes := []*yaml.Node{node}
+	if follow(node).Kind == yaml.SequenceNode {
+		nodes = p.items(node, "the pieces to join")
+	}
+	parts := Parts{As: p.storedName(r.as)}
+	for _, node := range nodes {
+		ref := p.url(node)
+		location, err := p.place.Locate(p.example.Fill(ref))
+		if p.check(node, err); location.Branches == nil && strings.HasSuffix(location.URL, "/") {
+			p.failf(node, "`parts` takes a pattern, such as data.tar.gz.*, not a folder")
+		}
+		parts.URLs = append(parts.URLs, ref)
+	}
+	if parts.As == "" && p.err == nil {
+		ref, _ := store.CutQuery(parts.URLs[0])
+		name := path.Base(ref)
+		parts.As = cmp.Or(pieceMark().ReplaceAllString(name, ""), "parts")
+		if whole, ok := naming.Piece(parts.As); ok {
+			parts.As = whole
+		}
+	}
+	return parts
 }
 
 // object reads the URL of one stored object.
@@ -164,11 +230,19 @@ func (p *parser) object(node *yaml.Node) string {
 	return ref
 }
 
-func (p *parser) archive(node *yaml.Node) string {
-	ref := p.object(node)
-	location, _ := p.place.Locate(p.example.Fill(ref))
-	if _, kind := naming.Split(path.Base(location.URL)); !kind.Archive() {
-		p.failf(node, "expected an archive, with a name such as x.tar, x.tar.gz or x.zip")
+// archive reads a source that must be one stored archive.
+func (p *parser) archive(node *yaml.Node, r role) Source {
+	source := p.source(node, r)
+	var name string
+	switch source := source.(type) {
+	case Stored:
+		location, _ := p.place.Locate(p.example.Fill(source.URL))
+		name = cmp.Or(source.As, path.Base(location.URL))
+	case Parts:
+		name = source.As
 	}
-	return ref
+	if _, kind := naming.Split(p.example.Fill(name)); !kind.Archive() {
+		p.failf(node, "expected an archive, with a name such as x.tar, x.tar.gz or x.zip; if its URL does not say, add `as: NAME`")
+	}
+	return source
 }

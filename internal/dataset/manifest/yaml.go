@@ -145,6 +145,9 @@ func (m *mapping) text(key string) string {
 
 // prose is text that will be shown to people, on one line.
 func (m *mapping) prose(key string) string {
+	if node := m.get(key); node != nil && follow(node).Tag == "!!null" {
+		return ""
+	}
 	return printable.String(strings.Join(strings.Fields(m.text(key)), " "))
 }
 
@@ -157,9 +160,12 @@ func value[T bool | int64 | uint64 | float64](m *mapping, key, want string, othe
 	var result T
 	var number float64
 	node = m.expect(node, yaml.ScalarNode, want+" for `"+key+"`")
+	if node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 { // as if it had no quotes
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(node.Value), Line: node.Line}
+	}
 	_, fractional := any(result).(float64)
 	// The library would drop a fraction, and take null for zero.
-	lossy := node.Tag == "!!null" || !fractional && node.Decode(&number) == nil && number != math.Trunc(number)
+	lossy := node.ShortTag() == "!!null" || !fractional && node.Decode(&number) == nil && number != math.Trunc(number)
 	if lossy || node.Decode(&result) != nil {
 		m.failf(node, "`%s` must be %s, not %q", key, want, node.Value)
 	}

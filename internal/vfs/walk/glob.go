@@ -81,6 +81,7 @@ func (s *search) enter(child *place, steps []*step) bool {
 	for _, step := range steps {
 		switch {
 		case !step.Match(child.entry.Name), step.Folders && child.entry.Dir == nil:
+		case step.StartsWithGlob() && s.skips(child.entry.Name):
 		case !step.Deep:
 			after = including(after, step.next)
 		case child.entry.Dir != nil && !child.unlisted:

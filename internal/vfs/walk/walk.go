@@ -6,7 +6,8 @@
 // It agrees with the tools that people would run on a mount. As in a shell, a
 // wildcard does not match a leading dot, and a link that a PATH names or matches
 // is followed. As with find, links met beneath a folder are not, so that a walk
-// meets each file once and cannot loop.
+// meets each file once and cannot loop. What other tools leave beside data (see
+// naming.Litter) is skipped beneath a folder and by a leading wildcard.
 package walk
 
 import (
@@ -18,6 +19,7 @@ import (
 	"path"
 	"strings"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 )
@@ -47,6 +49,7 @@ type Walk struct {
 	Paths    []string // none means everything
 	Archives Archives
 	Links    bool // links beneath a folder become Items
+	Litter   bool // so does litter
 	// Keep, if not nil, chooses among the Items by their number, counted from 0.
 	// Failures have no number and are always kept.
 	Keep func(n int64) bool
@@ -117,12 +120,14 @@ func (v *visitor) beneath(at *place, named bool) bool {
 		if err != nil {
 			return v.fail(at.path, fmt.Errorf("cannot list: %w", err))
 		}
-		if !v.beneath(at.holding(entry), false) {
+		if !v.skips(entry.Name) && !v.beneath(at.holding(entry), false) {
 			return false
 		}
 	}
 	return true
 }
+
+func (v *visitor) skips(name string) bool { return !v.Litter && naming.Litter(name) }
 
 func (v *visitor) emit(at *place) bool {
 	if v.ctx.Err() != nil {

@@ -89,15 +89,16 @@ func found(t *testing.T, w Walk) string {
 }
 
 func TestPaths(t *testing.T) {
-	root := build("a/.hidden", "a/01.txt", "a/02.txt", "a/b/03.txt", "a/b/c/04.csv", "odd[1].txt", "odd1.txt", "z.txt")
+	root := build("a/.hidden", "a/_SUCCESS", "__MACOSX/a/05.txt", "a/01.txt", "a/02.txt", "a/b/03.txt", "a/b/c/04.csv", "odd[1].txt", "odd1.txt", "z.txt")
 	for paths, want := range map[string]string{
-		"":                      "a/.hidden a/01.txt a/02.txt a/b/03.txt a/b/c/04.csv odd1.txt odd[1].txt z.txt",
+		"":                      "a/01.txt a/02.txt a/b/03.txt a/b/c/04.csv odd1.txt odd[1].txt z.txt",
 		"z.txt a/b":             "z.txt a/b/03.txt a/b/c/04.csv",
 		"/z.txt ./a//b/c/":      "z.txt a/b/c/04.csv",
 		"../../a/b/../01.txt":   "a/01.txt",
 		"a/*.txt":               "a/01.txt a/02.txt",
 		"a/*":                   "a/01.txt a/02.txt a/b/03.txt a/b/c/04.csv",
 		"a/*/":                  "a/b/03.txt a/b/c/04.csv",
+		"a/_S* __MACOSX":        "a/_SUCCESS __MACOSX/a/05.txt",
 		"a/.h*":                 "a/.hidden",
 		"**/0?.txt":             "a/01.txt a/02.txt a/b/03.txt",
 		"**/**/b/**/*":          "a/b/03.txt a/b/c/04.csv",

@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
 	"dsfs/internal/content/derive"
+	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -19,14 +21,20 @@ type ConcatOptions struct {
 }
 
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
+// They must be text.
 func Concat(e *engine.Engine, a *archive.Archive, options ConcatOptions) tree.Opener {
-	step := fmt.Sprintf("member-concat/1 %s %s", options.step(), options.JoinOptions)
+	options.skipLitter = true
+	step := fmt.Sprintf("%s %s", options.step(), options.JoinOptions)
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		c, err := a.Pin(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		return &concatenation{e.Produce(recipe(c, "concat", step, options.run)), e, c, options}, nil
+		file, err := produce(ctx, effort, e, c, "concat", step, options.run)
+		if err != nil {
+			return nil, err
+		}
+		return &concatenation{file, e, c, options}, nil
 	}
 }
 
@@ -103,11 +111,16 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 		if err != nil {
 			return err
 		}
-		part, err := Read(ctx, m, off)
+		content, err := m.Open()
 		if err != nil {
 			return err
 		}
-		err = joiner.Append(part, off, func(off int64) error {
+		if shown, _ := naming.Split(baseName(m.Path)); off == 0 {
+			if err := format.CheckText(ctx, shown, content); err != nil {
+				return m.Fail(fmt.Errorf("%w; choose the members with `match`", err))
+			}
+		}
+		err = joiner.Append(tree.NewReader(ctx, content, off, tree.End), off, func(off int64) error {
 			if !pacer.Due(joiner.Written(), m.At) {
 				return nil
 			}

@@ -12,11 +12,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
 	"dsfs/internal/engine"
@@ -40,22 +41,35 @@ type Selection struct {
 	// Hidden keeps the members whose base name starts with "." or "__", which
 	// dataset loaders skip.
 	Hidden bool
+	// skipLitter also leaves out what a walk of a folder does, unless Hidden is set.
+	skipLitter bool
 }
 
 // Validate reports a mistake in the options.
 func (s Selection) Validate() error {
-	if !doublestar.ValidatePattern(s.Glob) {
-		return fmt.Errorf("%q is not a valid glob", s.Glob)
+	_, err := s.pattern()
+	return err
+}
+
+func (s Selection) pattern() (pattern.Pattern, error) {
+	glob, err := pattern.Parse(unrooted(s.Glob))
+	if err != nil {
+		return glob, fmt.Errorf("%q is not a valid glob: %w", s.Glob, err)
 	}
-	return nil
+	return glob, nil
 }
 
 // Walk yields the chosen members from a position on.
 func (s Selection) Walk(ctx context.Context, c *archive.Contents, from int64) iter.Seq2[archive.Member, error] {
 	return func(yield func(archive.Member, error) bool) {
+		glob, err := s.pattern()
+		if err != nil {
+			yield(archive.Member{}, err)
+			return
+		}
 		chosen, example := false, ""
 		for m, err := range c.Files(ctx, from) {
-			if err == nil && !s.chooses(m.Path) {
+			if err == nil && !s.chooses(glob, m.Path) {
 				example = m.Path
 				continue
 			}
@@ -70,18 +84,24 @@ func (s Selection) Walk(ctx context.Context, c *archive.Contents, from int64) it
 	}
 }
 
-func (s Selection) chooses(path string) bool {
+func (s Selection) chooses(glob pattern.Pattern, path string) bool {
 	name := baseName(path)
 	switch {
 	case !s.Hidden && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "__")):
 		return false
+	case !s.Hidden && s.skipLitter && slices.ContainsFunc(strings.Split(path, "/"), isLitter):
+		return false
 	case s.Glob == "":
 		return true
 	case strings.Contains(s.Glob, "/"):
-		return doublestar.MatchUnvalidated(unrooted(s.Glob), unrooted(path))
+		return glob.Matches(unrooted(path))
 	default:
-		return doublestar.MatchUnvalidated(s.Glob, name)
+		return glob.Matches(name)
 	}
+}
+
+func isLitter(element string) bool {
+	return element != "." && element != ".." && naming.Litter(element)
 }
 
 func (s Selection) step() string { return fmt.Sprintf("glob %q hidden %t", s.Glob, s.Hidden) }
@@ -96,12 +116,16 @@ func unrooted(path string) string {
 	return path
 }
 
-// recipe describes the file that run makes from an archive.
-func recipe(c *archive.Contents, name, step string, run func(context.Context, *archive.Contents, readers.Job) error) engine.Producer {
-	return engine.Producer{
-		ID: c.ID().Then(step), Info: c.Info(name), Inputs: c.Inputs(), Extent: c.Extent(),
-		Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
-	}
+// produce gives the file that run makes from an archive. Its ID has name and options.
+func produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents, name, options string,
+	run func(context.Context, *archive.Contents, readers.Job) error,
+) (tree.File, error) {
+	return Produce(ctx, effort, w, c, func(c *archive.Contents, revision int) engine.Producer {
+		return engine.Producer{
+			ID: c.ID().Then(fmt.Sprintf("member-%s/%d %s", name, revision, options)), Info: c.Info(name), Inputs: c.Inputs(), Extent: c.Extent(),
+			Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },
+		}
+	})
 }
 
 // resume takes the offset in a member off the front of a checkpoint's State.

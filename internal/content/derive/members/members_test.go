@@ -76,7 +76,7 @@ func TestRecords(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for _, options := range []RecordOptions{
-		{Selection: Selection{Glob: "[a"}},
+		{Selection: Selection{Glob: "[a-]"}},
 		{Meta: []MetaKey{{"a", "size"}}},
 		{Meta: []MetaKey{{"a", Path}, {"a", Stem}}},
 		{MetaField: "text", Meta: []MetaKey{{"a", Path}}},

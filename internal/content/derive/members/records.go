@@ -82,9 +82,9 @@ func (o RecordOptions) Validate() error {
 
 // Records makes a line of JSON from each decoded member. Bytes that are not
 // UTF-8 are dropped. A member streams through, however large it is.
-func Records(e *engine.Engine, a *archive.Archive, options RecordOptions) tree.Opener {
+func Records(w engine.Workspace, a *archive.Archive, options RecordOptions) tree.Opener {
 	o := options.withDefaults()
-	step := fmt.Sprintf("member-records/1 %s text %q meta %q %q", o.step(), o.TextField, o.MetaField, o.Meta)
+	step := fmt.Sprintf("%s text %q meta %q %q", o.step(), o.TextField, o.MetaField, o.Meta)
 	if o.PythonStr {
 		step += " str " + unicode.Version // which decides what repr escapes
 	}
@@ -93,7 +93,7 @@ func Records(e *engine.Engine, a *archive.Archive, options RecordOptions) tree.O
 		if err != nil {
 			return nil, err
 		}
-		return e.Produce(recipe(c, "records", step, o.run)), nil
+		return produce(ctx, effort, w, c, "records", step, o.run)
 	}
 }
 

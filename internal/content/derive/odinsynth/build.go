@@ -34,7 +34,7 @@ func digest(identity string) []byte {
 
 // buildSideTable sorts the lines twice: by rule and sentence, to keep only the
 // first line of each pair, and then into the order that sideTable describes.
-func buildSideTable(ctx context.Context, e *engine.Engine, specs tree.File, log *slog.Logger, out io.Writer) error {
+func buildSideTable(ctx context.Context, e engine.Workspace, specs tree.File, log *slog.Logger, out io.Writer) error {
 	memory := min(e.Memory()/32, 16<<20)
 	release, err := e.Reserve(ctx, 2*memory)
 	if err != nil {

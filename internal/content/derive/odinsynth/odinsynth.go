@@ -46,7 +46,7 @@ const (
 
 // Join gives a line of JSON for each row of a whose rule id is in specs. It
 // logs how many lines of specs it skipped.
-func Join(e *engine.Engine, a *archive.Archive, specs tree.Opener, log *slog.Logger) tree.Opener {
+func Join(e engine.Workspace, a *archive.Archive, specs tree.Opener, log *slog.Logger) tree.Opener {
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		c, err := a.Pin(ctx, effort)
 		if err != nil {
@@ -56,17 +56,19 @@ func Join(e *engine.Engine, a *archive.Archive, specs tree.Opener, log *slog.Log
 		if err != nil {
 			return nil, err
 		}
-		return e.Produce(engine.Producer{
-			ID: c.ID().Then("odinsynth/1", lines.ID()), Info: c.Info("odinsynth"), Extent: c.Extent(),
-			Inputs: append(c.Inputs(), lines),
-			Run: func(ctx context.Context, job readers.Job) error {
-				side, err := openSideTable(ctx, e, lines, log)
-				if err != nil {
-					return err
-				}
-				return join(ctx, c, side, job)
-			},
-		}), nil
+		return members.Produce(ctx, effort, e, c, func(c *archive.Contents, revision int) engine.Producer {
+			return engine.Producer{
+				ID: c.ID().Then(fmt.Sprint("odinsynth/", revision), lines.ID()), Info: c.Info("odinsynth"), Extent: c.Extent(),
+				Inputs: append(c.Inputs(), lines),
+				Run: func(ctx context.Context, job readers.Job) error {
+					side, err := openSideTable(ctx, e, lines, log)
+					if err != nil {
+						return err
+					}
+					return join(ctx, c, side, job)
+				},
+			}
+		})
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/enginetest"
@@ -44,7 +45,7 @@ func (f *fixture) read(ctx context.Context, off, end int64) (string, error) {
 			return f.Object(ctx, effort, base+name, nil)
 		}
 	}
-	specs := archive.Shard(f.Engine, "specs.jsonl.gz", pin("specs.jsonl.gz")).Open
+	specs := format.Entry(f.Engine, format.Object{Name: "specs.jsonl.gz", Pin: pin("specs.jsonl.gz")}, archive.Folder).Open
 	file, err := Join(f.Engine, archive.Open(f.Engine, "rows.tgz", pin("rows.tgz")), specs, slog.New(slog.NewTextHandler(&f.log, nil)))(ctx, tree.Wait)
 	if err != nil {
 		return "", err

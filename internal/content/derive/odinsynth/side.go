@@ -47,7 +47,7 @@ type sideTable struct {
 	spec []byte // what writeSpec writes, if that is remembered
 }
 
-func openSideTable(ctx context.Context, e *engine.Engine, specs tree.File, log *slog.Logger) (*sideTable, error) {
+func openSideTable(ctx context.Context, e engine.Workspace, specs tree.File, log *slog.Logger) (*sideTable, error) {
 	s := &sideTable{source: specs.Info().Source}
 	file, err := e.Materialize(ctx, tree.Wait, engine.Materialized{
 		ID: specs.ID().Then("odinsynth-specs/1"), Info: tree.Info{Source: s.source, Codec: "odinsynth"},

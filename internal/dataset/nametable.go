@@ -19,26 +19,26 @@ const (
 	MaxListedBytes = 4 << 30
 )
 
-// sheet is a sorted table of names, in memory or in a scratch file. It is never
+// nameTable is a sorted table of names, in memory or in a scratch file. It is never
 // closed, since a reader may outlast its time in the memo: the collector
 // closes the file.
-type sheet struct {
+type nameTable struct {
 	spool    *table.Spool
 	resident int64
 	// common is what all the records have in common, and so leave out.
 	common string
 }
 
-func (s *sheet) weight() int64 { return s.resident }
+func (s *nameTable) weight() int64 { return s.resident }
 
-func (s *sheet) cursor() (*table.Cursor, error) { return table.Open(s.spool, s.spool.Size()) }
+func (s *nameTable) cursor() (*table.Cursor, error) { return table.Open(s.spool, s.spool.Size()) }
 
 // adder takes a copy of a record.
 type adder func(key, value []byte) error
 
-// newSheet sorts the records that fill adds. Of those with one key it keeps the
+// newNameTable sorts the records that fill adds. Of those with one key it keeps the
 // first, if clash has nothing against the others.
-func (s *scope) newSheet(ctx context.Context, fill func(adder) error, clash func(key, first, other []byte) error) (*sheet, error) {
+func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash func(key, first, other []byte) error) (*nameTable, error) {
 	sorter := table.NewSorter(table.Space{Memory: int(min(s.engine.Memory()/64, 32<<20)), Scratch: s.engine.Scratch})
 	defer sorter.Close()
 	var count, size int64
@@ -54,7 +54,7 @@ func (s *scope) newSheet(ctx context.Context, fill func(adder) error, clash func
 	}
 	// Spilling early leaves the memo room for many large folders at once.
 	space := table.Space{Memory: int(s.engine.Memory() / 512), Scratch: s.engine.Scratch}
-	result := &sheet{spool: table.NewSpool(space)}
+	result := &nameTable{spool: table.NewSpool(space)}
 	writer := table.NewWriter(result.spool)
 	var lastKey, lastValue []byte
 	begun := false
@@ -79,16 +79,18 @@ func (s *scope) newSheet(ctx context.Context, fill func(adder) error, clash func
 	return result, nil
 }
 
-// sheetDir is a folder whose names are the keys of a sheet.
-type sheetDir struct {
-	sheet func(context.Context) (*sheet, error)
+// tableDir is a folder whose names are the keys of a name table.
+type tableDir struct {
+	names func(context.Context) (*nameTable, error)
 	// entry makes the entry for a record. It need not set the Name.
-	entry    func(from *sheet, value []byte) (tree.Entry, error)
+	entry    func(from *nameTable, value []byte) (tree.Entry, error)
 	unlisted bool
+	// hides, if not nil, picks the records that are found but not listed.
+	hides func(value []byte) bool
 }
 
-func (d sheetDir) open(ctx context.Context) (*sheet, *table.Cursor, error) {
-	from, err := d.sheet(ctx)
+func (d tableDir) open(ctx context.Context) (*nameTable, *table.Cursor, error) {
+	from, err := d.names(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -97,7 +99,7 @@ func (d sheetDir) open(ctx context.Context) (*sheet, *table.Cursor, error) {
 }
 
 // Lookup implements tree.Dir.
-func (d sheetDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+func (d tableDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 	from, cursor, err := d.open(ctx)
 	if err != nil {
 		return tree.Entry{}, err
@@ -112,7 +114,7 @@ func (d sheetDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 }
 
 // List implements tree.Dir.
-func (d sheetDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+func (d tableDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
 		if d.unlisted {
 			return
@@ -124,6 +126,9 @@ func (d sheetDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 		}
 		for more := cursor.Seek(nil); more; more = cursor.Next() {
 			name, value := cursor.Record()
+			if d.hides != nil && d.hides(value) {
+				continue
+			}
 			entry, err := d.entry(from, value)
 			if entry.Name = string(name); !yield(entry, err) || err != nil {
 				return

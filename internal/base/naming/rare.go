@@ -1,0 +1,76 @@
+package naming
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// rareSuffixes are the suffixes of the less common codecs, as they are spelled.
+// A file with one has two names: the one that Show gives, for its stored bytes,
+// and the one that Decoded gives, which is listed in its place.
+var rareSuffixes = func() []string {
+	all := []string{".Z", ".tar.Z", ".TAR.Z"} // ".z" is another format
+	for _, suffix := range []string{".lzma", ".lz", ".deflate", ".zlib", ".zz", ".snappy", ".sz", ".br"} {
+		all = append(all, suffix, ".tar"+suffix, strings.ToUpper(suffix), strings.ToUpper(".tar"+suffix))
+	}
+	slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return all
+}()
+
+// textSuffixes are those of data in lines of text.
+var textSuffixes = strings.Fields(".jsonl .ndjson .json .csv .tsv .txt .warc .wet .wat .log .libsvm .svm .conllu .fasta .fastq .vcf")
+
+// Text reports whether a name's suffix says that it holds lines of text.
+func Text(name string) bool { return slices.Contains(textSuffixes, lowerASCII(path.Ext(name))) }
+
+// Rare reports whether stored has the suffix of a less common codec.
+func Rare(stored string) bool {
+	_, kind := splitRare(stored)
+	return kind != Plain
+}
+
+func splitRare(stored string) (wanted string, kind Kind) {
+	last := path.Ext(stored)
+	if !slices.Contains(rareSuffixes, last) {
+		return stored, Plain
+	}
+	for _, suffix := range rareSuffixes {
+		switch wanted, ok := strings.CutSuffix(stored, suffix); {
+		case !ok || wanted == "":
+		case suffix != last:
+			return wanted, CompressedTar
+		case len(last) == 3 && lowerASCII(last) != ".lz" && !Text(wanted):
+			// In "train.br" and the like, two letters are a language or a country.
+		default:
+			return wanted, Compressed
+		}
+	}
+	return stored, Plain
+}
+
+// Decoded gives the name for the decoded content of stored, which is in f, if
+// it has a rare suffix. That is never a name that Show gives. It is the name
+// without the suffix or, if that is taken, with a tilde before it.
+func (f Folder) Decoded(stored string) (name string, ok bool) {
+	wanted, kind := splitRare(stored)
+	if kind == Plain {
+		return "", false
+	}
+	if _, taken := f.Find(wanted); !taken && Showable(wanted) && f.rareOwner(wanted) == stored {
+		return wanted, true
+	}
+	name = wanted + "~" + stored[len(wanted)+1:]
+	_, taken := f.Find(name)
+	return name, !taken && Showable(name) && f.rareOwner(name) == ""
+}
+
+// rareOwner gives the first stored name with a rare suffix that wants a name, or "".
+func (f Folder) rareOwner(wanted string) string {
+	for _, suffix := range rareSuffixes {
+		if name, _ := splitRare(wanted + suffix); name == wanted && f.has(wanted+suffix) {
+			return wanted + suffix
+		}
+	}
+	return ""
+}

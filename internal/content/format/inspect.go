@@ -1,0 +1,202 @@
+package format
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
+	"dsfs/readers"
+	"dsfs/readers/codecs"
+	"dsfs/readers/stream"
+)
+
+const (
+	// headSize is how many leading bytes decide what content is.
+	headSize = 4 << 10
+	// maxLayers is how many times one file may have been compressed.
+	maxLayers = 4
+)
+
+var commonCodecs = codecs.All()
+
+// rareCodecs are tried only where a name says that its file is compressed. A
+// layout stores a place in this list, so new ones go at its end.
+var rareCodecs = []readers.Codec{stream.Compress, stream.Lzip, stream.Snappy, stream.Zlib, stream.LZMA, stream.HadoopSnappy, stream.Brotli}
+
+func commonCodec(head []byte) readers.Codec {
+	for _, codec := range commonCodecs {
+		if codec.Match(head[:min(len(head), readers.HeadSize)]) {
+			return codec
+		}
+	}
+	return nil
+}
+
+func readHead(ctx context.Context, b tree.Bytes) ([]byte, error) {
+	head := make([]byte, headSize)
+	n, err := b.ReadAt(ctx, head, 0, tree.Plan{Limit: headSize})
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	return head[:n], nil
+}
+
+// layout is what the first bytes of a file showed. The zero value is text under
+// at most one common codec.
+type layout struct {
+	rare   int   // the outermost codec's place in rareCodecs, from 1, or 0
+	nested int   // common codecs beneath the outermost
+	kind   *kind // of the decoded content; nil for text
+}
+
+// number encodes l for storing. Of the kind, it keeps only whether there is one.
+func (l layout) number() int {
+	number := 2 * (l.nested + maxLayers*l.rare)
+	if l.kind != nil {
+		number++
+	}
+	return number
+}
+
+func layoutOf(number int) (l layout, ok bool) {
+	l = layout{nested: number / 2 % maxLayers, rare: number / 2 / maxLayers}
+	if number%2 == 1 {
+		l.kind = &unnamed
+	}
+	return l, number >= 0 && l.rare <= len(rareCodecs)
+}
+
+// decoded gives the file's content if it has this layout.
+func (f *file) decoded(l layout) tree.File {
+	content := f.outer
+	if l.rare > 0 {
+		content = f.engine.DecodeAs(f.raw, rareCodecs[l.rare-1], tree.Unknown)
+	}
+	for range l.nested {
+		content = f.engine.Decode(content, false)
+	}
+	return content
+}
+
+// inspect reads the first bytes under each codec. It refuses content that
+// cannot be what the name promises.
+func (f *file) inspect(ctx context.Context) (l layout, err error) {
+	head, err := readHead(ctx, f.outer)
+	if err != nil {
+		return l, err
+	}
+	plain := f.asStored || f.outer.Info().Codec == plainCodec
+	if plain && f.claim != naming.Plain {
+		if l.rare = f.rareCodec(head); l.rare > 0 {
+			if head, err = readHead(ctx, f.decoded(l)); err != nil {
+				return l, err
+			}
+			plain = false
+		}
+	}
+	for !plain && !f.showsPacked() && commonCodec(head) != nil {
+		if l.nested++; l.nested == maxLayers {
+			return l, fmt.Errorf("%s: %w: a file may be compressed %d times over", f.source(), fault.ErrLimit, maxLayers)
+		}
+		if head, err = readHead(ctx, f.decoded(l)); err != nil {
+			return l, err
+		}
+	}
+	l.kind = binaryKind(head)
+	if what := f.standIn(head, plain); what != "" {
+		engine.Forget(f.raw)
+		return l, fmt.Errorf("%s: %w: it is %s", f.source(), fault.ErrCorrupt, what)
+	}
+	return l, f.checkClaim(head, l.kind, plain)
+}
+
+func (f *file) rareCodec(head []byte) int {
+	switch k := binaryKind(head); {
+	case len(head) == 0 || isCleanText(head) || k != nil && k != &unnamed && k.name != compressedName:
+		return 0
+	case suffixOf(f.Name) == ".br":
+		return len(rareCodecs)
+	}
+	return 1 + slices.IndexFunc(rareCodecs, func(codec readers.Codec) bool { return codec.Match(head) })
+}
+
+// showsPacked reports whether the shown name promises compressed bytes, as that
+// of "x.gz.gz" does.
+func (f *file) showsPacked() bool {
+	_, kind := naming.Split(f.shown)
+	return !f.claim.Archive() && (kind != naming.Plain && kind != naming.Tar || keepsCodec(f.shown))
+}
+
+func keepsCodec(name string) bool {
+	k := bySuffix[suffixOf(name)]
+	return k != nil && k.asStored
+}
+
+// standIn says what stands in for the data, or gives "".
+func (f *file) standIn(head []byte, plain bool) string {
+	if !plain && f.claim != naming.Plain && f.claim != naming.Tar && f.claim != naming.Zip {
+		return "" // whoever compressed it had the data
+	}
+	if what := pointer(head); what != "" {
+		return what
+	}
+	if isWebPage(head) && f.rulesOutPage() {
+		return "a web page, not the data; the server may want a sign-in, or have sent an error as a page"
+	}
+	if (f.claim != naming.Plain || bySuffix[suffixOf(f.shown)] != nil && !f.Member) && !f.namesPage() && isErrorMessage(head) {
+		return fmt.Sprintf("an error message, not the data: %.200q", strings.TrimSpace(string(head)))
+	}
+	return ""
+}
+
+func (f *file) namesPage() bool { return slices.Contains(pageSuffixes, suffixOf(f.shown)) }
+
+// rulesOutPage reports whether a web page cannot be what the file is meant to
+// hold. Under a name that says little, a page is suspect only if a web server sent it.
+func (f *file) rulesOutPage() bool {
+	switch suffix := suffixOf(f.shown); {
+	case f.namesPage():
+		return false
+	case f.claim != naming.Plain:
+		return true
+	case f.Member:
+		return false
+	default:
+		return naming.Text(f.shown) && suffix != ".txt" || bySuffix[suffix] != nil || strings.HasPrefix(f.source(), "http")
+	}
+}
+
+// checkClaim lets content differ from its name only where it is recognisably
+// something else. Anything else may be damage.
+func (f *file) checkClaim(head []byte, k *kind, plain bool) error {
+	if f.whole != "" {
+		// The first piece of a compressed file fails where it ends.
+		if _, claim := naming.Split(f.whole); plain && (claim.Archive() && claim != naming.CompressedTar || !isCleanText(head)) {
+			return fmt.Errorf("%s: %w", f.source(), fault.ErrCorrupt)
+		}
+	}
+	switch {
+	case f.claim != naming.Compressed || !plain || len(head) == 0 || k == nil && isCleanText(head):
+		return nil
+	case k != nil && k.packed:
+		return k.unsupported(f.source())
+	case k == nil || k == &unnamed:
+		engine.Forget(f.raw)
+		return fmt.Errorf("%s: %w: its name says that it is compressed, but it is in no known format (it starts with %q)",
+			f.source(), fault.ErrCorrupt, head[:min(len(head), 16)])
+	case naming.Text(f.shown) && k.advice != useIconv:
+		return fmt.Errorf("%s: %w: its name says that it is compressed text, but it is %s; say so with `as:` in a manifest", f.source(), fault.ErrCorrupt, k.name)
+	}
+	return nil
+}
+
+func (k *kind) unsupported(source string) error {
+	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(source), fault.ErrUnsupported, k.name, k.advice)
+}

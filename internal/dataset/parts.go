@@ -1,0 +1,186 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/pattern"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/dataset/manifest"
+	"dsfs/internal/store"
+)
+
+// maxPieces is far above what split and 7-Zip users make.
+const maxPieces = 100_000
+
+// checksumSuffixes are those of files that are published beside pieces, and that a glob would take for one.
+var checksumSuffixes = []string{".md5", ".md5sum", ".sha1", ".sha256", ".sha256sum", ".sha512", ".sfv", ".sig", ".asc"}
+
+// piece is one stored piece of an object that was cut up.
+type piece struct {
+	url    string
+	listed *store.Object
+}
+
+func piecesWeight(pieces []piece) int64 { return entryCost * int64(len(pieces)) }
+
+// joinedObject gives the object that a manifest's `parts` are the pieces of.
+func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
+	find := func(ctx context.Context) (pieces []piece, err error) {
+		for _, ref := range source.URLs {
+			found, err := s.findPieces(ctx, variables.Fill(ref))
+			if err != nil {
+				return nil, err
+			}
+			pieces = append(pieces, found...)
+		}
+		return pieces, nil
+	}
+	key := fmt.Sprintf("%p %q", source.URLs, variables)
+	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		pieces, err := s.pieces.get(ctx, effort, key, find)
+		if err != nil {
+			return nil, s.hinted(ctx, err)
+		}
+		return s.join(ctx, effort, pieces)
+	}}
+}
+
+// findPieces gives the objects that a pattern selects: in the order of its
+// braces, and otherwise by name, with x.9 before x.10.
+func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
+	location, err := s.place.Locate(ref)
+	if err != nil || location.Branches == nil {
+		return []piece{{url: location.URL + location.Query}}, err
+	}
+	in := &folder{scope: s, address: location.URL + location.Query, branches: location.Branches, pattern: ref, top: true}
+	var children []child
+	err = in.children(ctx, func(c child) error {
+		switch {
+		case c.isFolder():
+			return fmt.Errorf("%s is a folder, but `parts` joins the objects of one folder", s.key(in.url(c)))
+		case len(children) == maxPieces:
+			return fmt.Errorf("%w: `parts` may join %d objects", fault.ErrLimit, maxPieces)
+		case c.rank > 0 || !slices.Contains(checksumSuffixes, strings.ToLower(path.Ext(c.stored))):
+			children = append(children, c)
+		}
+		return nil
+	})
+	if err == nil && len(children) == 0 {
+		err = fmt.Errorf("%s: only checksums match the pattern", s.key(in.address))
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(children, func(a, b child) int {
+		stemA, numberA := cutNumber(a.stored)
+		stemB, numberB := cutNumber(b.stored)
+		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(stemA, stemB), cmp.Compare(numberA, numberB))
+	})
+	pieces := make([]piece, len(children))
+	for i, c := range children {
+		if i > 0 && c.rank == 0 && skipsOne(children[i-1].stored, c.stored) {
+			return nil, fmt.Errorf("%s: a piece is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
+		}
+		pieces[i] = piece{in.url(c), c.listed}
+	}
+	return pieces, nil
+}
+
+// cutNumber takes off the number that a name ends with, or gives -1.
+func cutNumber(name string) (stem string, number int) {
+	stem = strings.TrimRight(name, "0123456789")
+	if number, err := strconv.Atoi(name[len(stem):]); err == nil {
+		return stem, number
+	}
+	return name, -1
+}
+
+// skipsOne reports whether two names count up, in digits or in their last
+// letter, but by more than one. After x.89, split goes on with x.9000.
+func skipsOne(before, name string) bool {
+	stemA, a := cutNumber(before)
+	stemB, b := cutNumber(name)
+	if stemA == stemB {
+		return b != a+1 && len(name) != len(before)+2
+	}
+	last := len(name) - 1
+	return a < 0 && b < 0 && len(before) == len(name) && before[:last] == name[:last] && name[last] != before[last]+1
+}
+
+// joined is stored objects end to end, byte for byte.
+type joined struct {
+	pieces []tree.Bytes
+	ends   []int64
+	id     tree.ID
+	info   tree.Info
+}
+
+func (s *scope) join(ctx context.Context, effort tree.Effort, pieces []piece) (tree.Bytes, error) {
+	j := &joined{pieces: make([]tree.Bytes, len(pieces))}
+	group, stop := errgroup.WithContext(ctx)
+	group.SetLimit(probers)
+	for i, p := range pieces {
+		group.Go(func() (err error) {
+			j.pieces[i], err = s.object(p.url, p.listed)(stop, min(effort, tree.PerFile))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	j.info = tree.Info{Source: fmt.Sprintf("%s and %d more", j.pieces[0].Info().Source, len(pieces)-1), State: tree.Cold}
+	ids := make([]tree.ID, len(pieces))
+	for i, p := range j.pieces {
+		size, err := p.Size(ctx)
+		if err != nil {
+			return nil, err
+		}
+		j.info.Stored += size
+		j.ends, ids[i] = append(j.ends, j.info.Stored), p.ID()
+		if modified := p.Info().ModTime; modified.After(j.info.ModTime) {
+			j.info.ModTime = modified
+		}
+	}
+	j.id = ids[0].Then("parts/1", ids[1:]...)
+	return j, nil
+}
+
+func (j *joined) ID() tree.ID                         { return j.id }
+func (j *joined) Info() tree.Info                     { return j.info }
+func (j *joined) Inputs() []tree.Bytes                { return j.pieces }
+func (j *joined) Size(context.Context) (int64, error) { return j.info.Stored, nil }
+
+func (j *joined) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+	return tree.Totals{Size: j.info.Stored, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+}
+
+func (j *joined) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (done int, err error) {
+	for i := sort.Search(len(j.ends), func(i int) bool { return j.ends[i] > off }); done < len(p); i++ {
+		if i == len(j.pieces) {
+			return done, io.EOF
+		}
+		var start int64
+		if i > 0 {
+			start = j.ends[i-1]
+		}
+		at := off + int64(done)
+		want := p[done:][:min(int64(len(p)-done), j.ends[i]-at)]
+		n, err := j.pieces[i].ReadAt(ctx, want, at-start, tree.Plan{Sure: max(plan.Sure-start, 0), Limit: max(plan.Limit-start, 0)})
+		if done += n; n < len(want) {
+			return done, err
+		}
+	}
+	return done, nil
+}
