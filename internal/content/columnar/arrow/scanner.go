@@ -1,0 +1,217 @@
+package arrow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+
+	"dsfs/internal/content/columnar/column"
+)
+
+const (
+	// smallBatch is the most stored bytes that are fetched whole for any row in them.
+	smallBatch = 4 << 20
+	// usualRatio is a guess at what compression saves.
+	usualRatio = 4
+	// maxBatchRows ends a batch of rows that take next to no memory.
+	maxBatchRows = 16 << 10
+)
+
+// dictionary is the values of one field's indexes. Groups share it, so a delta makes a new one.
+type dictionary struct {
+	offset int64 // of its first message
+	parts  []*column.Array
+	ends   []int64 // of each part among the values
+	size   int64   // of the parts in memory
+}
+
+// scanner implements column.Scanner.
+type scanner struct {
+	column.Scan
+	walker       *walker
+	dictionaries map[*node]dictionary // replaced, never changed
+	loaders      column.Pool[loader]
+
+	behind     int64 // stored bytes of the groups given out
+	prefetched int64 // the offset up to which the file has been asked for
+}
+
+// Scan starts a scan of the fields that are Wanted in f.Schema. messages is
+// what WriteMessages wrote, or nil; it only makes the start quicker.
+func (f *File) Scan(ctx context.Context, scan column.Scan, messages *column.Layout) (column.Scanner, error) {
+	s := &scanner{Scan: scan, walker: f.newWalker(scan.Input, scan.Memory), dictionaries: map[*node]dictionary{}}
+	if messages == nil {
+		return s, nil
+	}
+	return s, s.walker.skipTo(ctx, messages, scan.First)
+}
+
+func (s *scanner) Next(ctx context.Context) (column.Group, error) {
+	for w := s.walker; w.rows < s.End; {
+		first := w.rows
+		m, err := w.next(ctx)
+		if m == nil {
+			return nil, err
+		} else if m.kind != batchMessage {
+			continue
+		}
+		g := &group{scan: s, offset: m.offset, first: first, next: max(s.First-first, 0), end: min(s.End-first, m.rows)}
+		var ranges []column.Range
+		if g.columns, ranges, err = m.locate(w.file.root.children); err != nil {
+			return nil, g.blame(err)
+		} else if g.next >= g.end {
+			continue
+		}
+		g.ranges = column.Coalesce(ranges)
+		for _, r := range g.ranges {
+			g.stored += r.Size()
+		}
+		g.compressed = m.codec != nil
+		s.prefetch(ctx, m, g)
+		err = s.updateDictionaries(ctx)
+		g.dictionaries = s.dictionaries
+		return g, err
+	}
+	return nil, nil
+}
+
+// prefetch asks for as much of the file as has been read, if most of it is
+// wanted. It guesses from m where the last wanted row is.
+func (s *scanner) prefetch(ctx context.Context, m *message, g *group) {
+	rest := float64(s.End-s.walker.rows) / float64(m.rows) * float64(m.body.Size())
+	window := int64(min(float64(min(s.behind, s.Input.Ahead)), max(rest, 0)))
+	if s.behind += g.stored; g.stored > m.body.Size()/2 && s.prefetched <= m.body.End+window/2 && window > 0 {
+		from := max(s.prefetched, m.body.End)
+		s.prefetched = m.body.End + window
+		s.Input.Prefetch(ctx, []column.Range{{Start: from, End: s.prefetched}})
+	}
+}
+
+// updateDictionaries loads the dictionary messages that the walker has passed,
+// as far as wanted fields still use them.
+func (s *scanner) updateDictionaries(ctx context.Context) error {
+	shared := true
+	for _, n := range s.walker.file.dictionaries {
+		d, offsets := s.dictionaries[n], s.walker.dictionaries[n.dictionary]
+		if !n.field.Wanted || len(offsets) == 0 || d.offset == offsets[0] && len(d.parts) == len(offsets) {
+			continue
+		}
+		if d.offset != offsets[0] {
+			s.Memory.Free(d.size)
+			d = dictionary{offset: offsets[0]}
+		}
+		for _, offset := range offsets[len(d.parts):] {
+			if err := s.extend(ctx, &d, n, offset); err != nil {
+				return fmt.Errorf("the dictionary of %q at byte %d: %w", n.field.Name, offset, err)
+			}
+		}
+		if shared {
+			s.dictionaries, shared = maps.Clone(s.dictionaries), false
+		}
+		s.dictionaries[n] = d
+	}
+	return nil
+}
+
+func (s *scanner) extend(ctx context.Context, d *dictionary, n *node, offset int64) error {
+	m, err := s.walker.read(ctx, offset)
+	if err != nil {
+		return err
+	} else if m == nil {
+		return errCut
+	}
+	stored, _, err := m.locate([]*node{n.values})
+	if err != nil {
+		return err
+	}
+	l, part, end := s.loader(s.dictionaries), &column.Array{Field: n.field}, m.rows
+	l.credit = math.MaxInt64
+	if err := l.load(ctx, stored[0], part, 0, m.rows); err != nil {
+		return err
+	}
+	s.release(l)
+	if len(d.ends) > 0 {
+		end += d.ends[len(d.ends)-1]
+	}
+	d.parts, d.ends, d.size = append(d.parts, part), append(d.ends, end), d.size+part.Size()
+	return nil
+}
+
+func (s *scanner) loader(dictionaries map[*node]dictionary) *loader {
+	l := s.loaders.Get()
+	l.input, l.memory, l.dictionaries = s.Input, s.Memory, dictionaries
+	return l
+}
+
+func (s *scanner) release(l *loader) {
+	s.Memory.Free(l.decompressed)
+	l.decompressed = 0
+	s.loaders.Put(l)
+}
+
+// group is a record batch. It implements column.Group.
+type group struct {
+	scan         *scanner
+	offset       int64
+	first        int64 // the number of its first row in the file
+	next, end    int64 // the rows still to read, counted from first
+	columns      []*storedArray
+	dictionaries map[*node]dictionary
+	ranges       []column.Range
+	stored       int64
+	compressed   bool
+
+	loader    *loader
+	batchRows int64 // how many rows to try for next
+}
+
+func (g *group) Size() int64 {
+	if g.compressed {
+		return usualRatio * g.stored
+	}
+	return g.stored
+}
+
+func (g *group) blame(err error) error { return fmt.Errorf("the batch at byte %d: %w", g.offset, err) }
+
+func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error) {
+	s := g.scan
+	if g.loader == nil {
+		g.loader, g.batchRows = s.loader(g.dictionaries), maxBatchRows
+		if g.stored <= smallBatch {
+			if err := s.Input.Fetch(ctx, g.ranges); err != nil {
+				return false, err
+			}
+		}
+	}
+	b.Root.Field, b.First, b.Cost = s.walker.file.root.field, g.first+g.next, 0
+	for _, d := range g.dictionaries {
+		b.Cost += d.size
+	}
+	if g.next > 0 {
+		b.Cost += g.loader.decompressed
+	}
+	l, allowed := g.loader, int64(s.BatchSize+64*len(g.columns))
+	for {
+		rows := min(g.batchRows, g.end-g.next)
+		if l.credit = allowed; rows == 1 {
+			l.credit = math.MaxInt64
+		}
+		if err := l.children(ctx, g.columns, &b.Root, g.next, rows); errors.Is(err, errTooMuch) {
+			g.batchRows = rows / 2
+			continue
+		} else if err != nil {
+			return false, g.blame(err)
+		}
+		if l.credit > allowed*2/3 {
+			g.batchRows = min(2*g.batchRows, maxBatchRows)
+		}
+		if b.Rows, g.next = int(rows), g.next+rows; g.next == g.end {
+			g.columns = nil
+			s.release(l)
+		}
+		return g.next < g.end, nil
+	}
+}

@@ -1,0 +1,123 @@
+package column
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+
+	"dsfs/internal/base/fault"
+)
+
+// headroom is the most that is reserved beyond the need, so that reserving is rare.
+const headroom = 8 << 20
+
+// Memory accounts for one job's buffers. It is safe for concurrent use.
+type Memory struct {
+	// Reserve is readers.Job's. With nil, there is no limit.
+	Reserve func(total int64) error
+
+	mu            sync.Mutex
+	used, granted int64
+}
+
+// Expect reserves room, if it can be had, for buffers that are about to be
+// made. One request for all of them does not wait while holding some.
+func (m *Memory) Expect(bytes int64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.cover(m.used + bytes); !errors.Is(err, fault.ErrLimit) {
+		return err
+	}
+	return nil
+}
+
+// Take counts bytes as used, or as free again if negative.
+func (m *Memory) Take(bytes int64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	err := m.cover(m.used + bytes)
+	if err == nil {
+		m.used += bytes
+	}
+	return err
+}
+
+// Free counts bytes as no longer used.
+func (m *Memory) Free(bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used -= bytes
+}
+
+func (m *Memory) cover(need int64) error {
+	if need <= m.granted || m.Reserve == nil {
+		return nil
+	}
+	total := need + min(need/2, headroom)
+	err := m.Reserve(total)
+	if errors.Is(err, fault.ErrLimit) {
+		total, err = need, m.Reserve(need)
+	}
+	if err == nil {
+		m.granted = total
+	}
+	return err
+}
+
+// Grow makes room in *s for n more elements.
+func Grow[T byte | int32 | int64](m *Memory, s *[]T, n int) error {
+	if n <= cap(*s)-len(*s) {
+		return nil
+	}
+	size, need := int64(unsafe.Sizeof(*new(T))), int64(len(*s))+int64(n)
+	if int64(n) > MaxBuffer || need*size > MaxBuffer {
+		return ErrBuffer
+	}
+	// With some slack, the next page of about this size fits too.
+	capacity := max(need+need/16, min(int64(len(*s))*3/2, MaxBuffer/size)) + 64
+	if err := m.Take((capacity - int64(cap(*s))) * size); err != nil {
+		return err
+	}
+	old := *s
+	if *s = nil; len(old) == 0 {
+		old = nil // so that it can be collected to make room
+	}
+	*s = append(make([]T, 0, capacity), old...)
+	return nil
+}
+
+// Resize gives *s n elements of no particular value.
+func Resize[T byte | int32 | int64](m *Memory, s *[]T, n int) error {
+	*s = (*s)[:0]
+	err := Grow(m, s, n)
+	if err == nil {
+		*s = (*s)[:n]
+	}
+	return err
+}
+
+// Pool passes buffers from one group to a later one. Unlike sync.Pool it drops
+// nothing, which would leave Memory's count wrong.
+type Pool[T any] struct {
+	mu   sync.Mutex
+	free []*T
+}
+
+// Get gives the value that was put last, or a new one.
+func (p *Pool[T]) Get() *T {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.free) == 0 {
+		return new(T)
+	}
+	value := p.free[len(p.free)-1]
+	p.free = p.free[:len(p.free)-1]
+	return value
+}
+
+// Put gives a value back.
+func (p *Pool[T]) Put(value *T) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, value)
+}

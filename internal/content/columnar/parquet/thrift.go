@@ -1,0 +1,150 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"dsfs/internal/content/columnar/column"
+)
+
+// These are the parts of Parquet's structures that reading needs. The decoder
+// skips the rest, such as statistics, which are most of a footer.
+type (
+	footer struct {
+		Schema     []format.SchemaElement `thrift:"2,required"`
+		Rows       int64                  `thrift:"3,required"`
+		Groups     []rowGroup             `thrift:"4,required"`
+		Encryption thrift.Null[struct{}]  `thrift:"8,optional"`
+	}
+	rowGroup struct {
+		Columns []columnChunk `thrift:"1,required"`
+		Rows    int64         `thrift:"3,required"`
+	}
+	columnChunk struct {
+		Path      string         `thrift:"1,optional"`
+		Meta      columnMetadata `thrift:"3,optional"`
+		IndexAt   int64          `thrift:"4,optional"`
+		IndexSize int32          `thrift:"5,optional"`
+	}
+	columnMetadata struct {
+		Type         format.Type             `thrift:"1,required"`
+		Codec        format.CompressionCodec `thrift:"4,required"`
+		Values       int64                   `thrift:"5,required"`
+		Decoded      int64                   `thrift:"6,required"`
+		Stored       int64                   `thrift:"7,required"`
+		DataAt       int64                   `thrift:"9,required"`
+		DictionaryAt int64                   `thrift:"11,optional"`
+	}
+	pageHeader struct {
+		Type       format.PageType    `thrift:"1,required"`
+		Decoded    int32              `thrift:"2,required"`
+		Stored     int32              `thrift:"3,required"`
+		CRC        thrift.Null[int32] `thrift:"4,optional"`
+		V1         dataPageV1         `thrift:"5,optional"`
+		Dictionary dictionaryPage     `thrift:"7,optional"`
+		V2         dataPageV2         `thrift:"8,optional"`
+	}
+	dataPageV1 struct {
+		Values      int32           `thrift:"1,required"`
+		Encoding    format.Encoding `thrift:"2,required"`
+		DefEncoding format.Encoding `thrift:"3,required"`
+		RepEncoding format.Encoding `thrift:"4,required"`
+	}
+	dictionaryPage struct {
+		Values   int32           `thrift:"1,required"`
+		Encoding format.Encoding `thrift:"2,required"`
+	}
+	dataPageV2 struct {
+		Values     int32             `thrift:"1,required"`
+		Encoding   format.Encoding   `thrift:"4,required"`
+		DefSize    int32             `thrift:"5,required"`
+		RepSize    int32             `thrift:"6,required"`
+		Compressed thrift.Null[bool] `thrift:"7,optional"`
+	}
+)
+
+var (
+	protocol   = new(thrift.CompactProtocol)
+	errNesting = errors.New("it nests in a way that Parquet does not")
+)
+
+// decode reads one structure from the start of data, and gives its size.
+// Where data ends too soon, the error wraps io.EOF or io.ErrUnexpectedEOF.
+func decode[T footer | pageHeader | format.OffsetIndex](memory *column.Memory, data []byte, into *T) (size int, err error) {
+	r := &boundedReader{BytesReader: protocol.NewReaderFromBytes(data), size: len(data), memory: memory, open: []int32{1}}
+	defer func() { memory.Free(r.taken) }()
+	err = thrift.NewDecoder(r).Decode(into)
+	if r.refused != nil {
+		return 0, r.refused
+	} else if err != nil {
+		return 0, fmt.Errorf("%w: %w", column.Corrupt("malformed metadata"), err)
+	}
+	return r.BytesRead(), nil
+}
+
+// boundedReader keeps the decoder from allocating whatever a list claims, and
+// from recursing without limit through fields that it skips.
+type boundedReader struct {
+	thrift.BytesReader
+	size    int
+	open    []int32 // how many structures have yet to end, at each depth
+	memory  *column.Memory
+	taken   int64
+	refused error // a limit, which is no fault of the data
+}
+
+func (r *boundedReader) enter(kind thrift.Type, structures int32) error {
+	if kind == thrift.STRUCT && structures > 0 {
+		r.open = append(r.open, structures)
+	}
+	if len(r.open) > 32 || kind == thrift.MAP || kind == thrift.SET {
+		return errNesting
+	}
+	return nil
+}
+
+func (r *boundedReader) ReadField() (thrift.Field, error) {
+	field, err := r.BytesReader.ReadField()
+	if err != nil {
+		return field, err
+	}
+	if last := len(r.open) - 1; field.Type == thrift.STOP && last >= 0 {
+		if r.open[last]--; r.open[last] == 0 {
+			r.open = r.open[:last]
+		}
+	}
+	return field, r.enter(field.Type, 1)
+}
+
+func (r *boundedReader) ReadList() (thrift.List, error) {
+	// The most that one decoded element takes, and a list too short to count.
+	const elementSize, short = 128, 64
+	list, err := r.BytesReader.ReadList()
+	switch {
+	case err != nil:
+		return list, err
+	case list.Type == thrift.LIST:
+		return list, errNesting
+	case int(list.Size) > r.size-r.BytesRead():
+		return list, io.ErrUnexpectedEOF
+	case list.Type == thrift.STRUCT && list.Size > column.MaxFields:
+		r.refused = column.ErrFields
+	case list.Type == thrift.STRUCT && list.Size > short:
+		if r.refused = r.memory.Take(elementSize * int64(list.Size)); r.refused == nil {
+			r.taken += elementSize * int64(list.Size)
+		}
+	}
+	if r.refused != nil {
+		return list, r.refused
+	}
+	return list, r.enter(list.Type, list.Size)
+}
+
+// Discard is how the decoder skips a string.
+func (r *boundedReader) Discard(n int) (int, error) {
+	return r.BytesReader.(interface{ Discard(int) (int, error) }).Discard(n)
+}

@@ -1,0 +1,269 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/content/columnar/column"
+)
+
+// vector holds a leaf's decoded levels, and its values that are not null.
+type vector struct {
+	reps, defs []byte // reps stays empty for a leaf in no list
+	data       []byte
+	ends       []int32 // of byte arrays in data
+	rows       int
+}
+
+func (v *vector) size() int { return len(v.data) + 2*len(v.defs) }
+
+func (v *vector) reset() {
+	*v = vector{reps: v.reps[:0], defs: v.defs[:0], data: v.data[:0], ends: v.ends[:0]}
+}
+
+// dictionary holds a chunk's dictionary page.
+type dictionary struct {
+	loaded bool
+	count  int
+	data   []byte
+	starts []int32 // of each byte array's length in data, and then the end
+}
+
+// index checks that data holds count values.
+func (d *dictionary) index(memory *column.Memory, leaf *node, count int) error {
+	if count < 0 || count*max(leaf.width, 1) > len(d.data) || leaf.width == 0 && 4*count > len(d.data) {
+		return errShortPage
+	}
+	if d.loaded, d.count = true, count; leaf.width > 0 {
+		return nil
+	}
+	if err := column.Resize(memory, &d.starts, count+1); err != nil {
+		return err
+	}
+	rest := d.data
+	d.starts[0] = 0
+	for i := range count {
+		var ok bool
+		if _, rest, ok = cutByteArray(rest); !ok {
+			return errShortPage
+		}
+		d.starts[i+1] = int32(len(d.data) - len(rest))
+	}
+	return nil
+}
+
+func cutByteArray(data []byte) (value, rest []byte, ok bool) {
+	if len(data) < 4 {
+		return nil, nil, false
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	if end > len(data) {
+		return nil, nil, false
+	}
+	return data[4:end], data[end:], true
+}
+
+// values decodes the values of one data page after another, a few at a time.
+type values struct {
+	memory     *column.Memory
+	leaf       *node
+	dictionary dictionary
+
+	encoding format.Encoding
+	data     []byte
+	position int // how many have been read, where data is not consumed
+	runs     runs
+	indexes  []int32 // decoded from runs and not yet used
+
+	// Buffers:
+	decoded, prefixes []byte // numbers that were deltas
+	previous          []byte
+	unpacked          []int32
+}
+
+func usesDictionary(encoding format.Encoding) bool {
+	return encoding == format.PlainDictionary || encoding == format.RLEDictionary
+}
+
+// start begins a page of at most so many values.
+func (p *values) start(encoding format.Encoding, data []byte, most int) (err error) {
+	p.encoding, p.data, p.position, p.indexes, p.previous = encoding, data, 0, nil, p.previous[:0]
+	physical := p.leaf.physical
+	switch {
+	case encoding == format.Plain && physical == format.Boolean:
+		p.encoding, p.runs = format.RLE, runs{width: 1, packed: data, left: 8 * len(data)}
+	case encoding == format.Plain:
+	case encoding == format.RLE && physical == format.Boolean:
+		if p.runs = (runs{}); len(data) > 0 {
+			p.runs, _, err = cutRuns(data, 1)
+		}
+	case usesDictionary(encoding) && physical != format.Boolean:
+		if p.encoding, p.runs = format.RLEDictionary, (runs{}); len(data) > 0 && data[0] <= 32 {
+			p.runs = runs{data: data[1:], width: int(data[0])}
+		}
+	case encoding == format.ByteStreamSplit && p.leaf.width > 0 && physical != format.Boolean:
+		if len(data)%p.leaf.width != 0 {
+			return errShortPage
+		}
+	case encoding == format.DeltaBinaryPacked && (physical == format.Int32 || physical == format.Int64):
+		_, err = decodeDeltas(p.memory, &p.decoded, data, most, p.leaf.width)
+		p.encoding, p.data = format.Plain, p.decoded
+	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
+		p.data, err = decodeDeltas(p.memory, &p.decoded, data, most, 4)
+	case encoding == format.DeltaByteArray && physical >= format.ByteArray:
+		if data, err = decodeDeltas(p.memory, &p.prefixes, data, most, 4); err == nil {
+			p.data, err = decodeDeltas(p.memory, &p.decoded, data, most, 4)
+		}
+	default:
+		return fmt.Errorf("%w: encoding %d, %v, for values of type %v", fault.ErrUnsupported, encoding, encoding, physical)
+	}
+	return err
+}
+
+// read appends up to n values to v, and at least one. It stops early once it
+// has added budget bytes.
+func (p *values) read(v *vector, n, budget int) (int, error) {
+	if p.leaf.width == 0 || p.encoding == format.DeltaByteArray {
+		return p.readByteArrays(v, n, len(v.data)+budget)
+	}
+	width, start := p.leaf.width, len(v.data)
+	n = min(n, budget/width+1)
+	if err := column.Grow(p.memory, &v.data, n*width); err != nil {
+		return 0, err
+	}
+	v.data = v.data[:start+n*width]
+	dst := v.data[start:]
+	switch p.encoding {
+	case format.Plain:
+		if len(dst) > len(p.data) {
+			return 0, errShortPage
+		}
+		p.data = p.data[copy(dst, p.data):]
+	case format.RLE:
+		return n, expand(&p.runs, dst)
+	case format.ByteStreamSplit:
+		count := len(p.data) / width
+		if n > count-p.position {
+			return 0, errShortPage
+		}
+		for stream := range width {
+			for i, b := range p.data[stream*count+p.position:][:n] {
+				dst[i*width+stream] = b
+			}
+		}
+		p.position += n
+	default:
+		if err := p.unpack(n); err != nil {
+			return 0, err
+		}
+		p.lookUp(dst, width)
+	}
+	return n, nil
+}
+
+// unpack decodes the next n dictionary indexes.
+func (p *values) unpack(n int) error {
+	if err := column.Resize(p.memory, &p.unpacked, n); err != nil {
+		return err
+	}
+	p.indexes = p.unpacked
+	if err := expand(&p.runs, p.indexes); err != nil {
+		return err
+	}
+	for _, index := range p.indexes {
+		if uint32(index) >= uint32(p.dictionary.count) {
+			return column.Corrupt("a page refers to entry %d of a dictionary of %d", uint32(index), p.dictionary.count)
+		}
+	}
+	return nil
+}
+
+func (p *values) lookUp(dst []byte, width int) {
+	entries := p.dictionary.data
+	for i, index := range p.indexes {
+		switch at := int(index) * width; width {
+		case 4:
+			*(*[4]byte)(dst[4*i:]) = [4]byte(entries[at:])
+		case 8:
+			*(*[8]byte)(dst[8*i:]) = [8]byte(entries[at:])
+		default:
+			copy(dst[width*i:], entries[at:at+width])
+		}
+	}
+}
+
+func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
+	if p.encoding == format.RLEDictionary {
+		if len(p.indexes) == 0 {
+			if err := p.unpack(n); err != nil {
+				return 0, err
+			}
+		}
+		n = min(n, len(p.indexes))
+	}
+	if err := column.Grow(p.memory, &v.ends, n); err != nil {
+		return 0, err
+	}
+	for i := range n {
+		value, err := p.nextByteArray()
+		if err != nil {
+			return 0, err
+		}
+		if len(value) > cap(v.data)-len(v.data) {
+			if err := column.Grow(p.memory, &v.data, len(value)); err != nil {
+				return 0, err
+			}
+		}
+		if v.data = append(v.data, value...); p.leaf.width == 0 {
+			v.ends = append(v.ends, int32(len(v.data)))
+		} else if len(value) != p.leaf.width {
+			return 0, errDeltas
+		}
+		if len(v.data) >= full {
+			return i + 1, nil
+		}
+	}
+	return n, nil
+}
+
+func (p *values) nextByteArray() (value []byte, err error) {
+	switch p.encoding {
+	case format.Plain:
+		var ok bool
+		if value, p.data, ok = cutByteArray(p.data); !ok {
+			return nil, errShortPage
+		}
+		return value, nil
+	case format.RLEDictionary:
+		starts := p.dictionary.starts[p.indexes[0]:]
+		p.indexes = p.indexes[1:]
+		return p.dictionary.data[starts[0]+4 : starts[1]], nil
+	}
+	if value, p.data, err = p.cut(p.decoded, p.data); err != nil || p.encoding == format.DeltaLengthByteArray {
+		p.position++
+		return value, err
+	}
+	prefix, _, err := p.cut(p.prefixes, p.previous)
+	if err != nil {
+		return nil, err
+	}
+	p.previous, p.position = prefix, p.position+1
+	if err := column.Grow(p.memory, &p.previous, len(value)); err != nil {
+		return nil, err
+	}
+	p.previous = append(p.previous, value...)
+	return p.previous, nil
+}
+
+// cut splits data at the current one of lengths.
+func (p *values) cut(lengths, data []byte) (head, rest []byte, err error) {
+	if at := 4 * p.position; at < len(lengths) {
+		if length := int(binary.LittleEndian.Uint32(lengths[at:])); length <= len(data) {
+			return data[:length], data[length:], nil
+		}
+	}
+	return nil, nil, errDeltas
+}

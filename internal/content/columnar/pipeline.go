@@ -1,0 +1,238 @@
+package columnar
+
+import (
+	"context"
+	"sync"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/content/columnar/column"
+	"dsfs/internal/content/columnar/text"
+	"dsfs/readers"
+)
+
+const (
+	// rampStep is how much output earns a scan one more worker, so that a reader
+	// who stops early has cost little.
+	rampStep = 1 << 20
+	// hugeBatch is the size at which a batch is written before the next is
+	// read, and its memory is not kept. Only very long rows reach it.
+	hugeBatch = 16 << 20
+)
+
+// pipeline turns groups into text on several cores, and writes it in order.
+//
+// One goroutine takes groups from the scanner and starts tasks. A small group is
+// one task, which decodes and formats it. A large group is decoded by that
+// goroutine, so that its pages are in memory only once, and each of its batches
+// is a task that formats it. The job's own goroutine writes the tasks' output.
+type pipeline struct {
+	view  *view
+	paths []column.Path
+	scan  column.Scan
+	job   readers.Job
+
+	idle    chan *worker // as many exist as may work at once
+	tasks   chan *task   // in the order of their rows
+	buffers column.Pool[[]byte]
+	running sync.WaitGroup
+
+	// Only for the job's goroutine:
+	marker  marker
+	out     int64
+	workers int
+}
+
+// worker holds what a task reuses from an earlier one.
+type worker struct {
+	batch  column.Batch
+	writer *text.Writer
+	task   *task
+	start  *start // of the text that the writer holds, if a batch begins with it
+}
+
+// task is a run of rows on their way to the output.
+type task struct {
+	worker *worker
+	size   int64 // of its group if that is small, or else of a batch
+	pieces chan piece
+	err    error // set before pieces is closed
+	done   chan struct{}
+}
+
+// piece is a buffer of text.
+type piece struct {
+	text  []byte
+	start *start // nil unless a batch begins with it
+}
+
+func (p *pipeline) write(text []byte) error {
+	p.out += int64(len(text))
+	_, err := p.job.Out.Write(text)
+	return err
+}
+
+func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer p.scan.Input.Wait()
+	defer p.running.Wait()
+	defer cancel()
+	// One more than the cores, as one mostly waits for its text to be taken.
+	most := p.job.Workers
+	if most > 1 {
+		most++
+	}
+	p.idle, p.tasks, p.workers = make(chan *worker, most), make(chan *task, most), 1
+	p.idle <- new(worker)
+	var dispatchErr error
+	p.running.Go(func() {
+		defer close(p.tasks)
+		defer fault.Recover(&dispatchErr)
+		dispatchErr = p.dispatch(ctx, scanner)
+	})
+	for t := range p.tasks {
+		if err := p.drain(t); err != nil {
+			return err
+		}
+		p.idle <- t.worker
+		close(t.done)
+	}
+	return dispatchErr
+}
+
+// drain writes a task's output as it comes.
+func (p *pipeline) drain(t *task) error {
+	for piece := range t.pieces {
+		if piece.start != nil {
+			if err := p.marker.mark(p.out, piece.start); err != nil {
+				return err
+			}
+		}
+		if err := p.write(piece.text); err != nil {
+			return err
+		}
+		p.buffers.Put(&piece.text)
+		// A quarter of the memory may hold groups: stored, decoded and as text.
+		affordable := p.view.table.workspace.Memory() / 4 / (3*t.size + 4*int64(p.scan.BatchSize))
+		if p.workers < cap(p.idle) && int64(p.workers) < min(affordable, 1+(p.out-p.job.From.Out)/rampStep) {
+			p.workers++
+			p.idle <- new(worker)
+		}
+	}
+	return t.err
+}
+
+func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
+	var group column.Group // nil between groups
+	for first := true; ; first = false {
+		var w *worker
+		select {
+		case w = <-p.idle:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		var err error
+		if group == nil {
+			if group, err = scanner.Next(ctx); group == nil || err != nil {
+				return err
+			}
+		}
+		if first {
+			if err := p.scan.Memory.Expect(2*min(group.Size(), p.scan.LargeGroup) + 4*int64(p.scan.BatchSize)); err != nil {
+				return err
+			}
+		}
+		if small := group; small.Size() <= p.scan.LargeGroup {
+			group = nil
+			p.start(ctx, w, small.Size(), first, func() error { return p.formatGroup(ctx, w, small) })
+			continue
+		}
+		more, err := group.Read(ctx, &w.batch)
+		if err != nil {
+			return err
+		} else if !more {
+			group = nil
+		}
+		huge := w.batch.Root.Size() > hugeBatch
+		if t := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatBatch(w) }); huge {
+			select {
+			case <-t.done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// start runs format as a task. Unless it is the only one, all of its text can
+// usually wait in memory for its turn.
+func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool, format func() error) *task {
+	t := &task{worker: w, size: size, done: make(chan struct{})}
+	if first || p.job.Workers == 1 {
+		t.pieces = make(chan piece, 1)
+	} else {
+		t.pieces = make(chan piece, max(2*size, 8*int64(p.scan.BatchSize))/text.BufferSize+1)
+	}
+	w.task = t
+	p.tasks <- t // never waits, as there is room for each worker's
+	p.running.Go(func() {
+		defer close(t.pieces)
+		defer fault.Recover(&t.err)
+		if t.err = p.equip(ctx, w); t.err == nil {
+			t.err = format()
+		}
+	})
+	return t
+}
+
+// equip gives a new worker its writer.
+func (p *pipeline) equip(ctx context.Context, w *worker) error {
+	if w.writer != nil {
+		return nil
+	}
+	buffer, err := p.buffer()
+	w.writer = text.NewWriter(p.view.format, p.paths, buffer, func(full []byte) ([]byte, error) {
+		select {
+		case w.task.pieces <- piece{full, w.start}:
+			w.start = nil
+			return p.buffer()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	})
+	return err
+}
+
+func (p *pipeline) buffer() ([]byte, error) {
+	buffer := (*p.buffers.Get())[:0]
+	err := column.Grow(p.scan.Memory, &buffer, text.BufferSize)
+	return buffer, err
+}
+
+func (p *pipeline) formatGroup(ctx context.Context, w *worker, group column.Group) error {
+	for more := true; more; {
+		var err error
+		if more, err = group.Read(ctx, &w.batch); err != nil {
+			return err
+		} else if err := p.formatBatch(w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) formatBatch(w *worker) error {
+	b := &w.batch
+	if p.job.Mark != nil {
+		w.start = &start{row: b.First, cost: b.Cost, state: encodeState(b)}
+	}
+	if err := w.writer.Rows(b); err != nil {
+		return err
+	}
+	if w.writer.Replaced {
+		p.view.warnOfInvalidText()
+	}
+	if size := b.Root.Size(); size > hugeBatch {
+		b.Root = column.Array{}
+		p.scan.Memory.Free(size)
+	}
+	return w.writer.Flush()
+}

@@ -1,0 +1,290 @@
+// Package text writes batches of rows as JSON Lines, as CSV, or as one field on
+// each line. Its output is part of a file's identity: a change to it needs a
+// new revision in package columnar.
+package text
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+
+	"github.com/tidwall/gjson"
+
+	"dsfs/internal/content/columnar/column"
+)
+
+// Format is a way to write rows.
+type Format string
+
+// The formats, by the names of their views.
+const (
+	JSONL Format = "jsonl"
+	CSV   Format = "csv"
+	Field Format = "field"
+)
+
+const (
+	// flushSize is how much is gathered before it is handed on.
+	flushSize = 128 << 10
+	// pieceSize is how much of a long value is written at once. Escaping makes
+	// it at most six times longer. Base64 needs a multiple of three.
+	pieceSize = 6 << 10
+	// BufferSize is enough for a buffer never to grow.
+	BufferSize = flushSize + 8*pieceSize
+)
+
+// Sink takes a full buffer, and gives an empty one.
+type Sink func(full []byte) ([]byte, error)
+
+// Writer writes rows of any size through a buffer of fixed size.
+type Writer struct {
+	// Replaced says that invalid UTF-8 has been written as U+FFFD.
+	Replaced bool
+
+	buffer []byte
+	sink   Sink
+	err    error
+
+	format Format
+	paths  []column.Path
+	names  [][]byte                 // of paths, as JSON with the colon
+	keys   map[*column.Field][]byte // the same for the members of structs
+	cell   *Writer                  // gathers JSON that is to be a CSV cell
+	quoted bool                     // the cell's opening quote has been written
+}
+
+// NewWriter writes the fields at paths into buffer, and then into those that sink gives.
+func NewWriter(format Format, paths []column.Path, buffer []byte, sink Sink) *Writer {
+	w := &Writer{buffer: buffer, sink: sink, format: format, paths: paths, keys: map[*column.Field][]byte{}}
+	for _, path := range paths {
+		w.names = append(w.names, key(path.Name))
+	}
+	return w
+}
+
+// Flush hands on what has been written.
+func (w *Writer) Flush() error {
+	if w.err == nil && len(w.buffer) > 0 {
+		w.buffer, w.err = w.sink(w.buffer)
+	}
+	w.buffer = w.buffer[:0]
+	return w.err
+}
+
+// room makes sure that a piece fits, and reports whether to go on.
+func (w *Writer) room() bool {
+	if len(w.buffer) >= flushSize {
+		_ = w.Flush() // the error stays in w.err
+	}
+	return w.err == nil
+}
+
+func (w *Writer) byte(b byte) { w.buffer = append(w.buffer, b) }
+
+// pieces writes s through write, a piece at a time.
+func (w *Writer) pieces(s []byte, write func(dst, src []byte) []byte) {
+	for len(s) > 0 && w.room() {
+		n := min(len(s), pieceSize)
+		w.buffer, s = write(w.buffer, s[:n]), s[n:]
+	}
+}
+
+// Header writes the names, as a row of CSV.
+func (w *Writer) Header() {
+	for i, path := range w.paths {
+		if i > 0 {
+			w.byte(',')
+		}
+		w.csvText(w.valid([]byte(path.Name)))
+	}
+	w.byte('\n')
+}
+
+// Rows writes a batch.
+func (w *Writer) Rows(b *column.Batch) error {
+	for row := 0; row < b.Rows && w.room(); row++ {
+		if w.format == JSONL {
+			w.byte('{')
+		}
+		for n, path := range w.paths {
+			if w.room(); n > 0 {
+				w.byte(',')
+			}
+			a, i := &b.Root, row
+			for _, step := range path.Steps {
+				if a, i = a.Children[step].Value(i); a == nil {
+					break
+				}
+			}
+			switch {
+			case w.format == JSONL:
+				w.buffer = append(w.buffer, w.names[n]...)
+				w.json(a, i)
+			case a == nil:
+			case w.format == CSV:
+				w.csv(a, i)
+			default:
+				w.line(a, i)
+			}
+		}
+		if w.format == JSONL {
+			w.byte('}')
+		}
+		w.byte('\n')
+	}
+	return w.err
+}
+
+// json writes value i of a, which is nil for null.
+func (w *Writer) json(a *column.Array, i int) {
+	if a == nil {
+		w.buffer = append(w.buffer, "null"...)
+		return
+	}
+	switch field := a.Field; field.Kind {
+	case column.String:
+		w.jsonString(w.valid(a.Bytes(i)))
+	case column.Bool, column.Int, column.Uint, column.Interval:
+		w.scalar(field, a.Bytes(i))
+	case column.Float:
+		if value := float(a.Bytes(i)); math.IsNaN(value) || math.IsInf(value, 0) {
+			w.json(nil, 0)
+		} else {
+			w.buffer = appendFloat(w.buffer, value, field.Width)
+		}
+	case column.JSON:
+		if text, ok := w.compact(a.Bytes(i)); ok {
+			w.pieces(text, appendPlain)
+		} else {
+			w.jsonString(text)
+		}
+	case column.Struct:
+		w.object(a, i)
+	case column.List, column.Map:
+		w.list(a, i)
+	default:
+		w.byte('"')
+		w.scalar(field, a.Bytes(i))
+		w.byte('"')
+	}
+}
+
+func (w *Writer) object(a *column.Array, i int) {
+	w.byte('{')
+	for n, child := range a.Field.Children {
+		if w.room(); n > 0 {
+			w.byte(',')
+		}
+		name, ok := w.keys[child]
+		if !ok {
+			name = key(child.Name)
+			w.keys[child] = name
+		}
+		w.buffer = append(w.buffer, name...)
+		w.json(a.Children[n].Value(i))
+	}
+	w.byte('}')
+}
+
+func (w *Writer) list(a *column.Array, i int) {
+	items, first, end := a.Children[0], int(a.Starts[i]), int(a.Ends[i])
+	brackets := "[]"
+	named := a.Field.Kind == column.Map && items.Field.Children[0].Kind == column.String
+	if named {
+		brackets = "{}"
+	}
+	w.byte(brackets[0])
+	for slot := first; slot < end && w.room(); slot++ {
+		if slot > first {
+			w.byte(',')
+		}
+		item, n := items.Value(slot)
+		if !named {
+			w.json(item, n)
+			continue
+		}
+		var name *column.Array
+		if item != nil {
+			name, i = item.Children[0].Value(n)
+		}
+		if name == nil {
+			w.err = column.Corrupt("the map %q has a null key", a.Field.Name)
+			return
+		}
+		w.json(name, i)
+		w.byte(':')
+		w.json(item.Children[1].Value(n))
+	}
+	w.byte(brackets[1])
+}
+
+// compact puts the text of a JSON column on one line, if it is JSON.
+func (w *Writer) compact(text []byte) (_ []byte, ok bool) {
+	text = w.valid(text)
+	var compact bytes.Buffer
+	if json.Compact(&compact, text) != nil {
+		return text, false
+	}
+	return compact.Bytes(), true
+}
+
+// line writes what json would, but a string bare and null as nothing.
+func (w *Writer) line(a *column.Array, i int) {
+	switch field := a.Field; field.Kind {
+	case column.String:
+		w.pieces(w.valid(a.Bytes(i)), appendUnbroken)
+	case column.JSON:
+		text, ok := w.compact(a.Bytes(i))
+		if ok && (text[0] == '"' || text[0] == 'n') {
+			text = []byte(gjson.ParseBytes(text).Str)
+		}
+		w.pieces(text, appendUnbroken)
+	case column.Struct, column.List, column.Map:
+		w.json(a, i)
+	case column.Float:
+		if value := float(a.Bytes(i)); !math.IsNaN(value) && !math.IsInf(value, 0) {
+			w.buffer = appendFloat(w.buffer, value, field.Width)
+		}
+	default:
+		w.scalar(field, a.Bytes(i))
+	}
+}
+
+func (w *Writer) csv(a *column.Array, i int) {
+	switch field := a.Field; field.Kind {
+	case column.String:
+		w.csvText(w.valid(a.Bytes(i)))
+	case column.Struct, column.List, column.Map, column.JSON, column.Interval:
+		w.csvJSON(a, i)
+	default:
+		if value := a.Bytes(i); field.Kind == column.Binary && len(value) == 0 {
+			w.csvText(nil)
+		} else {
+			w.scalar(field, value)
+		}
+	}
+}
+
+// csvJSON writes a value's JSON as a cell. One that outgrows a buffer is quoted unseen.
+func (w *Writer) csvJSON(a *column.Array, i int) {
+	if w.cell == nil {
+		w.cell = NewWriter(JSONL, nil, nil, func(full []byte) ([]byte, error) {
+			if !w.quoted {
+				w.byte('"')
+				w.quoted = true
+			}
+			w.pieces(full, appendQuoted)
+			return full, w.err
+		})
+	}
+	w.cell.buffer, w.quoted = w.cell.buffer[:0], false
+	if w.cell.json(a, i); w.quoted {
+		_ = w.cell.Flush() // checked below
+		w.byte('"')
+	} else {
+		w.csvText(w.cell.buffer)
+	}
+	if w.Replaced = w.Replaced || w.cell.Replaced; w.err == nil {
+		w.err = w.cell.err
+	}
+}
