@@ -30,9 +30,9 @@ With a COMMAND, dsfs mounts, runs it, unmounts, and exits with its status.`,
   dsfs mount train=gs://my-bucket/train/ test=./test.jsonl.gz /mnt/data
   dsfs mount ./shards /mnt/data -- python train.py --data /mnt/data`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			args, command := splitAtDash(cmd, args)
-			if command != nil && len(command) == 0 {
-				return errors.New("no command after --")
+			args, err := beforeCommand(cmd, args)
+			if err != nil {
+				return err
 			}
 			if len(args) > 0 && strings.Contains(args[len(args)-1], "://") {
 				return errors.New("the last argument must be the folder to mount on, not a URL")
@@ -68,12 +68,21 @@ func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
 	return args, nil
 }
 
+// beforeCommand gives the arguments before "--", which must not be the last.
+func beforeCommand(cmd *cobra.Command, args []string) ([]string, error) {
+	args, command := splitAtDash(cmd, args)
+	if command != nil && len(command) == 0 {
+		return nil, errors.New("no command after --")
+	}
+	return args, nil
+}
+
 func (a *app) mountInForeground(sources []string, dir string) error {
 	log, err := a.openLog(a.logFile, slog.LevelInfo)
 	if err != nil {
 		return err
 	}
-	return a.serve(sources, dir, log, a.logFile, func(*mounted) error { return daemon.NotifyReady() })
+	return a.stayMounted(sources, dir, log, a.logFile, func(*mounted) error { return daemon.NotifyReady() })
 }
 
 func (a *app) mountInBackground(child *daemon.Child, sources []string, dir string) error {
@@ -91,7 +100,7 @@ func (a *app) mountInBackground(child *daemon.Child, sources []string, dir strin
 	if err != nil {
 		return err
 	}
-	return a.serve(sources, dir, log, path, func(m *mounted) error {
+	return a.stayMounted(sources, dir, log, path, func(m *mounted) error {
 		a.remark(fmt.Sprintf("mounted on %s; the log is %s", m.Dir(), path))
 		return child.Detach(path)
 	})
@@ -115,8 +124,8 @@ func (a *app) backgroundLog(dir string) (string, error) {
 	return daemon.LogPath(folder, dir), err
 }
 
-// serve mounts, calls ready, and stays until the mount ends or a signal ends it.
-func (a *app) serve(sources []string, dir string, log *slog.Logger, logPath string, ready func(*mounted) error) error {
+// stayMounted mounts, calls ready, and stays until the mount ends or a signal ends it.
+func (a *app) stayMounted(sources []string, dir string, log *slog.Logger, logPath string, ready func(*mounted) error) error {
 	signals := daemon.Stops()
 	m, err := a.mount(sources, dir, log, logPath)
 	if err != nil {
@@ -142,10 +151,5 @@ func (a *app) mountAround(command, sources []string, dir string) error {
 	if err != nil {
 		return err
 	}
-	status, err := daemon.Run(command, signals)
-	if err = errors.Join(err, m.close()); err != nil {
-		a.complain(err)
-		status = cmp.Or(status, exitFailed)
-	}
-	return exitStatus(status)
+	return a.runCommand(command, os.Environ(), signals, m.close)
 }

@@ -62,10 +62,10 @@ func (s *settings) declare(root *cobra.Command) {
 	f.BoolVar(&s.S3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
 	f.BoolVar(&s.AllowCommands, "allow-commands", false, "let manifests run their generator commands")
 
-	f.Var(&s.sizes, "sizes", "mounts: `POLICY` for the size of a cold file: auto, exact or stream")
+	f.Var(&s.sizes, "sizes", "mount, serve: `POLICY` for the size of a cold file: auto, exact or stream")
 	f.BoolVar(&s.scanAhead, "scan-ahead", s.scanAhead, "fetch and scan the next shards while a folder is read in order")
-	f.BoolVar(&s.allowOther, "allow-other", false, "mounts: let other users of the machine in")
-	f.StringVar(&s.metrics, "metrics", "", "mounts: serve Prometheus metrics and pprof on `ADDRESS`")
+	f.BoolVar(&s.allowOther, "allow-other", false, "mount: let other users of the machine in")
+	f.StringVar(&s.metrics, "metrics", "", "mount, serve: offer Prometheus metrics and pprof on `ADDRESS`")
 	f.StringVar(&s.logFile, "log-file", "", "write the log to `FILE`")
 
 	_ = root.MarkPersistentFlagDirname("cache-dir")

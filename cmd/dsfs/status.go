@@ -15,10 +15,10 @@ func (a *app) statusCommand() *cobra.Command {
 	var options status.Options
 	cmd := &cobra.Command{
 		Use:   "status [DIR]",
-		Short: "Show what mounts are doing, and who waits for them",
-		Long: `Show each of your mounts, or the one that holds DIR: its cache, the bytes
-fetched and served, its scans, the programs that wait for it, and recent errors
-with their causes. If a program seems to hang, look here first.`,
+		Short: "Show what mounts and servers are doing, and who waits for them",
+		Long: `Show each of your mounts and servers, or the mount that holds DIR: its cache,
+the bytes fetched and served, its scans, the programs that wait for it, and
+recent errors with their causes. If a program seems to hang, look here first.`,
 		Example: `  dsfs status
   dsfs status --watch /mnt/data`,
 		Args: takes(0, 1),

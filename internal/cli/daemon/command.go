@@ -12,7 +12,7 @@ import (
 
 // Forwarded delivers the signals that Run passes on. Schedulers send the two
 // user signals to warn a job that its time is nearly up.
-func Forwarded() <-chan os.Signal {
+func Forwarded() chan os.Signal {
 	return catch(syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
 }
 
@@ -20,9 +20,9 @@ func Forwarded() <-chan os.Signal {
 // it, and returns its exit status as a shell would: 128 plus the number of the
 // signal that killed it, or, with an error, 127 if it is missing and 126 if it
 // cannot be run.
-func Run(argv []string, signals <-chan os.Signal) (status int, err error) {
+func Run(argv, env []string, signals <-chan os.Signal) (status int, err error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return 127, err
 	} else if err != nil {

@@ -21,7 +21,7 @@ var metrics = []struct {
 	{"fetched_bytes_total", "Bytes fetched from stores.", prometheus.CounterValue, func(r Report) int64 { return r.Fetched }},
 	{"store_requests_total", "Requests made to stores.", prometheus.CounterValue, func(r Report) int64 { return r.Requests }},
 	{"decoded_bytes_total", "Bytes decoded.", prometheus.CounterValue, func(r Report) int64 { return r.Decoded }},
-	{"served_bytes_total", "Bytes given to the kernel.", prometheus.CounterValue, func(r Report) int64 { return r.Served }},
+	{"served_bytes_total", "Bytes given to the kernel or to clients.", prometheus.CounterValue, func(r Report) int64 { return r.Served }},
 	{"reads_total", "Read requests answered.", prometheus.CounterValue, func(r Report) int64 { return r.Reads }},
 	{"errors_total", "Requests that failed.", prometheus.CounterValue, func(r Report) int64 { return r.Failures }},
 	{"cache_hits_total", "Blocks found in the cache.", prometheus.CounterValue, func(r Report) int64 { return r.Cache.Hits }},

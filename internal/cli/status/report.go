@@ -16,7 +16,7 @@ import (
 
 // Mount is a daemon's knowledge of itself. Its text must be free of secrets.
 type Mount struct {
-	Dir      string // as mountpoint.Resolve spells it
+	Dir      string // as mountpoint.Resolve spells it; for a server, its URL without the token
 	Sources  []string
 	Log      string // the log file; empty for standard error
 	CacheDir string

@@ -89,7 +89,11 @@ var needs = map[vfs.Need]string{
 }
 
 func (w Waiter) lines() []string {
-	return []string{fmt.Sprintf("%s (pid %d), %v, for %s %s", w.Program, w.PID, w.Waited, needs[w.Need], w.Path)}
+	who := w.Program
+	if w.PID != 0 {
+		who += fmt.Sprintf(" (pid %d)", w.PID)
+	}
+	return []string{fmt.Sprintf("%s, %v, for %s %s", who, w.Waited, needs[w.Need], w.Path)}
 }
 
 func (s Scan) lines() []string {

@@ -1,0 +1,178 @@
+// Package serve shows a tree over HTTP, for programs that cannot use a mount.
+//
+// Every path starts with a random token, without which nothing is served. The
+// token is in Server.URL and nowhere else: not in the log, nor in status.
+package serve
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"dsfs"
+	"dsfs/internal/base/printable"
+	"dsfs/internal/store"
+	"dsfs/internal/vfs"
+)
+
+// maxHeader holds the longest path, escaped, and a few hundred ranges.
+const maxHeader = 16 << 10
+
+// Options configure a Server.
+type Options struct {
+	// Address is a host and a port. Port 0 is any that is free.
+	Address string
+	// Memory is the whole of --memory, to scale buffers and connections by.
+	Memory int64
+	// ExactSizes makes every reply wait for the size. StreamSizes lets HEAD go without.
+	ExactSizes, StreamSizes bool
+	Log                     *slog.Logger
+}
+
+// Server is a tree being served.
+type Server struct {
+	// Origin is the URL without its token, which anyone may see.
+	Origin string
+	// Loopback says that only this machine can connect.
+	Loopback bool
+
+	options Options
+	tree    *dsfs.Tree
+	token   string
+	buffers *buffers
+	http    *http.Server
+	ended   chan error
+}
+
+// Start returns once the server is listening.
+func Start(tree *dsfs.Tree, options Options) (*Server, error) {
+	socket, err := net.Listen("tcp", options.Address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen: %w; give --listen a free address such as 127.0.0.1:8080", err)
+	}
+	bound := socket.Addr().(*net.TCPAddr)
+	host := bound.IP.String()
+	if bound.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	s := &Server{
+		Origin: "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), Loopback: bound.IP.IsLoopback(),
+		options: options, tree: tree, token: strings.ToLower(rand.Text()), buffers: newBuffers(options.Memory), ended: make(chan error, 1),
+	}
+	s.http = &http.Server{
+		Handler:           http.HandlerFunc(s.handle),
+		ReadHeaderTimeout: 30 * time.Second,
+		MaxHeaderBytes:    maxHeader,
+		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
+		ConnState:         func(c net.Conn, state http.ConnState) { c.(*conn).setWaiting(state != http.StateActive) },
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return vfs.WithClient(ctx, vfs.Client{Name: "client " + c.RemoteAddr().String(), Reader: c.(*conn).reader})
+		},
+	}
+	go func() { s.ended <- s.http.Serve(newListener(socket, options.Memory)) }()
+	return s, nil
+}
+
+// URL is that of the top folder. It is a secret.
+func (s *Server) URL() string { return s.Origin + "/" + s.token + "/" }
+
+// Ended delivers the cause if the server stops.
+func (s *Server) Ended() <-chan error { return s.ended }
+
+// Close cuts every connection.
+func (s *Server) Close() { _ = s.http.Close() }
+
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	w.Header().Set("Referrer-Policy", "no-referrer")
+	if r.ContentLength != 0 {
+		// Otherwise net/http would wait for a body that nothing reads.
+		w.Header().Set("Connection", "close")
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
+	}
+	names := strings.FieldsFunc(r.URL.Path, func(c rune) bool { return c == '/' })
+	switch {
+	case len(names) == 0 || subtle.ConstantTimeCompare([]byte(names[0]), []byte(s.token)) != 1:
+		http.Error(w, "not found: use the whole URL that dsfs serve gave", http.StatusNotFound)
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		http.Error(w, "the files are read-only: use GET or HEAD", http.StatusMethodNotAllowed)
+	case slices.Contains(names, ".") || slices.Contains(names, "..") || strings.Contains(r.URL.Path, "\x00"):
+		http.Error(w, `a path cannot hold ".", ".." or a NUL`, http.StatusBadRequest)
+	case len(names) == 1:
+		s.serve(w, r, ".")
+	default:
+		s.serve(w, r, strings.Join(names[1:], "/"))
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) {
+	out := &reply{ResponseWriter: w, status: http.StatusOK, buffers: s.buffers}
+	err := s.send(out, r, name)
+	switch {
+	case err == nil:
+		out.start()
+	case out.started:
+		// With the connection cut, no client takes what it got for the whole.
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	default:
+		for _, header := range []string{"Content-Range", "Etag", "Last-Modified", "Accept-Ranges"} {
+			w.Header().Del(header)
+		}
+		http.Error(w, printable.String(store.Redact(err.Error())), statusOf(err))
+	}
+}
+
+func (s *Server) send(w *reply, r *http.Request, name string) error {
+	file, err := s.tree.OpenContext(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	about, err := file.Describe()
+	switch slash := strings.HasSuffix(r.URL.Path, "/"); {
+	case err != nil:
+		return err
+	case about.IsDir && slash:
+		return s.sendListing(w, r, file, name)
+	case about.IsDir:
+		http.Redirect(w, r, "/"+strings.TrimLeft(r.URL.EscapedPath(), "/")+"/", http.StatusMovedPermanently)
+		return nil
+	case slash:
+		return fmt.Errorf("%s: %w", name, syscall.ENOTDIR)
+	}
+	if err = s.sendFile(w, r, file, about); errors.Is(err, fs.ErrNotExist) {
+		// It was there a moment ago, and a client would skip one that is not found.
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, errBadRange):
+		return http.StatusBadRequest
+	case errors.Is(err, dsfs.ErrCorrupt), errors.Is(err, dsfs.ErrChanged):
+		return http.StatusInternalServerError
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP):
+		return http.StatusNotFound
+	case errors.Is(err, fs.ErrPermission):
+		return http.StatusForbidden
+	case errors.Is(err, dsfs.ErrUnavailable):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
