@@ -82,7 +82,8 @@ func (a *readAhead) widen(f *folder, s *sequence) {
 
 // pinShard fetches a shard's version and, where the store gives both in one
 // request and data is wanted, its beginning.
-func pinShard(ctx context.Context, dir tree.Dir, name string, use use) (tree.File, error) {
+func pinShard(ctx context.Context, dir tree.Dir, name string, use use) (_ tree.File, err error) {
+	defer fault.Recover(&err)
 	entry, err := dir.Lookup(ctx, name)
 	if err != nil || !entry.Shard || entry.Open == nil {
 		return nil, err
@@ -204,7 +205,11 @@ func (a *readAhead) hasRoom(s *sequence, more room) bool {
 			}
 		}
 	}
-	if more.memory > 0 && (all.memory > a.memoryAhead() || own > 0 && own+more.memory > a.memoryAhead()/sharers) {
+	limit := a.memoryAhead()
+	if own == 0 {
+		limit += a.Memory / 32 // so that a new sequence need not wait for the others to shrink
+	}
+	if more.memory > 0 && (all.memory > limit || own > 0 && own+more.memory > limit/sharers) {
 		return false
 	}
 	reading := s.last.stored // a program may stat a file before it opens it

@@ -228,7 +228,7 @@ func TestAnAbandonedWindowGivesUpItsRoom(t *testing.T) {
 	setup{stored: 2 * mib}.run(t, func(r *rig) {
 		r.cat(1, span(0, 20, 1)...)
 		r.cat(2, 100, 101)
-		r.expect("while the first may go on", fetched, append(span(0, 30, 1), 100, 101)...)
+		r.expect("while the first may go on", fetched, append(span(0, 30, 1), 100, 101, 102)...)
 		time.Sleep(2 * idleTime) // of the bubble's clock
 		r.cat(2, 102)
 		r.expect("later", fetched, append(span(0, 30, 1), span(100, 110, 1)...)...)

@@ -32,7 +32,7 @@ type sequence struct {
 type visit struct {
 	name     string
 	steps    [orders]int // places from that reader's file before
-	sequence *sequence   // nil if it belongs to none
+	sequence *sequence   // the last that its reader followed, if any
 }
 
 // follow gives the sequence that e continues or starts, or nil.
@@ -76,6 +76,8 @@ func (a *readAhead) follow(f *folder, e evidence) *sequence {
 	}
 	if v.sequence = s; s != nil {
 		s.advance(f.names, e)
+	} else if known {
+		v.sequence = before.sequence
 	}
 	f.readers.Add(e.reader, v)
 	f.recent = append(f.recent[max(len(f.recent)-maxRecent+1, 0):], v)
