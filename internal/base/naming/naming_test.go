@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -24,6 +25,11 @@ func TestSplit(t *testing.T) {
 		{"a.tar.tar", "a.tar", Tar},
 		{"a.zip", "a", Zip},
 		{"a.gz/", "a.gz", Directory},
+		{"n.txt.Z", "n.txt", Compressed},
+		{"n.z", "n.z", Plain},
+		{"a.tar.lzma", "a", CompressedTar},
+		{"a.jsonl.br", "a.jsonl", Compressed},
+		{"train.br", "train.br", Plain},
 		{".gz", ".gz", Plain},
 		{"1.", "1.", Plain},
 		{"", "", Plain},
@@ -60,7 +66,14 @@ func TestShownNames(t *testing.T) {
 func checkDistinct(t *testing.T, names []string) {
 	t.Helper()
 	folder := Sorted(slices.Compact(slices.Sorted(slices.Values(names))))
+	decodedFrom := map[string]string{}
 	for _, stored := range names {
+		if name, ok := folder.Decoded(stored); ok {
+			if other, taken := folder.Find(name); taken || !Showable(name) || cmp.Or(decodedFrom[name], stored) != stored {
+				t.Fatalf("among %q, %q is decoded as %q, which is also %q", names, stored, name, other+decodedFrom[name])
+			}
+			decodedFrom[name] = stored
+		}
 		shown := folder.Show(stored)
 		if back, ok := folder.Find(shown); !Showable(shown) || !ok || back != stored {
 			t.Fatalf("among %q, %q is shown as %q, which finds %q, %v", names, stored, shown, back, ok)
@@ -69,7 +82,7 @@ func checkDistinct(t *testing.T, names []string) {
 }
 
 func TestNamesNeverMergeOrVanish(t *testing.T) {
-	pieces := []string{"x", ".", ".gz", ".GZ", ".tar", ".zip", "~gz", "~dir", "~file", "\x00", "/", strings.Repeat("é", 126)}
+	pieces := []string{"x", ".", ".gz", ".GZ", ".tar", ".zip", ".lz", ".Z", "~lz", "~gz", "~dir", "~file", "\x00", "/", strings.Repeat("é", 126)}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		var names []string
@@ -89,6 +102,25 @@ func TestNamesNeverMergeOrVanish(t *testing.T) {
 			}
 		}
 		checkDistinct(t, names)
+	}
+}
+
+func TestLitterAndPieces(t *testing.T) {
+	for name, want := range map[string]bool{
+		".DS_Store": true, "._a.csv": true, "__MACOSX": true, "_SUCCESS": true, "_committed_123": true, "Thumbs.db": true, "d_$folder$": true,
+		"_sent_mail": false, "__init__.py": false, "..~dir": false, "a.csv": false,
+	} {
+		if Litter(name) != want {
+			t.Errorf("Litter(%q) is not %t", name, want)
+		}
+	}
+	for name, want := range map[string]string{
+		"d.tar.gz.00": "d.tar.gz", "d.zip.001": "d.zip", "d.tar.part-aa": "d.tar", "d.jsonl.zst.ab": "d.jsonl.zst", "d.tgz_part_03": "d.tgz",
+		"d.tar.gz.1": "", "d.gz.20240101": "", "d.tar.gz.md5": "", "d.tar.xz": "", "train.txt.00": "", "quiz.00": "",
+	} {
+		if whole, ok := Piece(name); ok != (want != "") || ok && whole != want {
+			t.Errorf("Piece(%q) = %q, %t", name, whole, ok)
+		}
 	}
 }
 

@@ -155,3 +155,18 @@ func FuzzTemplate(f *testing.F) {
 		}
 	})
 }
+
+func TestMatchesWholePaths(t *testing.T) {
+	for _, c := range []struct {
+		pattern, path string
+		want          bool
+	}{
+		{"a/b", "a/b", true}, {"a", "a/b", false}, {"*", ".hidden", true}, {"*", "a/b", false}, {"a/*.txt", "a/b/c.txt", false},
+		{"**/*.txt", "c.txt", true}, {"**/*.txt", "a/.b/c.txt", true}, {"a/**", "a/b/c", true}, {"a/**", "b/c", false},
+		{"{a,b/*}/[!x]?", "b/c/yz", true}, {"a/**/b/**/c", "a/b/b/x/c", true}, {"a/**/b/**/c", "a/x/c", false},
+	} {
+		if p, err := Parse(c.pattern); err != nil || p.Matches(c.path) != c.want {
+			t.Errorf("%s on %s is not %t: %v", c.pattern, c.path, c.want, err)
+		}
+	}
+}

@@ -64,7 +64,7 @@ func (t memberTable) each(ctx context.Context, visit func(folder, name string, n
 // table opens the member table, and builds it if the index has none.
 func (c *Contents) table(ctx context.Context, effort tree.Effort) (memberTable, error) {
 	return c.materialize(ctx, effort, tableStep, c.Inputs(), func(ctx context.Context, out io.Writer) error {
-		first, err := c.materialize(ctx, tree.PerFile, firstTableStep, c.Inputs(), func(context.Context, io.Writer) error { return fault.ErrWouldWait })
+		first, err := c.materialize(ctx, tree.Wait, firstTableStep, c.Inputs(), func(context.Context, io.Writer) error { return fs.ErrNotExist })
 		if err == nil && c.stillValid(ctx, first) {
 			return upgrade(ctx, first, out)
 		}

@@ -129,13 +129,13 @@ func (f *file) ordinary(t tree.Totals) bool {
 	}
 	// Compressed data shows three signs: it does not shrink again, about one byte
 	// in 256 is an LF, and the last is not. It may lack one by chance, and two if
-	// it is very repetitive, but then it is small or shrinks enormously.
+	// it is very repetitive, but then it is small or shrinks more than text does.
 	shrinks := t.Size > stored+stored/5
 	unlikeNoise := t.Size > headSize && (t.Newlines > t.Size/32 || t.Newlines < t.Size/1024)
 	if t.Lines == t.Newlines {
 		return shrinks || unlikeNoise
 	}
-	return large && shrinks && unlikeNoise && t.Size < 50*stored
+	return large && shrinks && unlikeNoise && t.Size < 10*stored
 }
 
 func (f *file) look(ctx context.Context) (tree.File, error) {

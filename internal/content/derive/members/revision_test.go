@@ -1,0 +1,66 @@
+package members
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/archive"
+	"dsfs/internal/content/format"
+	"dsfs/internal/engine"
+	. "dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/enginetest"
+	"dsfs/readers"
+)
+
+func TestIndexesOfTheFirstRevision(t *testing.T) {
+	first := Tar(t, File("a", strings.Repeat("1\n", 100_000)))
+	for name, c := range map[string]struct {
+		after    []byte
+		lines    int64
+		revision string
+	}{"sound": {nil, 100_000, "/1 "}, "appended": {Tar(t, File("b", "2\n")), 100_001, "/2 "}} {
+		rig := enginetest.New(t, func(o *engine.Options) { o.CacheSize = 0 })
+		data := slices.Concat(first, c.after)
+		contents, err := put(rig, "a.tar", data).Pin(t.Context(), tree.Wait)
+		if err != nil {
+			t.Fatal(err)
+		}
+		old := rig.Produce(engine.Producer{
+			ID: contents.ID().Then(`member-concat/1 glob "" hidden false lines`),
+			Run: func(ctx context.Context, job readers.Job) error {
+				if err := (ConcatOptions{}).run(ctx, contents.Single(), job); !errors.Is(err, archive.ErrAppended) {
+					return err
+				}
+				return nil
+			},
+		})
+		if _, err := io.Copy(io.Discard, tree.NewReader(t.Context(), old, 0, tree.End)); err != nil {
+			t.Fatal(err)
+		}
+		rig.Restart()
+		file, err := Concat(rig.Engine, put(rig, "a.tar", data), ConcatOptions{})(t.Context(), tree.Wait)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if lines, err := file.Lines(t.Context()); err != nil || lines != c.lines || !strings.Contains(file.ID().Name, c.revision) {
+			t.Errorf("%s: %d lines in %s, %v", name, lines, file.ID().Name, err)
+		}
+	}
+}
+
+func TestConcatTakesOnlyText(t *testing.T) {
+	rig := enginetest.New(t)
+	members := []Member{File("./a.txt", "1"), File("_committed_7", "{}"), File(".git/index", "\x00"), File("b.txt", "2")}
+	if got, err := read(t.Context(), Concat(rig.Engine, put(rig, "a.tar", Tar(t, members...)), ConcatOptions{}), 0, tree.End); got != "1\n2" {
+		t.Errorf("%q, %v", got, err)
+	}
+	members = append(members, File("photo", "\xff\xd8\xff\xe0"))
+	if _, err := read(t.Context(), Concat(rig.Engine, put(rig, "b.tar", Tar(t, members...)), ConcatOptions{}), 0, tree.End); !errors.Is(err, format.ErrBinary) {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,220 @@
+package format_test
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/andybalholm/brotli"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/engine"
+	. "dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/codectest"
+	"dsfs/internal/testkit/enginetest"
+)
+
+const (
+	web  = "https://example.org/"
+	page = "\n<!DOCTYPE html>\n<html><body>Please sign in</body></html>\n"
+)
+
+var (
+	text    = codectest.Text(1, 20_000)
+	lfs     = fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 12345\n", 1)
+	parquet = slices.Concat([]byte("PAR1\x15"), codectest.Noise(1, 5000), []byte("PAR1"))
+)
+
+func open(t *testing.T, rig *enginetest.Rig, url string) tree.File {
+	t.Helper()
+	file, err := format.Entry(rig.Engine, format.Object{
+		Name: url[strings.LastIndexByte(url, '/')+1:],
+		Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+			return rig.Object(ctx, effort, url, nil)
+		},
+	}, nil).Open(t.Context(), tree.Wait)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func read(t *testing.T, f tree.File) ([]byte, error) {
+	return io.ReadAll(tree.NewReader(t.Context(), f, 0, tree.End))
+}
+
+func packed[W io.WriteCloser](writer func(io.Writer) W, plain []byte) []byte {
+	var out bytes.Buffer
+	w := writer(&out)
+	_, _ = w.Write(plain)
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func TestContentDecides(t *testing.T) {
+	gzipped, latin1 := Gzip(t, text), bytes.Repeat([]byte("caf\xe9\n"), 100)
+	for name, c := range map[string]struct{ stored, want []byte }{
+		"twice.txt.gz":     {Gzip(t, gzipped), text},
+		"mixed":            {Zstd(t, Gzip(t, Zstd(t, gzipped))), text},
+		"honest.gz.gz":     {Gzip(t, gzipped), gzipped},
+		"plain.txt.gz":     {text, text},
+		"legacy.csv.zst":   {latin1, latin1},
+		"empty.gz":         {nil, nil},
+		"x.parquet.gzip":   {parquet, parquet},
+		"x.parquet.snappy": {parquet, parquet},
+		"reads.BAM":        {gzipped, gzipped},
+		"model.rds.gz":     {Gzip(t, gzipped), gzipped},
+		"n.deflate":        {packed(zlib.NewWriter, text), text},
+		"zlib.txt.gz":      {packed(zlib.NewWriter, text), text},
+		"n.txt.br":         {packed(brotli.NewWriter, text), text},
+		"gzip.txt.br":      {gzipped, text},
+		"plain.txt.br":     {text, text},
+		"real.html":        {[]byte(page), []byte(page)},
+		"real.html.gz":     {Gzip(t, page), []byte(page)},
+		"whole.txt.gz.00":  {gzipped, text},
+	} {
+		rig := enginetest.New(t)
+		rig.Objects.Set(web+name, c.stored)
+		// Each way of asking comes first once, in a process of its own.
+		size, err := open(t, rig, web+name).Size(t.Context())
+		rig.Restart()
+		got, readErr := read(t, open(t, rig, web+name))
+		if err != nil || readErr != nil || size != int64(len(c.want)) || !bytes.Equal(got, c.want) {
+			t.Errorf("%s: size %d, %v; read %d bytes, %v", name, size, err, len(got), readErr)
+		}
+	}
+}
+
+func TestWhatIsNotTheDataIsAnError(t *testing.T) {
+	gzipped := Gzip(t, text)
+	for name, c := range map[string]struct{ stored, want string }{
+		"a.jsonl":        {page, "web page"},
+		"no-suffix":      {"<html lang=en><head>", "web page"},
+		"encoded.csv":    {string(Gzip(t, page)), "web page"},
+		"a.bam":          {page, "web page"},
+		"a.parquet":      {`<?xml version="1.0"?>` + "\n<Error><Code>NoSuchKey</Code></Error>", "web page"},
+		"a.jsonl.zst":    {"404: Not Found", "error message"},
+		"t.csv":          {lfs, "Git LFS"},
+		"crlf.json.gz":   {strings.ReplaceAll(lfs, "\n", "\r\n"), "Git LFS"},
+		"a.nii.gz":       {"/annex/objects/MD5E-s1234--0123456789abcdef.nii.gz\n", "git-annex"},
+		"damaged.txt.gz": {"\x1e" + string(gzipped[1:]), "no known format"},
+		"zeros.txt.gz":   {strings.Repeat("\x00", 1000), "no known format"},
+		"cut.txt.gz":     {"\x1f\x8b", "no known format"},
+		"cut.txt.bz2":    {"BZh9", "no known format"},
+		"inner.txt.gz":   {string(Gzip(t, gzipped[:3000])), "cut short"},
+		"table.csv.gz":   {string(parquet), "Parquet"},
+		"seven.gz":       {"7z\xbc\xaf\x27\x1c\x00\x04", "7-Zip"},
+		"deep.gz":        {string(Gzip(t, Gzip(t, Gzip(t, Gzip(t, gzipped))))), "4 times over"},
+		"d.txt.gz.00":    {string(gzipped[:3000]), "`parts:`"},
+		"d.txt.gz.01":    {string(gzipped[3000:]), "`parts:`"},
+		"d.tar.part-ab":  {string(text), "`parts:`"},
+	} {
+		rig := enginetest.New(t)
+		rig.Objects.Set(web+name, []byte(c.stored))
+		_, readErr := read(t, open(t, rig, web+name))
+		_, linesErr := open(t, rig, web+name).Lines(t.Context())
+		for _, err := range []error{readErr, linesErr} {
+			if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), name) {
+				t.Errorf("%s: %v, want %s", name, err, c.want)
+			}
+		}
+	}
+}
+
+func TestAStandInIsNotRemembered(t *testing.T) {
+	rig := enginetest.New(t)
+	rig.Objects.Set(web+"a.jsonl", []byte(page))
+	if _, err := read(t, open(t, rig, web+"a.jsonl")); !errors.Is(err, fault.ErrCorrupt) {
+		t.Fatal(err)
+	}
+	rig.Objects.Set(web+"a.jsonl", text)
+	if got, err := read(t, open(t, rig, web+"a.jsonl")); err != nil || !bytes.Equal(got, text) {
+		t.Errorf("%d bytes, %v", len(got), err)
+	}
+}
+
+func TestCheckText(t *testing.T) {
+	for name, c := range map[string]struct{ content, refusal string }{
+		"stray.txt":   {"a\x00b\nc\x00\x00d\n" + string(text), ""},
+		"latin1":      {strings.Repeat("\xc7a va, na\xefve \x85\n", 50), ""},
+		"hive":        {strings.Repeat("1\x012\x013\x024\x03\n", 50), ""},
+		"orc.txt":     {"ORC is how this text starts\n", ""},
+		"empty":       {"", ""},
+		"a.parquet":   {"", "@jsonl"},
+		"a.7z":        {"", "its own tool"},
+		"table.jsonl": {string(parquet), "Parquet"},
+		"photo":       {"\xff\xd8\xff\xe0\x00\x10JFIF", "an image"},
+		"tokens.bin":  {string(codectest.Noise(2, 3000)), "binary data"},
+		"bundle":      {string(Tar(t, File("a", text))), "tar archive"},
+		"wide.csv":    {"\xff\xfea\x00\n\x00", "UTF-16"},
+	} {
+		rig := enginetest.New(t)
+		rig.Objects.Set("gs://b/"+name, []byte(c.content))
+		err := format.CheckText(t.Context(), name, open(t, rig, "gs://b/"+name))
+		if errors.Is(err, format.ErrBinary) != (c.refusal != "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func uncached(o *engine.Options) { o.CacheSize = 0 }
+
+func TestIndexedFilesNeedNoFetch(t *testing.T) {
+	large := codectest.Text(2, 1200_000)
+	for name, stored := range map[string][]byte{
+		"a.jsonl.gz": Gzip(t, text), "small.csv": text, "large.txt": large, "unnamed": Zstd(t, large),
+		"no-lf.txt.gz": Gzip(t, "a\nb"), "twice.txt.gz": Gzip(t, Gzip(t, large)),
+	} {
+		rig := enginetest.New(t, uncached)
+		rig.Objects.Set(web+name, stored)
+		shown := strings.TrimSuffix(name, ".gz")
+		want, err := open(t, rig, web+name).Lines(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if name == "twice.txt.gz" { // its outer layer is small, and such a file is measured again
+			continue
+		}
+		_ = format.CheckText(t.Context(), shown, open(t, rig, web+name))
+		rig.Restart()
+		_, _ = rig.Object(t.Context(), tree.PerFile, web+name, nil)
+		before, file := rig.Objects.Fetched(), open(t, rig, web+name)
+		totals, err := file.Stat(t.Context(), tree.MetadataOnly)
+		if err := errors.Join(err, format.CheckText(t.Context(), shown, file)); err != nil || totals.Lines != want || rig.Objects.Fetched() > before {
+			t.Errorf("%s: %+v after fetching %d bytes, %v", name, totals, rig.Objects.Fetched()-before, err)
+		}
+	}
+}
+
+// The first release indexed what the engine alone makes of an object.
+func TestIndexesOfTheOuterLayer(t *testing.T) {
+	rig := enginetest.New(t, uncached)
+	index := func(name string, stored []byte) tree.ID {
+		outer := rig.File(web+name, stored)
+		if _, err := outer.Lines(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		return outer.ID()
+	}
+	once, twice := index("once.gz", Gzip(t, text)), index("twice.gz", Gzip(t, Gzip(t, text)))
+	index("t.csv", []byte(lfs))
+	rig.Restart()
+	if id := open(t, rig, web+"once.gz").ID(); id != once {
+		t.Errorf("an ordinary file's ID is %v, not %v", id, once)
+	}
+	file := open(t, rig, web+"twice.gz")
+	if size, err := file.Size(t.Context()); err != nil || size != int64(len(text)) || file.ID() == twice {
+		t.Errorf("compressed twice: %d bytes with the ID %v, %v", size, file.ID(), err)
+	}
+	if totals, err := open(t, rig, web+"t.csv").Stat(t.Context(), tree.PerFile); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("a pointer has the totals %+v, %v", totals, err)
+	}
+}
