@@ -68,8 +68,6 @@ type Contents struct {
 	raw    tree.Bytes
 	data   tree.Bytes // the zip, or the decoded tar
 	zip    bool
-	// single makes a walk fail with ErrAppended where it would read on after an end marker.
-	single bool
 }
 
 // Pin gives the archive's current version, and reads none of it.
@@ -87,14 +85,6 @@ func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error
 		c.data = format.OpenLazily(a.engine, a.object, raw)
 	}
 	return c, nil
-}
-
-// Single gives the same contents, whose walks fail with ErrAppended if there
-// are members after the first end marker.
-func (c *Contents) Single() *Contents {
-	single := *c
-	single.single = true
-	return &single
 }
 
 // ID identifies the archive's bytes and how they are read.

@@ -125,17 +125,25 @@ func (c *Contents) stillValid(ctx context.Context, first memberTable) bool {
 	if size := totals.Size; err == nil && !last.sparse && (size == end || size > 100*record && size == (end+record-1)/record*record) {
 		return true
 	}
-	in := tree.ReaderAt(ctx, c.data, tree.Plan{})
-	for at := last.at; ; {
+	appended, err := c.Appended(ctx, last.at)
+	return err == nil && !appended
+}
+
+// Appended reports whether members follow the first end marker after a position.
+func (c *Contents) Appended(ctx context.Context, at int64) (bool, error) {
+	for in := tree.ReaderAt(ctx, c.data, tree.Plan{}); !c.zip; {
 		m, err := tar.Read(in, at)
 		if err == io.EOF {
-			_, err = tar.Appended(in, at)
-			return err == io.EOF
+			if _, err = tar.Appended(in, at); err == io.EOF {
+				break
+			}
+			return true, err
 		} else if err != nil {
-			return false
+			return false, err
 		}
 		at = m.Next
 	}
+	return false, nil
 }
 
 // upgrade copies a table of the first revision, which did not look for pointer files.

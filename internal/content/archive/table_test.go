@@ -9,25 +9,25 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
-	. "dsfs/internal/testkit/archivetest"
+	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
 	"dsfs/internal/testkit/enginetest"
 )
 
 func TestTablesOfTheFirstRevision(t *testing.T) {
 	const url = "gs://b/a.tgz"
-	first := Tar(t, File("a", codectest.Noise(1, 1200_000)))
+	first := archivetest.Tar(t, archivetest.File("a", codectest.Noise(1, 1200_000)))
 	for name, c := range map[string]struct {
 		after []byte
 		want  int
-	}{"sound": {nil, 1}, "appended": {Tar(t, File("b", "2")), 2}} {
+	}{"sound": {nil, 1}, "appended": {archivetest.Tar(t, archivetest.File("b", "2")), 2}} {
 		rig := enginetest.New(t, func(o *engine.Options) { o.CacheSize = 0 })
 		open := func(url string) *Archive {
 			return Open(rig.Engine, "a.tgz", func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 				return rig.Object(ctx, effort, url, nil)
 			})
 		}
-		rig.Objects.Set(url, Gzip(t, slices.Concat(first, c.after)))
+		rig.Objects.Set(url, archivetest.Gzip(t, slices.Concat(first, c.after)))
 		rig.Objects.Set(url+".first", first)
 		whole, err := open(url).Pin(t.Context(), tree.Wait)
 		part, partErr := open(url+".first").Pin(t.Context(), tree.Wait)

@@ -27,9 +27,6 @@ const (
 	headerReach = 4 << 10
 )
 
-// ErrAppended ends a walk of Contents.Single.
-var ErrAppended = errors.New("more members follow the end marker")
-
 // Member is a regular file in an archive.
 type Member struct {
 	// Path is its name, exactly as the archive has it.
@@ -152,9 +149,7 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 		in := c.reader(ctx, plan)
 		m, err := tar.Read(in, at)
 		if err == io.EOF { // a wrapped EOF is a failure, not the end
-			if at, err = tar.Appended(in, at); err == nil && c.single {
-				return ErrAppended
-			} else if err == nil {
+			if at, err = tar.Appended(in, at); err == nil {
 				continue
 			}
 		}

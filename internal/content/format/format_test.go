@@ -171,7 +171,7 @@ func TestIndexedFilesNeedNoFetch(t *testing.T) {
 	large := codectest.Text(2, 1200_000)
 	for name, stored := range map[string][]byte{
 		"a.jsonl.gz": Gzip(t, text), "small.csv": text, "large.txt": large, "unnamed": Zstd(t, large),
-		"no-lf.txt.gz": Gzip(t, "a\nb"), "twice.txt.gz": Gzip(t, Gzip(t, large)),
+		"no-lf.txt.gz": Gzip(t, "a\nb"), "twice.txt.gz": Gzip(t, Gzip(t, slices.Repeat(large, 4))),
 	} {
 		rig := enginetest.New(t, uncached)
 		rig.Objects.Set(web+name, stored)
@@ -179,9 +179,6 @@ func TestIndexedFilesNeedNoFetch(t *testing.T) {
 		want, err := open(t, rig, web+name).Lines(t.Context())
 		if err != nil {
 			t.Fatal(err)
-		}
-		if name == "twice.txt.gz" { // its outer layer is small, and such a file is measured again
-			continue
 		}
 		_ = format.CheckText(t.Context(), shown, open(t, rig, web+name))
 		rig.Restart()

@@ -120,7 +120,7 @@ func unrooted(path string) string {
 func produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents, name, options string,
 	run func(context.Context, *archive.Contents, readers.Job) error,
 ) (tree.File, error) {
-	return Produce(ctx, effort, w, c, func(c *archive.Contents, revision int) engine.Producer {
+	return Produce(ctx, effort, w, c, func(revision int) engine.Producer {
 		return engine.Producer{
 			ID: c.ID().Then(fmt.Sprintf("member-%s/%d %s", name, revision, options)), Info: c.Info(name), Inputs: c.Inputs(), Extent: c.Extent(),
 			Run: func(ctx context.Context, job readers.Job) error { return run(ctx, c, job) },

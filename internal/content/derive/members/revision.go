@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
@@ -13,37 +14,18 @@ import (
 	"dsfs/readers"
 )
 
-// Produce gives the file that describe derives from an archive, with the
-// revision in its ID.
+// Produce gives the file that describe derives from an archive, with a revision
+// in its ID. The In of its checkpoints must be members' positions.
 //
-// Revision 1 stopped at a tar's first end marker. An index of it stays in use
-// if replaying its last bytes shows that it reaches the archive's true end. The
-// verdict is stored as the size of a tiny file.
-func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents,
-	describe func(c *archive.Contents, revision int) engine.Producer,
-) (tree.File, error) {
-	const valid = "yes"
-	current := w.Produce(describe(c, 2))
+// Revision 1 stopped at a tar's first end marker. An index of it stays in use if
+// it reaches the archive's true end. That is checked once, and the verdict is
+// stored as the size of a tiny file.
+func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents, describe func(revision int) engine.Producer) (tree.File, error) {
+	current := w.Produce(describe(2))
 	if totals, err := current.Stat(ctx, min(effort, tree.MetadataOnly)); err != nil || totals.Size != tree.Unknown {
 		return current, err
 	}
-	old := describe(c.Single(), 1)
-	verdict := w.Produce(engine.Producer{
-		ID: old.ID.Then("reaches the end/1"), Info: old.Info, Inputs: c.Inputs(),
-		Run: func(ctx context.Context, job readers.Job) error {
-			answer := valid
-			if err := readEnd(ctx, w.Produce(old)); fault.Fatal(err) || errors.Is(err, archive.ErrAppended) || errors.Is(err, format.ErrBinary) {
-				answer = "no"
-			} else if err != nil {
-				return err
-			}
-			_, err := io.WriteString(job.Out, answer)
-			return err
-		},
-	})
-	published := old
-	published.Inputs = append(published.Inputs, verdict)
-	first := w.Produce(published)
+	first, verdict := firstRevision(w, c, describe(1))
 	switch totals, err := first.Stat(ctx, effort); {
 	case err == nil && totals.Size == tree.Unknown && effort == tree.Instant:
 		return nil, fault.ErrWouldWait
@@ -59,10 +41,43 @@ func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *arc
 	return current, nil
 }
 
-func readEnd(ctx context.Context, f tree.File) error {
-	size, err := f.Size(ctx)
-	if err == nil {
-		_, err = f.ReadAt(ctx, make([]byte, 1), max(size-1, 0), tree.Plan{})
+const valid, outdated = "valid", "outdated"
+
+// firstRevision gives the file that p describes, and the verdict on its index.
+// Replaying the last byte checks the last span, and shows where in the archive
+// the search for more members can start.
+func firstRevision(w engine.Workspace, c *archive.Contents, p engine.Producer) (first, verdict tree.File) {
+	var resumedAt atomic.Int64
+	run := p.Run
+	p.Run = func(ctx context.Context, job readers.Job) error {
+		resumedAt.Store(job.From.In)
+		return run(ctx, job)
 	}
-	return err
+	check := func(ctx context.Context) (appended bool, err error) {
+		file := w.Produce(p)
+		size, err := file.Size(ctx)
+		if err == nil {
+			_, err = file.ReadAt(ctx, make([]byte, 1), max(size-1, 0), tree.Plan{})
+		}
+		if err != nil {
+			return false, err
+		}
+		return c.Appended(ctx, resumedAt.Load())
+	}
+	verdict = w.Produce(engine.Producer{
+		ID: p.ID.Then("verdict/1"), Info: p.Info, Inputs: c.Inputs(),
+		Run: func(ctx context.Context, job readers.Job) error {
+			answer := valid
+			if appended, err := check(ctx); appended || fault.Fatal(err) || errors.Is(err, format.ErrBinary) {
+				answer = outdated
+			} else if err != nil {
+				return err
+			}
+			_, err := io.WriteString(job.Out, answer)
+			return err
+		},
+	})
+	withVerdict := p
+	withVerdict.Inputs = append(withVerdict.Inputs, verdict) // so that it is published too
+	return w.Produce(withVerdict), verdict
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/archive"
 	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	. "dsfs/internal/testkit/archivetest"
@@ -18,7 +17,8 @@ import (
 )
 
 func TestIndexesOfTheFirstRevision(t *testing.T) {
-	first := Tar(t, File("a", strings.Repeat("1\n", 100_000)))
+	text := strings.Repeat("1\n", 100_000)
+	first := Tar(t, File("a", text))
 	for name, c := range map[string]struct {
 		after    []byte
 		lines    int64
@@ -32,11 +32,9 @@ func TestIndexesOfTheFirstRevision(t *testing.T) {
 		}
 		old := rig.Produce(engine.Producer{
 			ID: contents.ID().Then(`member-concat/1 glob "" hidden false lines`),
-			Run: func(ctx context.Context, job readers.Job) error {
-				if err := (ConcatOptions{}).run(ctx, contents.Single(), job); !errors.Is(err, archive.ErrAppended) {
-					return err
-				}
-				return nil
+			Run: func(_ context.Context, job readers.Job) error {
+				_, err := io.WriteString(job.Out, text)
+				return err
 			},
 		})
 		if _, err := io.Copy(io.Discard, tree.NewReader(t.Context(), old, 0, tree.End)); err != nil {

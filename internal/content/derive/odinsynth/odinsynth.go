@@ -56,7 +56,7 @@ func Join(e engine.Workspace, a *archive.Archive, specs tree.Opener, log *slog.L
 		if err != nil {
 			return nil, err
 		}
-		return members.Produce(ctx, effort, e, c, func(c *archive.Contents, revision int) engine.Producer {
+		return members.Produce(ctx, effort, e, c, func(revision int) engine.Producer {
 			return engine.Producer{
 				ID: c.ID().Then(fmt.Sprint("odinsynth/", revision), lines.ID()), Info: c.Info("odinsynth"), Extent: c.Extent(),
 				Inputs: append(c.Inputs(), lines),
