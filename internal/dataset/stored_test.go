@@ -1,0 +1,92 @@
+package dataset
+
+import (
+	"bytes"
+	"compress/zlib"
+	"io"
+	"strings"
+	"testing"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/testkit/archivetest"
+)
+
+func TestAsAndParts(t *testing.T) {
+	w := newWorld(t)
+	packed := string(archivetest.Gzip(t, tarOf("f", "member")))
+	w.put("https://h/content", packed)
+	w.put("gs://b/d.tgz.8", packed[:20])
+	w.put("gs://b/d.tgz.9", "")
+	w.put("gs://b/d.tgz.10", packed[20:])
+	w.fill("gs://b/d.tgz.md5 sum  t.aa one  t.ab two  gap.00 a  gap.02 c")
+	for files, want := range map[string]string{
+		"d: {url: 'https://h/content', as: d.tar.gz}":          "d/f=member",
+		"d: {concat_members: 'https://h/content', as: d.tgz}":  "d=member",
+		"d: {parts: 'gs://b/d.tgz.*'}":                         "d/f=member",
+		"d: {concat_members: {parts: 'gs://b/d.tgz.{8..10}'}}": "d=member",
+		"t: {parts: 't.*'};u: {parts: [t.ab, t.aa]}":           "t=onetwo u=twoone",
+	} {
+		w.manifest("data.yaml", strings.Split(files, ";")...)
+		w.expect("data.yaml", want)
+	}
+	for files, want := range map[string]string{
+		"d: {parts: 'gap.*'}":               "a piece is missing",
+		"d: {parts: 'gs://b/d.tgz.{8..9}'}": "cut short",
+		"d: {parts: 'none.*'}":              "nothing here matches",
+	} {
+		w.manifest("data.yaml", files)
+		w.refuse("data.yaml", want)
+	}
+}
+
+func TestConcatSkipsLitter(t *testing.T) {
+	w := newWorld(t)
+	w.fill("d/_SUCCESS done  d/.a.crc crc  d/a A  d/_temporary/b B  d/_sent S")
+	w.manifest("data.yaml", "all: {concat: d/}", "glob: {concat: 'd/*'}", "named: {concat: 'd/{a,_SUCCESS}'}")
+	w.expect("data.yaml", "all=S|A glob=S|A named=A|done")
+}
+
+func TestRareSuffixHasTwoNames(t *testing.T) {
+	w := newWorld(t)
+	var packed bytes.Buffer
+	out := zlib.NewWriter(&packed)
+	_, _ = io.WriteString(out, "text")
+	out.Close()
+	w.put("d/n.deflate", packed.String())
+	w.manifest("data.yaml", "n: d/n.deflate", "n.deflate: {url: d/n.deflate, unlisted: true}")
+	for _, source := range []string{"d", "d/n.deflate", "data.yaml"} {
+		w.expect(source, "n=text")
+		entry, err := w.lookup(w.build(source), "n.deflate")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := w.content(entry); got != packed.String() {
+			t.Errorf("%s: the stored name gives %q, %v", source, got, err)
+		}
+	}
+}
+
+func TestRaw(t *testing.T) {
+	w := newWorld(t)
+	w.fill("d/x.zst 1  d/x- 2  d/s/a.tar 3  gs://b/0/x.xz 4  gs://b/1/x.xz 5  gs://b/y0.xz 6  list gs://b/0/x.xz")
+	w.manifest("data.yaml",
+		"one: d/x.zst", "folder: d/s/", "archive: d/s/a.tar", "derived: {concat: d/x-}", "listed: {list: list}",
+		"same/p{n=0..1}: 'gs://b/{n}/x.xz'", "t/p{n=0..0}: 'gs://b/y{n}.xz'",
+		"two/a: gs://b/0/x.xz", "two/b: gs://b/1/x.xz")
+	for sources, want := range map[string]string{
+		"d":                      "s/a.tar=3 x-=2 x.zst=1",
+		"d/x.zst n=d/s gs://b/0": "n/a.tar=3 x.xz=4 x.zst=1",
+		"data.yaml":              "a.tar=3 folder/a.tar=3 listed/x.xz=4 same/p0~x.xz=4 same/p1~x.xz=5 t/y0.xz=6 two/a~x.xz=4 two/b~x.xz=5 x.zst=1",
+	} {
+		var files []string
+		raw := w.build(strings.Fields(sources)...).(tree.RawDir).Raw()
+		err := w.walk(raw.(tree.RawDir).Raw(), "", func(path string, entry tree.Entry) error {
+			content, err := w.content(entry)
+			files = append(files, path+"="+content)
+			return err
+		})
+		if got := strings.Join(files, " "); got != want || err != nil {
+			t.Errorf("%s shows %q, %v; want %q", sources, got, err, want)
+		}
+	}
+}
