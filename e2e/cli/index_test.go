@@ -3,10 +3,15 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"dsfs/internal/testkit/dsfstest"
 	"dsfs/internal/testkit/webtest"
@@ -82,7 +87,12 @@ func TestIndexResumes(t *testing.T) {
 			for range 3 {
 				env.Eventually("the index to grow", func() bool {
 					before := saved
-					saved = usage(t, env).IndexBytes
+					partial, _ := filepath.Glob(env.CacheDir + "/dsfs-indexes/*/*.partial")
+					for _, path := range partial {
+						if info, err := os.Stat(path); err == nil {
+							saved = info.Size()
+						}
+					}
 					return saved > before
 				})
 			}
@@ -152,6 +162,44 @@ func usage(t *testing.T, env *dsfstest.Env) (u cacheUsage) {
 		t.Fatal(err)
 	}
 	return u
+}
+
+func TestMountsShareFetchesEvenIfOneIsStopped(t *testing.T) {
+	env, origin := dsfstest.New(t), webtest.New(t)
+	plain := noise(1, 100_000)
+	origin.Set("shared.txt", []byte(plain))
+	origin.Set("stopped.txt", []byte(plain))
+	origin.SetFaults(webtest.Faults{Latency: 20 * time.Millisecond})
+	source, script := origin.URL+"/{shared,stopped}.txt", ""
+	var mounts []*dsfstest.Mount
+	for i := range 3 {
+		mounts = append(mounts, env.Mount("--scan-ahead=false", source))
+		script += fmt.Sprintf("wc -l < %s & ", mounts[i].Path("shared.txt"))
+	}
+	equal(t, env.Shell(script+"wait"), "100000\n100000\n100000\n")
+	if fetched := origin.Bytes(); fetched >= 2*int64(len(plain)) {
+		t.Errorf("three mounts fetched %d bytes of %d", fetched, len(plain))
+	}
+
+	peer, asked := env.Command("dsfs", "count", source, "stopped.txt"), make(chan struct{})
+	var first sync.Once
+	origin.SetHook(func(_ http.ResponseWriter, r *http.Request) (answered bool) {
+		if r.Method == http.MethodGet && !strings.HasPrefix(r.Header.Get("Range"), "bytes=0-") {
+			first.Do(func() { close(asked); answered = true })
+		}
+		if answered {
+			<-r.Context().Done()
+		}
+		return answered
+	})
+	if err := peer.Start(); err != nil {
+		t.Fatal(err)
+	}
+	<-asked
+	_ = peer.Process.Signal(syscall.SIGSTOP)
+	equal(t, string(mounts[0].Read("stopped.txt")), plain)
+	_ = peer.Process.Kill()
+	_ = peer.Wait()
 }
 
 func TestCacheDeletesOnlyItsOwnFiles(t *testing.T) {

@@ -54,7 +54,7 @@ type Fetcher struct {
 	pins    *lru.Cache[string, pin]
 	gone    *lru.Cache[version, struct{}] // so that an old listing is not believed
 
-	reserved, fetched, requests, hits, misses atomic.Int64
+	reserved, fetched, requests, hits, misses, inFlight atomic.Int64
 
 	mu       sync.Mutex
 	volatile map[cache.Name]struct{} // deleted from the disk at Close

@@ -14,7 +14,8 @@ import (
 )
 
 // flight brings a run of blocks into memory, from the disk cache or the store.
-// It belongs to no reader, and is short enough to be left to finish.
+// It belongs to no reader, and is short enough to be left to finish, unless
+// flights pile up.
 type flight struct {
 	next, end int64 // next changes under the object's lock
 	waiters   cache.Waiters
@@ -33,7 +34,7 @@ func (o *Object) isStale(f *flight) bool { return f.key(0) != o.key(0) }
 
 func (o *Object) flightFor(n int64) *flight {
 	for _, f := range o.flights {
-		if f.next <= n && n < f.end && !o.isStale(f) {
+		if f.next <= n && n < f.end && f.ctx.Err() == nil {
 			return f
 		}
 	}
@@ -58,12 +59,13 @@ func (o *Object) launch(first, end int64, prelude func(*flight) error) (*flight,
 	})
 	if err == nil {
 		o.flights = append(o.flights, f)
+		o.fetcher.inFlight.Add(1)
 	}
 	return f, err
 }
 
 func (o *Object) land(f *flight, err error) {
-	f.cancel()
+	defer f.cancel()
 	f.disk.Close()
 	if errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
 		o.fetcher.unpin(o.version)
@@ -71,9 +73,10 @@ func (o *Object) land(f *flight, err error) {
 	defer o.whole.moved()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.isStale(f) {
+	if f.ctx.Err() != nil {
 		err = nil // its waiters start another
 	}
+	o.fetcher.inFlight.Add(-1)
 	o.flights = slices.DeleteFunc(o.flights, func(other *flight) bool { return other == f })
 	f.waiters.Dismiss(err)
 }

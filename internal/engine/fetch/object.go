@@ -20,7 +20,9 @@ const (
 	maxRequest = 4 << 20
 	maxAhead   = 16 * maxRequest
 
-	// maxFlights stops readahead from piling up on an object that does not answer.
+	// Flights pile up on a store that does not answer. An object with maxFlights
+	// gets no more readahead. Once all objects together have that many, a reader
+	// who gives up ends those of its object that nobody waits for.
 	maxFlights = 128
 )
 
@@ -145,7 +147,7 @@ func (o *Object) prepare(from, to, window int64) {
 
 // await waits for block n, which is handed over directly, so that no amount
 // of eviction can keep it from arriving. Neither a block nor an error means
-// that Forget came in between.
+// that the flight was cancelled.
 func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	o.mu.Lock()
 	if b := o.fetcher.Memory.Get(o.key(n)); b != nil {
@@ -162,5 +164,19 @@ func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	}
 	w := f.waiters.Add(n)
 	o.mu.Unlock()
-	return f.waiters.Wait(ctx, w, &o.mu)
+	b, err := f.waiters.Wait(ctx, w, &o.mu)
+	if ctx.Err() != nil && o.fetcher.inFlight.Load() >= maxFlights {
+		o.cancelUnawaited()
+	}
+	return b, err
+}
+
+func (o *Object) cancelUnawaited() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, f := range o.flights {
+		if len(f.waiters) == 0 {
+			f.cancel()
+		}
+	}
 }

@@ -140,6 +140,38 @@ func TestAbandonedPinEndsItsRequest(t *testing.T) {
 	})
 }
 
+func TestReadsOfADeadObjectDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const dead = url + "-dead"
+		content := noise(1 << 20)
+		objects := distant(content)
+		objects.Set(dead, make([]byte, 64<<20))
+		var waiting atomic.Int64
+		objects.OnOpen(func(ctx context.Context, url string, _ int64) error {
+			if url == dead {
+				waiting.Add(1)
+				<-ctx.Done()
+				waiting.Add(-1)
+			}
+			return ctx.Err()
+		})
+		fetcher := process(t, objects, t.TempDir(), 0)
+		object, err := fetcher.Pin(t.Context(), dead)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for block := int64(500); block > 0; block-- {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			_, _ = object.ReadAt(ctx, make([]byte, 1), block*cache.BlockSize, tree.Plan{})
+			cancel()
+		}
+		readAll(t, fetcher, content)
+		if used, _ := fetcher.Memory.Usage(); waiting.Load() > 130 || used > 2<<20 {
+			t.Errorf("%d requests are waiting, and %d bytes are in use", waiting.Load(), used)
+		}
+	})
+}
+
 // garbling gives wrong bytes, slowly, until it is mended.
 type garbling struct {
 	store.Store

@@ -173,11 +173,11 @@ func (c *Chain) MayHave(ctx context.Context, id tree.ID) bool {
 // of the file's folder.
 func (c *Chain) Totals(ctx context.Context, effort tree.Effort, f File) (index.Totals, bool) {
 	for _, p := range c.places(f) {
-		if ix, err := p.open(ctx, tree.Instant, f); err == nil && !c.refused(p.where(f.ID), ix) {
-			return ix.Totals()
-		}
 		if totals, _, ok := p.row(ctx, effort, f); ok {
 			return totals, true
+		}
+		if ix, err := p.open(ctx, tree.Instant, f); err == nil && !c.refused(p.where(f.ID), ix) {
+			return ix.Totals()
 		}
 	}
 	return index.Totals{}, false

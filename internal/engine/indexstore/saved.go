@@ -125,11 +125,16 @@ func (c *Chain) Keep(_ context.Context, f File, totals index.Totals, saved *Save
 	if c.local == nil || f.ID.Volatile {
 		return nil
 	}
-	err := c.local.keep(f.ID)
+	var err error
 	switch {
-	case saved == nil || saved.rowOnly:
+	case saved == nil:
+		_ = c.local.keep(f.ID) // there may be no index
+		fallthrough
+	case saved.rowOnly:
 		err = c.local.keptRows.Put(f.row(totals))
-	case saved.place != c.local:
+	case saved.place == c.local:
+		err = c.local.keep(f.ID)
+	default:
 		err = saved.err
 	}
 	if err != nil && (len(c.stores) == 0 || f.Private) {
