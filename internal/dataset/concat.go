@@ -44,7 +44,7 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		var parts []tree.Entry
 		var err error
 		if hasFolder {
-			parts, err = s.parts.get(ctx, effort, fmt.Sprintf("%p %q", source.Parts, variables), gather)
+			parts, err = s.parts.Get(ctx, effort, fmt.Sprintf("%p %q", source.Parts, variables), gather)
 		} else {
 			parts, err = gather(ctx)
 		}

@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/memo"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
@@ -48,9 +49,9 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		tables:        newMemo(e.Memory()/16, (*nameTable).weight),
-		parts:         newMemo(e.Memory()/32, partsWeight),
-		pieces:        newMemo(e.Memory()/64, piecesWeight),
+		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
+		parts:         memo.New(e.Memory()/32, partsWeight),
+		pieces:        memo.New(e.Memory()/64, piecesWeight),
 		builtins:      map[string]func() (*union, error){},
 	}}
 	for _, name := range catalog.Names() {
@@ -67,9 +68,9 @@ type site struct {
 	allowCommands bool
 	mountPoint    mountPoint
 	log           *slog.Logger
-	tables        *memo[*nameTable]
-	parts         *memo[[]tree.Entry]
-	pieces        *memo[[]piece]
+	tables        *memo.Memo[*nameTable]
+	parts         *memo.Memo[[]tree.Entry]
+	pieces        *memo.Memo[[]piece]
 	builtins      map[string]func() (*union, error)
 }
 

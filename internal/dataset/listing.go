@@ -101,7 +101,7 @@ func (s *scope) storedDir(of contents) storedDir { return s.newStoredDir(of, fal
 func (s *scope) newStoredDir(of contents, raw bool) storedDir {
 	return storedDir{scope: s, contents: of, tableDir: tableDir{
 		names: func(ctx context.Context) (*nameTable, error) {
-			shown, err := s.tables.get(ctx, tree.Wait, fmt.Sprint(raw, of.id()), func(ctx context.Context) (*nameTable, error) { return s.shownNames(ctx, of, raw) })
+			shown, err := s.tables.Get(ctx, tree.Wait, fmt.Sprint(raw, of.id()), func(ctx context.Context) (*nameTable, error) { return s.shownNames(ctx, of, raw) })
 			return shown, s.hinted(ctx, err)
 		},
 		hides: func(value []byte) bool { return value[0] == undecodedName },

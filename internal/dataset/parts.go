@@ -49,7 +49,7 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 	}
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		pieces, err := s.pieces.get(ctx, effort, key, find)
+		pieces, err := s.pieces.Get(ctx, effort, key, find)
 		if err != nil {
 			return nil, s.hinted(ctx, err)
 		}

@@ -36,7 +36,7 @@ func (d templateDir) table(ctx context.Context) (*nameTable, error) {
 	if d.raw && d.last() {
 		key, name = fmt.Sprintf("stored %s %q", key, d.outer), d.storedNames()
 	}
-	return d.scope.tables.get(ctx, tree.Wait, key, func(ctx context.Context) (*nameTable, error) {
+	return d.scope.tables.Get(ctx, tree.Wait, key, func(ctx context.Context) (*nameTable, error) {
 		return d.scope.newNameTable(ctx, func(add adder) error {
 			for i := range level.Len() {
 				name, err := name(i)

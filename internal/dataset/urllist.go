@@ -67,7 +67,7 @@ func pathOf(url string) string {
 
 // byPath gives all the list's URLs, sorted by their paths.
 func (l urlList) byPath(ctx context.Context) (*nameTable, error) {
-	return l.tables.get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*nameTable, error) {
+	return l.tables.Get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*nameTable, error) {
 		var common string
 		begun := false
 		urls, err := l.newNameTable(ctx, func(add adder) error {

@@ -2,8 +2,11 @@ package stream
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+
+	"dsfs/internal/base/fault"
 )
 
 const (
@@ -24,6 +27,9 @@ func (d *decoder) compress() error {
 	widest, clears := int(header[2]&31), header[2]&0x80 != 0
 	if string(header[:2]) != compressMagic || widest < firstWidth || widest > lastWidth {
 		return errors.New("invalid header")
+	}
+	if widest == firstWidth {
+		return d.fail(fmt.Errorf("%w: `compress -b 9`, whose versions disagree on the format", fault.ErrUnsupported))
 	}
 	t := &lzwTable{next: clearCode, limit: 1 << widest, previous: -1}
 	if clears {

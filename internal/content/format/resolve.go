@@ -85,12 +85,12 @@ func (f *file) resolveToRead(ctx context.Context, off int64) (tree.File, error) 
 // resolve gives the content, or fault.ErrWouldWait.
 func (f *file) resolve(ctx context.Context, effort tree.Effort) (tree.File, error) {
 	content, totals, err := f.recall(ctx, min(effort, tree.PerFile))
-	// The engine knows a size without a line count only once it has seen the first bytes.
-	cheap := f.stored() <= smallFile || totals.Size != tree.Unknown && totals.Lines == tree.Unknown
 	switch {
 	case content != nil || err != nil:
 		return content, err
-	case effort == tree.Wait, effort != tree.Instant && cheap, effort == tree.PerFile && totals.Size != tree.Unknown:
+	// A size is known either from the first bytes, which are then at hand, or from
+	// an index, and then one look leaves a note.
+	case effort == tree.Wait, effort != tree.Instant && (f.stored() <= smallFile || totals.Size != tree.Unknown):
 		return f.look(ctx)
 	}
 	return nil, fault.ErrWouldWait
@@ -127,15 +127,11 @@ func (f *file) ordinary(t tree.Totals) bool {
 	case !large && f.claim == naming.Plain:
 		return false // a server may have compressed its own page
 	}
-	// Compressed data shows three signs: it does not shrink again, about one byte
-	// in 256 is an LF, and the last is not. It may lack one by chance, and two if
-	// it is very repetitive, but then it is small or shrinks more than text does.
+	// Compressed data seldom ends with an LF. To be mistaken for text, it must
+	// also shrink again, or be far from having one LF in 256 bytes.
 	shrinks := t.Size > stored+stored/5
 	unlikeNoise := t.Size > headSize && (t.Newlines > t.Size/32 || t.Newlines < t.Size/1024)
-	if t.Lines == t.Newlines {
-		return shrinks || unlikeNoise
-	}
-	return large && shrinks && unlikeNoise && t.Size < 10*stored
+	return t.Lines == t.Newlines && (shrinks || unlikeNoise)
 }
 
 func (f *file) look(ctx context.Context) (tree.File, error) {

@@ -1,8 +1,8 @@
-package dataset
+// Package memo keeps values that are costly to make.
+package memo
 
 import (
 	"context"
-	"iter"
 	"math"
 	"sync"
 
@@ -13,9 +13,9 @@ import (
 	"dsfs/internal/base/tree"
 )
 
-// memo keeps values that are costly to make, within a number of bytes. Callers
+// Memo keeps values within a number of bytes. Callers
 // that want the same value share the making of it, and a failure is not kept.
-type memo[T any] struct {
+type Memo[T any] struct {
 	weigh  func(T) int64
 	making singleflight.Group
 
@@ -27,19 +27,23 @@ type memo[T any] struct {
 // itemCost is the memory that a memo spends on an item besides its key and value.
 const itemCost = 256
 
-func newMemo[T any](bytes int64, weigh func(T) int64) *memo[T] {
-	s := &memo[T]{weigh: weigh, room: bytes}
+// New returns a Memo that always keeps its newest value. weigh may be nil.
+func New[T any](bytes int64, weigh func(T) int64) *Memo[T] {
+	s := &Memo[T]{weigh: weigh, room: bytes}
 	s.values, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
 	return s
 }
 
-func (s *memo[T]) cost(key string, value T) int64 {
+func (s *Memo[T]) cost(key string, value T) int64 {
+	if s.weigh == nil {
+		return itemCost + int64(len(key))
+	}
 	return itemCost + int64(len(key)) + s.weigh(value)
 }
 
-// get gives the value for key. build outlives a caller that gives up, since
+// Get gives the value for key. build outlives a caller that gives up, since
 // others may be waiting, and an interrupted one usually asks again.
-func (s *memo[T]) get(ctx context.Context, effort tree.Effort, key string, build func(context.Context) (T, error)) (T, error) {
+func (s *Memo[T]) Get(ctx context.Context, effort tree.Effort, key string, build func(context.Context) (T, error)) (T, error) {
 	var none T
 	if value, ok := s.find(key); ok {
 		return value, nil
@@ -68,53 +72,19 @@ func (s *memo[T]) get(ctx context.Context, effort tree.Effort, key string, build
 	}
 }
 
-func (s *memo[T]) find(key string) (T, bool) {
+func (s *Memo[T]) find(key string) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.values.Get(key)
 }
 
 // put keeps the newest value even if it alone is too heavy.
-func (s *memo[T]) put(key string, value T) {
+func (s *Memo[T]) put(key string, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.room -= s.cost(key, value)
 	s.values.Add(key, value)
 	for s.room < 0 && s.values.Len() > 1 {
 		s.values.RemoveOldest()
-	}
-}
-
-// lazyDir is a folder that is made on first use, and then kept for good.
-type lazyDir struct {
-	memo  *memo[tree.Dir]
-	build func(context.Context) (tree.Dir, error)
-}
-
-func newLazyDir(build func(context.Context) (tree.Dir, error)) *lazyDir {
-	return &lazyDir{newMemo(0, func(tree.Dir) int64 { return 0 }), build}
-}
-
-func (l *lazyDir) dir(ctx context.Context) (tree.Dir, error) {
-	return l.memo.get(ctx, tree.Wait, "", l.build)
-}
-
-// Lookup implements tree.Dir.
-func (l *lazyDir) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	dir, err := l.dir(ctx)
-	if err != nil {
-		return tree.Entry{}, err
-	}
-	return dir.Lookup(ctx, name)
-}
-
-// List implements tree.Dir.
-func (l *lazyDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
-	return func(yield func(tree.Entry, error) bool) {
-		if dir, err := l.dir(ctx); err != nil {
-			yield(tree.Entry{}, err)
-		} else {
-			dir.List(ctx)(yield)
-		}
 	}
 }
