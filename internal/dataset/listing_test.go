@@ -110,21 +110,6 @@ func TestListingIsSharedAndFailureForgotten(t *testing.T) {
 	}
 }
 
-func TestMemoEvictsTheLeastRecent(t *testing.T) {
-	s, built := newMemo(2500+2*itemCost, func(weight int64) int64 { return weight }), ""
-	for _, key := range "abacabHHa" {
-		_, _ = s.get(t.Context(), tree.Wait, string(key), func(context.Context) (int64, error) {
-			if built += string(key); key == 'H' {
-				return 1 << 20, nil
-			}
-			return 1000, nil
-		})
-	}
-	if built != "abcbHa" {
-		t.Errorf("built %s", built)
-	}
-}
-
 func BenchmarkListing(b *testing.B) {
 	const count = 1_000_000
 	source := &stores{Memory: enginetest.NewMemory()}

@@ -61,8 +61,11 @@ func packed[W io.WriteCloser](writer func(io.Writer) W, plain []byte) []byte {
 
 func TestContentDecides(t *testing.T) {
 	gzipped, latin1 := Gzip(t, text), bytes.Repeat([]byte("caf\xe9\n"), 100)
+	// Zstandard frames that shrink again and end like text: each has one raw block.
+	endsWithLF := bytes.Repeat([]byte("\x28\xb5\x2f\xfd\x20\x01\x09\x00\x00\n"), 3000)
 	for name, c := range map[string]struct{ stored, want []byte }{
 		"twice.txt.gz":     {Gzip(t, gzipped), text},
+		"ends-with-lf.gz":  {Gzip(t, endsWithLF), bytes.Repeat([]byte("\n"), 3000)},
 		"mixed":            {Zstd(t, Gzip(t, Zstd(t, gzipped))), text},
 		"honest.gz.gz":     {Gzip(t, gzipped), gzipped},
 		"plain.txt.gz":     {text, text},

@@ -104,7 +104,13 @@ func (f *file) recall(ctx context.Context, effort tree.Effort) (tree.File, tree.
 	if l, ok := f.readNote(ctx, min(effort, tree.MetadataOnly)); ok {
 		return f.adopt(l, false), tree.NoTotals, nil
 	}
-	totals, err := f.outer.Stat(ctx, effort)
+	totals, err := f.outer.Stat(ctx, tree.Instant)
+	if err == nil && totals.Lines == tree.Unknown && effort != tree.Instant {
+		totals, err = f.outer.Stat(ctx, effort)
+		if f.stored() <= smallFile && f.outer.Info().Codec != "" {
+			return nil, totals, err // it has just been measured, so a look is free
+		}
+	}
 	if err == nil && f.ordinary(totals) {
 		return f.adopt(layout{}, true), totals, nil
 	}
@@ -139,7 +145,11 @@ func (f *file) look(ctx context.Context) (tree.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.adopt(l, false), nil
+	content := f.adopt(l, false)
+	if l.rare+l.nested > 0 { // at once, since outer's totals could mislead
+		f.saveNote(ctx)
+	}
+	return content, nil
 }
 
 // note is a file whose size is one more than the number of f's layout. The
@@ -150,13 +160,14 @@ func (f *file) note() tree.File {
 		ID:     f.outer.ID().Then(fmt.Sprintf("layout/1 %q %q", suffixOf(f.shown), f.Name[len(f.shown):])),
 		Info:   tree.Info{Source: info.Source, Codec: "layout", ModTime: info.ModTime},
 		Inputs: []tree.Bytes{f.raw},
-		Run: func(ctx context.Context, job readers.Job) error {
-			if r := f.resolved.Load(); r == nil || r.inferred {
-				if _, err := f.look(ctx); err != nil {
-					return err
-				}
+		Run: func(ctx context.Context, job readers.Job) (err error) {
+			var l layout
+			if r := f.resolved.Load(); r != nil && !r.inferred {
+				l = r.layout
+			} else if l, err = f.inspect(ctx); err != nil {
+				return err
 			}
-			_, err := job.Out.Write(make([]byte, 1+f.resolved.Load().number()))
+			_, err = job.Out.Write(make([]byte, 1+l.number()))
 			return err
 		},
 	})
