@@ -17,7 +17,7 @@ func (a *app) cacheCommand() *cobra.Command {
 		Use:   "cache",
 		Short: "Show or shrink the cache",
 		Long: `Show or shrink the cache. Only dsfs's own files are ever deleted, and mounts
-that share the cache go on working. Sizes are of the disk taken, as du counts it.
+that share the cache go on working. Sizes are of disk taken, as du counts it.
 
 Indexes that arose from reading are evictable: data makes way for them up to
 half of --cache-size, and beyond that the least recently used go. Those that

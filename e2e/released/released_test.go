@@ -39,7 +39,7 @@ var (
 )
 
 func paths() []string {
-	all := []string{output, "box/notes/3.txt", "box/notes/rows.jsonl", "bag/notes/4.txt", "bag/notes/rows.jsonl"}
+	all := []string{output, "crate/last.txt", "box/notes/3.txt", "box/notes/rows.jsonl", "bag/notes/4.txt", "bag/notes/rows.jsonl"}
 	for _, name := range long {
 		all = append(all, "long/@lines=5990-/"+name)
 	}
@@ -58,7 +58,7 @@ func paths() []string {
 
 // server is the proxy through which the origin is reached.
 type server struct {
-	// spoiled makes the long shards unreadable from their start.
+	// spoiled damages the long objects a quarter of the way in, so that no scan ends.
 	spoiled atomic.Bool
 
 	mu      sync.Mutex
@@ -74,7 +74,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256(content)))
 	if s.spoiled.Load() && strings.HasPrefix(name, "long/") {
-		clear(content[100:200])
+		clear(content[len(content)/4:][:100])
 	}
 	if r.Method == http.MethodGet && origin+name != manifest {
 		s.mu.Lock()
@@ -84,12 +84,30 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
 }
 
-func (s *server) wantNoFetch(t *testing.T, what string) {
+// wantNoFetch checks what was fetched since its last call, but for the objects named.
+func (s *server) wantNoFetch(t *testing.T, what string, but ...string) {
 	t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, name := range but {
+		delete(s.fetched, name)
+	}
 	if len(s.fetched) > 0 {
 		t.Errorf("%s fetched from %v", what, s.fetched)
+	}
+	clear(s.fetched)
+}
+
+// wantCounts runs dsfs count twice. The first may look once at the objects whose
+// totals leave open whether the first release misread them.
+func wantCounts(t *testing.T, env *dsfstest.Env, s *server) {
+	t.Helper()
+	doubtful := []string{"small/rough.txt", "small/table0.csv", "small/table1.csv", "small/short.txt.xz", "box.tar.gz"}
+	for _, but := range [][]string{doubtful, nil} {
+		if got, want := env.Run(append([]string{"count", manifest}, counted...)...), fixture(t, "counts.txt"); got != want {
+			t.Errorf("got counts\n%swant\n%s", got, want)
+		}
+		s.wantNoFetch(t, "counting", but...)
 	}
 }
 
@@ -193,18 +211,17 @@ func TestStoredIndexesAreUsed(t *testing.T) {
 			}
 			before := filesIn(t, dir)
 
-			if got, want := env.Run(append([]string{"count", manifest}, counted...)...), fixture(t, "counts.txt"); got != want {
-				t.Errorf("got counts\n%swant\n%s", got, want)
-			}
-			server.wantNoFetch(t, "counting")
-			mount := env.Mount("--scan-ahead=false", manifest)
-			if got := mount.Shell("ls box/notes bag/notes | grep -c txt"); got != "10\n" {
-				t.Errorf("the archives list %s texts", got)
-			}
-			server.wantNoFetch(t, "listing the archives")
+			wantCounts(t, env, server)
 
 			// Only a reader that resumes from a stored checkpoint gets past this.
 			server.spoiled.Store(true)
+			env.Fail("count", "--cache-dir=empty", "--index-store=", manifest, "crate")
+			clear(server.fetched)
+			mount := env.Mount("--scan-ahead=false", manifest)
+			if got := mount.Shell("ls box/notes bag/notes crate | grep -c txt"); got != "11\n" {
+				t.Errorf("the archives list %s texts", got)
+			}
+			server.wantNoFetch(t, "listing the archives", "box.tar.gz", "long/f.tar.bz2") // to check their first and last bytes
 			wantShown(t, mount, func(path string) bool {
 				return !strings.HasPrefix(path, "small/") && (path != output || place == "cache")
 			})

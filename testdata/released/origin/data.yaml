@@ -4,6 +4,7 @@ files:
   small: small/{short.txt.xz,rough.txt,rows0.jsonl.zst,rows1.jsonl.zst,table0.csv,table1.csv}
   box: box.tar.gz
   bag: bag.zip
+  crate: long/f.tar.bz2
   derived/joined.jsonl:
     concat: small/rows{0..1}.jsonl.zst
   derived/joined.csv:
