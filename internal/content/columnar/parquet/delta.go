@@ -14,7 +14,7 @@ var errDeltas = column.Corrupt("delta-encoded values are malformed")
 // measureDeltas finds the count and the size of the DELTA_BINARY_PACKED numbers
 // at the start of data. The decoder tells neither beforehand, and trusts the
 // count and the bit widths.
-func measureDeltas(data []byte, most, bits int) (count, size int, err error) {
+func measureDeltas(data []byte, most int) (count, size int, err error) {
 	number := func() uint64 {
 		value, n := binary.Uvarint(data[size:])
 		if n <= 0 {
@@ -37,7 +37,7 @@ func measureDeltas(data []byte, most, bits int) (count, size int, err error) {
 		size += len(widths)
 		for i := 0; i < len(widths) && left > 0; i, left = i+1, left-perMiniblock {
 			width := int(widths[i])
-			if width > bits || (min(left, perMiniblock)*width+7)/8 > len(data)-size {
+			if width > 64 || (min(left, perMiniblock)*width+7)/8 > len(data)-size {
 				return 0, 0, errDeltas
 			}
 			size = min(size+perMiniblock*width/8, len(data))
@@ -52,26 +52,26 @@ func decodeDeltas(memory *column.Memory, dst *[]byte, data []byte, most, width i
 	if *dst = (*dst)[:0]; len(data) == 0 {
 		return nil, nil // a page of nulls
 	}
-	count, size, err := measureDeltas(data, most, 8*width)
+	count, size, err := measureDeltas(data, most)
 	if err != nil {
 		return nil, err
 	}
-	if err := column.Resize(memory, dst, count*width); err != nil {
+	if err := column.Resize(memory, dst, 8*count); err != nil {
 		return nil, err
 	}
 	defer column.RecoverBounds(&err, "a delta-encoded page")
-	var encoding delta.BinaryPackedEncoding
-	if width == 4 {
-		var numbers []int32
-		numbers, err = encoding.DecodeInt32(unsafecast.Slice[int32](*dst), data)
-		copy(*dst, unsafecast.Slice[byte](numbers))
-	} else {
-		var numbers []int64
-		numbers, err = encoding.DecodeInt64(unsafecast.Slice[int64](*dst), data)
-		copy(*dst, unsafecast.Slice[byte](numbers))
-	}
+	// DuckDB takes the differences of 32-bit numbers in 64 bits, so all are read that way.
+	numbers, err := new(delta.BinaryPackedEncoding).DecodeInt64(unsafecast.Slice[int64](*dst), data)
 	if err != nil {
 		return nil, column.Corrupt("%v", err)
 	}
+	for i, number := range numbers {
+		if width == 4 {
+			binary.LittleEndian.PutUint32((*dst)[4*i:], uint32(number))
+		} else {
+			binary.LittleEndian.PutUint64((*dst)[8*i:], uint64(number))
+		}
+	}
+	*dst = (*dst)[:width*len(numbers)]
 	return data[size:], nil
 }

@@ -75,10 +75,13 @@ func float(value []byte) float64 {
 // shortestHalf gives the number with the fewest digits that rounds to the float16 value.
 func shortestHalf(value float64) float64 {
 	for digits := range 5 {
-		short, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', digits, 64), 64)
-		_, exponent := math.Frexp(short)
-		if step := math.Ldexp(1, max(exponent-11, -24)); math.RoundToEven(short/step)*step == value {
-			return short
+		// More rounds to a power of two from above than from below.
+		for _, near := range [...]float64{value, value * (1 + 0x1p-12)} {
+			short, _ := strconv.ParseFloat(strconv.FormatFloat(near, 'e', digits, 64), 64)
+			_, exponent := math.Frexp(short)
+			if step := math.Ldexp(1, max(exponent-11, -24)); math.RoundToEven(short/step)*step == value {
+				return short
+			}
 		}
 	}
 	return value
@@ -207,10 +210,14 @@ func appendTime(dst []byte, ticks int64, scale int) []byte {
 }
 
 func appendTimestamp(dst []byte, field *column.Field, value []byte) []byte {
-	const julianEpoch = 2440588
+	const julianEpoch, microsecondsPerDay = 2440588, secondsPerDay * 1_000_000
 	days, ticks := divide(column.Signed(value[:8]), secondsPerDay*ticksPerSecond(field.Scale))
 	if len(value) == 12 {
-		days += column.Signed(value[8:]) - julianEpoch
+		// Spark's microseconds wrap around in the far future, as it adds the Julian epoch.
+		if days += column.Signed(value[8:]) - julianEpoch; days < math.MinInt64/microsecondsPerDay-1 {
+			days, ticks = divide(days*microsecondsPerDay+ticks/1000, microsecondsPerDay)
+			ticks *= 1000
+		}
 	}
 	dst = appendTime(append(appendDate(dst, days), 'T'), ticks, field.Scale)
 	if field.UTC {

@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -75,46 +74,44 @@ var escapes = func() (letters [256]byte) {
 	return letters
 }()
 
-// special sets the top bit of the first of eight bytes that needs an escape, and
-// of none before it. Flipping bit 1 puts the quote just above the controls.
-func special(word uint64) uint64 {
-	const ones = 0x0101010101010101
-	return (((word ^ 0x02*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word & (0x80 * ones)
-}
+// stride is how many bytes are searched and copied at once.
+const stride = 64
 
-// appendEscaped appends the inside of a JSON string. Most of the time that it
-// takes to show a corpus goes here, so it copies and tests 16 bytes at a time.
+// appendEscaped appends the inside of a JSON string. Much of the time that it
+// takes to show a corpus goes here, so it avoids branches that depend on the
+// text: it copies a whole stride after each escape, and then writes over the excess.
 func appendEscaped(dst, s []byte) []byte {
-	const digits = "0123456789abcdef"
 	n := len(dst)
-	dst = slices.Grow(dst, 6*len(s))[:n+6*len(s)]
-	for i := 0; i < len(s); {
-		if i+16 <= len(s) {
-			block := (*[16]byte)(s[i:])
-			*(*[16]byte)(dst[n:]) = *block
-			low, high := special(binary.LittleEndian.Uint64(block[:])), special(binary.LittleEndian.Uint64(block[8:]))
-			if low|high == 0 {
-				i, n = i+16, n+16
-				continue
-			}
-			plain := bits.TrailingZeros64(low) / 8
-			if low == 0 {
-				plain += bits.TrailingZeros64(high) / 8
-			}
-			i, n = i+plain, n+plain
-		}
-		b := s[i]
-		i++
-		switch letter := escapes[b]; letter {
-		case 0:
-			dst[n] = b
-			n++
-		case 'u':
-			n += copy(dst[n:], []byte{'\\', 'u', '0', '0', digits[b>>4], digits[b&15]})
-		default:
-			dst[n], dst[n+1] = '\\', letter
-			n += 2
-		}
+	dst = slices.Grow(dst, 6*len(s)+stride)[:n+6*len(s)+stride]
+	for ; len(s) >= 2*stride; s = s[stride:] {
+		n = escapeStride(dst, n, (*[2 * stride]byte)(s), stride)
+	}
+	var padded [3 * stride]byte
+	for i, size := 0, copy(padded[:], s); i < size; i += stride {
+		n = escapeStride(dst, n, (*[2 * stride]byte)(padded[i:]), min(size-i, stride))
 	}
 	return dst[:n]
+}
+
+// escapeStride writes the first size bytes of s at dst[n:], and gives where they end.
+func escapeStride(dst []byte, n int, s *[2 * stride]byte, size int) int {
+	const digits = "0123456789abcdef"
+	found := findEscapes((*[stride]byte)(s[:]))
+	copyStride(dst[n:], s[:])
+	for found &= 1<<uint(size) - 1; found != 0; found &= found - 1 {
+		i := bits.TrailingZeros64(found) % stride
+		letter := escapes[s[i]]
+		dst[n+i], dst[n+i+1] = '\\', letter
+		if n++; letter == 'u' {
+			n += copy(dst[n+i+1:], []byte{'0', '0', digits[s[i]>>4], digits[s[i]&15]})
+		}
+		copyStride(dst[n+i+1:], s[i+1:])
+	}
+	return n + size
+}
+
+// copyStride goes through a variable, which compiles to a few moves and no call.
+func copyStride(dst, src []byte) {
+	block := [stride]byte(src)
+	*(*[stride]byte)(dst) = block
 }
