@@ -35,6 +35,8 @@ type csvFile struct {
 	view *view
 }
 
+func (f csvFile) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
+
 // Header gives the first row of the file alone.
 func (f csvFile) Header() tree.File { return f.view.produce(selection{header: true}) }
 
