@@ -16,6 +16,10 @@ import (
 
 var errBadRange = errors.New("malformed range: write bytes=FIRST-LAST, bytes=FIRST- or bytes=-COUNT, with FIRST at most LAST")
 
+// needsTotal matches the clients that refuse a Content-Range whose total is "*":
+// those built on Arrow's object_store.
+var needsTotal = regexp.MustCompile(`(?i)polars|object_store`)
+
 // sendFile starts at once where the reply can do without the size, and leaves
 // every other case to net/http.
 func (s *Server) sendFile(w *reply, r *http.Request, file *dsfs.File, about dsfs.Description) error {
@@ -37,7 +41,7 @@ func (s *Server) sendFile(w *reply, r *http.Request, file *dsfs.File, about dsfs
 		case wanted == "" && r.ProtoAtLeast(1, 1): // without chunks, a cut would look like the end
 			_, err := w.ReadFrom(file)
 			return err
-		case closed:
+		case closed && !needsTotal.MatchString(r.UserAgent()):
 			if n, err := file.ReadAt(make([]byte, 1), last); n == 1 {
 				w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/*", first, last))
 				w.Header().Set("Content-Length", strconv.FormatInt(last-first+1, 10))

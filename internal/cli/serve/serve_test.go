@@ -116,6 +116,13 @@ func TestColdAndIndexedFiles(t *testing.T) {
 	}
 }
 
+func TestPolarsIsToldTheTotal(t *testing.T) {
+	r := start(t, Options{}, map[string][]byte{"a.zst": archivetest.Zstd(t, large)})
+	if got := r.ask("GET", "a", "Range: bytes=0-9", "User-Agent: polars"); got.header.Get("Content-Range") != fmt.Sprint("bytes 0-9/", len(large)) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestTagsAndTypes(t *testing.T) {
 	r := start(t, Options{}, map[string][]byte{"a.html": []byte("<script>\n</script>\n")})
 	whole, view := r.ask("GET", "a.html"), r.ask("GET", "@lines=2/a.html")
