@@ -62,7 +62,8 @@ var (
 type Options struct {
 	// CacheDir holds indexes and cached data. The default is DefaultCacheDir.
 	CacheDir string
-	// CacheSize is the most bytes of cached data to keep. Negative keeps none.
+	// CacheSize is the most bytes of cached data and evictable indexes to keep.
+	// Negative keeps no data.
 	CacheSize int64
 	// Memory is the most bytes for buffers, windows and tables. If it is zero, a
 	// shard with a huge window may take up to half of the machine's.

@@ -18,6 +18,8 @@ import (
 	"testing/fstest"
 	"testing/iotest"
 
+	"github.com/klauspost/compress/zstd"
+
 	"dsfs"
 	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
@@ -87,10 +89,13 @@ func TestAgainstTheStandardCheckers(t *testing.T) {
 }
 
 // large is too big to be decoded whole without being asked.
-var large = codectest.Text(1, 12<<20)
+var (
+	large  = codectest.Text(1, 12<<20)
+	stored = zstd.EncodeTo(nil, large)
+)
 
 func TestAColdFileStreamsAndNeverHasAFalseSize(t *testing.T) {
-	url := webtest.New(t).Set("a.zst", archivetest.Zstd(t, large))
+	url := webtest.New(t).Set("a.zst", stored)
 	for name, sizeOf := range map[string]func(*dsfs.File) (int64, error){
 		"seek": func(f *dsfs.File) (int64, error) { return f.Seek(0, io.SeekEnd) },
 		"stat": func(f *dsfs.File) (int64, error) {
@@ -112,7 +117,7 @@ func TestAColdFileStreamsAndNeverHasAFalseSize(t *testing.T) {
 }
 
 func TestDamageIsAnErrorUntilItIsMended(t *testing.T) {
-	origin, stored := webtest.New(t), archivetest.Zstd(t, large)
+	origin := webtest.New(t)
 	tree := open(t, origin.Set("a.zst", stored[:len(stored)-100]))
 	_, err := tree.ReadFile("a")
 	failsWith(t, "read", err, dsfs.ErrCorrupt)
@@ -174,7 +179,7 @@ func TestZeroOptionsUseTheCommandsCacheAndLeaveTheRuntimeAlone(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CACHE_HOME", "")
 	settings := func() [2]int64 { return [2]int64{int64(runtime.GOMAXPROCS(0)), debug.SetMemoryLimit(-1)} }
-	before, url := settings(), webtest.New(t).Set("a.zst", archivetest.Zstd(t, large))
+	before, url := settings(), webtest.New(t).Set("a.zst", stored)
 	tree, err := dsfs.Open(t.Context(), dsfs.Options{}, url)
 	check(t, err)
 	_, err = fs.Stat(tree, "a")

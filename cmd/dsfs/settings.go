@@ -46,7 +46,7 @@ func (s *settings) declare(root *cobra.Command) {
 	*s = defaultSettings()
 	f := root.PersistentFlags()
 	f.StringVar(&s.cacheDir, "cache-dir", "", "keep indexes and cached data in `DIR` (default ~/.cache/dsfs)")
-	f.Var(&s.cacheSize, "cache-size", "keep at most `SIZE` of cached data; 0 keeps none")
+	f.Var(&s.cacheSize, "cache-size", "keep at most `SIZE` of cached data and evictable indexes; 0 keeps no data")
 	f.Var(&s.memory, "memory", "use at most `SIZE` for buffers, windows and tables")
 	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
 	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")

@@ -18,13 +18,18 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"dsfs"
 	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
 )
 
 // large is too big to be decoded whole without being asked.
-var large = codectest.Text(1, 12<<20)
+var (
+	large  = codectest.Text(1, 12<<20)
+	stored = zstd.EncodeTo(nil, large)
+)
 
 type rig struct {
 	*Server
@@ -86,7 +91,7 @@ func (r rig) ask(method, target string, headers ...string) answer {
 }
 
 func TestColdAndIndexedFiles(t *testing.T) {
-	files, size := map[string][]byte{"a.zst": archivetest.Zstd(t, large)}, len(large)
+	files, size := map[string][]byte{"a.zst": stored}, len(large)
 	for _, c := range []struct {
 		options       Options
 		method, asked string
@@ -117,7 +122,7 @@ func TestColdAndIndexedFiles(t *testing.T) {
 }
 
 func TestPolarsIsToldTheTotal(t *testing.T) {
-	r := start(t, Options{}, map[string][]byte{"a.zst": archivetest.Zstd(t, large)})
+	r := start(t, Options{}, map[string][]byte{"a.zst": stored})
 	if got := r.ask("GET", "a", "Range: bytes=0-9", "User-Agent: polars"); got.header.Get("Content-Range") != fmt.Sprint("bytes 0-9/", len(large)) {
 		t.Errorf("got %v", got)
 	}
@@ -136,7 +141,6 @@ func TestTagsAndTypes(t *testing.T) {
 }
 
 func TestDamageIsNeverAShortBody(t *testing.T) {
-	stored := archivetest.Zstd(t, large)
 	r := start(t, Options{}, map[string][]byte{"cut.zst": stored[:len(stored)-100], "small.zst": stored[:100]})
 	if got := r.ask("GET", "cut"); got.err == nil || len(got.body) == 0 || !bytes.HasPrefix(large, got.body) {
 		t.Errorf("got status %d, %d bytes, %v", got.status, len(got.body), got.err)
@@ -218,7 +222,7 @@ func (r rig) dial(request string) net.Conn {
 }
 
 func TestManyClientsBesideStalledAndIdleOnes(t *testing.T) {
-	r := start(t, Options{}, map[string][]byte{"a.zst": archivetest.Zstd(t, large)})
+	r := start(t, Options{}, map[string][]byte{"a.zst": stored})
 	oldest := r.dial("")
 	for range 8 { // more than there are large buffers
 		_, err := bufio.NewReader(r.dial("GET /" + r.token + "/a HTTP/1.1\r\nHost: x\r\n\r\n")).ReadByte()
