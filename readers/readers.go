@@ -34,9 +34,16 @@ type Job struct {
 	// bytes whatever they cost. Zero leaves the choice to the codec.
 	Spacing int64
 	// Reserve declares the job's total working memory. Call it before
-	// allocating, and again if the need grows. It may wait, and it refuses an
+	// allocating, and again if the need changes. It may wait, and it refuses an
 	// amount that can never be granted.
 	Reserve func(bytes int64) error
+	// Pageable, if not nil, takes a codec's offer to do without all but keep
+	// bytes of its memory while it is inside Reserve, Out.Write or a Read of its
+	// input. It must make those calls from one goroutine, and this one before
+	// them. buffers is called inside them. It gives the large buffers, which no
+	// other goroutine may touch until that call returns. They are moved to disk
+	// meanwhile and come back unchanged, unless all further output is refused.
+	Pageable func(keep int64, buffers func() [][]byte)
 	// Workers is how many cores the job may keep busy, at least 1.
 	Workers int
 }

@@ -1,16 +1,18 @@
-// Package engine turns stored objects, and streams derived from them, into
-// files that can be entered at any byte or line.
+// Package engine turns producers of bytes, such as a codec run over a stored
+// object, into files that can be entered at any byte or line.
 //
-// A stream is the state that all readers of one file share: its index, and the
-// jobs that decode it. A job runs a codec or a recipe from a checkpoint, cuts
-// the output into blocks, and puts them in the memory cache. The one job that
-// goes past the end of the index is the scan, which extends it. Any other is a
-// replay, whose blocks must match the index. A job belongs to no reader: it
-// runs while anyone waits for it or readahead wants more, then pauses, and is
-// ended when it has been idle for long or its memory is needed.
+// A file is what all its readers share: its totals, its index, and its jobs. A
+// job runs the producer from a checkpoint, cuts the output into blocks, and puts
+// them in the memory cache. There are two kinds. The one job that goes past the
+// end of the index is the scan, which extends it. Any other is a replay, whose
+// blocks must match the index. A job belongs to no reader. It runs while anyone
+// waits for it or readahead wants more, and then pauses. Package scheduler gives
+// it memory, and may page its window out or end it; readers that were waiting
+// for an ended job start another.
 //
-// A stream's lock guards its jobs' shared fields too, and is never held across
-// a wait for the network.
+// Locks are taken in this order: a file's, which also guards its jobs' shared
+// fields; the engine's; the scheduler's; an index's or a cache's. A file's lock
+// is never held across I/O, and no two files' locks are held at once.
 package engine
 
 import (
@@ -20,7 +22,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,9 +33,9 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
-	"dsfs/internal/engine/memory"
+	"dsfs/internal/engine/indexstore"
 	"dsfs/internal/engine/readahead"
-	"dsfs/internal/engine/shelf"
+	"dsfs/internal/engine/scheduler"
 	"dsfs/internal/store"
 	"dsfs/readers"
 )
@@ -44,21 +45,8 @@ const (
 	// The cache and the index must agree; this fails to compile otherwise.
 	_ = uint(blockSize-cache.BlockSize) + uint(cache.BlockSize-blockSize)
 
-	// MinMemory is the least that runs a decoder beside a useful cache.
-	MinMemory = 16 << 20
-
-	// How Options.Memory is divided, in sixteenths. The rest is for listings,
-	// tables, inodes and garbage. Work that must overdraw takes from the cache.
-	cacheShare    = 6
-	workShare     = 7
-	maxWorkShare  = 12
-	minCacheShare = cacheShare + workShare - maxWorkShare
-
-	// runtimeOverhead is the Go heap that is allowed beyond Options.Memory.
-	runtimeOverhead = 24 << 20
-
-	// recentStreams keep their indexes and blocks while nobody holds them.
-	recentStreams = 512
+	// recentFiles, of each kind, keep their indexes and blocks while nobody holds them.
+	recentFiles = 512
 )
 
 // Options configure an Engine.
@@ -80,9 +68,9 @@ type Options struct {
 
 	// IndexStore is a URL or absolute folder where indexes are looked for too.
 	IndexStore string
-	// Publish makes Index write to IndexStore.
+	// Publish is unused.
 	Publish bool
-	// Verify ignores all that is cached, and compares each scan with the saved indexes.
+	// Verify ignores cached data and saved indexes, as Engine.Verify needs.
 	Verify bool
 
 	// Spacing overrides the codecs' choice of checkpoints; see readers.Job.
@@ -92,9 +80,7 @@ type Options struct {
 // Engine makes files. It is safe for concurrent use.
 type Engine struct {
 	*core
-	shelves []*shelf.Shelf
-	// scope keeps files that trust different index stores apart.
-	scope string
+	indexes *indexstore.Chain
 }
 
 // core is what an Engine shares with those made by WithIndexStore.
@@ -105,18 +91,24 @@ type core struct {
 
 	blocks    *cache.Memory
 	disk      *cache.Disk
-	indexDir  string // empty if there is no usable cache folder
-	budget    memory.Budget
 	readahead readahead.Pool
 	fetcher   *fetch.Fetcher
-	streams   *cache.Registry[streamKey, stream]
-	jobs      *jobList
-	turns     chan struct{} // see turn.go
-	outbox    outbox
-	scoped    sync.Map // of *Engine, by scope
+	scheduler *scheduler.Scheduler
+	cached    *indexstore.Chain // the cache folder alone
 
-	tuned                 atomic.Bool
-	decoded, hits, misses atomic.Int64
+	produced     *cache.Registry[fileKey, file]
+	decoded      *cache.Registry[fileKey, decodedFile]
+	materialized *cache.Registry[fileKey, materializedFile]
+
+	life    context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup // of jobs
+	mu      sync.Mutex
+	scans   map[*scan]struct{}
+
+	tuned                      atomic.Bool
+	deaths                     atomic.Int64 // files that have failed for good
+	decodedBytes, hits, misses atomic.Int64
 }
 
 // New returns an Engine. It makes no request.
@@ -126,100 +118,64 @@ func New(options Options) (*Engine, error) {
 	}
 	c := &core{
 		options: options, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), cores: runtime.GOMAXPROCS(0),
-		streams: cache.NewRegistry[streamKey, stream](recentStreams),
+		produced:     cache.NewRegistry[fileKey, file](recentFiles),
+		decoded:      cache.NewRegistry[fileKey, decodedFile](recentFiles),
+		materialized: cache.NewRegistry[fileKey, materializedFile](recentFiles),
+		scans:        map[*scan]struct{}{},
 	}
-	var err error
-	if c.blocks, err = cache.NewMemory(c.share(cacheShare)); err != nil {
+	if err := c.divideMemory(); err != nil {
 		return nil, err
 	}
-	c.openCacheDir()
-	c.jobs, c.turns = newJobList(), make(chan struct{}, c.cores)
-	c.budget.Limits = memory.Limits{Usual: c.share(workShare), Stretch: c.share(maxWorkShare), Largest: c.share(maxWorkShare)}
-	if options.MemoryElastic {
-		c.budget.Largest = max(c.budget.Largest, memory.OfMachine()/2)
+	cacheDir, dataSize := options.CacheDir, options.CacheSize
+	if options.Verify {
+		dataSize = 0
 	}
-	c.budget.Reclaim, c.budget.Overdrawn = c.jobs.reclaim, c.rebalance
-	c.readahead.Size = func() int64 {
-		_, limit := c.blocks.Usage()
-		return limit * 2 / 3
+	var usable bool
+	if c.disk, usable = indexstore.OpenCache(cacheDir, dataSize, c.log); !usable {
+		cacheDir = ""
 	}
 	c.fetcher = fetch.New(fetch.Options{
 		Store: options.Store, Memory: c.blocks, Disk: c.disk, Readahead: &c.readahead,
 		Limit: options.FetchLimit, Outage: options.Outage,
 	})
-	e := &Engine{core: c}
+	c.cached = indexstore.New(indexstore.Options{CacheDir: cacheDir, CacheSize: options.CacheSize, Fetcher: c.fetcher, Log: c.log})
+	c.life, c.stop = context.WithCancel(context.Background())
+	e := &Engine{c, c.cached}
 	if options.IndexStore != "" {
-		e.shelves = []*shelf.Shelf{shelf.New(options.IndexStore, c.fetcher, c.log)}
-		if options.Publish {
-			c.outbox.shelf = e.shelves[0]
-		}
+		e = e.WithIndexStore(options.IndexStore)
 	}
 	return e, nil
 }
 
-func (c *core) share(sixteenths int64) int64 { return c.options.Memory / 16 * sixteenths }
-
-// TuneRuntime fits the Go runtime to the engine. It affects the whole process.
-func (e *Engine) TuneRuntime() {
-	// With a thread to spare, the kernel can run a reply to a reader at once.
-	// Otherwise it waits for a decoder's time slice to end.
-	runtime.GOMAXPROCS(e.cores + 2)
-	// The memory limit is what bounds the heap, so collect seldom below it.
-	debug.SetGCPercent(300)
-	e.tuned.Store(true)
-	e.rebalance(0)
-}
-
-// rebalance moves memory from the cache to work that has overdrawn its share.
-func (c *core) rebalance(overdrawn int64) {
-	cached := max(c.share(cacheShare)-overdrawn, c.share(minCacheShare))
-	c.blocks.Resize(cached)
-	if c.tuned.Load() {
-		debug.SetMemoryLimit(c.share(16-cacheShare) + overdrawn + runtimeOverhead)
-	}
-}
-
 // Close ends all work, and saves what has been scanned for a later process.
 func (e *Engine) Close() {
-	e.jobs.close()
+	e.mu.Lock()
+	e.stop()
+	e.mu.Unlock()
+	e.running.Wait()
+	closeAll(e.produced)
+	closeAll(e.decoded)
+	e.cached.Close()
 	e.fetcher.Close()
-	for _, s := range e.streams.Values() {
-		s.close()
-	}
 	e.disk.Close()
 	e.blocks.Resize(0)
 }
 
 // WithIndexStore returns the same engine, for files that may also use the
 // indexes at url. They are only read.
-func (e *Engine) WithIndexStore(url string) *Engine {
-	extended := &Engine{core: e.core, scope: e.scope + "\x00" + url}
-	extended.shelves = append(append(extended.shelves, e.shelves...), shelf.New(url, e.fetcher, e.log))
-	first, _ := e.scoped.LoadOrStore(extended.scope, extended)
-	return first.(*Engine)
-}
+func (e *Engine) WithIndexStore(url string) *Engine { return &Engine{e.core, e.indexes.With(url)} }
 
 // Store returns the store that objects come from.
 func (e *Engine) Store() store.Store { return e.options.Store }
 
-// Codecs returns the codecs that Decode recognises.
+// Codecs returns the codecs that Decode recognizes.
 func (e *Engine) Codecs() []readers.Codec { return e.options.Codecs }
 
 // Log implements Workspace.
 func (e *Engine) Log() *slog.Logger { return e.log }
 
-// Memory returns Options.Memory, to scale buffers by.
-func (e *Engine) Memory() int64 { return e.options.Memory }
-
-// Reserve waits for working memory, for work that is not a readers.Job.
-func (e *Engine) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
-	hold := e.budget.NewHold(ctx)
-	if err := hold.Grow(ctx, bytes); err != nil {
-		hold.Release()
-		return nil, err
-	}
-	return hold.Release, nil
-}
+// Scratch implements Workspace.
+func (c *core) Scratch() (*os.File, error) { return c.cached.Scratch() }
 
 // Object pins the stored bytes at url. listed is what a listing said of them,
 // or nil.
@@ -227,28 +183,27 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 	if object := e.fetcher.Known(url, listed); object != nil {
 		return object, nil
 	}
-	if effort != tree.Wait && !e.fetcher.IsLocal(url) && (effort == tree.Instant || effort < tree.PerFile && !e.mayBeIndexed(ctx, url)) {
+	pin := e.fetcher.Pin
+	switch {
+	case effort == tree.PerFile, e.fetcher.IsLocal(url):
+	case effort == tree.Instant:
+		return nil, fault.ErrWouldWait
+	case e.mayBeIndexed(ctx, url):
+	case effort == tree.Wait:
+		pin = e.fetcher.PinAndRead // whatever is asked of a cold file starts with its first bytes
+	default:
 		return nil, fault.ErrWouldWait
 	}
-	object, err := e.fetcher.Pin(ctx, url)
+	defer scheduler.Waiting(ctx, nil)()
+	object, err := pin(ctx, url)
 	if err != nil {
 		return nil, err
 	}
 	return object, nil
 }
 
-// mayBeIndexed reports whether asking for the object's version is likely to
-// yield a size.
+// mayBeIndexed reports whether the object's version is likely to yield its totals.
 func (e *Engine) mayBeIndexed(ctx context.Context, url string) bool {
 	key := e.Store().Key(url)
-	id := tree.ID{Folder: fetch.Folder(key), Name: key}.Then(decodeStep)
-	if _, err := os.Stat(e.indexPath(id)); err == nil {
-		return true
-	}
-	for _, shelf := range e.shelves {
-		if shelf.Covers(ctx, id.Folder) {
-			return true
-		}
-	}
-	return false
+	return e.indexes.MayHave(ctx, tree.ID{Folder: fetch.Folder(key), Name: key}.Then(decodeStep))
 }

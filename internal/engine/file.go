@@ -6,149 +6,187 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"dsfs/index"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
+	"dsfs/internal/engine/readahead"
 	"dsfs/readers/lines"
 )
 
-func (s *stream) ID() tree.ID { return s.key.id }
+// file is the output of a Producer. It implements tree.File.
+type file struct {
+	engine   *Engine
+	producer Producer
+	kind     kind
+	storage  storage
+	owner    cache.Owner
+	tracker  readahead.Tracker
 
-func (s *stream) codecName() string {
-	if s.coded != nil {
-		return s.coded.name()
-	}
-	return s.recipe.Info.Codec
+	failed    atomic.Pointer[failure]
+	soundAt   atomic.Int64         // the engine's deaths when it was last found sound
+	lastInput atomic.Pointer[file] // what its jobs read last
+	totals    atomic.Pointer[index.Totals]
+	done      atomic.Bool // Index or Verify has dealt with it
+
+	opening sync.Mutex // held while an index is begun; taken before mu
+
+	mu       sync.Mutex
+	index    *fileIndex // nil until found or begun
+	searched time.Time  // when all places were last searched for an index
+	waste    map[int64]int64
 }
 
-func (s *stream) Info() tree.Info {
-	info := s.recipe.Info
-	info.Codec = s.codecName()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.totals != nil:
+// kind is what a decoded or a materialized file does in its own way.
+type kind interface {
+	// codec names what makes the bytes, for the header of a new index.
+	codec(ctx context.Context) (string, error)
+	// loader gives the way to a block of the index that needs no replay, or nil.
+	loader() loader
+	// bounded reports whether a little output never takes much input.
+	bounded() bool
+}
+
+type loader func(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error)
+
+func (f *file) codec(context.Context) (string, error) { return f.producer.Info.Codec, nil }
+func (f *file) loader() loader                        { return nil }
+func (f *file) bounded() bool                         { return false }
+
+func (f *file) init(e *Engine, p Producer, k kind) {
+	f.engine, f.producer, f.kind, f.owner = e, p, k, cache.NewOwner()
+	// Each core can replay one stretch ahead, and as many again can be fetching.
+	f.tracker = readahead.Tracker{Pool: &e.readahead, Max: int64(max(e.cores, 4)) * 2 * replayLength, Step: 1 << 20}
+}
+
+func (f *file) source() string { return f.producer.Info.Source }
+
+func (f *file) blockKey(n int64) cache.Key { return cache.Key{Owner: f.owner, Block: n} }
+
+func (f *file) ID() tree.ID { return f.producer.ID }
+
+func (f *file) Inputs() []tree.Bytes { return f.producer.Inputs }
+
+func (f *file) Slice(first, end int64) tree.File {
+	if f.producer.Slice == nil {
+		return nil
+	}
+	return f.producer.Slice(first, end)
+}
+
+func (f *file) Info() tree.Info {
+	info := f.producer.Info
+	info.State = tree.Cold
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch ix := f.index; {
+	case f.totals.Load() != nil:
 		info.State, info.Progress = tree.Indexed, 1
-	case s.scan != nil && !s.scan.paused:
-		info.State, info.Progress = tree.Scanning, s.scan.progress()
-	default:
-		info.State, info.Progress = tree.Cold, s.progress
+	case ix != nil:
+		if info.Progress = f.shareAt(ix.consumed.Load()); ix.scan != nil && ix.scan.wanted() {
+			info.State = tree.Scanning
+		}
 	}
 	return info
 }
 
-// afford lets a glance at a small file do all that it takes.
-func (s *stream) afford(ctx context.Context) context.Context {
-	if effortOf(ctx) != tree.Instant && s.coded.small() {
-		return withEffort(ctx, tree.Wait)
+// shareAt returns the share of a scan that is done at an offset of the input.
+func (f *file) shareAt(in int64) float64 {
+	if f.producer.Extent <= 0 {
+		return 0
 	}
-	return ctx
+	return min(max(float64(in)/float64(f.producer.Extent), 0), 1)
 }
 
-func (s *stream) knownTotals() *index.Totals {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.totals
+// learn fixes the file's totals. Programs may have acted on them, so any that
+// come later must agree.
+func (f *file) learn(totals index.Totals) error {
+	f.totals.CompareAndSwap(nil, &totals)
+	if known := *f.totals.Load(); known != totals {
+		return f.fail(fmt.Errorf("%s: %w: it had %d bytes in %d lines, and now has %d in %d",
+			f.source(), fault.ErrChanged, known.Size, known.Lines, totals.Size, totals.Lines))
+	}
+	return nil
 }
 
-func (s *stream) Size(ctx context.Context) (int64, error) {
-	if err := s.err(); err != nil {
-		return 0, err
+func (f *file) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	effort = min(effort, tree.PerFile)
+	if saved, err := f.savedTotals(ctx, effort); err != nil {
+		return tree.NoTotals, err
+	} else if saved != nil {
+		return tree.Totals(*saved), nil
 	}
-	if s.coded.isPlain() {
-		return tree.SizeOf(ctx, s.coded.raw, effortOf(ctx))
-	}
-	if s.knownTotals() == nil {
-		if err := s.search(s.afford(ctx)); err != nil {
-			return 0, err
+	totals := tree.NoTotals
+	if promise := f.producer.Size; promise != nil {
+		if size, err := promise(ctx, effort); err == nil {
+			totals.Size = size
+		} else if !errors.Is(err, fault.ErrWouldWait) {
+			return tree.NoTotals, err
 		}
 	}
-	if totals := s.knownTotals(); totals != nil {
-		return totals.Size, nil
-	}
-	if s.recipe.Size != nil {
-		return s.recipe.Size(ctx, effortOf(ctx))
-	}
-	if err := s.recognise(s.afford(ctx)); err != nil {
-		return 0, err
-	}
-	if s.coded.isPlain() {
-		return tree.SizeOf(ctx, s.coded.raw, effortOf(ctx))
-	}
-	totals, err := s.measure(ctx)
-	return totals.Size, err
-}
-
-// measure returns the file's totals, scanning it if need be.
-func (s *stream) measure(ctx context.Context) (index.Totals, error) {
-	if s.knownTotals() == nil {
-		err := s.withIndex(s.afford(ctx), func(ix *index.Index) (bool, error) {
-			if s.finished(ix) {
-				totals, _ := ix.Totals()
-				return true, s.learn(totals)
-			}
-			return false, s.awaitScan(s.afford(ctx), ix, tree.End)
-		})
-		// A summary may have given the totals without an index.
-		if s.knownTotals() == nil {
-			return index.Totals{}, err
+	if promise := f.producer.Lines; promise != nil {
+		if lines, newlines, err := promise(ctx, effort); err == nil {
+			totals.Lines, totals.Newlines = lines, newlines
+		} else if !errors.Is(err, fault.ErrWouldWait) {
+			return tree.NoTotals, err
 		}
-	}
-	return *s.knownTotals(), s.err()
-}
-
-func (s *stream) Inputs() []tree.Bytes { return s.recipe.Inputs }
-
-func (s *stream) Slice(first, end int64) tree.File {
-	if s.recipe.Slice == nil {
-		return nil
-	}
-	return s.recipe.Slice(first, end)
-}
-
-func (s *stream) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	ctx, totals := withEffort(ctx, min(effort, tree.PerFile)), tree.NoTotals
-	size, err := s.Size(ctx)
-	if err == nil {
-		totals.Size = size
-	} else if !errors.Is(err, fault.ErrWouldWait) {
-		return totals, err
-	}
-	lines, newlines, err := s.count(ctx)
-	if err == nil {
-		totals.Lines, totals.Newlines = lines, newlines
-	} else if !errors.Is(err, fault.ErrWouldWait) {
-		return totals, err
 	}
 	return totals, nil
 }
 
-func (s *stream) count(ctx context.Context) (lines, newlines int64, err error) {
-	if s.recipe.Lines != nil && s.knownTotals() == nil {
-		return s.recipe.Lines(ctx, effortOf(ctx))
+// measure returns the file's totals, scanning it if need be.
+func (f *file) measure(ctx context.Context) (index.Totals, error) {
+	totals, err := f.savedTotals(ctx, tree.Wait)
+	if totals == nil && err == nil {
+		_, err = f.complete(ctx)
+		totals = f.totals.Load()
 	}
-	totals, err := s.measure(ctx)
+	if err != nil {
+		return index.Totals{}, err
+	}
+	return *totals, nil
+}
+
+func (f *file) Size(ctx context.Context) (int64, error) {
+	if saved, err := f.savedTotals(ctx, tree.Wait); err != nil {
+		return 0, err
+	} else if saved == nil && f.producer.Size != nil {
+		return f.producer.Size(ctx, tree.Wait)
+	}
+	totals, err := f.measure(ctx)
+	return totals.Size, err
+}
+
+func (f *file) count(ctx context.Context) (lines, newlines int64, err error) {
+	if saved, err := f.savedTotals(ctx, tree.Wait); err != nil {
+		return 0, 0, err
+	} else if saved == nil && f.producer.Lines != nil {
+		return f.producer.Lines(ctx, tree.Wait)
+	}
+	totals, err := f.measure(ctx)
 	return totals.Lines, totals.Newlines, err
 }
 
-func (s *stream) Lines(ctx context.Context) (int64, error) {
-	lines, _, err := s.count(ctx)
+func (f *file) Lines(ctx context.Context) (int64, error) {
+	lines, _, err := f.count(ctx)
 	return lines, err
 }
 
-func (s *stream) Newlines(ctx context.Context, off int64) (newlines int64, err error) {
+func (f *file) Newlines(ctx context.Context, off int64) (newlines int64, err error) {
 	if off <= 0 {
-		return 0, s.err()
+		return 0, f.err()
 	}
-	if totals := s.knownTotals(); off == tree.End || totals != nil && off >= totals.Size {
-		_, newlines, err = s.count(ctx)
+	if totals := f.totals.Load(); off == tree.End || totals != nil && off >= totals.Size {
+		_, newlines, err = f.count(ctx)
 		return newlines, err
 	}
-	ctx, n := s.afford(ctx), (off-1)/blockSize
-	err = s.withIndex(ctx, func(ix *index.Index) (bool, error) {
-		b, entry, err := s.indexedBlock(ctx, ix, n)
+	n := (off - 1) / blockSize
+	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
+		b, entry, err := f.blockAndEntry(ctx, ix, n)
 		switch {
 		case err == io.EOF:
 			totals, _ := ix.Totals()
@@ -164,27 +202,26 @@ func (s *stream) Newlines(ctx context.Context, off int64) (newlines int64, err e
 	return newlines, err
 }
 
-func (s *stream) LineStart(ctx context.Context, line int64) (off int64, err error) {
+func (f *file) LineStart(ctx context.Context, line int64) (off int64, err error) {
 	if line <= 0 {
-		return 0, s.err()
+		return 0, f.err()
 	}
-	if totals := s.knownTotals(); totals != nil && line >= totals.Lines {
-		return totals.Size, s.err()
+	if totals := f.totals.Load(); totals != nil && line >= totals.Lines {
+		return totals.Size, f.err()
 	}
-	ctx = s.afford(ctx)
-	err = s.withIndex(ctx, func(ix *index.Index) (bool, error) {
+	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
 		switch totals, complete := ix.Totals(); {
 		case complete && line >= totals.Lines:
 			off = totals.Size
 			return true, nil
 		case line > totals.Newlines:
-			return false, s.awaitScan(ctx, ix, line)
+			return false, f.awaitScan(ctx, ix, line)
 		}
 		entry, err := ix.BlockOfNewline(ctx, line)
 		if err != nil {
 			return false, err
 		}
-		b, _, err := s.indexedBlock(ctx, ix, entry.Number)
+		b, _, err := f.blockAndEntry(ctx, ix, entry.Number)
 		if b == nil {
 			return false, err
 		}
@@ -195,21 +232,12 @@ func (s *stream) LineStart(ctx context.Context, line int64) (off int64, err erro
 	return off, err
 }
 
-// indexedBlock lends block n together with its entry in ix. Neither a block nor
-// an error means: try again.
-func (s *stream) indexedBlock(ctx context.Context, ix *index.Index, n int64) (*cache.Block, index.Block, error) {
-	var b *cache.Block
-	if totals, _ := ix.Totals(); n < cache.Blocks(totals.Size) {
-		b = s.engine.blocks.Get(s.blockKey(n))
-	}
+// blockAndEntry lends block n together with its entry in ix. Neither a block
+// nor an error means: try again.
+func (f *file) blockAndEntry(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, index.Block, error) {
+	b, err := f.obtain(ctx, ix, n)
 	if b == nil {
-		if effortOf(ctx) != tree.Wait {
-			return nil, index.Block{}, fault.ErrWouldWait
-		}
-		var err error
-		if b, err = s.produce(ctx, ix, n); b == nil {
-			return nil, index.Block{}, err
-		}
+		return nil, index.Block{}, err
 	}
 	entry, err := ix.Block(ctx, n)
 	if err == nil && int64(lines.Count(b.Data)) != entry.Newlines {
@@ -222,63 +250,47 @@ func (s *stream) indexedBlock(ctx context.Context, ix *index.Index, n int64) (*c
 	return b, entry, nil
 }
 
-func (s *stream) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	if effortOf(ctx) != tree.Wait {
-		ctx = withEffort(ctx, tree.Wait)
-	}
-	if reader, ok := ctx.Value(readerKey{}).(*stream); ok {
-		reader.input.Store(s)
-	}
-	if direct, err := s.readyToRead(ctx); err != nil {
+func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	if err := f.beginRead(ctx); err != nil {
 		return 0, err
-	} else if direct {
-		n, err := s.coded.raw.ReadAt(ctx, p, off, plan)
-		return n, s.noteFailure(err)
 	}
-	if from, to := s.tracker.Read(off, off+int64(len(p)), plan); off >= 0 && from < to {
-		s.prefetch(ctx, off, off+int64(len(p)), from, to, plan.Limit)
+	if off >= 0 && f.kind.loader() == nil {
+		f.readAhead(ctx, off, off+int64(len(p)), plan)
 	}
-	return cache.ReadAt(p, off, func(n int64) (b *cache.Block, err error) {
-		if b = s.engine.blocks.Get(s.blockKey(n)); b != nil {
-			s.engine.hits.Add(1)
+	n, err := cache.ReadAt(p, off, func(n int64) (*cache.Block, error) {
+		if b := f.engine.blocks.Get(f.blockKey(n)); b != nil {
+			f.engine.hits.Add(1)
 			return b, nil
 		}
-		s.tracker.Waited(off)
-		err = s.withIndex(ctx, func(ix *index.Index) (done bool, err error) {
-			if b, err = s.produce(ctx, ix, n); b != nil && s.err() != nil {
-				b.Release()
-			}
-			return b != nil, err
-		})
-		return b, err
+		f.tracker.Waited(off)
+		return f.block(ctx, n)
 	})
+	if totals := f.totals.Load(); totals != nil && off+int64(n) >= totals.Size {
+		f.tracker.Ended(totals.Size)
+	}
+	return n, err
 }
 
-// readyToRead settles how the file is read: direct means straight from the
-// stored bytes, because they are plain and there is no index to check them by.
-func (s *stream) readyToRead(ctx context.Context) (direct bool, err error) {
-	if s.coded == nil {
-		return false, s.err()
+// beginRead notes which file is reading this one, if any.
+func (f *file) beginRead(ctx context.Context) error {
+	if reader := jobOf(ctx); reader != nil {
+		reader.file.lastInput.Store(f)
 	}
-	s.mu.Lock()
-	indexed, searched := s.index != nil && s.writer == nil, !s.searched.IsZero()
-	s.mu.Unlock()
-	if indexed {
-		return false, s.err()
+	return f.err()
+}
+
+// block lends block n, or gives io.EOF if there is none.
+func (f *file) block(ctx context.Context, n int64) (b *cache.Block, err error) {
+	if totals := f.totals.Load(); totals != nil && n >= cache.Blocks(totals.Size) {
+		return nil, cmp.Or(f.err(), io.EOF)
 	}
-	if !searched {
-		if err := s.search(ctx); err != nil {
-			return false, err
-		}
-		if s.knownTotals() != nil {
-			return false, nil
-		}
+	err = f.withIndex(ctx, func(ix *fileIndex) (done bool, err error) {
+		b, err = f.obtain(ctx, ix, n)
+		return b != nil, err
+	})
+	if err != nil {
+		b.Release()
+		return nil, err
 	}
-	if err := s.recognise(ctx); err != nil || s.coded.isPlain() {
-		return true, cmp.Or(err, s.err())
-	}
-	if s.coded.small() {
-		_, err = s.measure(ctx)
-	}
-	return false, cmp.Or(err, s.err())
+	return b, nil
 }

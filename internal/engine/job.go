@@ -3,153 +3,254 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync/atomic"
+	"fmt"
 	"time"
 
 	"dsfs/index"
 	"dsfs/internal/base/fault"
-	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
-	"dsfs/internal/engine/memory"
+	"dsfs/internal/engine/scheduler"
 	"dsfs/readers"
 )
 
-// errEnded stops the codec of a job that is no longer wanted.
+const (
+	// idleLife is how long a paused job waits for its reader to come back. One
+	// that is longSpan past its last checkpoint waits for longIdleLife.
+	idleLife     = time.Minute
+	longIdleLife = time.Hour
+	longSpan     = 32 << 20
+
+	// A producer that nobody waits for is ended if it gives no block for
+	// abandonedLife after its last waiter gave up, or for readaheadLife otherwise.
+	// A filter that matches nothing would go on to read all its input.
+	abandonedLife = 500 * time.Millisecond
+	readaheadLife = 5 * time.Second
+)
+
+// errEnded stops the producer of a job that is no longer wanted.
 var errEnded = errors.New("job ended")
 
-// job is one run of a stream's codec or recipe.
+// job is what a scan and a replay have in common: one run of a file's producer
+// from a checkpoint, as far as readers want.
 type job struct {
-	stream  *stream
-	index   *index.Index
-	writer  *index.Writer // nil for a replay
-	route   route
-	limit   int64 // the block at which a replay ends
-	hold    *memory.Hold
-	ctx     context.Context
-	cancel  context.CancelFunc
-	wake    chan struct{}
-	urgent  chan struct{} // signalled when someone starts to wait
-	began   time.Time
-	hasTurn bool
+	file   *file
+	index  *fileIndex
+	route  route
+	limit  int64 // the block at which it ends; tree.End for a scan
+	pass   pass
+	task   *scheduler.Task
+	ctx    context.Context
+	wake   chan struct{}
+	urgent chan struct{} // signalled when someone starts to wait
 
-	consumed atomic.Int64 // how far into the input it is
-	marked   atomic.Int64 // Out of the last checkpoint that it passed
+	// Only the producer's goroutine uses these.
+	skip    int64        // bytes between the checkpoint and the first whole block
+	number  int64        // of the block being filled
+	block   *cache.Block // nil until it has a byte
+	stopped error        // what Write has returned
+	halt    func()       // ends reads that the producer's other goroutines wait in
 
-	// Guarded by the stream's lock.
+	// Guarded by the file's lock.
 	next       int64         // the block that it will give next
 	goal       int64         // it pauses before this block, unless anyone waits
-	readAhead  int64         // if not 0, the first block that readahead asked it for
+	aheadFrom  int64         // if not 0, the first block that readahead asked for
 	waiters    cache.Waiters // for blocks
 	counters   cache.Waiters // for a count of newlines
 	toEnd      bool          // someone waits for the whole scan
 	sequential bool          // its reader is known to go on
-	early      bool          // it is far ahead of its reader; see turn.go
 	repack     bool
 	paused     bool
-	abandoned  bool // its last waiter gave up, and it has given no block since
-	ended      bool
-	active     time.Time
-
-	blocker
+	watchdog   *time.Timer
 }
 
-// startJob starts a replay that ends at block limit, or with tree.End the scan.
-// The stream's lock is held.
-func (s *stream) startJob(ctx context.Context, route route, limit int64) (*job, error) {
-	first := cache.Blocks(route.From.Out)
-	j := &job{
-		stream: s, index: s.index, route: route, limit: limit, hold: s.engine.budget.NewHold(ctx),
-		wake: make(chan struct{}, 1), urgent: make(chan struct{}, 1), began: time.Now(), active: time.Now(),
-		next: first, goal: first, blocker: blocker{number: first, skip: first*blockSize - route.From.Out},
-	}
-	if limit == tree.End {
-		j.writer = s.writer
-	}
-	j.consumed.Store(route.From.In)
-	j.marked.Store(route.From.Out)
-	if err := s.engine.jobs.start(j); err != nil {
-		return nil, err
-	}
-	s.jobs = append(s.jobs, j)
-	if j.writer != nil {
-		s.scan = j
-	}
-	return j, nil
+// pass is what a scan and a replay each do in their own way.
+type pass interface {
+	// run runs the producer, and does what is due when that ends.
+	run() error
+	// ready reports whether the block being filled can be served as it is.
+	ready(size int64) bool
+	// accept checks or indexes a block.
+	accept(n int64, data []byte) error
+	// checkpointBefore gives the last place at or before off where a job could start.
+	checkpointBefore(off int64) int64
+	// leave takes the job out of its index. The file's lock is held.
+	leave()
+	// cleanUp runs after that, with no lock held.
+	cleanUp()
 }
 
-func (j *job) run() {
-	s := j.stream
-	err := j.work()
-	j.endTurn()
-	j.hold.Release()
-	if err == nil {
-		err = j.finish()
-	}
-	j.block.Release()
-	if j.stopped != nil {
-		err = j.stopped // whatever the codec made of it
-	}
-	if errors.Is(err, errEnded) || j.ctx.Err() != nil {
-		err = nil
-	}
-	_ = s.noteFailure(err) // its waiters find it in the stream
-	if j.writer != nil && s.kept == nil {
-		j.writer.Save()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	j.end(err)
+type jobKey struct{}
+
+// jobOf returns the job that ctx belongs to, or nil for a reader's.
+func jobOf(ctx context.Context) *job {
+	j, _ := ctx.Value(jobKey{}).(*job)
+	return j
 }
 
-func (j *job) work() (err error) {
-	defer fault.Recover(&err)
-	s := j.stream
-	ctx, halt := context.WithCancel(context.WithValue(memory.Within(j.ctx), readerKey{}, s))
-	defer halt()
-	j.halt = halt
-	state, err := j.index.State(ctx, j.route.From)
-	if err != nil {
+// start runs j for a reader of block n. The file's lock is held.
+func (j *job) start(ctx context.Context, n int64) error {
+	c := j.file.engine.core
+	j.number = cache.Blocks(j.route.From.Out)
+	j.next, j.goal, j.skip = j.number, j.number, j.number*blockSize-j.route.From.Out
+	j.wake, j.urgent = make(chan struct{}, 1), make(chan struct{}, 1)
+	j.considerRepacking(n)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.life.Err(); err != nil {
 		return err
 	}
-	work := readers.Job{
-		From: readers.Checkpoint{Out: j.route.From.Out, In: j.route.From.In, State: state},
-		Out:  j, Spacing: s.engine.options.Spacing, Workers: 1,
-		Reserve: func(bytes int64) error { return j.hold.Grow(ctx, bytes) },
-	}
-	if j.writer != nil {
-		work.Mark, work.Workers = j.mark, s.engine.cores
-	}
-	if s.coded != nil {
-		return j.decode(ctx, work)
-	}
-	return s.recipe.Run(ctx, work)
+	j.task = c.scheduler.Start(context.WithValue(c.life, jobKey{}, j), ctx)
+	j.ctx = j.task.Context()
+	c.running.Go(j.live)
+	return nil
 }
 
-// scanSlice is how long a scan keeps its memory while others wait for some.
-const scanSlice = time.Second
+// live is the job's goroutine.
+func (j *job) live() {
+	f := j.file
+	err := j.pass.run()
+	if j.stopped != nil {
+		err = j.stopped // whatever the producer made of it
+	}
+	if errors.Is(err, errEnded) || j.ctx.Err() != nil {
+		err = nil // its waiters try again
+	}
+	if bug, ok := errors.AsType[*fault.Panic](err); ok {
+		f.engine.log.Error("a producer panicked", "file", f.source(), "cause", bug.Cause, "stack", bug.Stack)
+	}
+	j.block.Release()
+	j.task.Done()
+	err = f.fail(err)
+	f.mu.Lock()
+	j.pass.leave()
+	j.waiters.Dismiss(err)
+	j.counters.Dismiss(err)
+	if j.watchdog != nil {
+		j.watchdog.Stop()
+	}
+	f.mu.Unlock()
+	j.pass.cleanUp()
+}
 
-func (j *job) mark(c readers.Checkpoint) error {
-	if j.writer.AddCheckpoint(c) != nil {
-		return nil // it was dropped, which only makes a span longer
+// produce runs the file's producer. mark is nil for a replay.
+func (j *job) produce(mark func(readers.Checkpoint) error, workers int) (err error) {
+	defer fault.Recover(&err)
+	ctx, halt := context.WithCancel(j.ctx)
+	defer halt()
+	j.halt = halt
+	from := j.route.From
+	done := scheduler.Waiting(ctx, nil)
+	state, err := j.index.State(ctx, from)
+	if done(); err != nil {
+		return err
 	}
-	j.marked.Store(c.Out)
-	if j.stream.coded == nil {
-		j.consumed.Store(c.In)
+	return j.file.producer.Run(ctx, readers.Job{
+		From: readers.Checkpoint{Out: from.Out, In: from.In, State: state},
+		Out:  j, Mark: mark, Spacing: j.file.engine.options.Spacing, Workers: workers,
+		Reserve: j.task.Reserve,
+	})
+}
+
+// Write cuts the producer's output into blocks.
+func (j *job) Write(p []byte) (int, error) {
+	size := len(p)
+	skipped := min(j.skip, int64(len(p)))
+	j.skip, p = j.skip-skipped, p[skipped:]
+	for len(p) > 0 && j.stopped == nil {
+		if j.block == nil {
+			j.block = j.file.engine.blocks.Take()
+		}
+		data := j.block.Data
+		n := copy(data[len(data):blockSize], p)
+		j.block.Data, p = data[:len(data)+n], p[n:]
+		if len(p) > 0 || j.pass.ready(int64(len(data)+n)) {
+			j.stopped = j.emit()
+		}
 	}
-	// Whoever waits for the scan starts another, at the back of the queue.
-	totals, _ := j.index.Totals()
-	if time.Since(j.began) > scanSlice && j.route.From.Out < min(c.Out, totals.Size)-runLength && j.stream.engine.budget.Starved(scanSlice/4) {
-		j.cancel()
+	if j.stopped != nil {
+		j.halt()
+	}
+	return size - len(p), j.stopped
+}
+
+// emit serves the block that has been filled, and pauses until more is wanted.
+func (j *job) emit() error {
+	if j.ctx.Err() != nil {
+		return errEnded
+	}
+	if err := j.pass.accept(j.number, j.block.Data); err != nil {
+		return err
+	}
+	pause, stray := j.serve()
+	if j.number >= j.limit {
+		return errEnded
+	}
+	at, start := j.number*blockSize, j.route.From.Out
+	checkpoint := j.pass.checkpointBefore(at)
+	if j.task.Progress(at-start, checkpoint-start) != nil {
+		return errEnded
+	}
+	if !pause {
+		return nil
+	}
+	life := idleLife
+	if at-checkpoint >= longSpan {
+		life = longIdleLife
+	}
+	defer time.AfterFunc(life, j.task.Cancel).Stop()
+	if j.task.Pause(j.wake, stray) != nil {
+		return errEnded
 	}
 	return nil
 }
 
-// aim moves the job's goal forward. The stream's lock is held.
-func (j *job) aim(goal int64) {
-	j.goal, j.active, j.abandoned = max(j.goal, goal), time.Now(), false
-	j.resume()
+// serve caches the accepted block, and hands it to those who wait for it.
+func (j *job) serve() (pause, stray bool) {
+	f, b, n := j.file, j.block, j.number
+	defer b.Release()
+	j.block, j.number = nil, n+1
+	f.engine.decodedBytes.Add(int64(len(b.Data)))
+	totals, _ := j.index.Totals()
+	f.mu.Lock()
+	switch {
+	case f.kind.loader() != nil: // it can be had again with no job
+	case j.aheadFrom > 0 && j.aheadFrom <= n && n < j.goal && !j.repack:
+		f.engine.blocks.PutAhead(f.blockKey(n), b)
+	default:
+		f.engine.blocks.Put(f.blockKey(n), b)
+	}
+	j.waiters.Deliver(n, b)
+	j.counters.Reach(totals.Newlines)
+	j.next = n + 1
+	j.paused = j.next < j.limit && !j.wanted()
+	j.watch(readaheadLife)
+	pause, stray, repack := j.paused, !j.sequential, j.repack
+	j.repack = repack && !pause
+	f.mu.Unlock()
+	if repack {
+		f.repackBlock(n, b.Data)
+	}
+	return pause, stray
 }
+
+// check holds a block to its entry in the index.
+func (f *file) check(ctx context.Context, ix *fileIndex, n int64, data []byte) error {
+	entry, err := ix.Block(ctx, n)
+	if err == nil && entry.Checksum != index.Checksum(data) {
+		err = f.mismatch(n)
+	}
+	return err
+}
+
+func (f *file) mismatch(n int64) error {
+	return fmt.Errorf("%s: %w: the bytes at %d differ from those that were indexed; `dsfs verify` names the index",
+		f.source(), fault.ErrCorrupt, n*blockSize)
+}
+
+// The file's lock is held for the methods from here to wait.
+
+func (j *job) awaited() bool { return len(j.waiters)+len(j.counters) > 0 }
+func (j *job) wanted() bool  { return j.next < j.goal || j.awaited() }
 
 func (j *job) resume() {
 	if j.paused && j.wanted() {
@@ -158,91 +259,57 @@ func (j *job) resume() {
 	}
 }
 
-func (j *job) awaited() bool { return len(j.waiters)+len(j.counters) > 0 }
-func (j *job) wanted() bool  { return j.next < j.goal || j.awaited() }
+// runAhead asks for the blocks from first up to goal, which nobody waits for yet.
+func (j *job) runAhead(first, goal int64) {
+	if j.aheadFrom == 0 {
+		j.aheadFrom = max(first, 1)
+	}
+	j.goal, j.sequential = max(j.goal, goal), true
+	j.resume()
+	j.watch(readaheadLife)
+}
 
-// await adds the caller to one of the job's queues, unlocks the stream and waits.
-func (j *job) await(ctx context.Context, queue *cache.Waiters, n int64) (*cache.Block, error) {
-	s := j.stream
+// watch ends the job after life, if by then it works for nobody and has not been
+// watched again.
+func (j *job) watch(life time.Duration) {
+	switch {
+	case j.file.kind.bounded():
+	case j.watchdog != nil:
+		j.watchdog.Reset(life)
+	default:
+		j.watchdog = time.AfterFunc(life, func() {
+			j.file.mu.Lock()
+			defer j.file.mu.Unlock()
+			if !j.paused && !j.awaited() {
+				j.task.Cancel()
+			}
+		})
+	}
+}
+
+// enqueue adds a waiter to one of the job's queues.
+func (j *job) enqueue(queue *cache.Waiters, n int64) *cache.Waiter {
 	w := queue.Add(n)
 	j.resume()
-	j.hurry()
-	s.mu.Unlock()
-	b, err := queue.Wait(ctx, w, &s.mu)
+	select {
+	case j.urgent <- struct{}{}:
+	default:
+	}
+	return w
+}
+
+// wait ends when the job has reached what w waits for, or has ended.
+func (j *job) wait(ctx context.Context, queue *cache.Waiters, w *cache.Waiter) (*cache.Block, error) {
+	f := j.file
+	defer scheduler.Waiting(ctx, j.task)()
+	b, err := queue.Wait(ctx, w, &f.mu)
 	if ctx.Err() != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if !j.awaited() {
-			j.goal, j.toEnd, j.abandoned = min(j.goal, j.next), false, true
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if !j.awaited() && j.ctx.Err() == nil {
+			j.goal, j.toEnd = min(j.goal, j.next), false
+			j.watch(abandonedLife)
 		}
 	}
 	return b, err
-}
-
-// deliver hands over and releases the job's next block, then pauses until more is wanted.
-func (j *job) deliver(b *cache.Block) error {
-	s := j.stream
-	totals, _ := j.index.Totals()
-	s.mu.Lock()
-	j.waiters.Deliver(j.next, b)
-	j.counters.Reach(totals.Newlines)
-	j.next++
-	j.active, j.abandoned = time.Now(), false
-	done := j.next >= j.limit || j.ctx.Err() != nil
-	j.paused = !done && !j.wanted()
-	paused, stray := j.paused, !j.sequential
-	s.mu.Unlock()
-	b.Release()
-	if done {
-		return errEnded
-	}
-	if !paused {
-		return nil
-	}
-	j.endTurn()
-	if stray {
-		s.engine.jobs.trimStrays()
-	}
-	select {
-	case <-j.wake:
-		return nil
-	case <-j.ctx.Done():
-		return errEnded
-	}
-}
-
-// end takes the job out of its stream, and gives err to those who wait for it.
-// With no error they try again. The stream's lock is held.
-func (j *job) end(err error) {
-	s := j.stream
-	if j.ended {
-		return
-	}
-	j.ended = true
-	j.cancel()
-	j.waiters.Dismiss(err)
-	j.counters.Dismiss(err)
-	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
-	if s.scan == j {
-		s.scan, s.progress = nil, j.progress()
-		if s.kept != nil && s.writer != nil {
-			s.dropIndex() // it has no checkpoints to resume from
-		}
-	}
-}
-
-// progress returns the share of a scan that is done.
-func (j *job) progress() float64 {
-	return j.shareAt(j.consumed.Load())
-}
-
-func (j *job) shareAt(in int64) float64 {
-	extent := j.stream.recipe.Extent
-	if c := j.stream.coded; c != nil {
-		extent, _ = c.size()
-	}
-	if extent <= 0 {
-		return 0
-	}
-	return min(max(float64(in)/float64(extent), 0), 1)
 }

@@ -2,136 +2,129 @@ package engine
 
 import (
 	"context"
-	"io"
-	"sync"
 
-	"dsfs/index"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/engine/shelf"
+	"dsfs/internal/engine/indexstore"
 )
 
-// maxRecheck is the largest remote index that Index reads whole before it
-// skips a file. Damage in a larger one is for Verify to find.
-const maxRecheck = 16 << 20
-
-// outbox collects the indexes that the index store should have and may lack:
-// those of every file that was touched, so that a derived file's inputs are
-// shared with it.
-type outbox struct {
-	shelf *shelf.Shelf // nil unless publishing
-
-	mu      sync.Mutex
-	opened  []*stream // which may have a saved index that nothing has needed
-	parcels []parcel
-}
-
-type parcel struct {
-	id    tree.ID
-	index *index.Index
-}
-
-// watch is told of each new stream.
-func (o *outbox) watch(s *stream) {
-	if o.shelf != nil && s.lasting() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.opened = append(o.opened, s)
+// Index makes sure that f has a complete index. It keeps that for good, with
+// those of the files that f is made from, and puts them in Options.IndexStore if
+// there is one. It skips what is done and resumes what is half done.
+func (e *Engine) Index(ctx context.Context, f tree.File) error {
+	if err := scanWhole(ctx, f); err != nil {
+		return err
 	}
+	return eachFile(f, func(f *file) error { return e.keep(ctx, f) })
 }
 
-// add is told of each complete index that comes into use.
-func (o *outbox) add(s *stream, ix *index.Index, origin *shelf.Shelf) {
-	switch {
-	case o.shelf == nil || !s.lasting() || s.private():
-	case origin == o.shelf:
-		o.shelf.Note(s.key.id, ix)
-	default:
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.parcels = append(o.parcels, parcel{s.key.id, ix})
+// Summarize refreshes the index store's summaries of the folders that Index has
+// dealt with.
+func (e *Engine) Summarize(ctx context.Context) error { return e.indexes.Summarize(ctx) }
+
+// Verify scans f, and compares it and the files that it is made from with their
+// saved indexes. The engine must have Options.Verify.
+func (e *Engine) Verify(ctx context.Context, f tree.File) error {
+	if _, err := f.Lines(ctx); err != nil {
+		return err
 	}
+	if err := scanWhole(ctx, f); err != nil {
+		return err
+	}
+	return eachFile(f, func(f *file) error {
+		fresh := f.completeIndex()
+		if fresh == nil || f.usesSaved() || f.done.Load() {
+			return nil
+		}
+		err := f.engine.indexes.Verify(ctx, f.identity(), fresh.Index)
+		f.done.Store(err == nil)
+		return err
+	})
 }
 
-func (o *outbox) send(ctx context.Context) error {
-	o.mu.Lock()
-	opened := o.opened
-	o.opened = nil
-	o.mu.Unlock()
-	for _, s := range opened {
-		_ = s.search(ctx) // a file that has failed is its own reader's to report
-	}
-	o.mu.Lock()
-	parcels := o.parcels
-	o.parcels = nil
-	o.mu.Unlock()
-	for _, p := range parcels {
-		if err := o.shelf.Put(ctx, p.id, p.index); err != nil {
-			return err
+// eachFile visits the engine's files among b and all that it is made from.
+func eachFile(b tree.Bytes, visit func(*file) error) error {
+	for input := range tree.Closure(b) {
+		if f, ok := input.(engineFile); ok {
+			if err := visit(f.common()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// Index makes sure that f has a complete index, which under Options.Publish is
-// in the index store too. It skips what is done and resumes what is half done.
-func (e *Engine) Index(ctx context.Context, f tree.File) error {
-	for inputs := f.Inputs(); len(inputs) == 1 && inputs[0].ID() == f.ID(); inputs = f.Inputs() {
-		f = inputs[0].(tree.File)
-	}
-	s, isStream := f.(*stream)
-	if isStream && !e.options.Verify {
-		if s.coded.smallMember() {
-			return e.outbox.send(ctx)
+// scanWhole scans f, or the files that it is made of, unless their totals are saved.
+func scanWhole(ctx context.Context, f tree.File) error {
+	for b := range tree.Closure(f) {
+		if b.ID() != f.ID() {
+			break // only wrappers, which have the same ID, are looked through
 		}
-		if s.key.id.Volatile {
-			e.log.Warn("the server gives no ETag or date, so the index cannot be kept", "file", s.recipe.Info.Source)
+		if d, ok := b.(*decodedFile); ok && d.storage == nothing && d.isPlain() {
+			if _, checked := d.raw.(engineFile); !checked {
+				return nil // a small member with nothing to check, and no index to save
+			}
 		}
-		if err := s.ensureSound(ctx); err != nil {
-			return err
+		if own, ok := b.(engineFile); ok {
+			if err := own.common().scanForIndex(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	if _, err := f.Lines(ctx); err != nil {
 		return err
 	}
-	if _, err := f.Size(ctx); err != nil {
-		return err
-	}
-	return e.outbox.send(ctx)
-}
-
-// ensureSound completes the stream's index, and replaces a damaged one.
-func (s *stream) ensureSound(ctx context.Context) error {
-	scanned, shared := false, false
-	err := s.withIndex(ctx, func(ix *index.Index) (bool, error) {
-		if !s.finished(ix) {
-			scanned = true
-			return false, s.awaitScan(ctx, ix, tree.End)
-		}
-		s.mu.Lock()
-		origin := s.origin
-		s.mu.Unlock()
-		shared = origin == s.engine.outbox.shelf
-		if scanned || origin != nil && !origin.Local() && ix.File(ctx).Size() > maxRecheck {
-			return true, nil
-		}
-		return true, ix.Check(ctx)
-	})
-	if err != nil || scanned || shared || s.engine.outbox.shelf == nil || s.coded.object() != nil {
-		return err
-	}
-	// Only running a recipe shows which inputs it has, whose indexes go with its own.
-	_, err = io.Copy(io.Discard, tree.NewReader(ctx, s, 0, tree.End))
+	_, err := f.Size(ctx)
 	return err
 }
 
-// Summarize refreshes the index store's summaries of the folders that Index
-// has dealt with.
-func (e *Engine) Summarize(ctx context.Context) error {
-	if e.outbox.shelf == nil {
-		return nil
+// scanForIndex scans the file unless what it would save is saved, and sound.
+func (f *file) scanForIndex(ctx context.Context) error {
+	if f.ID().Volatile && f.storage != nothing && !f.engine.options.Verify {
+		f.engine.log.Warn("the server gives no ETag or date, so the index cannot be kept", "file", f.source())
 	}
-	if err := e.outbox.send(ctx); err != nil {
+	totals, err := f.savedTotals(ctx, tree.Wait)
+	if err != nil || totals != nil && f.storage.rowOnly(totals.Size) {
 		return err
 	}
-	return e.outbox.shelf.Summarize(ctx)
+	_, err = f.soundIndex(ctx)
+	return err
+}
+
+// soundIndex returns the file's complete index, replacing a damaged one.
+func (f *file) soundIndex(ctx context.Context) (saved *indexstore.Saved, err error) {
+	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
+		if f.completeIndex() != ix {
+			return false, f.awaitScan(ctx, ix, tree.End)
+		}
+		if saved = ix.saved; ix.writer != nil {
+			return true, nil
+		}
+		return true, saved.Recheck(ctx)
+	})
+	return saved, err
+}
+
+// keep keeps and publishes what is saved of f. A file that nothing has had to
+// scan to its end has nothing.
+func (e *Engine) keep(ctx context.Context, f *file) error {
+	if !f.usesSaved() || f.done.Load() {
+		return nil
+	}
+	totals, err := f.savedTotals(ctx, tree.Wait)
+	if totals == nil || err != nil {
+		return err
+	}
+	if err := f.search(ctx, tree.Wait); err != nil {
+		return err
+	}
+	var saved *indexstore.Saved
+	if ix := f.completeIndex(); ix != nil {
+		saved = ix.saved
+	}
+	if err := e.indexes.Keep(ctx, f.identity(), *totals, saved); err != nil {
+		return err
+	}
+	err = e.indexes.Publish(ctx, f.identity(), *totals, saved)
+	f.done.Store(err == nil)
+	return err
 }

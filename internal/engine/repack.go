@@ -7,18 +7,22 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"dsfs/index"
+	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 )
 
-// A random read decodes half a span to get one block. Once such reads have
-// wasted as much work as the span holds, its blocks are repacked: compressed
-// one by one into the disk cache, from where each costs a tenth of a
-// millisecond. So nothing is repacked for a scan or a single seek, and random
-// reading never costs much over twice the best that hindsight could do.
+// A job that starts at a checkpoint wastes the blocks before the one that is
+// wanted. Once such jobs have wasted as much as their span holds, its blocks are
+// repacked: compressed one by one into the disk cache, from where each costs a
+// tenth of a millisecond. So nothing is repacked for a scan or a single seek, and
+// random reading never costs much over twice the best that hindsight could do.
+// The same bounds the loss to a reader whose job is ended again and again.
 const (
-	// maxRepack is the most that is decoded beyond a read, to finish its span.
-	maxRepack = 64 << 20
-	// maxWasteSpans bounds one stream's record of waste.
+	// A repacking replay goes on for repackAhead beyond the read, or for as much
+	// as it wasted if that is more. A scan goes on for repackGrowth times that.
+	repackAhead  = 64 << 20
+	repackGrowth = 4
+	// maxWasteSpans bounds one file's record of waste.
 	maxWasteSpans = 1 << 16
 )
 
@@ -27,69 +31,68 @@ type packBuffer [blockSize + blockSize/4]byte
 
 var packBuffers = sync.Pool{New: func() any { return new(packBuffer) }}
 
-func (s *stream) repackable() bool {
-	return s.engine.disk != nil && s.kept == nil && !s.key.id.Volatile && !s.coded.isPlain()
+func (f *file) repackable() bool {
+	return f.engine.disk != nil && !f.ID().Volatile && !f.storage.holdsContent()
 }
 
-func (s *stream) repackName() cache.Name {
-	return cache.NameOf("decoded", s.key.id.Name, s.key.id.Version)
-}
+func (f *file) repackName() cache.Name { return cache.NameOf("decoded", f.ID().Name, f.ID().Version) }
 
-// considerRepacking is told that a reader needs block n from j. The lock is held.
-func (s *stream) considerRepacking(j *job, n int64) {
-	wasted := n - max(j.goal, j.next)
-	if j.writer != nil || wasted <= 0 || !s.repackable() {
+// considerRepacking is told that a new job is for block n. The file's lock is held.
+func (j *job) considerRepacking(n int64) {
+	f, start := j.file, j.next
+	wasted := n - start
+	if wasted <= 0 || !f.repackable() {
 		return
 	}
-	start, end := j.route.From.Out/blockSize, j.limit
-	if j.route.To.Out > n*blockSize {
+	end := min(j.limit, n+max(repackAhead/blockSize, wasted))
+	if j.limit == tree.End {
+		end = n + repackGrowth*wasted
+	} else if j.route.To.Out > n*blockSize {
 		end = min(cache.Blocks(j.route.To.Out), end)
 	}
-	if s.waste == nil || len(s.waste) > maxWasteSpans {
-		s.waste = map[int64]int64{}
+	if f.waste == nil || len(f.waste) > maxWasteSpans {
+		f.waste = map[int64]int64{}
 	}
-	before := s.waste[start]
-	if s.waste[start] += wasted; before == 0 || before+wasted < min(end-start, 2*(n-start)) {
-		return
-	}
-	// Only a new job will pass all the span's blocks.
-	if j.goal == cache.Blocks(j.route.From.Out) {
-		delete(s.waste, start)
-		j.repack = true
-		j.aim(min(end, n+maxRepack/blockSize))
+	before := f.waste[start]
+	if f.waste[start] += wasted; before > 0 && before+wasted >= min(end-start, 2*wasted) {
+		j.repack, j.goal = true, end
 	}
 }
 
-func (s *stream) repackBlock(n int64, data []byte) {
-	if name := s.repackName(); s.engine.disk.Missing(name, n, n+1) > 0 {
+func (f *file) isRepacked(n int64) bool {
+	return f.repackable() && f.engine.disk.Missing(f.repackName(), n, n+1) == 0
+}
+
+func (f *file) repackBlock(n int64, data []byte) {
+	if !f.isRepacked(n) {
 		buffer := packBuffers.Get().(*packBuffer)
 		defer packBuffers.Put(buffer)
-		s.engine.disk.Put(name, n, s2.Encode(buffer[:], data))
+		f.engine.disk.Put(f.repackName(), n, s2.Encode(buffer[:], data))
 	}
 }
 
-// unpackRepacked lends block n if the disk cache has it.
-func (s *stream) unpackRepacked(ctx context.Context, ix *index.Index, n int64) (*cache.Block, error) {
-	if !s.repackable() {
-		return nil, nil
+// cachedBlock lends block n if it is in memory, or repacked in the disk cache.
+func (f *file) cachedBlock(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {
+	if b := f.engine.blocks.Get(f.blockKey(n)); b != nil || !f.repackable() {
+		return b, nil
 	}
 	buffer := packBuffers.Get().(*packBuffer)
 	defer packBuffers.Put(buffer)
-	packed := s.engine.disk.Get(s.repackName(), n, buffer[:0])
+	packed := f.engine.disk.Get(f.repackName(), n, buffer[:0])
 	if packed == nil {
 		return nil, nil
 	}
-	b, err := s.unpack(ctx, ix, n, packed)
+	b, err := f.unpack(ctx, ix, n, packed)
 	if b != nil {
-		s.engine.hits.Add(1)
+		f.engine.hits.Add(1)
 	} else if err == nil {
-		s.engine.disk.Remove(s.repackName())
+		f.engine.disk.Remove(f.repackName())
 	}
 	return b, err
 }
 
 // unpack caches and lends block n, unless packed is not what ix says it is.
-func (s *stream) unpack(ctx context.Context, ix *index.Index, n int64, packed []byte) (*cache.Block, error) {
+func (f *file) unpack(ctx context.Context, ix *fileIndex, n int64, packed []byte) (*cache.Block, error) {
 	entry, err := ix.Block(ctx, n)
 	if err != nil {
 		return nil, err
@@ -99,12 +102,12 @@ func (s *stream) unpack(ctx context.Context, ix *index.Index, n int64, packed []
 	if err != nil || int64(size) != min(blockSize, totals.Size-n*blockSize) {
 		return nil, nil
 	}
-	b := s.engine.blocks.Take()
+	b := f.engine.blocks.Take()
 	b.Data = b.Data[:size]
 	if _, err := s2.Decode(b.Data, packed); err != nil || index.Checksum(b.Data) != entry.Checksum {
 		b.Release()
 		return nil, nil
 	}
-	s.engine.blocks.Put(s.blockKey(n), b)
+	f.engine.blocks.Put(f.blockKey(n), b)
 	return b, nil
 }

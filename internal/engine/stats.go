@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // Stats are totals since the engine started, and what it is doing now.
 type Stats struct {
@@ -27,20 +31,27 @@ func (e *Engine) Stats() Stats {
 	fetched := e.fetcher.Stats()
 	cached, _ := e.blocks.Usage()
 	stats := Stats{
-		Fetched: fetched.Fetched, Requests: fetched.Requests, Decoded: e.decoded.Load(),
+		Fetched: fetched.Fetched, Requests: fetched.Requests, Decoded: e.decodedBytes.Load(),
 		Hits: e.hits.Load() + fetched.Hits, Misses: e.misses.Load() + fetched.Misses,
-		MemoryUsed: cached + e.budget.Used(), MemoryLimit: e.options.Memory,
+		MemoryUsed: cached + e.scheduler.Resident(), MemoryLimit: e.options.Memory,
 	}
 	stats.DiskUsed, stats.DiskLimit = e.disk.Usage()
-	e.jobs.each(func(j *job) {
-		if j.writer == nil {
-			return
-		}
-		scan := Scan{Source: j.stream.recipe.Info.Source, Progress: j.progress(), Decoded: j.next * blockSize, Paused: j.paused}
-		if done := scan.Progress - j.shareAt(j.route.From.In); done > 0 && !j.paused {
-			scan.Left = time.Duration(float64(time.Since(j.began)) * (1 - scan.Progress) / done)
-		}
-		stats.Scans = append(stats.Scans, scan)
-	})
+	e.mu.Lock()
+	scans := slices.SortedFunc(maps.Keys(e.scans), func(a, b *scan) int { return a.began.Compare(b.began) })
+	e.mu.Unlock()
+	for _, s := range scans {
+		stats.Scans = append(stats.Scans, s.describe())
+	}
 	return stats
+}
+
+func (s *scan) describe() Scan {
+	f := s.file
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	scan := Scan{Source: f.source(), Progress: f.shareAt(s.index.consumed.Load()), Decoded: s.next * blockSize, Paused: !s.wanted()}
+	if done := scan.Progress - f.shareAt(s.route.From.In); done > 0 && !scan.Paused {
+		scan.Left = time.Duration(float64(time.Since(s.began)) * (1 - scan.Progress) / done)
+	}
+	return scan
 }

@@ -61,10 +61,11 @@ func (s *stream) decodeFrame(from *state, window sparseWindow) error {
 			return err
 		}
 	}
+	s.decoder = decoder
 	if err = decoder.Reset(io.MultiReader(append(prelude, f)...)); err == nil {
 		_, err = decoder.WriteTo(f)
 	}
-	if decoder.Reset(nil) == nil {
+	if s.decoder = nil; decoder.Reset(nil) == nil {
 		pool.Put(decoder)
 	}
 	if f.err != nil {

@@ -3,6 +3,7 @@ package zstd
 import (
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
@@ -27,7 +28,7 @@ func collectLimit(window int64) int64 { return min(2*window+maxBlock, maxCollect
 type candidate struct {
 	state      state
 	checkpoint readers.Checkpoint // State is nil if it was dropped
-	collector  *collector
+	collector  *workspace
 	dropped    atomic.Bool
 
 	// The marker sets these and checkpoint.State, and then closes done.
@@ -61,11 +62,16 @@ type marker struct {
 	before  recent // before it
 	open    []*candidate
 	err     error
+}
 
-	spare  *collector
+// workspace is the memory that one candidate needs while it is open.
+type workspace struct {
+	collector
 	window sparseWindow
 	packer *zstd.Encoder
 }
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // do never fails: an error is kept for the candidates that it spoils.
 func (m *marker) do(t task) {
@@ -105,9 +111,7 @@ func (m *marker) begin(c *candidate) {
 			stream:   m.parser.codeLast(),
 		}
 	}
-	if c.collector, m.spare = m.spare, nil; c.collector == nil {
-		c.collector = new(collector)
-	}
+	c.collector = workspaces.Get().(*workspace)
 	c.collector.reset(int(min(c.state.decoded, c.state.header.window.size())))
 	m.open = append(m.open, c)
 }
@@ -116,21 +120,23 @@ func (m *marker) finish(c *candidate) (err error) {
 	if c.dropped.Load() {
 		return nil
 	}
-	m.remove(c)
-	if m.packer == nil {
-		if m.packer, err = newPacker(); err != nil {
+	defer m.remove(c)
+	w := c.collector
+	if w.packer == nil {
+		if w.packer, err = newPacker(); err != nil {
 			return err
 		}
 	}
-	c.collector.finish(&m.window)
-	c.checkpoint.State, err = c.state.marshal(&m.window, m.packer)
+	w.finish(&w.window)
+	c.checkpoint.State, err = c.state.marshal(&w.window, w.packer)
 	c.cost = len(c.checkpoint.State)
 	return err
 }
 
 func (m *marker) remove(c *candidate) {
 	m.open = slices.DeleteFunc(m.open, func(other *candidate) bool { return other == c })
-	m.spare = c.collector
+	workspaces.Put(c.collector)
+	c.collector = nil
 }
 
 func (m *marker) follow(b *block) error {

@@ -1,13 +1,19 @@
 package zstd
 
 import (
+	"errors"
 	"sync"
 
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 
-// queueLength is how many blocks the marker may lag behind the decoder.
-const queueLength = 8
+const (
+	// queueLength is how many blocks the marker may lag behind the decoder.
+	queueLength = 8
+	// watchingMemory is what a scanner needs between candidates: two blocks, and the parser.
+	watchingMemory = 6 * maxBlock
+)
 
 var (
 	blocks  = sync.Pool{New: func() any { return &block{body: make([]byte, 0, maxBlock)} }}
@@ -33,7 +39,8 @@ type scanner struct {
 	closed     int          // how many of them the marker has been told to finish
 
 	marker  *marker
-	queue   chan task // nil if the marker has no goroutine
+	queue   chan task      // nil if the marker has no goroutine
+	pending sync.WaitGroup // counts the tasks that it has not done
 	running sync.WaitGroup
 }
 
@@ -46,14 +53,22 @@ func (s *scanner) watches(header frameHeader) bool {
 	return header.window.size() <= maxMarkedWindow && (header.size < 0 || header.size > s.schedule.earliest(header))
 }
 
-// memory returns what marking a frame takes, with one candidate open.
-func (s *scanner) memory(header frameHeader) int64 {
-	if !s.watches(header) {
-		return 0
-	}
-	const fixed = (queueLength+3)*2*maxBlock + 2<<20 // blocks; the parser and the packer
-	window := header.window.size()
+// candidateMemory returns what an open candidate takes.
+func candidateMemory(window int64) int64 {
+	const fixed = (queueLength+1)*2*maxBlock + 1<<20                           // blocks; the packer
 	return fixed + window/4 + collectLimit(window) + min(window, maxCollected) // bits and ranks; the log; the bytes
+}
+
+// buffers waits for the marker to catch up, and gives its large buffers.
+func (s *scanner) buffers() (buffers [][]byte) {
+	if s.marker == nil {
+		return nil
+	}
+	s.pending.Wait()
+	for _, c := range s.marker.open {
+		buffers = append(buffers, c.collector.log[:cap(c.collector.log)])
+	}
+	return buffers
 }
 
 // betweenFrames offers the start of a frame, which needs no State.
@@ -129,7 +144,18 @@ func (s *scanner) betweenBlocks(f *frame) error {
 	if err := s.deliver(f, reached); err != nil {
 		return err
 	}
-	if reached && s.schedule.take(f.out, f.in.Offset(), len(s.candidates)) {
+	if !reached || !s.schedule.take(f.out, f.in.Offset(), len(s.candidates)) {
+		if len(s.candidates) > 0 {
+			return nil
+		}
+		return f.reserve(window)
+	}
+	switch err := f.reserve(window + candidateMemory(window)); {
+	case errors.Is(err, fault.ErrLimit):
+		s.schedule.inner.Paid(0) // memory that holds only the window still reads the file
+	case err != nil:
+		return err
+	default:
 		s.open(f)
 	}
 	return nil
@@ -239,7 +265,7 @@ func (s *scanner) send(t task) {
 			})
 		}
 	}
-	if s.queue != nil {
+	if s.pending.Add(1); s.queue != nil {
 		s.queue <- t
 	} else {
 		s.run(t)
@@ -247,6 +273,7 @@ func (s *scanner) send(t task) {
 }
 
 func (s *scanner) run(t task) {
+	defer s.pending.Done()
 	if s.marker.do(t); t.parse != nil {
 		blocks.Put(t.parse)
 	}

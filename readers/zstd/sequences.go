@@ -55,7 +55,7 @@ func (p *parser) parse(s *section) ([]sequence, error) {
 	}
 	p.sequences = slices.Grow(p.sequences[:0], s.count)[:s.count]
 	for todo := p.sequences; ; todo = todo[1:] {
-		todo = todo[sprint(&p.tables, &p.in, &p.at, todo[:len(todo)-1]):]
+		todo = todo[fastLoop(&p.tables, &p.in, &p.at, todo[:len(todo)-1]):]
 		literal, offset, match := p.cells()
 		todo[0].offset = offset.base + uint32(in.read(offset.extraBits))
 		todo[0].match = match.base + uint32(in.read(match.extraBits))

@@ -18,8 +18,8 @@ func firstBlock(t testing.TB, plain []byte) []byte {
 
 // loops is the inner loops that parse can use. With the last, it does all the work itself.
 var loops = map[string]func(*[fieldCount]table, *backward, *states, []sequence) int{
-	"chosen":   sprint,
-	"portable": portableSprint,
+	"chosen":   fastLoop,
+	"portable": portableFastLoop,
 	"none":     func(*[fieldCount]table, *backward, *states, []sequence) int { return 0 },
 }
 
@@ -30,17 +30,17 @@ func FuzzBlock(f *testing.F) {
 	f.Add(firstBlock(f, codectest.Mixed(1, 20_000)))
 	f.Add(offsetBlock(1 << 30))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		defer func() { sprint = loops["chosen"] }()
+		defer func() { fastLoop = loops["chosen"] }()
 		var e entropy
 		var s section
 		var p parser
 		if e.read(body, &s) != nil || s.count == 0 {
 			return
 		}
-		sprint = loops["none"]
+		fastLoop = loops["none"]
 		want, err := new(parser).parse(&s)
 		for name, loop := range loops {
-			sprint = loop
+			fastLoop = loop
 			if got, _ := p.parse(&s); !slices.Equal(got, want) {
 				t.Fatalf("the %s loop gives other sequences", name)
 			}
@@ -61,7 +61,7 @@ func FuzzBlock(f *testing.F) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	defer func() { sprint = loops["chosen"] }()
+	defer func() { fastLoop = loops["chosen"] }()
 	var s section
 	var p parser
 	if err := new(entropy).read(firstBlock(b, codectest.Text(1, maxBlock)), &s); err != nil {
@@ -69,7 +69,7 @@ func BenchmarkParse(b *testing.B) {
 	}
 	for name, loop := range loops {
 		b.Run(name, func(b *testing.B) {
-			sprint = loop
+			fastLoop = loop
 			b.SetBytes(maxBlock)
 			for b.Loop() {
 				if _, err := p.parse(&s); err != nil {

@@ -19,6 +19,8 @@ package zstd
 import (
 	"io"
 
+	"github.com/klauspost/compress/zstd"
+
 	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/internal/framing"
@@ -44,6 +46,9 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	if job.Mark != nil {
 		s.scanner = newScanner(job)
 		defer s.scanner.stop()
+	}
+	if job.Pageable != nil {
+		job.Pageable(s.fixedMemory(), s.buffers)
 	}
 	if len(job.From.State) > 0 {
 		if err := s.resumeFrame(); err != nil {
@@ -75,7 +80,8 @@ type stream struct {
 	in       *framing.Input
 	out      int64 // offset of the next decoded byte
 	reserved int64
-	scanner  *scanner // nil on a replay
+	decoder  *zstd.Decoder // of the current frame
+	scanner  *scanner      // nil on a replay
 }
 
 // startFrame decodes the frame at start, whose magic number has been read.
@@ -84,7 +90,7 @@ func (s *stream) startFrame(start int64) error {
 	if err != nil {
 		return err
 	}
-	if err := s.reserve(header, 0); err != nil {
+	if err := s.reserve(header.window.size()); err != nil {
 		return err
 	}
 	if s.scanner != nil {
@@ -101,7 +107,7 @@ func (s *stream) resumeFrame() error {
 	if err != nil {
 		return err
 	}
-	if err := s.reserve(from.header, packed.size()); err != nil {
+	if err := s.reserve(from.header.window.size() + packed.size()); err != nil {
 		return err
 	}
 	window, err := packed.unpack()
@@ -111,15 +117,31 @@ func (s *stream) resumeFrame() error {
 	return s.decodeFrame(from, window)
 }
 
-// reserve asks for the memory to decode a frame, and extra bytes.
-func (s *stream) reserve(header frameHeader, extra int64) error {
-	need := header.window.size() + decoderMemory + extra
+// fixedMemory is what the stream needs beside its window and its candidates.
+func (s *stream) fixedMemory() int64 {
 	if s.scanner != nil {
-		need += s.scanner.memory(header)
+		return decoderMemory + watchingMemory
 	}
-	if need <= s.reserved {
+	return decoderMemory
+}
+
+// reserve asks for so many bytes beside fixedMemory.
+func (s *stream) reserve(bytes int64) error {
+	if bytes == s.reserved {
 		return nil
 	}
-	s.reserved = need
-	return s.job.Reserve(need)
+	err := s.job.Reserve(s.fixedMemory() + bytes)
+	if err == nil {
+		s.reserved = bytes
+	}
+	return err
+}
+
+// buffers gives the memory that can be paged out.
+func (s *stream) buffers() [][]byte {
+	buffers := [][]byte{framing.PrivateBytes(s.decoder, "frame", "history", "ring")}
+	if s.scanner != nil {
+		buffers = append(buffers, s.scanner.buffers()...)
+	}
+	return buffers
 }

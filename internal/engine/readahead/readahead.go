@@ -20,39 +20,76 @@ const (
 	maxRuns = 64
 	// steadyWindow is as far as a window grows for a reader that never waits.
 	steadyWindow = 16 << 20
-	// brief is the most that a reader may want and not be counted against the
-	// pool. Replays and small files come and go by the hundred in a second.
-	brief = 4 << 20
+	// brief is the most that a reader may want and not count as a busy one.
+	// Replays and small files come and go by the hundred in a second.
+	brief = 1 << 20
+	// leaseTime is how long bytes that were read ahead wait for their reader, at
+	// least, before their share of the pool is given to others.
+	leaseTime = 30 * time.Second
 )
 
 // Pool divides the memory for readahead among the readers of all files.
+//
+// A reader leases the bytes that lie ready ahead of it, and may lease most of
+// what others have not. So slow readers, however many, do not push out each
+// other's. A busy reader also has a share that no lease can take from it.
 type Pool struct {
 	// Size returns the bytes to be divided.
 	Size func() int64
 
-	mu            sync.Mutex
-	second        int64
-	now, previous int64 // readers seen in this second and in the one before
+	mu     sync.Mutex
+	leased tally // bytes, by periods of leaseTime
+	busy   tally // readers, by seconds
 }
 
-// grant returns how much of what it wants r may have.
+// tally sums what was added in this period and in the one before.
+type tally struct {
+	period        int64
+	now, previous int64
+}
+
+func (t *tally) advance(period int64) {
+	if period == t.period+1 {
+		*t = tally{period: period, previous: t.now}
+	} else if period != t.period {
+		*t = tally{period: period}
+	}
+}
+
+// entry is one reader's part of a tally.
+type entry struct{ period, amount int64 }
+
+// set replaces an entry's amount, and moves it to this period.
+func (t *tally) set(e *entry, amount int64) {
+	switch e.period {
+	case t.period:
+		t.now -= e.amount
+	case t.period - 1:
+		t.previous -= e.amount
+	}
+	*e = entry{t.period, amount}
+	t.now += amount
+}
+
+func (t *tally) sum() int64 { return t.now + t.previous }
+
+// grant returns how far ahead of r to work, and leases that.
 func (p *Pool) grant(r *run, wanted int64) int64 {
-	second := time.Now().Unix()
+	now, size := time.Now(), p.Size()
 	p.mu.Lock()
-	if second != p.second {
-		p.previous = 0
-		if second == p.second+1 {
-			p.previous = p.now
-		}
-		p.second, p.now = second, 0
+	defer p.mu.Unlock()
+	p.leased.advance(now.UnixNano() / int64(leaseTime))
+	p.busy.advance(now.Unix())
+	if now.Unix() > r.pace.period+1 {
+		r.burst = r.lastEnd
 	}
-	if r.counted != second && wanted > brief {
-		r.counted = second
-		p.now++
-	}
-	readers := max(p.now, p.previous, 1)
-	p.mu.Unlock()
-	return min(wanted, p.Size()/readers)
+	r.lastEnd = r.end
+	p.busy.set(&r.pace, min(max(wanted-brief, 0), 1))
+	p.leased.set(&r.lease, 0)
+	assured := min(size/4/max(p.busy.sum(), 1), max(r.end-r.burst, r.sure-r.end))
+	granted := min(wanted, max((size-p.leased.sum())*3/4, assured, near/8))
+	p.leased.set(&r.lease, max(granted, r.planned-r.end, 0))
+	return granted
 }
 
 // Tracker follows the readers of one file. Set its fields before first use.
@@ -74,7 +111,10 @@ type run struct {
 	recheck    int64 // nothing more can be due before the reader gets here
 	window     int64
 	sure       int64
-	counted    int64 // the second in which the pool last counted it
+
+	// Guarded by the pool.
+	lease, pace    entry
+	burst, lastEnd int64 // where it was after its last rest, and at its last grant
 }
 
 // Read notes a read of [off, end), and returns the range that should be
@@ -84,7 +124,7 @@ func (t *Tracker) Read(off, end int64, plan tree.Plan) (from, to int64) {
 	defer t.mu.Unlock()
 	r := t.find(off)
 	if r == nil {
-		r = &run{start: off, end: end}
+		r = &run{start: off, end: end, lastEnd: off}
 		t.runs = append([]*run{r}, t.runs[:min(len(t.runs), maxRuns-1)]...)
 	} else {
 		// Only bytes read before this one count, so one read is not yet a run.
@@ -99,7 +139,7 @@ func (t *Tracker) Read(off, end int64, plan tree.Plan) (from, to int64) {
 	if plan.Limit > 0 {
 		ahead = min(ahead, plan.Limit-r.end)
 	}
-	if ahead > near/4 {
+	if ahead > near/8 || r.lease.amount > 0 {
 		ahead = t.Pool.grant(r, ahead)
 	}
 	from, to = max(r.planned, r.end), r.end+ahead
@@ -117,6 +157,18 @@ func (t *Tracker) Waited(off int64) {
 	defer t.mu.Unlock()
 	if r := t.find(off); r != nil && r.window > 0 {
 		r.window = min(2*r.window, 2*(r.end-r.start), t.Max)
+	}
+}
+
+// Ended notes the size of the file, and gives up what was leased beyond it.
+func (t *Tracker) Ended(size int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.runs {
+		if r.planned > size {
+			r.planned = size
+			t.Pool.grant(r, 0)
+		}
 	}
 }
 

@@ -55,18 +55,9 @@ type Producer struct {
 
 // Produce implements Workspace.
 func (e *Engine) Produce(p Producer) tree.File {
-	return e.stream(streamKey{id: p.ID}, func() *stream { return &stream{recipe: p} })
-}
-
-type effortKey struct{}
-
-func withEffort(ctx context.Context, effort tree.Effort) context.Context {
-	return context.WithValue(ctx, effortKey{}, effort)
-}
-
-func effortOf(ctx context.Context) tree.Effort {
-	if effort, ok := ctx.Value(effortKey{}).(tree.Effort); ok {
-		return effort
-	}
-	return tree.Wait
+	return share(e, e.produced, p.ID, func() *file {
+		f := new(file)
+		f.init(e, p, f)
+		return f
+	})
 }

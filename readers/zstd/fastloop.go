@@ -2,10 +2,10 @@ package zstd
 
 import "encoding/binary"
 
-// sprint is parse's inner loop, and most of the cost of marking. It decodes
+// fastLoop is parse's inner loop, and most of the cost of marking. It decodes
 // sequences that one load of 64 bits covers, stops at any other, and returns
 // how many it wrote. Each is followed by another, whose states it reads.
-var sprint = portableSprint
+var fastLoop = portableFastLoop
 
 // lowBits[n] has the n lowest bits set. Loading it is cheaper than a variable shift.
 var lowBits = func() (masks [256]uint32) {
@@ -15,7 +15,7 @@ var lowBits = func() (masks [256]uint32) {
 	return masks
 }()
 
-func portableSprint(tables *[fieldCount]table, in *backward, at *states, out []sequence) int {
+func portableFastLoop(tables *[fieldCount]table, in *backward, at *states, out []sequence) int {
 	const wrap = 1<<maxTableLog - 1 // spares bounds checks
 	for i := range out {
 		literal, offset, match := &tables[literalField][at[literalField]&wrap],

@@ -21,8 +21,8 @@
 	BZHIQ n, BITS, to \
 	SHRXQ n, BITS, BITS
 
-// func bmi2Sprint(tables *[3]table, in *backward, at *states, out []sequence) int
-TEXT ·bmi2Sprint(SB), NOSPLIT, $8-56
+// func bmi2FastLoop(tables *[3]table, in *backward, at *states, out []sequence) int
+TEXT ·bmi2FastLoop(SB), NOSPLIT, $8-56
 	MOVQ tables+0(FP), TABLES
 	MOVQ in+8(FP), AX
 	MOVQ backward_stream(AX), STREAM

@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"sync/atomic"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/fetch"
+	"dsfs/internal/engine/scheduler"
+	"dsfs/readers"
+)
+
+const (
+	decodeStep = "decoded/1"
+	plainStep  = "plain/1"
+
+	// smallInput is the most stored bytes that are decoded whole without being
+	// asked: to be measured for a listing, and checked before any is served.
+	smallInput = 1 << 20
+	// tinyInput is the size below which the 4 KiB of an index file would be more
+	// than a hundredth of the object.
+	tinyInput = 400 << 10
+)
+
+// decodedFile is the output of a codec over stored bytes.
+type decodedFile struct {
+	file
+	raw       tree.Bytes
+	stored    int64 // raw's size, or tree.Unknown
+	mustMatch bool
+	chosen    atomic.Pointer[readers.Codec] // nil until recognized
+}
+
+// Decode returns raw as decoded by whichever codec recognizes it. If none does
+// it passes through, unless mustMatch is set. raw's Size must be cheap.
+func (e *Engine) Decode(raw tree.Bytes, mustMatch bool) tree.File {
+	id := raw.ID().Then(decodeStep)
+	key := id
+	if mustMatch {
+		key.Folder += "\x00"
+	}
+	return share(e, e.decoded, key, func() *decodedFile {
+		d := e.newDecoded(id, raw, nil)
+		d.mustMatch = mustMatch
+		return d
+	})
+}
+
+// DecodeAs returns raw as decoded by codec, which must give size bytes unless
+// size is tree.Unknown.
+func (e *Engine) DecodeAs(raw tree.Bytes, codec readers.Codec, size int64) tree.File {
+	id := raw.ID().Then(codec.Name() + " " + decodeStep)
+	return share(e, e.decoded, id, func() *decodedFile {
+		d := e.newDecoded(id, raw, &codec)
+		if size != tree.Unknown {
+			d.producer.Size = func(context.Context, tree.Effort) (int64, error) { return size, nil }
+		}
+		return d
+	})
+}
+
+// Plain returns raw as it is, with a line index that is built on demand.
+func (e *Engine) Plain(raw tree.Bytes) tree.File {
+	d := e.newDecoded(raw.ID().Then(plainStep), raw, &passThrough)
+	if d.storage == nothing {
+		return d // millions of members pass through here, and have nothing worth sharing
+	}
+	return share(e, e.decoded, d.ID(), func() *decodedFile { return d })
+}
+
+func (e *Engine) newDecoded(id tree.ID, raw tree.Bytes, codec *readers.Codec) *decodedFile {
+	d, info := &decodedFile{raw: raw, stored: tree.Known(raw).Size}, raw.Info()
+	d.chosen.Store(codec)
+	d.init(e, Producer{
+		ID: id, Info: tree.Info{Source: info.Source, Stored: info.Stored, ModTime: info.ModTime},
+		Inputs: []tree.Bytes{raw}, Extent: d.stored, Run: d.run,
+	}, d)
+	switch {
+	case !d.small():
+	case d.object() == nil:
+		d.storage = nothing
+	case d.stored <= tinyInput:
+		d.storage = rowIfShort
+	}
+	return d
+}
+
+func (d *decodedFile) small() bool { return d.stored != tree.Unknown && d.stored <= smallInput }
+
+// object returns the input if it is a whole stored object.
+func (d *decodedFile) object() *fetch.Object {
+	object, _ := d.raw.(*fetch.Object)
+	return object
+}
+
+// knownCodec returns the codec if it has been recognized, or an index names it.
+func (d *decodedFile) knownCodec() readers.Codec {
+	if d.chosen.Load() == nil {
+		if ix := d.completeIndex(); ix != nil {
+			d.choose(func(codec readers.Codec) bool { return codec.Name() == ix.Codec() })
+		}
+	}
+	if codec := d.chosen.Load(); codec != nil {
+		return *codec
+	}
+	return nil
+}
+
+func (d *decodedFile) choose(match func(readers.Codec) bool) {
+	for i, codec := range d.engine.options.Codecs {
+		if match(codec) {
+			d.chosen.CompareAndSwap(nil, &d.engine.options.Codecs[i])
+		}
+	}
+	if match(passThrough) && (!d.mustMatch || d.stored == 0) {
+		d.chosen.CompareAndSwap(nil, &passThrough)
+	}
+}
+
+// recognize reads the first bytes to find the codec, unless that is known.
+func (d *decodedFile) recognize(ctx context.Context) (readers.Codec, error) {
+	if codec := d.knownCodec(); codec != nil {
+		return codec, d.err()
+	}
+	head := make([]byte, readers.HeadSize)
+	var plan tree.Plan
+	if d.small() {
+		plan.Sure = d.stored
+	}
+	n, err := d.readRaw(ctx, head, 0, plan)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	if d.choose(func(codec readers.Codec) bool { return codec.Match(head[:n]) }); d.knownCodec() == nil {
+		return nil, d.fail(fmt.Errorf("%s: %w: its name says that it is compressed, but it is in no known format (it starts with %q)",
+			d.source(), fault.ErrCorrupt, head[:min(n, 16)]))
+	}
+	return d.knownCodec(), nil
+}
+
+// readRaw reads stored bytes outside a job of this file's.
+func (d *decodedFile) readRaw(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	defer scheduler.Waiting(ctx, nil)()
+	n, err := d.raw.ReadAt(ctx, p, off, plan)
+	return n, d.fail(err)
+}
+
+func (d *decodedFile) isPlain() bool { return d.chosen.Load() == &passThrough }
+
+func (d *decodedFile) codec(ctx context.Context) (string, error) {
+	codec, err := d.recognize(ctx)
+	if err != nil {
+		return "", err
+	}
+	return codec.Name(), nil
+}
+
+func (d *decodedFile) bounded() bool { return true }
+
+func (d *decodedFile) Info() tree.Info {
+	info := d.file.Info()
+	if codec := d.knownCodec(); codec != nil {
+		info.Codec = codec.Name()
+	}
+	return info
+}
+
+func (d *decodedFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	totals, err := d.file.Stat(ctx, effort)
+	switch object := d.object(); {
+	case err != nil || totals.Lines != tree.Unknown:
+		return totals, err
+	case effort != tree.Instant && d.small():
+		measured, err := d.measure(ctx)
+		return tree.Totals(measured), err
+	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():
+		_, err = d.recognize(ctx)
+	}
+	if d.isPlain() {
+		totals.Size = d.stored
+	}
+	return totals, err
+}
+
+func (d *decodedFile) Size(ctx context.Context) (int64, error) {
+	if !d.isPlain() && d.producer.Size == nil {
+		totals, err := d.savedTotals(ctx, tree.Wait)
+		if totals == nil && err == nil {
+			_, err = d.recognize(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if d.isPlain() && d.err() == nil {
+		return d.raw.Size(ctx)
+	}
+	return d.file.Size(ctx)
+}
+
+func (d *decodedFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	if err := d.beginRead(ctx); err != nil {
+		return 0, err
+	}
+	d.mu.Lock()
+	searched := !d.searched.IsZero()
+	d.mu.Unlock()
+	if !searched {
+		if err := d.search(ctx, tree.Wait); err != nil {
+			return 0, err
+		}
+	}
+	if _, err := d.recognize(ctx); err != nil {
+		return 0, err
+	}
+	if d.isPlain() {
+		return d.readPlain(ctx, p, off, plan)
+	}
+	if d.small() && d.completeIndex() == nil {
+		if _, err := d.complete(ctx); err != nil {
+			return 0, err
+		}
+	}
+	return d.file.ReadAt(ctx, p, off, plan)
+}
+
+// run is the file's Producer.Run.
+func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
+	codec, err := d.recognize(ctx)
+	if err != nil {
+		return err
+	}
+	in := &input{ctx: ctx, file: d, job: jobOf(ctx), off: work.From.In}
+	work.Pageable = in.pageable
+	release := in.awaitDecodeSlot()
+	if release != nil {
+		defer release()
+	}
+	if work.Mark != nil || release != nil {
+		// A goroutine changes threads, and so cores, whenever it is preempted,
+		// and then has to bring its window into another cache.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
+	if err = codec.Decode(in, work); err != nil && in.err == nil {
+		err = fmt.Errorf("%s: %w", d.source(), err)
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"io"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/scheduler"
+	"dsfs/readers"
+)
+
+// input reads a job's stored bytes, telling the layer below how far it will go.
+type input struct {
+	ctx    context.Context
+	file   *decodedFile
+	job    *job
+	off    int64
+	err    error
+	paging bool // the codec has offered its window
+}
+
+func (in *input) pageable(keep int64, buffers func() [][]byte) {
+	in.paging = true
+	in.job.task.Pageable(keep, buffers)
+}
+
+func (in *input) Read(p []byte) (n int, err error) {
+	// The rest of this block is at hand, while the next may cost a download.
+	p = p[:min(int64(len(p)), blockSize-in.off%blockSize)]
+	if in.paging {
+		n, err = in.readOrPageOut(p)
+	} else {
+		n, err = in.read(in.ctx, p)
+	}
+	if in.off += int64(n); in.job.limit == tree.End {
+		in.job.index.consumed.Store(in.off)
+	}
+	if err != io.EOF {
+		in.err = err
+	} else if n > 0 {
+		err = nil
+	}
+	return n, err
+}
+
+func (in *input) read(ctx context.Context, p []byte) (int, error) {
+	defer scheduler.Waiting(ctx, nil)()
+	return in.file.raw.ReadAt(ctx, p, in.off, in.plan())
+}
+
+// readOrPageOut lets other jobs have the window's memory during a long wait.
+func (in *input) readOrPageOut(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		err = in.job.task.Idle(func(ctx context.Context, resident bool) (err error) {
+			if !resident {
+				return in.awaitByte(ctx)
+			}
+			if n, err = in.read(ctx, p); n > 0 {
+				return nil // an error comes again with the next read
+			}
+			return err
+		})
+	}
+	return n, err
+}
+
+// awaitByte returns when the next byte has been fetched.
+func (in *input) awaitByte(ctx context.Context) error {
+	_, err := in.read(ctx, make([]byte, 1))
+	return err
+}
+
+// awaitDecodeSlot holds an early replay back, and gives what releases its slot,
+// or nil if it has none.
+//
+// Readahead starts more replays than there are cores, so that their requests
+// overlap. If they all decoded at once, they would each hold a window, evict
+// one another's from the processor's cache, and delay the one that the reader
+// needs first. So an early replay fetches its input, and then waits for a slot.
+// One that a reader is waiting for needs none.
+func (in *input) awaitDecodeSlot() (release func()) {
+	if r, ok := in.job.pass.(*replay); !ok || !r.early {
+		return nil
+	}
+	_ = in.awaitByte(in.ctx) // the codec meets any error again
+	return in.file.engine.scheduler.DecodeSlot(in.ctx, in.job.urgent)
+}
+
+// plan guesses where a replay's goal lies in the input, from the checkpoints
+// around it, so that a seek takes one request and little more than it needs.
+func (in *input) plan() tree.Plan {
+	j := in.job
+	j.file.mu.Lock()
+	goal, toEnd := j.goal, j.toEnd
+	j.file.mu.Unlock()
+	from, to := j.route.From, j.route.until
+	if totals, complete := j.index.Totals(); to.Out == 0 && complete {
+		to.Out, to.In = totals.Size, in.file.stored
+	}
+	switch {
+	case toEnd:
+		return tree.Plan{Sure: tree.End}
+	case j.limit == tree.End || to.Out <= from.Out || to.In <= from.In:
+		return tree.Plan{}
+	}
+	share := min(float64(goal*blockSize-from.Out)/float64(to.Out-from.Out), 1)
+	guess := from.In + int64(share*float64(to.In-from.In))
+	guess = min(guess+(guess-from.In)/32+blockSize/2, to.In+blockSize/2)
+	// A short span is likely to be one block of the codec's, which is read whole.
+	if first := j.route.To.In; first-from.In < 4*blockSize {
+		guess = max(guess, first+readers.HeadSize)
+	}
+	if in.off >= guess {
+		guess = in.off + (in.off-from.In)/8 + blockSize
+	}
+	return tree.Plan{Sure: guess, Limit: guess}
+}

@@ -1,0 +1,157 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// window is the pageable part of a task. It is paged out on the job's own
+// goroutine, while the job is inside a call to its Task, and has the very same
+// bytes again when that call returns, unless the task has ended. Only that
+// goroutine uses it, except that the scheduler may call interrupt.
+type window struct {
+	buffers   func() [][]byte // nil if nothing is pageable
+	ctx       context.Context // ends when the task is asked to page out
+	interrupt context.CancelFunc
+
+	file     *os.File // while paged out
+	pages    [][]byte
+	checksum uint32
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Pageable is readers.Job's Pageable.
+func (t *Task) Pageable(keep int64, buffers func() [][]byte) {
+	t.scheduler.update(func() {
+		t.window.buffers = buffers
+		t.window.ctx, t.window.interrupt = context.WithCancel(t.ctx)
+		t.pool.alter(t, func() { t.keep = keep })
+	})
+}
+
+func (t *Task) askToPageOut() {
+	t.asked = true
+	t.window.interrupt()
+}
+
+// wanted is ready when the window should be paged out, or the job has ended.
+func (w *window) wanted() <-chan struct{} {
+	if w.buffers == nil || w.file != nil {
+		return nil
+	}
+	return w.ctx.Done()
+}
+
+// Idle runs wait, during which the task's window is not used. If its memory is
+// wanted, wait's context ends, and wait is called again with the window paged
+// out. It must then leave the job's buffers alone.
+func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
+	w := &t.window
+	if w.buffers == nil {
+		return wait(t.ctx, true)
+	}
+	if w.ctx.Err() == nil {
+		if err := wait(w.ctx, true); err == nil || w.ctx.Err() == nil {
+			return err
+		}
+	}
+	if t.pageOut(); t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	// Even after a failed wait, the job may use its window to finish what it has.
+	err := wait(t.ctx, false)
+	return cmp.Or(t.acquire(t.ctx, 0), t.ctx.Err(), err)
+}
+
+// pageOut answers askToPageOut. If the disk fails, all the task's memory counts
+// as pinned from then on.
+func (t *Task) pageOut() {
+	s, w := t.scheduler, &t.window
+	if t.ctx.Err() != nil {
+		return
+	}
+	err := w.save(s.options.Scratch)
+	if err != nil {
+		w.buffers = nil
+		s.warning.Do(func() {
+			s.options.Log.Warn("cannot page a decoder's window out, so some data may be decoded more than once", "error", err)
+		})
+	}
+	s.update(func() {
+		w.ctx, w.interrupt = context.WithCancel(t.ctx)
+		t.pool.alter(t, func() {
+			if t.asked, t.pagedOut = false, err == nil; err != nil {
+				t.keep = 0
+			}
+		})
+	})
+}
+
+// save writes the window's pages to a file, and gives them to the kernel.
+func (w *window) save(scratch func() (*os.File, error)) error {
+	file, err := scratch()
+	if err != nil {
+		return err
+	}
+	w.file, w.pages, w.checksum = file, nil, 0
+	for _, buffer := range w.buffers() {
+		pages := wholePages(buffer)
+		w.pages, w.checksum = append(w.pages, pages), crc32.Update(w.checksum, castagnoli, pages)
+		if _, err := file.Write(pages); err != nil {
+			w.discard()
+			return err
+		}
+	}
+	for _, pages := range w.pages {
+		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only advice
+	}
+	return nil
+}
+
+func wholePages(buffer []byte) []byte {
+	size := os.Getpagesize()
+	start := min(int(-uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))%uintptr(size)), len(buffer))
+	return buffer[start : start+(len(buffer)-start)/size*size]
+}
+
+// pageIn undoes pageOut. If the disk fails, it ends the job.
+func (t *Task) pageIn() {
+	if err := t.window.restore(); err != nil {
+		t.scheduler.options.Log.Warn("cannot page a decoder's window in, so its data is decoded again", "error", err)
+		t.cancel()
+	}
+}
+
+// restore undoes save, if that was done.
+func (w *window) restore() error {
+	if w.file == nil {
+		return nil
+	}
+	defer w.discard()
+	in, checksum := io.NewSectionReader(w.file, 0, 1<<62), uint32(0)
+	for _, pages := range w.pages {
+		if _, err := io.ReadFull(in, pages); err != nil {
+			return err
+		}
+		checksum = crc32.Update(checksum, castagnoli, pages)
+	}
+	if checksum != w.checksum {
+		return errors.New("the scratch file is damaged")
+	}
+	return nil
+}
+
+func (w *window) discard() {
+	if w.file != nil {
+		w.file.Close()
+	}
+	w.file, w.pages = nil, nil
+}

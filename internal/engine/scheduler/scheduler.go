@@ -1,0 +1,134 @@
+// Package scheduler shares working memory and cores among jobs, so that every
+// job ends however many there are, and little of their work is lost.
+//
+// Each job has a Task, which is in one of five states: queued for memory,
+// running, fetching from a store, nested (waiting for another task), or paused
+// because nobody wants more of its output. A task's memory has two parts. A
+// decoder's window is pageable: the task can write it to a scratch file and read
+// it back later, losing nothing. The rest is pinned, and comes back only when
+// the task ends.
+//
+// Requests for memory are served in the order of asking, in two steps.
+//
+//  1. Admission looks at pinned memory. If there is no room, tasks are ended:
+//     those that have been paused or stalled for longer than their work would
+//     take to do again, and those that have just passed a checkpoint. A quarter
+//     of the room is kept for tasks that other tasks wait for, and those go
+//     first. If every holder waits for a request in the queue, that request is
+//     granted beyond the limit, so nested jobs cannot deadlock.
+//  2. Residence looks at all memory. If there is no room, windows are paged out:
+//     those that have been idle for as long as paging takes, and those that have
+//     had their time slice.
+//
+// One mutex guards a Scheduler and all its tasks. It is never held across I/O,
+// and under it the scheduler only cancels contexts and calls Options.Changed.
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Options configure a Scheduler. Sizes are in bytes.
+type Options struct {
+	// Usual is the memory that tasks share, and Stretch what they may take before
+	// any work is thrown away.
+	Usual, Stretch int64
+	// Huge, if it is more than Stretch, is shared apart by tasks that each need
+	// more than Stretch.
+	Huge  int64
+	Cores int
+	// Scratch makes a file for a window that is paged out.
+	Scratch func() (*os.File, error)
+	// Changed is told of each new Usage.
+	Changed func(Usage)
+	Log     *slog.Logger
+}
+
+// Usage says how far tasks are beyond Options.Usual.
+type Usage struct {
+	Overdrawn int64 // resident, and within Stretch unless that would deadlock
+	Huge      int64 // resident, and from Options.Huge
+	PagedOut  int64 // allocated, but not resident
+}
+
+// Scheduler is safe for concurrent use.
+type Scheduler struct {
+	options   Options
+	cores     chan struct{}
+	contended atomic.Bool // a request is queued
+	warning   sync.Once
+
+	mu             sync.Mutex
+	ordinary, huge pool
+	usage          Usage
+	timer          *time.Timer
+}
+
+// New returns a Scheduler. It runs no goroutine of its own.
+func New(options Options) *Scheduler {
+	s := &Scheduler{options: options, cores: make(chan struct{}, options.Cores)}
+	s.ordinary = pool{usual: options.Usual, stretch: options.Stretch}
+	s.huge = pool{usual: options.Huge, stretch: options.Huge}
+	s.timer = time.AfterFunc(time.Hour, func() { s.update(func() {}) })
+	s.timer.Stop()
+	return s
+}
+
+// update makes a change under the lock, and then serves the queues.
+func (s *Scheduler) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if len(s.ordinary.queue)+len(s.huge.queue) > 0 {
+		round := round{now: time.Now()}
+		round.serve(&s.ordinary)
+		round.serve(&s.huge)
+		if !round.next.IsZero() {
+			s.timer.Reset(round.next.Sub(round.now))
+		}
+	}
+	s.contended.Store(len(s.ordinary.queue)+len(s.huge.queue) > 0)
+	usage := Usage{
+		Overdrawn: max(s.ordinary.resident-s.options.Usual, 0),
+		Huge:      s.huge.resident,
+		PagedOut:  s.ordinary.size - s.ordinary.resident + s.huge.size - s.huge.resident,
+	}
+	if usage != s.usage {
+		s.usage = usage
+		s.options.Changed(usage)
+	}
+}
+
+// Resident returns the bytes that tasks hold in memory.
+func (s *Scheduler) Resident() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ordinary.resident + s.huge.resident
+}
+
+// slotLease ends the hold on a decode slot of a job that is slow, or has stalled.
+const slotLease = time.Second
+
+// DecodeSlot waits for one of Options.Cores slots, for work that nobody needs
+// yet. It gives up waiting, and returns nil, once urgent is ready or ctx ends.
+// release may be called more than once.
+func (s *Scheduler) DecodeSlot(ctx context.Context, urgent <-chan struct{}) (release func()) {
+	select {
+	case s.cores <- struct{}{}:
+	case <-urgent:
+		return nil
+	case <-ctx.Done():
+		return nil
+	}
+	free := sync.OnceFunc(func() { <-s.cores })
+	lease := time.AfterFunc(slotLease, free)
+	return func() {
+		lease.Stop()
+		free()
+	}
+}
