@@ -28,8 +28,8 @@ files. An archive counts as one file.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.scan(cmd.Context(), purpose{sources: args[:1], publish: true}, func(ctx context.Context, b *batch) error {
-				b.indexAll(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs))
+			return a.scan(cmd.Context(), purpose{sources: args[:1]}, func(ctx context.Context, b *batch) error {
+				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs), b.index)
 				// The files that succeeded belong in the summaries even if others failed.
 				if err := b.outcome(ctx, b.Summarize(ctx)); err != nil {
 					return err
@@ -43,31 +43,31 @@ files. An archive counts as one file.`,
 	return cmd
 }
 
-// indexAll makes each archive one job, since listing it is most of the work, and
+// eachFile opens the files of a walk for do. It makes each archive one job, since listing it is most of the work, and
 // one unit of a share, so that only one machine fetches it.
-func (b *batch) indexAll(ctx context.Context, files walk.Walk, pace walk.Pace) {
+func (b *batch) eachFile(ctx context.Context, files walk.Walk, pace walk.Pace, do func(context.Context, string, tree.File) error) {
 	files.Archives = walk.EnterNone
 	work := func(ctx context.Context, item walk.Item) (struct{}, error) {
 		if item.Entry.Archive {
-			b.indexAll(ctx, walk.Walk{Root: item.Entry.Dir, Prefix: item.Path}, pace)
+			b.eachFile(ctx, walk.Walk{Root: item.Entry.Dir, Prefix: item.Path}, pace, do)
 			return struct{}{}, nil
 		}
-		return struct{}{}, b.index(ctx, item)
+		file, err := item.Entry.Open(ctx, tree.Wait)
+		if err == nil {
+			err = do(ctx, item.Path, file)
+		}
+		if err == nil {
+			b.done.Add(1)
+		}
+		return struct{}{}, err
 	}
 	for item := range walk.Map(ctx, files, pace, work) {
 		b.ok(item)
 	}
 }
 
-func (b *batch) index(ctx context.Context, item walk.Item) error {
-	file, err := item.Entry.Open(ctx, tree.Wait)
-	if err == nil {
-		err = b.Index(ctx, file)
-	}
-	if err == nil {
-		b.done.Add(1)
-	}
-	return err
+func (b *batch) index(ctx context.Context, _ string, file tree.File) error {
+	return b.Index(ctx, file)
 }
 
 // partFlag is the value of --part.

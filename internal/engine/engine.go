@@ -207,3 +207,8 @@ func (e *Engine) mayBeIndexed(ctx context.Context, url string) bool {
 	key := e.Store().Key(url)
 	return e.indexes.MayHave(ctx, tree.ID{Folder: fetch.Folder(key), Name: key}.Then(decodeStep))
 }
+
+// Prune is indexstore.Prune.
+func Prune(cacheDir string, size int64, indexes bool) error {
+	return indexstore.Prune(cacheDir, size, indexes)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
+	"dsfs/internal/engine/indexstore"
 	"dsfs/internal/testkit/enginetest"
 	"dsfs/readers"
 )
@@ -104,7 +106,7 @@ func TestIndexCatchesWhatTheFormatCannot(t *testing.T) {
 			rig.Restart()
 			got, err := readAll(t.Context(), rig.Open(url))
 			if verify {
-				got, err = nil, rig.Index(t.Context(), rig.Open(url))
+				got, err = nil, rig.Verify(t.Context(), rig.Open(url))
 			}
 			if !errors.Is(err, fault.ErrCorrupt) || !bytes.HasPrefix(plain, got) {
 				t.Errorf("%s, verify %v: got %d bytes, %v", name, verify, len(got), err)
@@ -167,7 +169,7 @@ func TestPruningUnderAReader(t *testing.T) {
 	}
 	for _, off := range []int{5 << 20, 0, len(plain) - 10, 1 << 20} {
 		wantRange(t, f, plain, off, 100)
-		if err := engine.Prune(rig.Options.CacheDir, 0, true); err != nil {
+		if err := indexstore.Prune(rig.Options.CacheDir, 0, true); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -211,8 +213,7 @@ func TestFailureIsNotRemembered(t *testing.T) {
 		t.Errorf("got %d bytes, %v", len(got), err)
 	}
 	rig.Objects.OnOpen(nil)
-	rig.Restart()
-	wantContent(t, rig.Open(url), plain)
+	wantContent(t, f, plain)
 }
 
 func TestStuckStoreHoldsUpOnlyItsOwnReaders(t *testing.T) {
@@ -260,25 +261,87 @@ func TestScanThatNobodyWaitsForStops(t *testing.T) {
 	}
 }
 
-func TestBadRecipesFailOneFile(t *testing.T) {
+func writing(text string) func(context.Context, readers.Job) error {
+	return func(_ context.Context, job readers.Job) error {
+		_, err := io.WriteString(job.Out, text)
+		return err
+	}
+}
+
+func TestOutputIsHeldToPromisedTotals(t *testing.T) {
 	rig := enginetest.New(t)
-	for name, recipe := range map[string]engine.Producer{
-		"breaks its promise": {
-			Size: func(context.Context, tree.Effort) (int64, error) { return 5, nil },
-			Run: func(_ context.Context, job readers.Job) error {
-				_, err := io.WriteString(job.Out, "four")
-				return err
-			},
-		},
+	for name, producer := range map[string]engine.Producer{
+		"size":  {Size: func(context.Context, tree.Effort) (int64, error) { return 6, nil }},
+		"lines": {Lines: func(context.Context, tree.Effort) (int64, int64, error) { return 2, 2, nil }},
 	} {
-		recipe.ID.Name = name
-		if got, err := readAll(t.Context(), rig.Produce(recipe)); !errors.Is(err, fault.ErrCorrupt) || len(got) > 0 {
-			t.Errorf("one that %s: got %q, %v", name, got, err)
+		producer.ID.Name, producer.Run = name, writing("four\n")
+		if got, err := readAll(t.Context(), rig.Produce(producer)); !errors.Is(err, fault.ErrCorrupt) || len(got) > 0 {
+			t.Errorf("wrong %s: got %q, %v", name, got, err)
 		}
 	}
 }
 
-func TestKeptBytes(t *testing.T) {
+func TestPanicIsLoggedAndDeletesNothing(t *testing.T) {
+	var log bytes.Buffer
+	rig := enginetest.New(t, func(o *engine.Options) { o.Log = slog.New(slog.NewTextHandler(&log, nil)) })
+	plain := text(22, 2<<20)
+	input := rig.File(url, gzipped(plain))
+	f := rig.Produce(engine.Producer{ID: input.ID().Then("buggy"), Inputs: tree.AsInputs(input), Run: func(ctx context.Context, _ readers.Job) error {
+		_, _ = readAll(ctx, input)
+		panic("a bug")
+	}})
+	_, err := f.Size(t.Context())
+	if _, isBug := errors.AsType[*fault.Panic](err); !isBug || fault.Fatal(err) {
+		t.Errorf("got %v", err)
+	}
+	rig.Restart()
+	if !strings.Contains(log.String(), "TestPanicIsLogged") {
+		t.Errorf("the log has no stack: %s", &log)
+	}
+	if got := fetchedBy(rig, func() { wantContent(t, rig.Open(url), plain) }); got > 0 {
+		t.Errorf("fetched %d bytes again", got)
+	}
+}
+
+func TestProducedFileDropsAFailedInput(t *testing.T) {
+	rig := enginetest.New(t)
+	plain := text(23, 5<<20)
+	good := gzipped(plain)
+	copied := func() tree.File {
+		input := rig.Open(url)
+		return rig.Produce(engine.Producer{ID: input.ID().Then("copy"), Inputs: tree.AsInputs(input), Run: func(ctx context.Context, job readers.Job) error {
+			_, err := io.Copy(job.Out, tree.NewReader(ctx, input, 0, tree.End))
+			return err
+		}})
+	}
+	rig.Objects.SetVersion(url, flipped(good, len(good)-6), "1")
+	wantRange(t, copied(), plain, 0, 100)
+	if _, err := rig.Open(url).Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
+	rig.Objects.SetVersion(url, good, "1")
+	wantContent(t, copied(), plain)
+}
+
+func TestBadRowForgetsOnlyItsOwnInput(t *testing.T) {
+	rig := enginetest.New(t)
+	plain := text(24, 1<<20)
+	first, second := rig.File(url+"1", gzipped(plain)), rig.File(url+"2", gzipped(plain))
+	f := rig.Produce(engine.Producer{ID: first.ID().Then("picky"), Inputs: tree.AsInputs(first, second), Run: func(ctx context.Context, _ readers.Job) error {
+		_, firstErr := readAll(ctx, first)
+		_, secondErr := readAll(ctx, second)
+		return errors.Join(firstErr, secondErr, fault.ErrCorrupt)
+	}})
+	if _, err := f.Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
+	rig.Restart()
+	if got := fetchedBy(rig, func() { wantContent(t, rig.Open(url+"1"), plain) }); got > 0 {
+		t.Errorf("fetched %d bytes of the sound input again", got)
+	}
+}
+
+func TestMaterializedBytes(t *testing.T) {
 	rig := enginetest.New(t)
 	content, builds := text(21, 1<<20), 0
 	keep := func() tree.File {

@@ -2,22 +2,26 @@ package engine_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 	"sync"
 	"testing"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
+	"dsfs/readers"
 )
 
 const indexStore = "gs://indexes/"
 
 // machine is another engine on the same objects, with an empty cache.
-func machine(t *testing.T, objects *enginetest.Memory, publish bool) *enginetest.Rig {
-	rig := enginetest.New(t, spacing(512<<10), func(o *engine.Options) { o.Store, o.IndexStore, o.Publish = objects, indexStore, publish })
+func machine(t *testing.T, objects *enginetest.Memory) *enginetest.Rig {
+	rig := enginetest.New(t, spacing(512<<10), func(o *engine.Options) { o.Store, o.IndexStore = objects, indexStore })
 	rig.Objects = objects
 	return rig
 }
@@ -27,7 +31,7 @@ func TestIndexesAreSharedThroughAStore(t *testing.T) {
 	stored, objects := zstded(plain), enginetest.NewMemory()
 	var writers sync.WaitGroup
 	for i := range 4 {
-		writer := machine(t, objects, true)
+		writer := machine(t, objects)
 		f := writer.File(fmt.Sprint(url, i), stored)
 		writers.Go(func() {
 			if err := writer.Index(t.Context(), f); err != nil {
@@ -40,7 +44,7 @@ func TestIndexesAreSharedThroughAStore(t *testing.T) {
 	}
 	writers.Wait()
 
-	reader := machine(t, objects, false)
+	reader := machine(t, objects)
 	listing := fetchedBy(reader, func() {
 		for i := range 4 {
 			raw, err := reader.Object(t.Context(), tree.MetadataOnly, fmt.Sprint(url, i), nil)
@@ -62,20 +66,20 @@ func TestBadSharedIndexIsIgnoredAndReplaced(t *testing.T) {
 		"damaged": func(index []byte) []byte { return flipped(index, len(index)/2) },
 		"newer":   func(index []byte) []byte { return flipped(index, 8) },
 		"another version": func([]byte) []byte {
-			other := machine(t, enginetest.NewMemory(), true)
+			other := machine(t, enginetest.NewMemory())
 			index(t, other, other.File(url, gzipped(plain[1:])))
 			_, content := onlyIndex(t, other.Objects)
 			return content
 		},
 	} {
-		writer := machine(t, enginetest.NewMemory(), true)
+		writer := machine(t, enginetest.NewMemory())
 		index(t, writer, writer.File(url, gzipped(plain)))
 		at, good := onlyIndex(t, writer.Objects)
 		bad := spoil(good)
 		writer.Objects.Set(at, bad)
 
 		var log bytes.Buffer
-		reader := machine(t, writer.Objects, false)
+		reader := machine(t, writer.Objects)
 		reader.Options.Log = slog.New(slog.NewTextHandler(&log, nil))
 		reader.Restart()
 		f := reader.Open(url)
@@ -104,4 +108,37 @@ func onlyIndex(t *testing.T, objects *enginetest.Memory) (at string, content []b
 	for at, content = range all {
 	}
 	return at, content
+}
+
+func TestInputsArePublishedWithAFile(t *testing.T) {
+	plain := text(32, 5<<20)
+	writer := machine(t, enginetest.NewMemory())
+	input := writer.File(url, gzipped(plain))
+	index(t, writer, writer.Produce(engine.Producer{ID: input.ID().Then("copy"), Inputs: tree.AsInputs(input), Run: func(ctx context.Context, job readers.Job) error {
+		_, err := io.Copy(job.Out, tree.NewReader(ctx, input, job.From.Out, tree.End))
+		return err
+	}}))
+	reader := machine(t, writer.Objects)
+	wantNumber(t, "Size", len(plain))(reader.Open(url).Size(t.Context()))
+	if decoded := reader.Stats().Decoded; decoded > 0 {
+		t.Errorf("decoded %d bytes", decoded)
+	}
+}
+
+func TestIndexStoreThatFailsLaterCostsAScan(t *testing.T) {
+	plain := text(33, 24<<20)
+	writer := machine(t, enginetest.NewMemory())
+	index(t, writer, writer.File(url, gzipped(plain)))
+	reader := machine(t, writer.Objects)
+	f := reader.Open(url)
+	wantRange(t, f, plain, 0, 100)
+	reader.Objects.OnOpen(func(_ context.Context, asked string, _ int64) error {
+		if strings.HasPrefix(asked, indexStore) {
+			return fault.ErrUnavailable
+		}
+		return nil
+	})
+	for off := len(plain) - 100; off > 0; off -= 3 << 20 {
+		wantRange(t, f, plain, off, 100)
+	}
 }

@@ -220,3 +220,29 @@ func TestManyShardsShareLittleMemory(t *testing.T) {
 	}
 	readers.Wait()
 }
+
+func TestTinyShardCostsNoIndexFile(t *testing.T) {
+	plain := text(25, 300<<10)
+	rig := enginetest.New(t)
+	wantContent(t, rig.File(url, gzipped(plain)), plain)
+	rig.Restart()
+	wantNumber(t, "an instant size", len(plain))(tree.SizeOf(t.Context(), rig.Open(url), tree.Instant))
+	if files := cacheFiles(t, rig, indexFiles); len(files) > 0 {
+		t.Errorf("left %v", files)
+	}
+	wantContent(t, rig.Open(url), plain)
+}
+
+func TestIndexedPlainFileIsCachedOnce(t *testing.T) {
+	plain := text(26, 8<<20)
+	rig := enginetest.New(t)
+	index(t, rig, rig.File(url, plain))
+	rig.Restart()
+	f := rig.Open(url)
+	for off := 0; off < len(plain); off += 128 << 10 {
+		wantRange(t, f, plain, off, 128<<10)
+	}
+	if used := rig.Stats().MemoryUsed; used > 9<<20 {
+		t.Errorf("%d bytes in use", used)
+	}
+}

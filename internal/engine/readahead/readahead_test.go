@@ -3,6 +3,8 @@ package readahead
 import (
 	"math/rand/v2"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"dsfs/internal/base/tree"
 )
@@ -53,10 +55,46 @@ func TestPlansAndThePoolBoundIt(t *testing.T) {
 		"sure":  {1 << 30, tree.Plan{Sure: 5 << 20}, 5 << 20},
 		"limit": {1 << 30, tree.Plan{Sure: tree.End, Limit: 3 << 20}, 3 << 20},
 		"max":   {1 << 30, tree.Plan{Sure: tree.End}, 64<<20 + read},
-		"pool":  {2 << 20, tree.Plan{Sure: tree.End}, 2<<20 + read},
+		"pool":  {2 << 20, tree.Plan{Sure: tree.End}, 3<<19 + read},
 	} {
 		if _, to := newTracker(test.pool).Read(0, read, test.plan); to != test.want {
 			t.Errorf("%s: asked for up to %d, want %d", name, to, test.want)
 		}
 	}
+}
+
+func TestSlowReadersTogetherStayWithinThePool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size, readers = 32 << 20, 64
+		pool := &Pool{Size: func() int64 { return size }}
+		trackers, planned := make([]Tracker, readers), make([]int64, readers)
+		for i := range trackers {
+			trackers[i].Pool, trackers[i].Max, trackers[i].Step = pool, 64<<20, 1<<20
+		}
+		const end = 400 * read
+		for off := int64(0); off < end; off += read {
+			for i := range trackers {
+				_, to := trackers[i].Read(off, off+read, tree.Plan{})
+				planned[i] = max(planned[i], to)
+			}
+			time.Sleep(5 * time.Second)
+		}
+		var ahead int64
+		for _, to := range planned {
+			ahead += to - end
+		}
+		if ahead > size+readers*read || ahead < size/2 {
+			t.Errorf("%d bytes lie ahead of the readers, in a pool of %d", ahead, size)
+		}
+
+		busy := &Tracker{Pool: pool, Max: 64 << 20, Step: 1 << 20}
+		var far int64
+		for off := int64(0); off < end; off += read {
+			_, to := busy.Read(off, off+read, tree.Plan{})
+			far = max(far, to-off)
+		}
+		if far < size/4 {
+			t.Errorf("a busy reader got only %d bytes ahead", far)
+		}
+	})
 }

@@ -67,7 +67,7 @@ func (r *round) admit(p *pool) *request {
 		}
 		if p.unadmitted(request) == 0 {
 			// Only a task that others depend on may pass one that was refused.
-			if refused == nil || t.inner || t.size > 0 {
+			if refused == nil || t.depth > 0 || t.size > 0 {
 				return request
 			}
 			continue
@@ -85,17 +85,9 @@ func (r *round) admit(p *pool) *request {
 	return nil
 }
 
-// rank orders the requests that could end a deadlock. A new task that nothing
-// waits for cannot.
-func rank(t *Task) int {
-	switch {
-	case t.inner:
-		return 2
-	case t.size > 0:
-		return 1
-	}
-	return 0
-}
+// rank orders the requests that could end a deadlock. The deepest is nearest to
+// giving output, and a new task that nothing waits for cannot end one.
+func rank(t *Task) int { return 2*t.depth + int(min(t.size, 1)) }
 
 // makeResident reports whether the request fits now, and makes room if not.
 func (r *round) makeResident(p *pool, request *request) bool {

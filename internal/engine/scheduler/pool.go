@@ -54,7 +54,7 @@ func (p *pool) unadmitted(r *request) int64 {
 	size := r.task.size + r.more
 	others := p.pinned - r.task.pinnedOf(r.task.size)
 	excess := others + size - p.stretch
-	if !r.task.inner {
+	if r.task.depth == 0 {
 		excess = max(excess, others+r.task.pinnedOf(size)-p.stretch*3/4)
 	}
 	return max(min(excess, others), 0)

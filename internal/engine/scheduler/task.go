@@ -43,7 +43,7 @@ type Task struct {
 
 	// Guarded by the scheduler's lock.
 	pool          *pool
-	inner         bool // another task has started it or waited for it
+	depth         int // how many tasks, one within another, have waited for it
 	size          int64
 	keep          int64 // the most of size that is pinned, or 0 for all
 	pagedOut      bool
@@ -72,7 +72,10 @@ func taskOf(ctx context.Context) *Task {
 // caller wants. The job ends when the task's Context does, and calls Done.
 func (s *Scheduler) Start(life, caller context.Context) *Task {
 	now := time.Now()
-	t := &Task{scheduler: s, pool: &s.ordinary, inner: taskOf(caller) != nil, began: now, since: now, savedAt: now}
+	t := &Task{scheduler: s, pool: &s.ordinary, began: now, since: now, savedAt: now}
+	if taskOf(caller) != nil {
+		t.depth = 1
+	}
 	t.ctx, t.cancel = context.WithCancel(context.WithValue(life, taskKey{}, t))
 	return t
 }
@@ -298,7 +301,7 @@ func Waiting(ctx context.Context, other *Task) (done func()) {
 		if t.since = time.Now(); other == nil {
 			t.fetches++
 		} else {
-			t.awaited, other.inner = append(t.awaited, other), true
+			t.awaited, other.depth = append(t.awaited, other), max(other.depth, t.depth+1)
 		}
 	})
 	return func() {

@@ -1,0 +1,352 @@
+package scheduler
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dsfs/internal/base/fault"
+)
+
+// These tests run on synctest's clock. A job "works" by sleeping, and a
+// deadlock fails the test at once.
+
+const (
+	mib     = 1 << 20
+	usual   = 28 * mib
+	stretch = 48 * mib
+)
+
+// rig is a Scheduler that records the most that was ever resident.
+type rig struct {
+	*Scheduler
+	t         *testing.T
+	overdrawn atomic.Int64
+	pagings   atomic.Int64
+	diskFull  atomic.Bool
+}
+
+func run(t *testing.T, test func(*testing.T, *rig)) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t}
+		r.Scheduler = New(Options{
+			Usual: usual, Stretch: stretch, Huge: 1000 * mib, Cores: 2, Log: slog.New(slog.DiscardHandler),
+			Changed: func(usage Usage) { r.overdrawn.Store(max(r.overdrawn.Load(), usage.Overdrawn)) },
+			Scratch: func() (*os.File, error) {
+				if r.diskFull.Load() {
+					return nil, errors.New("no space")
+				}
+				r.pagings.Add(1)
+				return os.CreateTemp(dir, "")
+			},
+		})
+		test(t, r)
+		if left := r.Resident(); left != 0 {
+			t.Errorf("%d bytes were not given back", left)
+		}
+	})
+}
+
+func (r *rig) wantWithin(limit int64) {
+	r.t.Helper()
+	if peak := usual + r.overdrawn.Load(); peak > limit {
+		r.t.Errorf("%d MiB were resident", peak/mib)
+	}
+}
+
+// decoder is a job with a window, of which a few pages really exist.
+type decoder struct {
+	*Task
+	window, want []byte
+	output       int64
+}
+
+func (r *rig) decoder(caller context.Context, size int64) (*decoder, error) {
+	d := &decoder{Task: r.Start(r.t.Context(), caller), window: make([]byte, 3*os.Getpagesize())}
+	for i := range d.window {
+		d.window[i] = byte(rand.N(255) + 1)
+	}
+	d.want = bytes.Clone(d.window)
+	d.Pageable(mib/4, func() [][]byte { return [][]byte{d.window} })
+	return d, d.Reserve(size)
+}
+
+// decode makes so many MiB, and never passes a checkpoint.
+func (d *decoder) decode(mibs int) error {
+	for range mibs {
+		if !bytes.Equal(d.window, d.want) {
+			return errors.New("the window has changed")
+		}
+		time.Sleep(2 * time.Millisecond)
+		d.output += mib
+		if err := d.Progress(d.output, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestManyDecodersAllEndAndNoneStartsOver(t *testing.T) {
+	for _, jobs := range []int{2, 32, 300} {
+		run(t, func(t *testing.T, r *rig) {
+			var all sync.WaitGroup
+			for range jobs {
+				all.Go(func() {
+					d, err := r.decoder(t.Context(), 9*mib)
+					defer d.Done()
+					if err := errors.Join(err, d.decode(64)); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			all.Wait()
+			r.wantWithin(stretch)
+			if pagings := r.pagings.Load(); pagings > int64(2*jobs) || jobs == 2 && pagings > 0 {
+				t.Errorf("%d jobs were paged out %d times", jobs, pagings)
+			}
+		})
+	}
+}
+
+func TestReaderThatTakesTurnsKeepsEveryPlace(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		const turns = 10
+		var all sync.WaitGroup
+		wakes, served := make([]chan struct{}, 20), make(chan error)
+		for i := range wakes {
+			wakes[i] = make(chan struct{}, 1)
+			all.Go(func() {
+				<-wakes[i]
+				d, err := r.decoder(t.Context(), 9*mib)
+				defer d.Done()
+				for turn := range turns {
+					if served <- errors.Join(err, d.decode(2)); turn < turns-1 {
+						err = d.Pause(wakes[i], false)
+					}
+				}
+			})
+		}
+		for range turns {
+			for _, wake := range wakes {
+				wake <- struct{}{}
+				if err := <-served; err != nil {
+					t.Error(err)
+				}
+			}
+		}
+		all.Wait()
+		r.wantWithin(usual)
+	})
+}
+
+// stall waits for a store until it is back or the task is ended.
+func stall(ctx context.Context, back <-chan struct{}) error {
+	defer Waiting(ctx, nil)()
+	select {
+	case <-back:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestStalledDecodersHoldUpNothingAndLoseNothing(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		var all sync.WaitGroup
+		back := make(chan struct{})
+		for range 16 {
+			all.Go(func() {
+				d, err := r.decoder(t.Context(), 9*mib)
+				defer d.Done()
+				err = errors.Join(err, d.decode(4), d.Idle(func(ctx context.Context, _ bool) error { return stall(ctx, back) }), d.decode(4))
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		time.Sleep(time.Minute)
+		began := time.Now()
+		local, err := r.decoder(t.Context(), 9*mib)
+		if err := errors.Join(err, local.decode(10)); err != nil || time.Since(began) > time.Second {
+			t.Errorf("another job took %v: %v", time.Since(began), err)
+		}
+		local.Done()
+		close(back)
+		all.Wait()
+	})
+}
+
+func TestStalledTaskIsEndedForItsPinnedMemory(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		stalled := r.Start(t.Context(), t.Context())
+		if err := stalled.Reserve(30 * mib); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			defer stalled.Done()
+			_ = stall(stalled.Context(), nil)
+		}()
+		began := time.Now()
+		release, err := r.Borrow(t.Context(), 30*mib)
+		if waited := time.Since(began); err != nil || waited < stallPatience || waited > 2*stallPatience {
+			t.Fatalf("waited %v: %v", waited, err)
+		}
+		release()
+	})
+}
+
+func TestBusyTaskGivesWayOnlyAtACheckpoint(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		const length, span = 4000 * mib, 700 * mib
+		var made atomic.Int64
+		var all sync.WaitGroup
+		for range 3 {
+			all.Go(func() {
+				for from := int64(0); from < length; {
+					task, at := r.Start(t.Context(), t.Context()), from
+					for err := task.Reserve(30 * mib); err == nil && at < length; err = errors.Join(task.Progress(at-from, at/span*span-from)) {
+						time.Sleep(20 * time.Millisecond)
+						at += 10 * mib
+						made.Add(10 * mib)
+					}
+					if task.Done(); at < length {
+						at = at / span * span
+					}
+					from = at
+				}
+			})
+		}
+		all.Wait()
+		r.wantWithin(stretch)
+		if made.Load() > 3*length*5/4 {
+			t.Errorf("made %d MiB for %d", made.Load()/mib, 3*length/mib)
+		}
+	})
+}
+
+// nest holds memory while a task beneath it does the same.
+func (r *rig) nest(caller context.Context, depth int, size int64) error {
+	task := r.Start(r.t.Context(), caller)
+	defer Waiting(caller, task)()
+	defer task.Done()
+	if err := task.Reserve(size); err != nil || depth == 1 {
+		return err
+	}
+	time.Sleep(time.Millisecond)
+	return r.nest(task.Context(), depth-1, size)
+}
+
+func TestNestedTasksNeverDeadlock(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		var all sync.WaitGroup
+		for range 40 {
+			all.Go(func() {
+				if err := r.nest(t.Context(), 3, 10*mib); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+		r.wantWithin(stretch + 10*mib)
+	})
+}
+
+func TestTasksThatGrowNeverDeadlock(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		var all sync.WaitGroup
+		for range 8 {
+			all.Go(func() {
+				task := r.Start(t.Context(), t.Context())
+				defer task.Done()
+				for _, size := range []int64{mib, 4 * mib, 16 * mib} {
+					if err := task.Reserve(size); err != nil {
+						t.Error(err)
+					}
+					time.Sleep(time.Millisecond)
+				}
+			})
+		}
+		all.Wait()
+		r.wantWithin(stretch)
+	})
+}
+
+func TestLoanDoesNotBlockTheJobThatItsHolderReads(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		release, err := r.Borrow(t.Context(), 20*mib)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer release()
+		if err := r.nest(t.Context(), 1, 40*mib); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestFullDiskLeavesWindowsInMemory(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		r.diskFull.Store(true)
+		var all sync.WaitGroup
+		for range 4 {
+			all.Go(func() {
+				d, err := r.decoder(t.Context(), 9*mib)
+				defer d.Done()
+				if err := errors.Join(err, d.decode(100)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+	})
+}
+
+func TestHugeWindowHoldsUpNoOrdinaryJob(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		huge := r.Start(t.Context(), t.Context())
+		defer huge.Done()
+		if err := huge.Reserve(1001 * mib); !errors.Is(err, fault.ErrLimit) {
+			t.Errorf("got %v", err)
+		}
+		began := time.Now()
+		if err := errors.Join(huge.Reserve(900*mib), r.nest(t.Context(), 1, 20*mib)); err != nil || time.Since(began) > 0 {
+			t.Errorf("waited %v: %v", time.Since(began), err)
+		}
+	})
+}
+
+func TestWaitForMemoryCanBeGivenUp(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		busy := r.Start(t.Context(), t.Context())
+		defer busy.Done()
+		if err := busy.Reserve(30 * mib); err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if _, err := r.Borrow(ctx, 30*mib); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestStalledJobLosesItsDecodeSlot(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		began := time.Now()
+		for range 3 {
+			defer r.DecodeSlot(t.Context(), nil)()
+		}
+		if waited := time.Since(began); waited != slotLease {
+			t.Errorf("the third slot took %v", waited)
+		}
+	})
+}
