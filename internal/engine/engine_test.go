@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
@@ -107,11 +109,15 @@ func fetchedBy(rig *enginetest.Rig, do func()) int64 {
 	return rig.Objects.Fetched() - before
 }
 
+// cacheFiles lists the files in the cache folder that match, and are not empty.
 func cacheFiles(t *testing.T, rig *enginetest.Rig, pattern string) []string {
 	t.Helper()
 	files, err := filepath.Glob(filepath.Join(rig.Options.CacheDir, pattern))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return files
+	return slices.DeleteFunc(files, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.Size() == 0
+	})
 }

@@ -57,7 +57,7 @@ func (r *Rig) File(url string, content []byte) tree.File {
 // Open pins and decodes the object at url.
 func (r *Rig) Open(url string) tree.File {
 	r.t.Helper()
-	raw, err := r.Object(r.t.Context(), tree.Wait, url, nil)
+	raw, err := r.Object(r.t.Context(), tree.PerFile, url, nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}
