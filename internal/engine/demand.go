@@ -39,9 +39,9 @@ func (ix *fileIndex) routeTo(ctx context.Context, n int64) (route, error) {
 	return route{span, last.To}, err
 }
 
-// obtain lends block n, as ix describes it. Neither a block nor an error means:
-// try again.
-func (f *file) obtain(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {
+// obtain lends block n, as ix describes it, to a reader who wants those up to
+// goal too. Neither a block nor an error means: try again.
+func (f *file) obtain(ctx context.Context, ix *fileIndex, n, goal int64) (*cache.Block, error) {
 	totals, complete := ix.Totals()
 	indexed := n < cache.Blocks(totals.Size)
 	switch load := f.kind.loader(); {
@@ -64,7 +64,7 @@ func (f *file) obtain(ctx context.Context, ix *fileIndex, n int64) (*cache.Block
 	if err != nil {
 		return nil, err
 	}
-	b, j, w, err := f.demand(ctx, ix, n, route)
+	b, j, w, err := f.demand(ctx, ix, n, goal, route)
 	if j == nil {
 		return b, err
 	}
@@ -74,7 +74,7 @@ func (f *file) obtain(ctx context.Context, ix *fileIndex, n int64) (*cache.Block
 
 // demand lends block n if it has come meanwhile, or else puts the caller in the
 // queue of a job that will make it.
-func (f *file) demand(ctx context.Context, ix *fileIndex, n int64, route route) (*cache.Block, *job, *cache.Waiter, error) {
+func (f *file) demand(ctx context.Context, ix *fileIndex, n, goal int64, route route) (*cache.Block, *job, *cache.Waiter, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// A block from an index that was dropped may be beyond this one's end.
@@ -87,7 +87,7 @@ func (f *file) demand(ctx context.Context, ix *fileIndex, n int64, route route) 
 	if j == nil {
 		return nil, nil, nil, err
 	}
-	j.goal = max(j.goal, n+1)
+	j.goal = max(j.goal, min(goal, j.limit))
 	return nil, j, j.enqueue(&j.waiters, n), nil
 }
 

@@ -18,6 +18,9 @@ import (
 	"dsfs/readers/lines"
 )
 
+// maxReadGoal is how many blocks of one long read are asked for at once.
+const maxReadGoal = 8
+
 // file is the output of a Producer. It implements tree.File.
 type file struct {
 	engine   *Engine
@@ -235,7 +238,7 @@ func (f *file) LineStart(ctx context.Context, line int64) (off int64, err error)
 // blockAndEntry lends block n together with its entry in ix. Neither a block
 // nor an error means: try again.
 func (f *file) blockAndEntry(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, index.Block, error) {
-	b, err := f.obtain(ctx, ix, n)
+	b, err := f.obtain(ctx, ix, n, n+1)
 	if b == nil {
 		return nil, index.Block{}, err
 	}
@@ -263,7 +266,7 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 			return b, nil
 		}
 		f.tracker.Waited(off)
-		return f.block(ctx, n)
+		return f.block(ctx, n, min(cache.Blocks(off+int64(len(p))), n+maxReadGoal))
 	})
 	if totals := f.totals.Load(); totals != nil && off+int64(n) >= totals.Size {
 		f.tracker.Ended(totals.Size)
@@ -280,12 +283,12 @@ func (f *file) beginRead(ctx context.Context) error {
 }
 
 // block lends block n, or gives io.EOF if there is none.
-func (f *file) block(ctx context.Context, n int64) (b *cache.Block, err error) {
+func (f *file) block(ctx context.Context, n, goal int64) (b *cache.Block, err error) {
 	if totals := f.totals.Load(); totals != nil && n >= cache.Blocks(totals.Size) {
 		return nil, cmp.Or(f.err(), io.EOF)
 	}
 	err = f.withIndex(ctx, func(ix *fileIndex) (done bool, err error) {
-		b, err = f.obtain(ctx, ix, n)
+		b, err = f.obtain(ctx, ix, n, goal)
 		return b != nil, err
 	})
 	if err != nil {

@@ -61,7 +61,7 @@ func (d *decodedFile) readPlain(ctx context.Context, p []byte, off int64, plan t
 			if n < ix.blocks() {
 				b, err = d.loadPlain(ctx, ix, n, plan)
 			} else {
-				b, err = d.obtain(ctx, ix, n)
+				b, err = d.obtain(ctx, ix, n, n+1)
 			}
 			return b != nil, err
 		})

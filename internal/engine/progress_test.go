@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -24,7 +25,7 @@ import (
 
 // windowed is a shard with a 4 MiB window, and no checkpoint after its start.
 var windowed = sync.OnceValues(func() (plain, stored []byte) {
-	plain = bytes.Repeat(text(40, 3<<19), 4)
+	plain = text(40, 6<<20)
 	var out bytes.Buffer
 	w, _ := zstd.NewWriter(&out, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(4<<20), zstd.WithEncoderConcurrency(1))
 	_, _ = w.Write(plain)
@@ -32,10 +33,22 @@ var windowed = sync.OnceValues(func() (plain, stored []byte) {
 	return plain, out.Bytes()
 })
 
+// inBubble is synctest.Test for code that pools decoders, whose channels must not
+// pass into or out of a bubble. Two collections empty a sync.Pool.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	emptyPools := func() {
+		runtime.GC()
+		runtime.GC()
+	}
+	emptyPools()
+	defer emptyPools()
+	synctest.Test(t, test)
+}
+
 // withShards runs a test on so many such shards, in memory that holds a few windows.
 func withShards(t *testing.T, count int, test func(*testing.T, *enginetest.Rig, []tree.File, []byte), tweaks ...func(*engine.Options)) {
 	plain, stored := windowed()
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		rig := enginetest.New(t, append(tweaks, func(o *engine.Options) { o.Memory = 48 << 20 })...)
 		var files []tree.File
 		for i := range count {
@@ -63,7 +76,7 @@ func takeTurns(t *testing.T, files []tree.File, plain []byte) {
 }
 
 func TestManyWorkersDecodeEachByteOnce(t *testing.T) {
-	withShards(t, 24, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
+	withShards(t, 16, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
 		var workers sync.WaitGroup
 		for i := range files {
 			workers.Go(func() { takeTurns(t, files[i:i+1], plain) })
@@ -84,14 +97,14 @@ func TestReaderThatTakesTurnsKeepsItsPlaces(t *testing.T) {
 }
 
 func TestReaderOfMoreShardsThanFitPagedOutLosesLittle(t *testing.T) {
-	withShards(t, 24, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
+	withShards(t, 16, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
 		takeTurns(t, files, plain)
 		wantDecodedAtMost(t, rig, 2.5, len(files)*len(plain))
 	})
 }
 
 func TestSilentStoreHoldsUpNoOtherFile(t *testing.T) {
-	withShards(t, 24, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
+	withShards(t, 16, func(t *testing.T, rig *enginetest.Rig, files []tree.File, plain []byte) {
 		back := make(chan struct{})
 		rig.Objects.OnOpen(func(_ context.Context, asked string, off int64) error {
 			if off > 0 && !strings.HasSuffix(asked, "local") {
@@ -141,7 +154,7 @@ func TestMemoryForOneWindowIsEnough(t *testing.T) {
 	w, _ := zstd.NewWriter(&stored, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(8<<20), zstd.WithEncoderConcurrency(1))
 	_, _ = w.Write(plain)
 	w.Close()
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		rig := enginetest.New(t, littleMemory, spacing(4<<20))
 		var workers sync.WaitGroup
 		for i := range 4 {

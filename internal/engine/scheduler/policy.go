@@ -146,7 +146,8 @@ func (r *round) reached(at time.Time) bool {
 
 // expendable chooses the paused tasks that are cheaper to end than to keep.
 func expendable(t *Task) (time.Time, bool) {
-	return t.since, t.state() == paused && (t.stray || t.output.Load() <= t.size/8)
+	output := t.output.Load()
+	return t.since.Add(timeFor(output-t.saved.Load(), redoRate) + timeFor(t.size, pagingRate)/2), t.state() == paused && (t.stray || output <= t.size/16)
 }
 
 func pageDeadline(t *Task) (time.Time, bool) {

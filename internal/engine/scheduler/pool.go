@@ -55,7 +55,7 @@ func (p *pool) unadmitted(r *request) int64 {
 	others := p.pinned - r.task.pinnedOf(r.task.size)
 	excess := others + size - p.stretch
 	if r.task.depth == 0 {
-		excess = max(excess, others+r.task.pinnedOf(size)-p.stretch*3/4)
+		excess = max(excess, others+r.task.pinnedOf(size)-p.stretch*5/8)
 	}
 	return max(min(excess, others), 0)
 }
@@ -69,7 +69,7 @@ func (p *pool) excess(r *request, limit int64) int64 {
 // pagingLimit is the resident memory above which windows are paged out. It
 // leaves room for several windows even when pinned memory fills the usual share.
 func (p *pool) pagingLimit() int64 {
-	return max(p.usual, min(p.pinned+p.usual/2, p.stretch))
+	return max(p.usual, min(p.pinned+p.usual/3, p.stretch))
 }
 
 // deadlocked reports whether no holder can go on without more memory.

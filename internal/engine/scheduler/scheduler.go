@@ -12,7 +12,7 @@
 //
 //  1. Admission looks at pinned memory. If there is no room, tasks are ended:
 //     those that have been paused or stalled for longer than their work would
-//     take to do again, and those that have just passed a checkpoint. A quarter
+//     take to do again, and those that have just passed a checkpoint. Part
 //     of the room is kept for tasks that other tasks wait for, and those go
 //     first. If every holder waits for a request in the queue, that request is
 //     granted beyond the limit, so nested jobs cannot deadlock.
