@@ -172,9 +172,10 @@ func (d *decodedFile) Info() tree.Info {
 func (d *decodedFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
 	totals, err := d.file.Stat(ctx, effort)
 	switch object := d.object(); {
-	case err != nil || totals.Lines != tree.Unknown:
+	case err != nil:
 		return totals, err
-	case effort != tree.Instant && d.small():
+	case totals.Lines != tree.Unknown && effort < tree.PerFile:
+	case totals.Lines == tree.Unknown && effort != tree.Instant && d.small():
 		measured, err := d.measure(ctx)
 		return tree.Totals(measured), err
 	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():

@@ -190,7 +190,7 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 		return nil, fault.ErrWouldWait
 	case e.mayBeIndexed(ctx, url):
 	case effort == tree.Wait:
-		pin = e.fetcher.PinAndRead // whatever is asked of a cold file starts with its first bytes
+		pin = e.fetcher.Pin
 	default:
 		return nil, fault.ErrWouldWait
 	}

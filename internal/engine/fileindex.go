@@ -97,15 +97,20 @@ func (f *file) worthSearching() bool {
 
 // savedTotals returns the totals if they are known, or saved where effort reaches.
 func (f *file) savedTotals(ctx context.Context, effort tree.Effort) (*index.Totals, error) {
-	if f.totals.Load() == nil && f.worthSearching() {
-		done := scheduler.Waiting(ctx, nil)
-		totals, found := f.engine.indexes.Totals(ctx, effort, f.identity())
-		if done(); found {
-			_ = f.learn(totals) // f.err reports it
-		} else if effort >= tree.PerFile {
-			if err := f.search(ctx, effort); err != nil {
-				return nil, err
-			}
+	if f.totals.Load() != nil || !f.worthSearching() {
+		return f.totals.Load(), f.err()
+	}
+	// An index on this machine comes first, as it also names the codec.
+	if err := f.search(ctx, tree.Instant); err != nil || f.totals.Load() != nil {
+		return f.totals.Load(), err
+	}
+	done := scheduler.Waiting(ctx, nil)
+	totals, found := f.engine.indexes.Totals(ctx, effort, f.identity())
+	if done(); found {
+		_ = f.learn(totals) // f.err reports it
+	} else if effort >= tree.PerFile {
+		if err := f.search(ctx, effort); err != nil {
+			return nil, err
 		}
 	}
 	return f.totals.Load(), f.err()
