@@ -30,6 +30,9 @@ const (
 )
 
 func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if in.NodeId == testID {
+		return fs.testPlaceholder(in, &out.Attr)
+	}
 	n := fs.nodes.live(in.NodeId)
 	if n == nil {
 		return errStale
@@ -58,11 +61,11 @@ func (fs *fileSystem) roleOf(c *call, in *fuse.GetAttrIn) role {
 	case in.Flags()&fuse.FUSE_GETATTR_FH != 0:
 		return exacting // the kernel is asking, for lseek
 	case fs.Sizes == SizesStream || c.node.Entry.Stream:
-		return min(process(c.pid).role(), dated)
+		return min(c.process().role(), dated)
 	case fs.Sizes == SizesExact:
 		return exacting
 	}
-	r := process(c.pid).role()
+	r := c.process().role()
 	if r == shell && c.node.openedBy(c.pid) {
 		return exacting // `source` reads as many bytes as fstat says
 	}
@@ -96,6 +99,15 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 	}
 	fs.measureCheaply(c)
 	return 0, fuse.OK
+}
+
+// measureFirst learns the size of a node that the kernel has not heard of yet.
+func (fs *fileSystem) measureFirst(interrupt <-chan struct{}, in *fuse.InHeader, n *node) fuse.Status {
+	c := fs.begin(interrupt, in, n, vfs.NeedScan)
+	defer c.end()
+	_, status := fs.measure(c, exacting)
+	n.size, n.settled = n.State().Size, true
+	return status
 }
 
 // measureCheaply learns the node's size from what its folder's files share.
@@ -156,7 +168,7 @@ func (fs *fileSystem) placeholder(n *node, shown uint64, attr *fuse.Attr) (given
 }
 
 // invalidate drops the kernel's attributes for n, and no page.
-func (fs *fileSystem) invalidate(n *node) fuse.Status { return fs.kernel.InodeNotify(n.id, -1, 0) }
+func (fs *fileSystem) invalidate(n *node) fuse.Status { return fs.notify(n.id) }
 
 // describe fills in what the kernel should believe, and says for how long.
 func (fs *fileSystem) describe(n *node, attr *fuse.Attr) time.Duration {

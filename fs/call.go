@@ -59,6 +59,18 @@ func (c *call) end() {
 
 func (c *call) reader() vfs.Reader { return vfs.Reader(c.pid) }
 
+// process is the caller, as far as the daemon can see it.
+func (c *call) process() process { return c.fs.process(c.pid) }
+
+// process gives none for an inherited mount, whose requests are numbered in its
+// launcher's PID namespace.
+func (fs *fileSystem) process(pid uint32) process {
+	if fs.point.inherited {
+		return 0
+	}
+	return process(pid)
+}
+
 func (c *call) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (c *call) Done() <-chan struct{} {
@@ -104,7 +116,7 @@ func (c *call) startWaiting() {
 
 // watch runs for as long as the request waits.
 func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
-	pid, name := process(c.pid).identity()
+	pid, name := c.process().identity()
 	waiter := vfs.Waiter{PID: pid, Program: name, Path: path.Join(c.node.Path(), c.child), Need: c.need, Since: since}
 	c.node.Watch(c.waiting, waiter, func() bool { return c.unwanted(isClosed(interrupt)) })
 	c.cancel()
@@ -116,13 +128,13 @@ func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
 func (c *call) unwanted(interrupted bool) bool {
 	if c.paged {
 		// Readahead is never interrupted, and outlives its program.
-		pending, known := process(c.pid).pendingSignals()
+		pending, known := c.process().pendingSignals()
 		return known && pending&pagedSignals != 0
 	}
 	if !interrupted {
 		return false
 	}
-	pending, known := process(c.pid).pendingSignals()
+	pending, known := c.process().pendingSignals()
 	return known && pending&stopSignals != 0
 }
 

@@ -11,6 +11,9 @@
 // adopting (attr.go). Before any reply that depends on the true size, the inode
 // is settled: the kernel is made to adopt that size (settle.go).
 //
+// All that rests on details of the kernel, which each mount tests (selftest.go).
+// Where one is missing, a lookup waits for the true size.
+//
 // # Inodes
 //
 // A node is one kernel inode, and one vfs.Node, so its page cache never mixes

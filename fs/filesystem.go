@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,8 @@ import (
 )
 
 // fileSystem answers the kernel. The mount is read-only, so the kernel itself
-// refuses writes; whatever else is not answered here gets ENOSYS, and is not
-// asked again.
+// refuses writes, unless it was inherited; whatever else is not answered here
+// gets ENOSYS, and is not asked again.
 type fileSystem struct {
 	fuse.RawFileSystem
 	Options
@@ -29,12 +30,14 @@ type fileSystem struct {
 
 	ctx     context.Context // ends with the mount
 	stop    context.CancelFunc
-	kernel  *fuse.Server
 	point   mountPoint
 	owner   fuse.Owner
 	mounted time.Time
+	// entryTime is how long the kernel may keep a name.
+	entryTime time.Duration
 	// backDoor starts the names by which the daemon reaches its own inodes.
 	backDoor string
+	test     selfTest
 
 	nodes    *table
 	listings sync.Map // of *listing, by handle
@@ -54,14 +57,24 @@ func newFileSystem(dir string, files *vfs.FS, options Options) *fileSystem {
 		point:         mountPoint{dir: dir},
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		mounted:       time.Now(),
+		entryTime:     cacheTime,
 		backDoor:      ".dsfs-" + rand.Text() + "-",
+		test:          selfTest{done: make(chan struct{})},
 		nodes:         newTable(files.Root()),
 		threads:       threads{jobs: make(chan func()), done: ctx.Done()},
 	}
 }
 
 func (fs *fileSystem) Init(server *fuse.Server) {
-	fs.kernel = server
+	// Linux has offered this since 3.6. gVisor does not: it takes no notifications,
+	// which can wedge its device, and need not look a name up again after ESTALE.
+	if server.KernelSettings().Flags64()&fuse.CAP_AUTO_INVAL_DATA == 0 {
+		fs.notify, fs.entryTime = func(uint64) fuse.Status { return fuse.ENOSYS }, 0
+		return
+	}
+	if fs.notify == nil {
+		fs.notify = func(id uint64) fuse.Status { return server.InodeNotify(id, -1, 0) }
+	}
 	if server.KernelSettings().SupportsNotify(fuse.NOTIFY_PRUNE) {
 		fs.nodes.prune = server.PruneNotify
 	}
@@ -85,24 +98,42 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 	if parent == nil {
 		return errStale
 	}
+	if strings.HasPrefix(name, fs.backDoor) && (name == fs.testName(false) || name == fs.testName(true)) {
+		out.NodeId = testID
+		out.SetEntryTimeout(cacheTime)
+		fs.describeTest(&out.Attr)
+		return fuse.OK
+	}
 	n := fs.behindBackDoor(name)
 	if n == nil {
 		n = fs.nodes.retainChild(parent, name)
 	}
 	if n == nil {
-		c := fs.begin(interrupt, in, parent, vfs.NeedLookup)
-		defer c.end()
-		c.child = name
-		child, err := parent.Lookup(c, name)
-		if err != nil {
-			return fs.status(c, err)
+		var status fuse.Status
+		n, status = fs.lookUpChild(interrupt, in, parent, name)
+		if status == fuse.OK && n.Entry.Open != nil && !n.settled && !fs.allowsColdFiles() {
+			status = fs.measureFirst(interrupt, in, n)
 		}
-		n = fs.nodes.add(newNode(parent, child))
+		if status != fuse.OK {
+			return status
+		}
+		n = fs.nodes.add(n)
 	}
 	out.NodeId = n.id
-	out.SetEntryTimeout(cacheTime)
+	out.SetEntryTimeout(fs.entryTime)
 	out.SetAttrTimeout(fs.describe(n, &out.Attr))
 	return fuse.OK
+}
+
+func (fs *fileSystem) lookUpChild(interrupt <-chan struct{}, in *fuse.InHeader, parent *node, name string) (*node, fuse.Status) {
+	c := fs.begin(interrupt, in, parent, vfs.NeedLookup)
+	defer c.end()
+	c.child = name
+	child, err := parent.Lookup(c, name)
+	if err != nil {
+		return nil, fs.status(c, err)
+	}
+	return newNode(parent, child), fuse.OK
 }
 
 func (fs *fileSystem) Forget(id, lookups uint64) { fs.nodes.forget(id, lookups) }
@@ -121,6 +152,8 @@ func (fs *fileSystem) Access(interrupt <-chan struct{}, in *fuse.AccessIn) fuse.
 	switch {
 	case n == nil:
 		return errStale
+	case in.Mask&unix.W_OK != 0:
+		return fuse.EROFS
 	case n.Entry.Open == nil:
 		return fuse.OK
 	case in.Mask&unix.X_OK != 0:

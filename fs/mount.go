@@ -27,6 +27,7 @@ const (
 	maxBackground = 4096
 	// maxSource keeps df's first column readable.
 	maxSource = 120
+	instead   = "dsfs serve, cat, ls and count work without it"
 )
 
 // Server is a live mount.
@@ -35,17 +36,21 @@ type Server struct {
 }
 
 // Mount shows files at dir, and returns once the mount answers. It first clears
-// away a mount that a killed daemon left there.
+// away a mount that a killed daemon left there. dir may also be /dev/fd/N, a FUSE
+// device that another program has mounted.
 func Mount(dir string, files *vfs.FS, options Options) (*Server, error) {
-	dir, err := prepare(dir, files.Log())
+	inherited, err := inheritedDevice(dir)
+	if err == nil && !inherited {
+		if dir, err = prepare(dir, files.Log()); err == nil {
+			err = checkFUSE()
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFUSE(); err != nil {
-		return nil, err
-	}
 	fs := newFileSystem(dir, files, options)
-	server, err := fuse.NewServer(fs, dir, mountOptions(options, files.Log()))
+	fs.point.inherited = inherited
+	server, err := fuse.NewServer(fs, dir, mountOptions(options, inherited, files.Log()))
 	if err != nil {
 		fs.stop()
 		return nil, explainMount(dir, options, err)
@@ -54,23 +59,35 @@ func Mount(dir string, files *vfs.FS, options Options) (*Server, error) {
 		server.Serve()
 		fs.stop()
 	}()
+	if inherited {
+		fs.finishTest(errInherited)
+		return &Server{fs}, nil
+	}
 	answered := make(chan error)
 	fs.threads.run(func() { answered <- server.WaitMount() })
 	if err := errors.Join(<-answered, fs.point.identify()); err != nil {
 		fs.stop()
 		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", printable.String(dir), err), release(dir, true))
 	}
+	fs.threads.run(func() { answered <- fs.testKernel() })
+	fs.finishTest(<-answered)
 	return &Server{fs}, nil
 }
 
-func mountOptions(options Options, log *slog.Logger) *fuse.MountOptions {
+func mountOptions(options Options, inherited bool, log *slog.Logger) *fuse.MountOptions {
+	// Given /dev/fd/N, a direct mount would follow that link and cover /dev/fuse.
+	direct := os.Geteuid() == 0 && !inherited
+	// Not default_permissions, with which open waits for the size.
+	words := []string{"ro"}
+	if direct {
+		words = nil // a flag says it, and gVisor rejects the word
+	}
 	return &fuse.MountOptions{
-		Name:   subtype,
-		FsName: sourceColumn(options.Source),
-		// Not default_permissions, with which open waits for the size.
-		Options:             []string{"ro"},
+		Name:                subtype,
+		FsName:              sourceColumn(options.Source),
+		Options:             words,
 		AllowOther:          options.AllowOther,
-		DirectMountStrict:   os.Geteuid() == 0,
+		DirectMountStrict:   direct,
 		DirectMountFlags:    unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV,
 		MaxWrite:            maxRequest,
 		MaxBackground:       maxBackground,
@@ -96,7 +113,6 @@ func sourceColumn(source string) string {
 
 // checkFUSE says what this machine lacks for mounting.
 func checkFUSE() error {
-	const instead = "dsfs serve, cat, ls and count work without it"
 	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
 	if errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("FUSE is not available: %w; ask an administrator for `chmod 666 /dev/fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`; %s", err, instead)
@@ -126,6 +142,8 @@ func explainMount(dir string, options Options, err error) error {
 	switch root := os.Geteuid() == 0; {
 	case root && errors.Is(err, os.ErrPermission):
 		advice = "; in a container, FUSE needs `--cap-add SYS_ADMIN`, and `--security-opt apparmor=unconfined` under AppArmor"
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENOSYS):
+		advice = "; this kernel, or a sandbox such as gVisor, lacks Linux's full FUSE; " + instead
 	case !root && unix.Access(dir, unix.W_OK) != nil:
 		advice = "; choose a folder that you can write to"
 	case !root && options.AllowOther:
@@ -141,12 +159,16 @@ func (s *Server) Dir() string { return s.fs.point.dir }
 func (s *Server) Wait() { <-s.fs.ctx.Done() }
 
 // Unmount ends the mount even if it is in use: programs that still have files
-// open get errors. It may be called again, and after the mount has ended.
+// open get errors. It may be called again, and after the mount has ended. An
+// inherited mount stays until its launcher removes it.
 func (s *Server) Unmount() error {
 	if s.fs.ctx.Err() != nil {
 		return nil
 	}
 	defer s.fs.stop()
+	if s.fs.point.inherited {
+		return nil
+	}
 	dir, err := s.fs.point.locate()
 	if errors.Is(err, errDetached) {
 		return nil

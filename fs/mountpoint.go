@@ -167,6 +167,7 @@ func checkEmpty(dir string) error {
 type mountPoint struct {
 	dir              string
 	id, major, minor int
+	inherited        bool // dir is /dev/fd/N, and the mount is its launcher's
 }
 
 var errDetached = errors.New("the mount has been detached or covered")

@@ -3,6 +3,8 @@ package fs
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
 )
 
 // Options configures a mount.
@@ -15,6 +17,9 @@ type Options struct {
 	Source string
 	// Space, if not nil, gives the figures that df shows: those of the cache.
 	Space func() (used, limit int64)
+
+	// notify stands in for the kernel's invalidation of an inode, in tests.
+	notify func(id uint64) fuse.Status
 }
 
 // Sizes says who waits for the size of a cold file. A *Sizes is a flag value.

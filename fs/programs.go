@@ -3,8 +3,6 @@
 package fs
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -23,19 +21,6 @@ const (
 	// exacting programs might act on the size, so they wait for it.
 	exacting
 )
-
-// systemProgram names one of the system's own programs. A namesake elsewhere
-// could be anything.
-func (p process) systemProgram() string {
-	if !p.visible() {
-		return ""
-	}
-	exe, _ := os.Readlink(p.file("exe"))
-	if folder, name := filepath.Split(exe); folder == "/usr/bin/" || folder == "/bin/" {
-		return name
-	}
-	return ""
-}
 
 // role lists a program only if it is right in every mode, or if the modes that
 // use the size can be recognised. find, stat, du, tail and ripgrep all use it.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,7 +16,50 @@ import (
 
 // Each use runs on a cold file and on a plain one. Those marked instant must not
 // wait for a scan; the others may, and must be right all the same.
-func TestProgramsGiveThePlainAnswer(t *testing.T) {
+func TestProgramsGiveThePlainAnswer(t *testing.T) { testPrograms(t, "") }
+
+func TestBusyBoxGivesThePlainAnswer(t *testing.T) {
+	busybox, links := testenv.Program(t, "busybox"), t.TempDir()
+	for _, name := range append([]string{"tail", "tac", "stat", "od"}, checkedApplets...) {
+		check(t, os.Symlink(busybox, filepath.Join(links, name)))
+	}
+	t.Setenv("PATH", links+":"+os.Getenv("PATH"))
+	// These need options that it lacks, or do not concern it.
+	testPrograms(t, "--block-size|grep -rnb|jq |awk |less |tree |dash |history |mapfile |dd ")
+
+	f := cold(text(99))
+	r := mount(t, folder{"f": f.entry(), "g": cold(text(77)).entry()}, Options{})
+	equal(t, "ls", r.shell("ls -ln f | xargs | cut -d' ' -f1,5; busybox ls -l f | cut -c 10"), "-r--r--r-T 0\nT\n")
+	equal(t, "scans", f.scans.Load(), 0)
+	equal(t, "another applet", r.shell("(exec -a stat ls -c %s f); busybox sh -c 'stat -c %s g'"), "99\n77\n")
+}
+
+func TestApplet(t *testing.T) {
+	for _, c := range []struct{ comm, cmdline, want string }{
+		{"ls", "/bin/ls -l", "ls"},
+		{"busybox", "busybox ls -l", "ls"},
+		{"coreutils", "/usr/bin/coreutils wc -c", "wc"},
+		{"ls", "/usr/bin/coreutils --coreutils-prog-shebang=ls /usr/bin/ls -l", "ls"},
+		{"cat", "coreutils --coreutils-prog=cat", "cat"},
+		{"/usr/bin/sha256", "/usr/bin/sha256sum f", "sha256sum"},
+		{"tail", "/usr/bin/coreutils --coreutils-prog-shebang=tail /usr/bin/tail", ""},
+		{"head", "head -c 5 abc-1", "head"},
+		{"head", "head -qc -5 f", ""},
+		{"head", "head f --bytes=-1K", ""},
+		{"stat", "ls -c %s", ""},
+		{"coreutils", "ls stat", ""},
+		{"tail", "tail ls", ""},
+		{"ls", "sh -c ls", ""},
+		{"busybox", "busybox bash", ""},
+		{"busybox", "busybox", ""},
+		{"", "", ""},
+	} {
+		equal(t, c.comm+": "+c.cmdline, applet(c.comm, strings.Split(c.cmdline, " ")), c.want)
+	}
+}
+
+// testPrograms leaves out the uses that match skipped, unless that is empty.
+func testPrograms(t *testing.T, skipped string) {
 	const instant, mayWait = true, false
 	content := text(3<<20 + 777)
 	content = content[:bytes.LastIndexByte(content, '\n')+1]
@@ -84,6 +128,9 @@ func TestProgramsGiveThePlainAnswer(t *testing.T) {
 		{"busybox cat f", instant},
 		{"dd if=f iflag=direct bs=64k status=none", mayWait},
 	} {
+		if skipped != "" && regexp.MustCompile(skipped).MatchString(use.script) {
+			continue
+		}
 		t.Run(use.script, func(t *testing.T) {
 			if name := strings.Fields(use.script)[0]; strings.Contains("jq mawk gawk less tree dash busybox", name) {
 				testenv.Program(t, name)

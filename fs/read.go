@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/vfs"
@@ -17,6 +18,12 @@ import (
 // turns a program's small reads into few large ones, and lets mmap and sendfile
 // work. A handle needs no state, so its number is the thread that opened it.
 func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if in.NodeId == testID {
+		return fuse.OK
+	}
+	if in.Flags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY {
+		return fuse.EROFS
+	}
 	n := fs.nodes.live(in.NodeId)
 	if n == nil {
 		return errStale

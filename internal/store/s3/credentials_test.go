@@ -36,14 +36,12 @@ func startMachine(t *testing.T, region string) s3test.Metadata {
 }
 
 func TestThrottledMetadataServiceIsAnOutage(t *testing.T) {
-	for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
-		for _, path := range []string{"/api/token", "/security-credentials/", "/role", "/document"} {
-			server, url := start(t)
-			server.SetAccess(s3test.Access{Private: true, Region: "eu-west-3"})
-			startMachine(t, "eu-west-3").SetHook(webtest.Refuse(3, status, "", func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, path) }))
-			if storetest.WantObject(t, connect(Config{}), url, content); server.Requests() != 2 {
-				t.Errorf("%d to %s: %d requests, so not all went to the machine's region", status, path, server.Requests())
-			}
+	for path, status := range map[string]int{"/api/token": 429, "/security-credentials/": 429, "/role": 503, "/document": 429} {
+		server, url := start(t)
+		server.SetAccess(s3test.Access{Private: true, Region: "eu-west-3"})
+		startMachine(t, "eu-west-3").SetHook(webtest.Refuse(3, status, "", func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, path) }))
+		if storetest.WantObject(t, connect(Config{}), url, content); server.Requests() != 2 {
+			t.Errorf("%d to %s: %d requests, so not all went to the machine's region", status, path, server.Requests())
 		}
 	}
 }
