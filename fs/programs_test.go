@@ -24,8 +24,8 @@ func TestBusyBoxGivesThePlainAnswer(t *testing.T) {
 		check(t, os.Symlink(busybox, filepath.Join(links, name)))
 	}
 	t.Setenv("PATH", links+":"+os.Getenv("PATH"))
-	// These need options that it lacks, or do not concern it.
-	testPrograms(t, "--block-size|grep -rnb|jq |awk |less |tree |dash |history |mapfile |dd ")
+	// These need options that it lacks, always wait, or do not concern it.
+	testPrograms(t, "--block-size|grep -rnb|head -c -|jq |awk |less |tree |dash |history |mapfile |dd ")
 
 	f := cold(text(99))
 	r := mount(t, folder{"f": f.entry(), "g": cold(text(77)).entry()}, Options{})
