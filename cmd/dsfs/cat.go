@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/derive"
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/content/views"
 	"dsfs/internal/vfs/walk"
+	"dsfs/readers"
 )
 
 func (a *app) catCommand() *cobra.Command {
@@ -38,7 +44,7 @@ byte.`,
 				if pick != "" {
 					return a.pick(cmd.Context(), s, files, pick)
 				}
-				return a.cat(cmd.Context(), files, raw)
+				return a.cat(cmd.Context(), s, files, raw)
 			})
 		}),
 	}
@@ -47,82 +53,46 @@ byte.`,
 	return cmd
 }
 
-const (
-	catBuffer = 1 << 20
-	// A file up to smallObject is started early, because its time is mostly latency.
-	smallObject = 2 << 20
-)
+// catHead is how much of a file decides whether it is text.
+const catHead = 64 << 10
 
-func (a *app) cat(ctx context.Context, files walk.Walk, raw bool) error {
-	buffer := make([]byte, catBuffer)
-	seam := seam{raw: raw}
-	for item, file := range walk.Map(ctx, files, walk.Pace{Jobs: 4, Ahead: 4}, openEarly) {
+func (a *app) cat(ctx context.Context, s *stack, files walk.Walk, raw bool) error {
+	out, err := derive.NewJoiner(a.stdout, runs.JoinOptions{}, readers.Checkpoint{})
+	if err != nil {
+		return err
+	}
+	in := bufio.NewReaderSize(nil, catHead)
+	afterText := false
+	write := func(item walk.Item) error {
+		file, err := s.openFile(ctx, item)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		in.Reset(file)
+		head, err := in.Peek(catHead)
+		if err != nil && err != io.EOF {
+			return cmp.Or(out.Verbatim(bytes.NewReader(head)), err)
+		} else if len(head) == 0 {
+			return nil
+		}
+		// As for grep and git, a file with a NUL near its start is not text either.
+		text := !raw && bytes.IndexByte(head, 0) < 0 && format.CheckHead(item.Path, head) == nil
+		joined := afterText && text
+		if afterText = text; joined {
+			return out.Append(in, 0, nil)
+		}
+		return out.Verbatim(in)
+	}
+	for item := range files.Items(ctx) {
 		if item.Err == nil {
-			item.Err = copyFile(ctx, a.stdout, file, &seam, buffer)
+			item.Err = write(item)
 		}
 		if item.Err != nil {
 			return itemError(item)
 		}
 	}
-	return nil
-}
-
-func openEarly(ctx context.Context, item walk.Item) (tree.File, error) {
-	file, err := item.Entry.Open(ctx, tree.Wait)
-	if err != nil {
-		return nil, err
-	}
-	if stored := file.Info().Stored; stored > 0 && stored <= smallObject {
-		_, _ = file.ReadAt(ctx, make([]byte, 1), 0, tree.Plan{}) // the real read reports any error
-	}
-	return file, nil
-}
-
-func copyFile(ctx context.Context, out io.Writer, file tree.File, seam *seam, buffer []byte) error {
-	// Small reads come first, so that `dsfs cat | head` decodes little.
-	for off, size := int64(0), 64<<10; ; size = min(2*size, len(buffer)) {
-		n, err := file.ReadAt(ctx, buffer[:size], off, tree.Plan{})
-		if n > 0 {
-			if err := seam.write(out, buffer[:n], off == 0); err != nil {
-				return err
-			}
-			off += int64(n)
-		}
-		if err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-}
-
-// seam joins files. As for grep and git, a file with a NUL near its start is
-// not text, and it is left as it is.
-type seam struct {
-	raw      bool
-	text     bool // the last bytes written were from a text file
-	openLine bool // and did not end with LF
-}
-
-func (s *seam) write(out io.Writer, p []byte, starts bool) error {
-	last := p[len(p)-1]
-	if starts {
-		text := !s.raw && bytes.IndexByte(p, 0) < 0
-		if s.text && text {
-			if s.openLine {
-				if _, err := io.WriteString(out, "\n"); err != nil {
-					return err
-				}
-			}
-			if p = bytes.TrimPrefix(p, []byte("\uFEFF")); len(p) == 0 {
-				last = '\n'
-			}
-		}
-		s.text = text
-	}
-	s.openLine = last != '\n'
-	_, err := out.Write(p)
-	return err
+	return ctx.Err()
 }
 
 func (a *app) pick(ctx context.Context, s *stack, files walk.Walk, list string) error {
@@ -149,7 +119,7 @@ func (a *app) pick(ctx context.Context, s *stack, files walk.Walk, list string) 
 	}
 	file, err := only.Entry.Open(ctx, tree.Wait)
 	if err == nil {
-		err = views.Pick(ctx, s.Engine, file, numbers, a.stdout)
+		err = views.Pick(ctx, s.Engine, only.Path, file, numbers, a.stdout)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", only.Path, err)

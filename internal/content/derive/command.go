@@ -14,6 +14,7 @@ import (
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/internal/store"
 )
@@ -39,7 +40,7 @@ type Program struct {
 
 // Command gives the output of a program. It runs when the file is first opened,
 // and what it printed is kept, so that the file stays the same from then on.
-func Command(e *engine.Engine, program Program) tree.Opener {
+func Command(w engine.Workspace, program Program) tree.Opener {
 	// Arguments may hold secrets, so only the program is ever named.
 	source := "command " + printable.String(program.Args[0])
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
@@ -47,7 +48,7 @@ func Command(e *engine.Engine, program Program) tree.Opener {
 			return nil, store.Explain(fs.ErrPermission, "this file is the output of %s, which dsfs runs only with --allow-commands", source)
 		}
 		name := fmt.Sprintf("command/1 %x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", program.Args, program.Dir, program.Revision)))
-		return e.Materialize(ctx, effort, engine.Materialized{
+		return w.Materialize(ctx, effort, engine.Materialized{
 			ID:      tree.ID{Folder: "command", Name: name, Version: "1"},
 			Info:    tree.Info{Source: source, Codec: "command"},
 			Private: true,
@@ -65,7 +66,7 @@ func (p Program) run(ctx context.Context, out io.Writer) error {
 	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
 	var stderr []byte
 	cmd.Dir, cmd.WaitDelay = p.Dir, lingering
-	cmd.Stderr = writerFunc(func(text []byte) (int, error) {
+	cmd.Stderr = runs.WriterFunc(func(text []byte) (int, error) {
 		stderr = append(stderr, text...)
 		stderr = stderr[max(len(stderr)-stderrTail, 0):]
 		return len(text), nil

@@ -7,35 +7,14 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/cespare/xxhash/v2"
-
 	"dsfs/internal/base/fault"
+	"dsfs/internal/content/runs"
 	"dsfs/readers"
-	"dsfs/readers/csv"
 )
 
-// maxHeader bounds the search for the end of a header row.
-const maxHeader = 4 << 20
+var errUTF16 = fmt.Errorf("%w: the text is UTF-16; save it as UTF-8", fault.ErrUnsupported)
 
-// JoinOptions say how parts are put end to end.
-type JoinOptions struct {
-	// Header says that every part starts with the same CSV row, to be kept once.
-	Header bool
-	// Delimiter separates the header's fields. Zero means a comma.
-	Delimiter byte
-}
-
-// String spells out the options for a tree.ID's step.
-func (o JoinOptions) String() string {
-	if !o.Header {
-		return "lines"
-	}
-	return fmt.Sprintf("header %q", o.Delimiter)
-}
-
-// Joiner puts parts end to end so that each line stays one line: it adds an LF
-// where another line follows a last line that has none, drops each part's byte
-// order mark, and keeps a header once.
+// Joiner writes streams end to end, by the rules of runs.Join.
 type Joiner struct {
 	options JoinOptions
 	out     io.Writer
@@ -44,7 +23,6 @@ type Joiner struct {
 	header  uint64 // a digest of the header's fields, once anything is written
 	headed  bool   // the last part had a header
 	in      *bufio.Reader
-	rows    *csv.Reader
 }
 
 // JoinerStateSize is the number of bytes that AppendState adds.
@@ -59,9 +37,6 @@ func NewJoiner(out io.Writer, options JoinOptions, from readers.Checkpoint) (*Jo
 		j.midLine, j.header = from.State[0] == 1, binary.LittleEndian.Uint64(from.State[1:])
 	case len(from.State) > 0 || from.Out > 0:
 		return nil, errCheckpoint
-	}
-	if options.Header {
-		j.rows = csv.NewReader(nil, csv.Position{}, csv.Options{Delimiter: options.Delimiter})
 	}
 	return j, nil
 }
@@ -88,17 +63,14 @@ func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error
 	rest := j.in
 	if starting {
 		var err error
-		if at, err = skipBOM(rest); err != nil {
+		if rest, at, err = j.skipHead(); err != nil {
 			return err
 		}
-		if j.options.Header {
-			var skipped int64
-			if rest, skipped, err = j.skipHeader(); err != nil {
-				return err
-			}
-			at += skipped
-		}
 	}
+	return j.copy(rest, at, starting, resumable)
+}
+
+func (j *Joiner) copy(rest *bufio.Reader, at int64, starting bool, resumable func(at int64) error) error {
 	for {
 		_, err := rest.Peek(1)
 		if err == io.EOF {
@@ -133,35 +105,30 @@ func (j *Joiner) write(p []byte) error {
 	return err
 }
 
-// skipHeader reads the part's first row, and gives what is left to copy: the
-// rows after it, or the header too if it is the first one.
-func (j *Joiner) skipHeader() (rest *bufio.Reader, skipped int64, err error) {
-	var seen bytes.Buffer
-	j.rows.Reset(io.TeeReader(io.LimitReader(j.in, maxHeader), &seen), csv.Position{})
-	var fields [][]byte
-	for len(fields) == 0 && err == nil {
-		skipped = j.rows.Next().Offset
-		fields, err = j.rows.Read()
+// Verbatim copies a part with nothing added or dropped.
+func (j *Joiner) Verbatim(part io.Reader) error {
+	j.in.Reset(part)
+	return j.copy(j.in, 0, false, nil)
+}
+
+// skipHead reads the start of a part, and gives what is left to copy. That has
+// the header only if it is the first one.
+func (j *Joiner) skipHead() (rest *bufio.Reader, skipped int64, err error) {
+	if first, err := j.in.Peek(2); err != nil && err != io.EOF {
+		return nil, 0, err
+	} else if string(first) == "\xff\xfe" || string(first) == "\xfe\xff" {
+		return nil, 0, errUTF16
 	}
-	j.headed = err == nil
-	switch {
-	case j.rows.Next().Offset >= maxHeader:
-		return nil, 0, fmt.Errorf("%w: a header may be at most %d MiB long", fault.ErrLimit, maxHeader>>20)
-	case err == io.EOF:
-		return j.in, skipped, nil
-	case err != nil:
+	head, err := runs.ReadHead(j.in, j.options)
+	if err != nil {
 		return nil, 0, err
 	}
-	digest := xxhash.Sum64(fmt.Appendf(nil, "%q", fields))
-	switch {
-	case j.written == 0:
-		j.header = digest
-	case j.header == digest:
-		skipped = j.rows.Next().Offset
-	default:
-		return nil, 0, fmt.Errorf("%w: line %d: header %.80q differs from the first part's (if there are no headers, set `header: false`)",
-			fault.ErrCorrupt, j.rows.Line(), bytes.Join(fields, []byte(",")))
+	j.headed = head.End > head.Start
+	if j.headed && j.written == 0 {
+		j.header, head.End = head.Digest, head.Start
 	}
-	seen.Next(int(skipped))
-	return bufio.NewReaderSize(io.MultiReader(&seen, j.in), chunkSize), skipped, nil
+	if rest = j.in; head.End < len(head.Text) {
+		rest = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(head.Text[head.End:]), j.in), chunkSize)
+	}
+	return rest, int64(head.End), head.Match(j.header)
 }

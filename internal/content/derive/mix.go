@@ -4,15 +4,19 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/csvrows"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -67,36 +71,92 @@ func (o MixOptions) bounds() []int64 {
 // all again in another, and so on. Blank lines are passed over.
 //
 // A shuffle needs the number of lines, so an input that has no index yet is
-// scanned when its first line is drawn.
-func Mix(e *engine.Engine, inputs []tree.Opener, options MixOptions) tree.Opener {
+// scanned when its first line is drawn. CSV inputs with a header give rows, not
+// lines, and are all scanned first.
+func Mix(w engine.Workspace, inputs []tree.Opener, options MixOptions) tree.Opener {
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		files, err := pin(ctx, effort, inputs)
+		files := make([]tree.File, len(inputs))
+		err := runs.InParallel(ctx, len(inputs), func(ctx context.Context, i int) (err error) {
+			files[i], err = runs.Pin(ctx, effort, inputs[i])
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		m := &mixture{MixOptions: options, inputs: files}
-		step := fmt.Sprintf("1 %d %d %d %s", options.bounds(), options.Rows, options.Seed, options.JoinOptions)
-		id, info := describe("mix", step, files...)
-		return e.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(files...), Extent: options.Rows, Run: m.run}), nil
+		byLine := (&mixture{options, files, files}).file(w)
+		if !options.Header || options.Delimiter != 0 && options.Delimiter != ',' && options.Delimiter != ';' {
+			return byLine, nil
+		}
+		return runs.Defer(byLine, "rows/1", func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+			var multiline atomic.Bool
+			escaped := make([]tree.File, len(files))
+			err := runs.InParallel(ctx, len(files), func(ctx context.Context, i int) error {
+				plain, err := csvrows.AreLines(ctx, effort, w, files[i])
+				if escaped[i] = csvrows.Escape(w, files[i]); !plain {
+					multiline.Store(true)
+				}
+				return err
+			})
+			if err != nil || !multiline.Load() {
+				return byLine, err
+			}
+			return csvrows.Unescape(w, (&mixture{options, escaped, files}).file(w)), nil
+		}), nil
 	}
 }
 
 // mixture's checkpoints have the number of a row as In. Their State says how
-// many places of each input's deck have been used.
+// many places of each input's mixOrder have been used.
 type mixture struct {
 	MixOptions
-	inputs []tree.File
+	inputs  []tree.File
+	sources []tree.File // the inputs, before their rows were escaped
+}
+
+func (m *mixture) file(w engine.Workspace) tree.File {
+	var others []tree.ID
+	info := runs.ProducedInfo(m.inputs[0], "mix")
+	for _, input := range m.inputs[1:] {
+		others = append(others, input.ID())
+		if modified := input.Info().ModTime; modified.After(info.ModTime) {
+			info.ModTime = modified
+		}
+	}
+	if len(others) > 0 {
+		info.Source += fmt.Sprintf(" and %d more", len(others))
+	}
+	id := m.inputs[0].ID().Then(fmt.Sprintf("mix/1 %d %d %d %s", m.bounds(), m.Rows, m.Seed, m.JoinOptions), others...)
+	return w.Produce(engine.Producer{ID: id, Info: info, Inputs: tree.AsInputs(m.inputs...), Extent: m.Rows, Run: m.run})
+}
+
+// usedPlaces reads a checkpoint's State.
+func (m *mixture) usedPlaces(from readers.Checkpoint) ([]int64, error) {
+	used := make([]int64, len(m.inputs))
+	for i := 0; i < len(used) && (from.Out != 0 || from.In != 0); i++ {
+		number, n := binary.Uvarint(from.State)
+		if n <= 0 || number >= tree.End/2 || from.In < 0 {
+			return nil, errCheckpoint
+		}
+		used[i], from.State = int64(number), from.State[n:]
+	}
+	return used, nil
 }
 
 func (m *mixture) run(ctx context.Context, job readers.Job) error {
-	if err := job.Reserve(buffers); err != nil {
+	if err := job.Reserve(8 * chunkSize); err != nil {
 		return err
 	}
-	used := make([]int64, len(m.inputs))
-	if _, err := takeNumbers(job.From, used); err != nil {
+	used, err := m.usedPlaces(job.From)
+	if err != nil {
 		return err
 	}
-	out := newOutput(job)
+	state := func() (state []byte) {
+		for _, places := range used {
+			state = binary.AppendUvarint(state, uint64(places))
+		}
+		return state
+	}
+	out := runs.NewWriter(job)
 	var first int64 // the first line that can be drawn
 	if m.Header {
 		first = 1
@@ -106,12 +166,15 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 			}
 		}
 	}
-	bounds, decks := m.bounds(), make([]*deck, len(m.inputs))
+	bounds, orders := m.bounds(), make([]*mixOrder, len(m.inputs))
 	total, text := bounds[len(bounds)-1], bufio.NewReaderSize(nil, chunkSize)
 	for row := job.From.In; row < m.Rows; row++ {
 		i, _ := slices.BinarySearch(bounds, order.New(m.Seed, 0, uint64(row)).Below(total)+1)
 		input := m.inputs[i]
-		if decks[i] == nil {
+		if orders[i] == nil {
+			if err := runs.CheckText(ctx, "an input of the mix", m.sources[i]); err != nil {
+				return runs.Blame(input, err)
+			}
 			lines, err := input.Lines(ctx)
 			if err != nil {
 				return err
@@ -120,20 +183,20 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 			if i > 0 {
 				weight -= bounds[i-1]
 			}
-			decks[i] = newDeck(max(lines-first, 0), m.Rows/(total/weight), m.Seed, i)
+			orders[i] = newMixOrder(max(lines-first, 0), m.Rows/(total/weight), m.Seed, i)
 		}
-		for drawn, limit := false, used[i]+2*decks[i].places; !drawn; used[i]++ {
+		for drawn, limit := false, used[i]+2*orders[i].places; !drawn; used[i]++ {
 			if used[i] == limit {
 				return fmt.Errorf("%s: %w: there are no lines to mix", input.Info().Source, fault.ErrCorrupt)
 			}
-			if line, ok := decks[i].at(used[i]); ok {
+			if line, ok := orders[i].at(used[i]); ok {
 				var err error
 				if drawn, err = copyLine(ctx, out, text, input, first+line); err != nil {
-					return blame(input, err)
+					return runs.Blame(input, err)
 				}
 			}
 		}
-		if err := out.resumable(row+1, func() []byte { return appendNumbers(nil, used...) }); err != nil {
+		if err := out.Resumable(row+1, state); err != nil {
 			return err
 		}
 	}
@@ -141,7 +204,7 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 }
 
 // writeHeader checks that the inputs' first lines agree, and writes one.
-func (m *mixture) writeHeader(ctx context.Context, out *output) error {
+func (m *mixture) writeHeader(ctx context.Context, out *runs.Writer) error {
 	joiner, err := NewJoiner(out, m.JoinOptions, readers.Checkpoint{})
 	if err != nil {
 		return err
@@ -152,7 +215,7 @@ func (m *mixture) writeHeader(ctx context.Context, out *output) error {
 			return err
 		}
 		if err := joiner.Append(tree.NewReader(ctx, input, 0, end), 0, nil); err != nil {
-			return blame(input, err)
+			return runs.Blame(input, err)
 		}
 		if !joiner.headed {
 			return fmt.Errorf("%s: %w: line 1 is blank, but should be the header", input.Info().Source, fault.ErrCorrupt)
@@ -165,7 +228,7 @@ func (m *mixture) writeHeader(ctx context.Context, out *output) error {
 }
 
 // copyLine writes line n of input, unless it is blank. text is a spare buffer.
-func copyLine(ctx context.Context, out *output, text *bufio.Reader, input tree.File, n int64) (copied bool, err error) {
+func copyLine(ctx context.Context, out *runs.Writer, text *bufio.Reader, input tree.File, n int64) (copied bool, err error) {
 	start, err := input.LineStart(ctx, n)
 	if err != nil {
 		return false, err
@@ -175,8 +238,8 @@ func copyLine(ctx context.Context, out *output, text *bufio.Reader, input tree.F
 		return false, err
 	}
 	text.Reset(tree.NewReader(ctx, input, start, end))
-	if start == 0 {
-		if _, err := skipBOM(text); err != nil {
+	if n == 0 {
+		if _, err := runs.ReadHead(text, runs.JoinOptions{}); err != nil {
 			return false, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -16,10 +17,10 @@ const byteOrderMark = "\ufeff"
 // clean is the @clean view. A checkpoint's In is an offset just after a line end.
 type clean struct{}
 
-func (c clean) of(e *engine.Engine, parent tree.File) tree.File {
-	return e.Produce(engine.Producer{
+func (c clean) of(w engine.Workspace, parent tree.File) tree.File {
+	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then("clean/1"),
-		Info:   recipeInfo(parent, "clean"),
+		Info:   runs.ProducedInfo(parent, "clean"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Size,
 		Run:    func(ctx context.Context, job readers.Job) error { return c.run(ctx, parent, job) },
@@ -42,12 +43,12 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
 		}
 	}
 	in := lines.NewSplitter(tree.NewReader(ctx, parent, start, tree.End), chunkSize)
-	out := cleaner{output: newOutput(job)}
+	out := cleaner{Writer: runs.NewWriter(job)}
 	for {
 		offset := start + in.Offset()
 		piece, last, err := in.Piece()
 		if err == io.EOF {
-			return out.flush()
+			return out.Flush()
 		}
 		if err == nil {
 			err = out.piece(piece, last, offset)
@@ -61,7 +62,7 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
 // cleaner rewrites line ends. Since empty lines are dropped, a CRLF needs no
 // care: it is a line end followed by an empty line.
 type cleaner struct {
-	*output
+	*runs.Writer
 	inside bool // text has been written since the last LF
 }
 
@@ -81,7 +82,7 @@ func (c *cleaner) piece(piece []byte, last bool, offset int64) error {
 			if _, err := c.Write(lf); err != nil {
 				return err
 			}
-			if err := c.resumable(offset); err != nil {
+			if err := c.Resumable(offset, nil); err != nil {
 				return err
 			}
 		}

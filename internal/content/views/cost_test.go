@@ -20,7 +20,7 @@ import (
 
 const bigLines, bigLineSize = 48_000, 1000
 
-var big = sync.OnceValues(func() (text, stored []byte) {
+var bigText = sync.OnceValues(func() (text, stored []byte) {
 	text = noisyText(bigLines, bigLineSize)
 	return text, compress(text)
 })
@@ -33,7 +33,7 @@ type bigShard struct {
 
 func newBigShard(t *testing.T) bigShard {
 	rig := enginetest.New(t, func(o *engine.Options) { o.Spacing, o.CacheSize = 128<<10, 0 })
-	_, stored := big()
+	_, stored := bigText()
 	rig.Objects.Set("mem://b/big", stored)
 	return bigShard{rig, t}
 }
@@ -58,7 +58,7 @@ func (b bigShard) indexed() bigShard {
 func (b bigShard) cost(stack string, most float64, use func(view tree.File)) {
 	b.t.Helper()
 	b.Restart()
-	text, stored := big()
+	text, stored := bigText()
 	before := b.Objects.Fetched()
 	use(through(b.t, b.Engine, b.open(), stack))
 	fetched := float64(b.Objects.Fetched()-before) / float64(len(stored))
@@ -71,7 +71,7 @@ func (b bigShard) cost(stack string, most float64, use func(view tree.File)) {
 
 func (b bigShard) costOfReading(v modelView, most float64) {
 	b.t.Helper()
-	text, _ := big()
+	text, _ := bigText()
 	b.cost(v.name, most, func(view tree.File) {
 		want := v.apply(text)
 		size, err := view.Size(b.t.Context())
@@ -150,7 +150,7 @@ func TestPickDecodesEachSpanOnce(t *testing.T) {
 		fmt.Fprintln(&list, line+1)
 	}
 	b.cost("@lines=1-", 1.05, func(f tree.File) {
-		if err := Pick(t.Context(), b.Engine, f, strings.NewReader(list.String()), io.Discard); err != nil {
+		if err := Pick(t.Context(), b.Engine, "f", f, strings.NewReader(list.String()), io.Discard); err != nil {
 			t.Fatal(err)
 		}
 		if decoded := b.Stats().Decoded; decoded > bigLines*bigLineSize*21/20 {
@@ -219,7 +219,7 @@ func TestFailureIsNeitherTheEndNorRemembered(t *testing.T) {
 }
 
 func BenchmarkRead(b *testing.B) {
-	text, stored := big()
+	text, stored := bigText()
 	rig := enginetest.New(b, func(o *engine.Options) { o.Memory, o.Spacing = 512<<20, 0 })
 	if err := rig.Index(b.Context(), rig.File("mem://b/big", stored)); err != nil {
 		b.Fatal(err)

@@ -7,6 +7,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/readers/lines"
 )
 
@@ -22,11 +23,11 @@ const (
 type cursor struct {
 	ctx   context.Context
 	file  tree.File
+	from  tree.File // what split reads: file, or the rest of a join
 	split *lines.Splitter
 
-	placed         bool
-	line, offset   int64 // where split started
-	next           int64 // the offset of its next chunk
+	line           int64 // where split started
+	next           int64 // the offset of its next chunk, in from
 	lines, covered int64 // read before it started, for the mean length of a line
 	goal           int64 // if not zero, the line at which readahead should stop
 }
@@ -35,28 +36,28 @@ func newCursor(ctx context.Context, f tree.File, chunkSize int) *cursor {
 	return &cursor{ctx: ctx, file: f, split: lines.NewSplitter(nil, chunkSize)}
 }
 
-// copy writes count lines from first on to out, and returns where they lie in
-// the file. If there are not so many the error is io.EOF.
-func (c *cursor) copy(out io.Writer, first, count int64) (start, size int64, err error) {
+// copy writes count lines from first on to out, and returns their size. If there
+// are not so many the error is io.EOF.
+func (c *cursor) copy(out io.Writer, first, count int64) (size int64, err error) {
 	if err := c.seek(first); err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	before := c.split.Offset()
 	_, err = c.split.Copy(out, count)
-	return c.offset + before, c.split.Offset() - before, err
+	return c.split.Offset() - before, err
 }
 
 func (c *cursor) seek(line int64) error {
-	if gap := c.linesTo(line); c.placed && gap >= 0 && multiply(gap, c.meanLine()) < jumpDistance {
+	if gap := c.linesTo(line); c.from != nil && gap >= 0 && runs.Multiply(gap, c.meanLine()) < jumpDistance {
 		_, err := c.split.Skip(gap)
 		return err
 	}
-	offset, err := c.file.LineStart(c.ctx, line)
+	from, offset, err := runs.Seek(c.ctx, c.file, line)
 	if err != nil {
 		return err
 	}
 	c.lines, c.covered = c.lines+c.split.Number(), c.covered+c.split.Offset()
-	c.placed, c.line, c.offset, c.next = true, line, offset, offset
+	c.from, c.line, c.next = from, line, offset
 	c.split.Reset(c)
 	return nil
 }
@@ -69,11 +70,11 @@ func (c *cursor) Read(p []byte) (int, error) {
 	if c.goal > 0 {
 		// Readahead past the goal may be evicted, and then has to be decoded again
 		// from its checkpoint. So the estimate is low, and made afresh each time.
-		ahead := multiply(c.linesTo(c.goal)/2, c.meanLine()) - goalMargin
-		plan.Sure = add(c.next, max(ahead, size))
+		ahead := runs.Multiply(c.linesTo(c.goal)/2, c.meanLine()) - goalMargin
+		plan.Sure = runs.Add(c.next, max(ahead, size))
 		plan.Limit = plan.Sure
 	}
-	n, err := c.file.ReadAt(c.ctx, p[:size], c.next, plan)
+	n, err := c.from.ReadAt(c.ctx, p[:size], c.next, plan)
 	c.next += int64(n)
 	return n, err
 }

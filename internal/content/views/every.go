@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -16,53 +17,47 @@ type every struct {
 	k, n int64
 }
 
-type everyFile struct {
-	derived
-	engine *engine.Engine
-	parent tree.File
-	every  every
-}
-
-func (v every) of(e *engine.Engine, parent tree.File) tree.File {
+func (v every) of(w engine.Workspace, parent tree.File) tree.File {
 	if v.n == 1 {
 		return parent
 	}
-	return &everyFile{engine: e, parent: parent, every: v, derived: derived{e.Produce(engine.Producer{
+	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("every/1 %dof%d", v.k, v.n)),
-		Info:   recipeInfo(parent, "every"),
+		Info:   runs.ProducedInfo(parent, "every"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
 		Lines: func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 			lines, newlines, err = tree.LinesOf(ctx, parent, effort)
 			return v.among(lines), v.among(newlines), err
 		},
-		Run: func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
-	})}}
+		Slice: func(first, end int64) tree.File { return v.of(w, v.source(first, end).Of(parent)) },
+		Run:   func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
+	})
 }
 
 func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error {
 	if err := job.Reserve(streamMemory); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
-	for line := range scouted(ctx, parent, v.chosen(job.From.In)) {
-		if err := out.resumable(line); err != nil {
+	in, out := newCursor(ctx, parent, chunkSize), runs.NewWriter(job)
+	for line := range prefetched(ctx, parent, v.chosen(job.From.In)) {
+		if err := out.Resumable(line, nil); err != nil {
 			return err
 		}
-		if _, _, err := in.copy(out, line, 1); err == io.EOF {
+		if _, err := in.copy(out, line, 1); err == io.EOF {
 			break
 		} else if err != nil {
 			return err
 		}
 	}
-	return out.flush()
+	return out.Flush()
 }
 
 // chosen yields the lines to show, without end, from 0 or from one of them.
 func (v every) chosen(first int64) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for line := max(first, v.k); yield(line); {
-			line = add(line, v.n)
+			line = runs.Add(line, v.n)
 		}
 	}
 }
@@ -75,11 +70,11 @@ func (v every) among(lines int64) int64 {
 	return (lines-v.k-1)/v.n + 1
 }
 
-func (f *everyFile) cut(r lineRange) tree.File {
-	v := f.every
-	from := lineRange{multiply(r.first, v.n), multiply(r.first, v.n)}
-	if r.len() > 0 {
-		from.end = add(multiply(r.end-1, v.n), v.k+1)
+// source is the parent's lines of which the view is its own lines from first up to end.
+func (v every) source(first, end int64) runs.Range {
+	from := runs.Range{First: runs.Multiply(first, v.n), End: runs.Multiply(first, v.n)}
+	if end > first {
+		from.End = runs.Add(runs.Multiply(end-1, v.n), v.k+1)
 	}
-	return v.of(f.engine, cut(f.parent, from))
+	return from
 }

@@ -8,6 +8,7 @@ import (
 	"dsfs/index"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -24,9 +25,9 @@ const (
 	// A lane that left one of the parent's blocks half read could find
 	// it evicted, and the decoder past it.
 	laneChunk = index.BlockSize
-	// stashLimit bounds the scratch space of one shuffle or pick, when lines
+	// spillLimit bounds the scratch space of one shuffle or pick, when lines
 	// are so long, or so uneven, that a batch outgrows its estimate.
-	stashLimit = 1 << 30
+	spillLimit = 1 << 30
 	// Loaders wait for the network as well as for cores.
 	minLoaders = 4
 	// mixerOverhead covers the tables of a round, and the output buffer.
@@ -34,17 +35,17 @@ const (
 )
 
 // mixer writes a shuffle. It loads a batch of rounds, one long run from each
-// stratum, into stashes. Then it takes each round's lines from there and writes
+// stratum, into spills. Then it takes each round's lines from there and writes
 // them in their places. Its memory does not depend on the lengths of lines.
 type mixer struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	parent tree.File
-	deal   *deal
-	out    *output
+	order  *shuffleOrder
+	out    *runs.Writer
 
 	meanLine int64
-	stashes  []*stash
+	spills   []*spill
 	lanes    [strata]lane
 
 	taken  []takenLine // the round's lines, stratum by stratum
@@ -61,6 +62,7 @@ type lane struct {
 }
 
 type loadedRun struct {
+	excerpt
 	bytes *io.SectionReader
 	lines int64
 }
@@ -71,13 +73,14 @@ type takenLine struct {
 	open         bool // it has no LF
 }
 
-func newMixer(ctx context.Context, e *engine.Engine, parent tree.File, d *deal, job readers.Job) (*mixer, error) {
-	size, err := parent.Size(ctx)
+func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, d *shuffleOrder, job readers.Job) (*mixer, error) {
+	meanLine, err := runs.MeanLine(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
-	// One share of memory is the arena, and the stashes divide another.
-	memory := max(min(e.Memory()/64, 8<<20, size), chunkSize)
+	size := meanLine * d.total
+	// One share of memory is the arena, and the spills divide another.
+	memory := max(min(w.Memory()/64, 8<<20, size), chunkSize)
 	sourceChunk, splitChunk := min(size+1, laneChunk), min(size+1, chunkSize)
 	if err := job.Reserve(2*memory + strata*(sourceChunk+splitChunk) + mixerOverhead); err != nil {
 		return nil, err
@@ -85,13 +88,13 @@ func newMixer(ctx context.Context, e *engine.Engine, parent tree.File, d *deal, 
 	loaders := int64(min(max(job.Workers, minLoaders), strata))
 	ctx, cancel := context.WithCancelCause(ctx)
 	m := &mixer{
-		ctx: ctx, cancel: cancel, parent: parent, deal: d, out: newOutput(job),
-		meanLine: size/max(d.total, 1) + 1,
+		ctx: ctx, cancel: cancel, parent: parent, order: d, out: runs.NewWriter(job),
+		meanLine: meanLine,
 		arena:    make([]byte, 0, memory),
 		buffer:   make([]byte, chunkSize),
 	}
 	for range loaders {
-		m.stashes = append(m.stashes, newStash(e, memory/loaders, stashLimit/loaders))
+		m.spills = append(m.spills, newSpill(w, memory/loaders, spillLimit/loaders))
 	}
 	for i := range m.lanes {
 		m.lanes[i] = lane{source: newCursor(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
@@ -101,7 +104,7 @@ func newMixer(ctx context.Context, e *engine.Engine, parent tree.File, d *deal, 
 
 func (m *mixer) close() {
 	m.cancel(nil)
-	for _, s := range m.stashes {
+	for _, s := range m.spills {
 		s.close()
 	}
 }
@@ -110,20 +113,20 @@ func (m *mixer) close() {
 //
 // Checkpoints fall between batches, and a replay loads the batch that the scan
 // did. It is usually ended a few lines later, so then its batches start small.
-func (m *mixer) write(places lineRange, done int64, replay bool) error {
-	for at := add(places.first, done); at < places.end; {
-		batch := m.nextBatch(lineRange{at, places.end}, done)
-		if err := m.out.resumable(at - places.first); err != nil {
+func (m *mixer) write(places runs.Range, done int64, replay bool) error {
+	for at := runs.Add(places.First, done); at < places.End; {
+		batch := m.nextBatch(runs.Range{First: at, End: places.End}, done)
+		if err := m.out.Resumable(at-places.First, nil); err != nil {
 			return err
 		}
 		if err := m.load(batch); err != nil {
 			return err
 		}
-		wanted := lineRange{at, min(batch.end, places.end)}
+		wanted := runs.Range{First: at, End: min(batch.End, places.End)}
 		if err := m.writeRounds(wanted); err != nil {
 			return err
 		}
-		if at, done = wanted.end, done+wanted.len(); replay {
+		if at, done = wanted.End, done+wanted.Len(); replay {
 			done, replay = 0, false
 		}
 	}
@@ -132,57 +135,70 @@ func (m *mixer) write(places lineRange, done int64, replay bool) error {
 
 // nextBatch chooses whole rounds that hold the first of the places left, for a
 // reader who has had done lines.
-func (m *mixer) nextBatch(left lineRange, done int64) lineRange {
-	count := min(max(multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine)
-	last := min(left.first+count, left.end-1)
-	return lineRange{m.deal.round(left.first).first, m.deal.round(last).end}
+func (m *mixer) nextBatch(left runs.Range, done int64) runs.Range {
+	count := min(max(runs.Multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine)
+	last := min(left.First+count, left.End-1)
+	return runs.Range{First: m.order.round(left.First).First, End: m.order.round(last).End}
 }
 
 // writeRounds writes places of the loaded batch.
-func (m *mixer) writeRounds(places lineRange) error {
-	for at := places.first; at < places.end; {
-		round := m.deal.round(at)
+func (m *mixer) writeRounds(places runs.Range) error {
+	for at := places.First; at < places.End; {
+		round := m.order.round(at)
 		if err := m.take(round); err != nil {
 			return err
 		}
-		for table := m.deal.permute(round, &m.table); at < min(round.end, places.end); at++ {
-			if err := m.put(m.taken[table[at-round.first]], at); err != nil {
+		for table := m.order.permute(round, &m.table); at < min(round.End, places.End); at++ {
+			if err := m.put(m.taken[table[at-round.First]], at); err != nil {
 				return err
 			}
 		}
 	}
-	return m.out.flush()
+	return m.out.Flush()
 }
 
-// load reads a batch into the stashes, each of which has a goroutine to fill it.
-func (m *mixer) load(batch lineRange) error {
+// load reads a batch into the spills, each of which has a goroutine to fill it.
+func (m *mixer) load(batch runs.Range) error {
 	var group sync.WaitGroup
-	for first, s := range m.stashes {
+	for first, s := range m.spills {
 		s.reset()
 		group.Go(func() {
-			for i := first; i < strata && m.ctx.Err() == nil; i += len(m.stashes) {
-				if err := m.loadLane(&m.lanes[i], m.deal.runs(i, batch), s); err != nil {
+			for i := first; i < strata && m.ctx.Err() == nil; i += len(m.spills) {
+				if err := m.loadLane(&m.lanes[i], m.order.ranges(i, batch), s); err != nil {
 					m.cancel(err)
 				}
 			}
 		})
 	}
 	group.Wait()
-	return context.Cause(m.ctx)
+	if err := context.Cause(m.ctx); err != nil {
+		return err
+	}
+	// Only now is it known what each spill holds.
+	for i := range m.lanes {
+		l := &m.lanes[i]
+		for j := range l.runs {
+			var err error
+			if l.runs[j].bytes, err = m.spills[i%len(m.spills)].open(m.ctx, m.parent, l.runs[j].excerpt); err != nil {
+				return err
+			}
+		}
+		l.begin()
+	}
+	return nil
 }
 
-func (m *mixer) loadLane(l *lane, runs []lineRange, s *stash) (err error) {
+func (m *mixer) loadLane(l *lane, ranges []runs.Range, s *spill) (err error) {
 	defer fault.Recover(&err)
 	l.runs = nil
-	for _, run := range runs {
-		x := excerpt{stashed: s.size}
-		l.source.goal = run.end
-		if x.start, x.size, err = l.source.copy(s, run.first, run.len()); err != nil {
+	for _, r := range ranges {
+		x := excerpt{line: r.First, spilled: s.size}
+		l.source.goal = r.End
+		if x.size, err = l.source.copy(s, r.First, r.Len()); err != nil {
 			return unexpectedEnd(err)
 		}
-		l.runs = append(l.runs, loadedRun{s.open(m.ctx, m.parent, x), run.len()})
+		l.runs = append(l.runs, loadedRun{excerpt: x, lines: r.Len()})
 	}
-	l.begin()
 	return nil
 }
 
@@ -194,9 +210,9 @@ func (l *lane) begin() {
 
 // take finds the lines of a round. Short ones are copied, because reading each
 // from the scratch file would cost more than decoding it did.
-func (m *mixer) take(round lineRange) error {
+func (m *mixer) take(round runs.Range) error {
 	m.taken, m.arena = m.taken[:0], m.arena[:0]
-	short := cap(m.arena) / int(round.len())
+	short := cap(m.arena) / int(round.Len())
 	for i := range m.lanes {
 		lane := &m.lanes[i]
 		for range owed(i, round) {
@@ -231,7 +247,7 @@ func (m *mixer) put(line takenLine, place int64) error {
 		return err
 	}
 	err := copyAt(m.out, line.run, line.offset, line.size, m.buffer)
-	if err == nil && line.open && place < m.deal.total-1 {
+	if err == nil && line.open && place < m.order.total-1 {
 		_, err = m.out.Write(lf)
 	}
 	return err

@@ -85,7 +85,52 @@ func modelSample(count int, seed uint64) modelView {
 	})
 }
 
-// modelShuffle follows docs/views.md with plain lists.
+func modelParts(a, b, n int) modelView {
+	return where(fmt.Sprintf("@part_%d-%dof%d", a, b, n), func(i, total int) bool { return a*total/n <= i && i < (b+1)*total/n })
+}
+
+func modelEvenPart(k, n int) modelView {
+	return where(fmt.Sprintf("@part=%dof%d+even", k, n), func(i, total int) bool { return k*total/n <= i && i < k*total/n+total/n })
+}
+
+func modelSkip(count, parts int) modelView {
+	return keeping(fmt.Sprintf("@skip=%d,parts=%d", count, parts), func(total int) (chosen []int) {
+		for k := range parts {
+			for line := k*total/parts + count; line < (k+1)*total/parts; line++ {
+				chosen = append(chosen, line)
+			}
+		}
+		return chosen
+	})
+}
+
+func modelPerMille(perMille int, seed uint64, rest bool) modelView {
+	name := fmt.Sprintf("@sample=%d.%d%%,seed=%d", perMille/10, perMille%10, seed)
+	if rest {
+		name += ",rest"
+	}
+	return keeping(name, func(total int) []int {
+		placed := permuted(total, seed)
+		if rest {
+			return slices.Sorted(slices.Values(placed[total*perMille/1000:]))
+		}
+		return slices.Sorted(slices.Values(placed[:total*perMille/1000]))
+	})
+}
+
+func permuted(total int, seed uint64) (placed []int) {
+	permutation := order.NewPermutation(int64(total), seed)
+	for place := range total {
+		placed = append(placed, int(permutation.At(int64(place))))
+	}
+	return placed
+}
+
+func modelFullShuffle(seed uint64) modelView {
+	return keeping(fmt.Sprintf("@shuffle=%d,full", seed), func(total int) []int { return permuted(total, seed) })
+}
+
+// modelShuffle follows docs/orders.md with plain lists.
 func modelShuffle(seed uint64) modelView {
 	return keeping(fmt.Sprintf("@shuffle=%d", seed), func(total int) (out []int) {
 		rounds := 1
@@ -151,7 +196,7 @@ func randomView(random *rand.Rand, total int) modelView {
 	line := func() int { return 1 + random.IntN(total+2)>>random.IntN(4) }
 	n := 1 + random.IntN([]int{2, 4, 9, total + 3}[random.IntN(4)])
 	var v modelView
-	switch a := line(); random.IntN(8) {
+	switch a := line(); random.IntN(13) {
 	case 0:
 		return modelClean
 	case 1:
@@ -164,6 +209,16 @@ func randomView(random *rand.Rand, total int) modelView {
 		v = modelEvery(random.IntN(n), n)
 	case 5:
 		v = modelSample(line()-1, random.Uint64())
+	case 6:
+		v = modelParts(a%n/2, a%n, n)
+	case 7:
+		v = modelEvenPart(a%n, n)
+	case 8:
+		v = modelSkip(a/n/2, min(n, 50))
+	case 9:
+		v = modelPerMille(random.IntN(1001), random.Uint64(), a%2 == 0)
+	case 10:
+		v = modelFullShuffle(random.Uint64())
 	default:
 		v = modelShuffle(random.Uint64())
 	}

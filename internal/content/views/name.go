@@ -4,115 +4,195 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
+	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/engine"
+	"dsfs/internal/content/records"
+	"dsfs/internal/content/runs"
 )
 
-// selection is one way of choosing lines.
-type selection interface {
-	// of applies it to a file, at no cost.
-	of(e *engine.Engine, parent tree.File) tree.File
+// syntax is how one view is written.
+type syntax struct {
+	form string
+	// options has the names of its options, with "=" after those that take a value.
+	options []string
+	parse   func(a arguments) (view, error)
 }
 
-// view is a parsed name.
-type view struct {
-	selection selection
-	header    bool
+// arguments are what follows a view's name.
+type arguments struct {
+	value   string
+	options map[string]string
 }
 
-func (v view) of(e *engine.Engine, parent tree.File) tree.File {
-	if !v.header {
-		return v.selection.of(e, parent)
-	}
-	return &headed{
-		head: cut(parent, lineRange{0, 1}),
-		body: v.selection.of(e, cut(parent, lineRange{1, tree.End})),
-	}
+func (a arguments) has(option string) bool {
+	_, ok := a.options[option]
+	return ok
 }
 
-// syntax gives, for each view, how it is written and what parses the text
-// after its "=", less any ",header".
-var syntax = map[string]struct {
-	form  string
-	parse func(argument string) (selection, error)
-}{
-	"@lines":   {"@lines=A-B, @lines=A- or @lines=A", parseLines},
-	"@part":    {"@part=KofN", parsePart},
-	"@every":   {"@every=KofN", parseEvery},
-	"@sample":  {"@sample=COUNT or @sample=COUNT,seed=S", parseSample},
-	"@shuffle": {"@shuffle=SEED", parseShuffle},
+var syntaxes = map[string]syntax{
+	"@lines":   lineSyntax("@lines=A-B, @lines=A- or @lines=A", parseLines),
+	"@part":    lineSyntax("@part=KofN, @part=KofN,even or @part=A-BofN", parsePart, "even"),
+	"@every":   lineSyntax("@every=KofN", parseEvery),
+	"@skip":    lineSyntax("@skip=COUNT or @skip=COUNT,parts=N", parseSkip, "parts="),
+	"@sample":  lineSyntax("@sample=COUNT or @sample=P%, and then ,seed=S or ,rest", parseSample, "seed=", "rest"),
+	"@shuffle": lineSyntax("@shuffle=SEED or @shuffle=SEED,full", parseShuffle, "full"),
+	"@join":    {"@join or @join=PREFIX, and then ,seed=S or ,files=KofN", []string{"seed=", "files="}, parseJoin},
 }
 
-// parse reads a view's name, in any letter case. Errors are safe to print.
+var (
+	bareViews   = map[string]view{"@clean": lineView{selection: clean{}}, "@stream": streamView{}, "@raw": rawView{}}
+	recordViews = []string{"@jsonl", "@csv", "@field", "@where"}
+)
+
+func lineSyntax(form string, parse func(arguments) (selection, error), options ...string) syntax {
+	return syntax{form, append(options, "header"), func(a arguments) (view, error) {
+		s, err := parse(a)
+		return lineView{selection: s, header: a.has("header")}, err
+	}}
+}
+
+// parse reads a view's name. Its words may be in any letter case, while values
+// keep theirs. Errors are safe to print.
 func parse(name string) (view, error) {
-	var v view
-	var fields []string
-	for field := range strings.SplitSeq(strings.ToLower(name), ",") {
-		if field == "header" && len(fields) > 0 && !v.header {
-			v.header = true
-		} else {
-			fields = append(fields, field)
+	fields := strings.Split(strings.ReplaceAll(name, "+", ","), ",")
+	kind, value, valued := cutField(fields[0])
+	if v, ok := bareViews[kind]; ok {
+		if valued || len(fields) > 1 {
+			return nil, fmt.Errorf("%s takes no value and no option", kind)
 		}
+		return v, nil
 	}
-	kind, _, _ := strings.Cut(fields[0], "=")
-	if kind == "@clean" {
-		if !strings.EqualFold(name, kind) {
-			return view{}, errors.New("@clean takes no value and no option")
-		}
-		return view{selection: clean{}}, nil
+	if slices.Contains(recordViews, kind) {
+		return parseRecords(kind, value, valued, fields[1:])
 	}
-	s, ok := syntax[kind]
+	s, ok := syntaxes[kind]
 	if !ok {
-		return view{}, errors.New("not a file, nor one of the views @lines=, @part=, @every=, @sample=, @shuffle= and @clean")
+		return nil, errors.New("not a file, nor one of the views @lines=, @part=, @every=, @skip=, @sample=, @shuffle=, @clean, " +
+			"@join, @stream, @raw, @jsonl, @csv, @field= and @where=")
 	}
-	_, fields[0], _ = strings.Cut(fields[0], "=")
-	var err error
-	if v.selection, err = s.parse(strings.Join(fields, ",")); err != nil {
-		return view{}, fmt.Errorf("%w (write %s)", err, s.form)
+	a := arguments{value: value, options: map[string]string{}}
+	for _, field := range fields[1:] {
+		option, value, valued := cutField(field)
+		if valued {
+			option += "="
+		}
+		if !slices.Contains(s.options, option) {
+			return nil, fmt.Errorf("%q is not an option of %s, and a number is written in plain digits (write %s)", field, kind, s.form)
+		} else if a.has(option) {
+			return nil, fmt.Errorf("%q is given twice", strings.TrimSuffix(option, "="))
+		}
+		a.options[option] = value
+	}
+	v, err := s.parse(a)
+	if err != nil {
+		return nil, fmt.Errorf("%w (write %s)", err, s.form)
+	}
+	if line, ok := v.(lineView); ok {
+		line.name = name
+		return line, nil
 	}
 	return v, nil
 }
 
-func parseLines(argument string) (selection, error) {
-	from, to, isRange := strings.Cut(argument, "-")
-	first, err := parseCount(from)
-	if err != nil {
-		return nil, err
+// cutField splits a word from the value that follows its "=" or "_".
+func cutField(field string) (word, value string, valued bool) {
+	if i := strings.IndexAny(field, "=_"); i >= 0 {
+		return strings.ToLower(unescape(field[:i])), unescape(field[i+1:]), true
 	}
-	last := first
-	if isRange && to == "" {
-		last = tree.End
-	} else if isRange {
-		last, err = parseCount(to)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case first == 0:
-		return nil, errors.New("lines are counted from 1")
-	case last < first:
-		return nil, fmt.Errorf("the range is reversed: %d comes after %d", first, last)
-	}
-	return lineRange{first - 1, last}, nil
+	return strings.ToLower(unescape(field)), "", false
 }
 
-func parsePart(argument string) (selection, error) {
-	k, n, err := parseShare(argument)
-	return part{k, n}, err
+var escaped = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+// unescape leaves alone a percent sign that starts no escape, as in "1%".
+func unescape(text string) string {
+	return escaped.ReplaceAllStringFunc(text, func(code string) string {
+		plain, _ := url.PathUnescape(code)
+		return plain
+	})
 }
 
-func parseEvery(argument string) (selection, error) {
-	k, n, err := parseShare(argument)
+func parseRecords(kind, first string, valued bool, rest []string) (view, error) {
+	var args []string
+	if valued {
+		args = append(args, first)
+	} else if len(rest) > 0 {
+		return nil, fmt.Errorf("%s takes no option; its fields follow an equals sign", kind)
+	}
+	for _, field := range rest {
+		args = append(args, unescape(field))
+	}
+	v, err := records.ParseView(kind[1:], args)
+	return recordView{v}, err
+}
+
+func parseJoin(a arguments) (_ view, err error) {
+	v := joinView{prefix: a.value, n: 1}
+	if a.has("seed=") {
+		v.seed = new(uint64)
+		*v.seed, err = parseSeed(a.options["seed="])
+	}
+	if a.has("files=") && err == nil {
+		v.k, v.n, err = parseKofN(a.options["files="])
+	}
+	return v, err
+}
+
+func parseLines(a arguments) (selection, error) {
+	first, last, err := parseRange(a.value)
+	if err == nil && first == 0 {
+		err = errors.New("lines are counted from 1")
+	}
+	return lineRange{first - 1, last}, err
+}
+
+// parseRange reads A, A-B or A-.
+func parseRange(text string) (first, last int64, err error) {
+	from, to, isRange := strings.Cut(text, "-")
+	if first, err = parseCount(from); err != nil || !isRange {
+		return first, first, err
+	} else if to == "" {
+		return first, tree.End, nil
+	}
+	if last, err = parseCount(to); err == nil && last < first {
+		err = fmt.Errorf("the range is reversed: %d comes after %d", first, last)
+	}
+	return first, last, err
+}
+
+func parsePart(a arguments) (_ selection, err error) {
+	p := part{even: a.has("even")}
+	from, rest, isRange := strings.Cut(a.value, "-")
+	if !isRange {
+		rest = from
+	}
+	if p.last, p.n, err = parseKofN(rest); err != nil {
+		return nil, err
+	}
+	if p.first = p.last; isRange {
+		p.first, _, err = parseRange(fmt.Sprintf("%s-%d", from, p.last))
+	}
+	if err == nil && p.even && p.first != p.last {
+		err = errors.New("even applies to one part")
+	}
+	return p, err
+}
+
+func parseEvery(a arguments) (selection, error) {
+	k, n, err := parseKofN(a.value)
 	return every{k, n}, err
 }
 
-func parseShare(argument string) (k, n int64, err error) {
-	before, after, ok := strings.Cut(argument, "of")
+func parseKofN(text string) (k, n int64, err error) {
+	before, after, ok := strings.Cut(strings.ToLower(text), "of")
 	if !ok {
-		return 0, 0, fmt.Errorf(`%q is not two numbers joined by "of"`, argument)
+		return 0, 0, fmt.Errorf(`%q is not two numbers joined by "of"`, text)
 	}
 	if k, err = parseCount(before); err != nil {
 		return 0, 0, err
@@ -126,20 +206,50 @@ func parseShare(argument string) (k, n int64, err error) {
 	return k, n, nil
 }
 
-func parseSample(argument string) (selection, error) {
-	count, seed, seeded := strings.Cut(argument, ",seed=")
-	var s sample
-	var err error
-	if s.count, err = parseCount(count); err == nil && seeded {
-		s.seed, err = parseNumber(seed, math.MaxUint64)
+func parseSkip(a arguments) (_ selection, err error) {
+	s := skip{parts: 1}
+	if s.count, err = parseCount(a.value); err == nil && a.has("parts=") {
+		s.parts, err = parseCount(a.options["parts="])
+	}
+	if err == nil && (s.parts == 0 || s.parts > runs.MaxParts) {
+		err = fmt.Errorf("parts must be from 1 to %d", runs.MaxParts)
 	}
 	return s, err
 }
 
-func parseShuffle(argument string) (selection, error) {
-	seed, err := parseNumber(argument, math.MaxUint64)
+var decimal = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)$`)
+
+func parseSample(a arguments) (_ selection, err error) {
+	s := sample{rest: a.has("rest")}
+	if a.has("seed=") {
+		if s.seed, err = parseSeed(a.options["seed="]); err != nil {
+			return nil, err
+		}
+	}
+	percent, ok := strings.CutSuffix(a.value, "%")
+	if !ok {
+		s.count, err = parseCount(a.value)
+		return s, err
+	}
+	if !decimal.MatchString(percent) {
+		return nil, fmt.Errorf("%q is not a number in plain digits, with or without a decimal point", percent)
+	}
+	fraction, ok := new(big.Rat).SetString(percent + "e-2")
+	if !ok || fraction.Cmp(big.NewRat(1, 1)) > 0 {
+		return nil, fmt.Errorf("%s%% is more than all the lines", percent)
+	}
+	return fractionSample{s, fraction}, nil
+}
+
+func parseShuffle(a arguments) (selection, error) {
+	seed, err := parseSeed(a.value)
+	if a.has("full") {
+		return fullShuffle{seed}, err
+	}
 	return shuffle{seed}, err
 }
+
+func parseSeed(text string) (uint64, error) { return parseNumber(text, math.MaxUint64) }
 
 func parseCount(text string) (int64, error) {
 	n, err := parseNumber(text, tree.End)

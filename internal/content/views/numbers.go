@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,11 +28,23 @@ type numberList struct {
 }
 
 func newNumberList(in io.Reader) *numberList {
-	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	buffered := bufio.NewReader(in)
+	in = buffered
+	// The decoder waits for three bytes, which is more than the line "7" has.
+	if first, err := buffered.Peek(1); err != nil {
+		in = failedReader{err}
+	} else if first[0] >= utf8.RuneSelf {
+		in = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	}
+	scanner := bufio.NewScanner(in)
 	scanner.Buffer(nil, maxListLine+len("\r\n"))
 	scanner.Split(scanAnyLineEnd)
 	return &numberList{scanner: scanner}
 }
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 // next returns a number of at least 1, or io.EOF.
 func (l *numberList) next() (int64, error) {

@@ -3,110 +3,63 @@ package views
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
-// part is the @part view.
-type part struct {
-	k, n int64
+// lineRange is the @lines view.
+type lineRange runs.Range
+
+func (r lineRange) of(_ engine.Workspace, parent tree.File) tree.File {
+	return runs.Range(r).Of(parent)
 }
 
-func (p part) of(_ *engine.Engine, parent tree.File) tree.File {
-	return &partFile{parent: parent, part: p, lines: allLines}
-}
-
-// partFile is a cut of its parent that waits for the number of lines.
-type partFile struct {
-	parent tree.File
-	part   part
-	lines  lineRange // of the part
-	found  atomic.Pointer[tree.File]
-}
-
-func (f *partFile) cut(r lineRange) tree.File {
-	return &partFile{parent: f.parent, part: f.part, lines: f.lines.sub(r)}
-}
-
-func (f *partFile) ID() tree.ID {
-	return f.parent.ID().Then(fmt.Sprintf("part/1 %dof%d %v", f.part.k, f.part.n, f.lines))
-}
-
-func (f *partFile) Info() tree.Info {
-	if found := f.found.Load(); found != nil {
-		return (*found).Info()
-	}
-	return infoOf(f.parent)
-}
-
-func (f *partFile) find(ctx context.Context) (tree.File, error) {
-	if f.found.Load() == nil {
-		total, err := f.parent.Lines(ctx)
+// counted is a view of parent that view makes from its number of lines.
+func counted(parent tree.File, step string, view func(total int64) tree.File) tree.File {
+	return runs.Defer(parent, step, func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		total, _, err := tree.LinesOf(ctx, parent, effort)
 		if err != nil {
 			return nil, err
 		}
-		found := cut(f.parent, share(total, f.part.k, f.part.n).sub(f.lines))
-		f.found.CompareAndSwap(nil, &found)
-	}
-	return *f.found.Load(), nil
+		return view(total), nil
+	})
 }
 
-func (f *partFile) Inputs() []tree.Bytes {
-	if found := f.found.Load(); found != nil {
-		return tree.AsInputs(*found)
-	}
-	return tree.AsInputs(f.parent)
+// part is the @part view: the parts from first to last, of n.
+type part struct {
+	first, last, n int64
+	even           bool
 }
 
-func (f *partFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	if totals, err := f.parent.Stat(ctx, effort); err != nil || totals.Lines == tree.Unknown {
-		return tree.NoTotals, err
+func (p part) of(_ engine.Workspace, parent tree.File) tree.File {
+	step := fmt.Sprintf("part/1 %dof%d", p.first, p.n)
+	if p.last != p.first || p.even {
+		step += fmt.Sprintf(" to %d %t", p.last, p.even)
 	}
-	found, err := f.find(ctx)
-	if err != nil {
-		return tree.NoTotals, err
-	}
-	return found.Stat(ctx, effort)
+	return counted(parent, step, func(total int64) tree.File {
+		first, end := runs.Split(total, p.first, p.n).First, runs.Split(total, p.last, p.n).End
+		if p.even {
+			end = first + total/p.n
+		}
+		return runs.Slice(parent, first, end)
+	})
 }
 
-func (f *partFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	found, err := f.find(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return found.ReadAt(ctx, p, off, plan)
+// skip is the @skip view.
+type skip struct {
+	count, parts int64
 }
 
-func (f *partFile) Size(ctx context.Context) (int64, error) {
-	found, err := f.find(ctx)
-	if err != nil {
-		return 0, err
+func (s skip) of(_ engine.Workspace, parent tree.File) tree.File {
+	if s.parts == 1 || s.count == 0 {
+		return runs.Slice(parent, s.count, tree.End)
 	}
-	return found.Size(ctx)
-}
-
-func (f *partFile) Newlines(ctx context.Context, off int64) (int64, error) {
-	found, err := f.find(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return found.Newlines(ctx, off)
-}
-
-func (f *partFile) Lines(ctx context.Context) (int64, error) {
-	found, err := f.find(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return found.Lines(ctx)
-}
-
-func (f *partFile) LineStart(ctx context.Context, n int64) (int64, error) {
-	found, err := f.find(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return found.LineStart(ctx, n)
+	step := fmt.Sprintf("skip/1 %d %d", s.count, s.parts)
+	return counted(parent, step, func(total int64) tree.File {
+		return runs.Sequence(parent, step, int(s.parts), func(k int) tree.File {
+			return runs.Split(total, int64(k), s.parts).Sub(runs.Range{First: s.count, End: tree.End}).Of(parent)
+		})
+	})
 }

@@ -27,7 +27,7 @@ func TestPickReadsListsAsPeopleSaveThem(t *testing.T) {
 		"\xff\xfe3\x00\n\x001\x00\n\x003\x00\n\x002\x00\n\x003\x00",
 	} {
 		var out bytes.Buffer
-		if err := Pick(t.Context(), rig.Engine, f, strings.NewReader(list), &out); err != nil || out.String() != "c\na\nc\nb\r\nc" {
+		if err := Pick(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err != nil || out.String() != "c\na\nc\nb\r\nc" {
 			t.Errorf("%q: got %q, %v", list, &out, err)
 		}
 	}
@@ -51,12 +51,12 @@ func TestPickRefusesBadNumbers(t *testing.T) {
 		strings.Repeat("1 ", 5000): "longer than 4096 bytes",
 	} {
 		var out bytes.Buffer
-		if err := Pick(t.Context(), rig.Engine, f, strings.NewReader(list), &out); err == nil || !strings.Contains(err.Error(), reason) || out.Len() > 0 {
+		if err := Pick(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err == nil || !strings.Contains(err.Error(), reason) || out.Len() > 0 {
 			t.Errorf("%.20q: wrote %q, %v; want an error with %q", list, &out, err, reason)
 		}
 	}
 	cut := io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(syscall.EIO))
-	if err := Pick(t.Context(), rig.Engine, f, cut, io.Discard); !errors.Is(err, syscall.EIO) {
+	if err := Pick(t.Context(), rig.Engine, "f", f, cut, io.Discard); !errors.Is(err, syscall.EIO) {
 		t.Errorf("a list that cannot be read: %v", err)
 	}
 }
@@ -84,14 +84,38 @@ func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 			}
 			p := picker{
 				ctx: t.Context(), file: f, out: bufio.NewWriter(&out), buffer: make([]byte, 1000),
-				stash: &stash{scratch: scratch, tail: make([]byte, 0, c.memory), limit: int64(c.limit)},
+				spill: newSpill(rig.Engine, int64(c.memory), int64(c.limit)),
 			}
-			err := p.run(newNumberList(&list), c.batch)
-			p.stash.close()
+			p.spill.space.Scratch = scratch
+			err := p.run(&list, c.batch)
+			p.spill.close()
 			if err != nil || !bytes.Equal(out.Bytes(), joinLines(all, chosen)) {
 				t.Errorf("%s disk, %+v: wrong bytes, %v", name, c, err)
 			}
 		}
+	}
+}
+
+func TestPickAnswersAsNumbersArrive(t *testing.T) {
+	rig := enginetest.New(t)
+	f := rig.File("mem://b/f", []byte("a\nb\nc"))
+	numbers, ask, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer numbers.Close()
+	answers, out := io.Pipe()
+	go func() { out.CloseWithError(Pick(t.Context(), rig.Engine, "f", f, numbers, out)) }()
+	in := bufio.NewReader(answers)
+	for _, c := range [][2]string{{"2\n", "b\n"}, {"3\r\n", "c\n"}, {"3\n", "c\n"}, {"\n1\n", "a\n"}} {
+		fmt.Fprint(ask, c[0])
+		if got, err := in.ReadString('\n'); got != c[1] {
+			t.Fatalf("%q: got %q, %v", c[0], got, err)
+		}
+	}
+	ask.Close()
+	if rest, err := io.ReadAll(in); len(rest) > 0 || err != nil {
+		t.Errorf("at the end: %q, %v", rest, err)
 	}
 }
 

@@ -61,6 +61,7 @@ func TestStacksMatchAListOfLines(t *testing.T) {
 var oneOfEach = []modelView{
 	modelLines(2, 3), modelLinesFrom(2), modelLinesFrom(1000), modelPart(0, 2), modelPart(1, 2), modelEvery(0, 2), modelEvery(1, 2),
 	modelSample(2, 1), modelSample(0, 1), modelSample(1000, 1), modelShuffle(1), modelShuffle(2),
+	modelParts(1, 2, 3), modelEvenPart(1, 2), modelSkip(1, 3), modelPerMille(300, 1, true), modelFullShuffle(1),
 }
 
 func TestEveryPairOfViewsOnAwkwardText(t *testing.T) {
@@ -160,7 +161,7 @@ func TestLineLargerThanMemory(t *testing.T) {
 	rig := enginetest.New(t, func(o *engine.Options) { o.Memory = 16 << 20 })
 	text := []byte("first\n" + strings.Repeat("x", 20_000_000) + "\nthird\nlast")
 	f := rig.File("mem://b/f", compress(text))
-	for _, v := range []modelView{modelLines(2, 3), modelEvery(1, 2), modelSample(4, 0), modelShuffle(1), modelClean} {
+	for _, v := range []modelView{modelLines(2, 3), modelEvery(1, 2), modelSample(4, 0), modelShuffle(1), modelFullShuffle(1), modelClean} {
 		want := v.apply(text)
 		got := make([]byte, len(want)+1)
 		if n, err := through(t, rig.Engine, f, v.name).ReadAt(t.Context(), got, 0, tree.Plan{}); err != io.EOF || !bytes.Equal(got[:n], want) {

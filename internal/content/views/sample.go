@@ -4,28 +4,56 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math/big"
 	"slices"
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
 
-// sampleBatch is about how many chosen line numbers are sorted at a time.
-const sampleBatch = 1 << 15
+const (
+	// sampleBatch is about how many chosen line numbers are sorted at a time.
+	sampleBatch  = 1 << 15
+	sampleMemory = streamMemory + 2*8*sampleBatch
+	// restStep is the most lines of a sample's rest that are copied between two
+	// chances of a checkpoint.
+	restStep = 64
+)
 
 // sample is the @sample view: the lines in the first count places of a seeded
-// permutation. A checkpoint's In is the next line to show.
+// permutation or, with rest, all the others. A checkpoint's In is the next line
+// to consider.
 type sample struct {
 	count int64
 	seed  uint64
+	rest  bool
 }
 
-func (s sample) of(e *engine.Engine, parent tree.File) tree.File {
-	return e.Produce(engine.Producer{
-		ID:     parent.ID().Then(fmt.Sprintf("sample/1 %d %d", s.count, s.seed)),
-		Info:   recipeInfo(parent, "sample"),
+// fractionSample is a sample whose count is a fraction of the lines.
+type fractionSample struct {
+	sample
+	fraction *big.Rat
+}
+
+func (s fractionSample) of(w engine.Workspace, parent tree.File) tree.File {
+	return counted(parent, fmt.Sprintf("sample/1 %v %d %t", s.fraction, s.seed, s.rest), func(total int64) tree.File {
+		count, exact := big.NewInt(total), s.sample
+		exact.count = count.Quo(count.Mul(count, s.fraction.Num()), s.fraction.Denom()).Int64()
+		return exact.of(w, parent)
+	})
+}
+
+func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
+	step := fmt.Sprintf("sample/1 %d %d", s.count, s.seed)
+	if s.rest {
+		step += " rest"
+	}
+	return w.Produce(engine.Producer{
+		ID:     parent.ID().Then(step),
+		Info:   runs.ProducedInfo(parent, "sample"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
 		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, parent, job) },
@@ -40,44 +68,70 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 	if err != nil {
 		return err
 	}
-	if err := job.Reserve(streamMemory + 2*8*sampleBatch); err != nil {
+	if err := job.Reserve(sampleMemory); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent, chunkSize), newOutput(job)
-	for line := range scouted(ctx, parent, s.chosen(total, job.From.In)) {
-		if err := out.resumable(line); err != nil {
+	in, out := newCursor(ctx, parent, chunkSize), runs.NewWriter(job)
+	chosen := linesAt(order.NewPermutation(total, s.seed), total, runs.Range{End: s.count}, job.From.In)
+	if s.rest {
+		return copyOthers(out, in, runs.Range{First: job.From.In, End: total}, chosen)
+	}
+	for line := range prefetched(ctx, parent, chosen) {
+		if err := out.Resumable(line, nil); err != nil {
 			return err
 		}
-		if _, _, err := in.copy(out, line, 1); err != nil {
+		if _, err := in.copy(out, line, 1); err != nil {
 			return unexpectedEnd(err)
 		}
 	}
-	return out.flush()
+	return out.Flush()
 }
 
-// chosen yields the chosen lines from first on, in rising order. It takes the
-// file in stretches that hold about sampleBatch of them, and either asks each
-// line of a stretch for its place or each place for its line, whichever are fewer.
-func (s sample) chosen(total, first int64) iter.Seq[int64] {
+// copyOthers copies a range of lines, but for those that leave yields in rising order.
+func copyOthers(out *runs.Writer, in *cursor, lines runs.Range, leave iter.Seq[int64]) error {
+	copyUpTo := func(end int64) (err error) {
+		for ; lines.First < end && err == nil; lines.First += restStep {
+			if err = out.Resumable(lines.First, nil); err == nil {
+				_, err = in.copy(out, lines.First, min(end-lines.First, restStep))
+			}
+		}
+		lines.First = end + 1
+		return unexpectedEnd(err)
+	}
+	for line := range leave {
+		if err := copyUpTo(line); err != nil {
+			return err
+		}
+	}
+	if err := copyUpTo(lines.End); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// linesAt yields the lines from first on that a permutation of total puts at
+// places, in rising order. It takes the file in stretches that hold about
+// sampleBatch of them, and either asks each line of a stretch for its place or
+// each place for its line, whichever are fewer.
+func linesAt(permutation *order.Permutation, total int64, places runs.Range, first int64) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
-		if s.count == 0 {
+		if places = places.UpTo(total); places.Len() == 0 {
 			return
 		}
-		permutation := order.NewPermutation(total, s.seed)
-		width := multiply(total/s.count+1, sampleBatch)
+		width := runs.Multiply(total/places.Len()+1, sampleBatch)
 		var batch []int64
-		for from := first; from < total; from = add(from, width) {
-			stretch := lineRange{from, add(from, width)}.upTo(total)
+		for from := first; from < total; from = runs.Add(from, width) {
+			stretch := runs.Range{First: from, End: runs.Add(from, width)}.UpTo(total)
 			batch = batch[:0]
-			if stretch.len() <= s.count {
-				for line := stretch.first; line < stretch.end; line++ {
-					if permutation.Place(line) < s.count {
+			if stretch.Len() <= places.Len() {
+				for line := stretch.First; line < stretch.End; line++ {
+					if places.Holds(permutation.Place(line)) {
 						batch = append(batch, line)
 					}
 				}
 			} else {
-				for place := range s.count {
-					if line := permutation.At(place); stretch.first <= line && line < stretch.end {
+				for place := places.First; place < places.End; place++ {
+					if line := permutation.At(place); stretch.Holds(line) {
 						batch = append(batch, line)
 					}
 				}
@@ -94,9 +148,12 @@ func (s sample) chosen(total, first int64) iter.Seq[int64] {
 
 func (s sample) lines(ctx context.Context, effort tree.Effort, parent tree.File) (lines, newlines int64, err error) {
 	total, ended, err := tree.LinesOf(ctx, parent, effort)
-	lines = min(total, s.count)
-	if err == nil && ended < total && order.NewPermutation(total, s.seed).Place(total-1) < lines {
-		return lines, lines - 1, nil
+	places := runs.Range{End: s.count}.UpTo(total)
+	if s.rest {
+		places = runs.Range{First: places.End, End: total}
 	}
-	return lines, lines, err
+	if err == nil && ended < total && places.Holds(order.NewPermutation(total, s.seed).Place(total-1)) {
+		return places.Len(), places.Len() - 1, nil
+	}
+	return places.Len(), places.Len(), err
 }

@@ -10,11 +10,12 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
 
-// shuffle is the @shuffle view. A deal gives its order and a mixer its bytes.
+// shuffle is the @shuffle view. A shuffleOrder gives its order and a mixer its bytes.
 type shuffle struct {
 	seed uint64
 }
@@ -22,34 +23,31 @@ type shuffle struct {
 // shuffleFile is a range of a shuffle's places. A checkpoint's In is how many
 // of them have been written.
 type shuffleFile struct {
-	derived
-	engine *engine.Engine
-	parent tree.File
-	seed   uint64
-	places lineRange
-	size   atomic.Pointer[int64]
+	workspace engine.Workspace
+	parent    tree.File
+	seed      uint64
+	places    runs.Range
+	size      atomic.Pointer[int64]
 }
 
-func (s shuffle) of(e *engine.Engine, parent tree.File) tree.File {
-	return newShuffleFile(e, parent, s.seed, allLines)
+func (s shuffle) of(w engine.Workspace, parent tree.File) tree.File {
+	return newShuffleFile(w, parent, s.seed, runs.All)
 }
 
-func newShuffleFile(e *engine.Engine, parent tree.File, seed uint64, places lineRange) *shuffleFile {
-	f := &shuffleFile{engine: e, parent: parent, seed: seed, places: places}
-	f.File = e.Produce(engine.Producer{
+func newShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
+	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places}
+	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
-		Info:   recipeInfo(parent, "shuffle"),
+		Info:   runs.ProducedInfo(parent, "shuffle"),
 		Inputs: tree.AsInputs(parent),
-		Extent: places.upTo(max(tree.Known(parent).Lines, 0)).len(),
+		Extent: places.UpTo(max(tree.Known(parent).Lines, 0)).Len(),
 		Lines:  f.count,
 		Size:   f.measureOnce,
 		Run:    f.run,
+		Slice: func(first, end int64) tree.File {
+			return newShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
+		},
 	})
-	return f
-}
-
-func (f *shuffleFile) cut(r lineRange) tree.File {
-	return newShuffleFile(f.engine, f.parent, f.seed, f.places.sub(r))
 }
 
 func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
@@ -57,26 +55,26 @@ func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
 	if err != nil {
 		return err
 	}
-	m, err := newMixer(ctx, f.engine, f.parent, newDeal(total, f.seed), job)
+	m, err := newMixer(ctx, f.workspace, f.parent, newShuffleOrder(total, f.seed), job)
 	if err != nil {
 		return err
 	}
 	defer m.close()
-	if err := m.write(f.places.upTo(total), job.From.In, job.Mark == nil); err != nil {
+	if err := m.write(f.places.UpTo(total), job.From.In, job.Mark == nil); err != nil {
 		return err
 	}
-	size := m.out.offset
+	size := m.out.Offset()
 	f.size.CompareAndSwap(nil, &size) // spares the seeks, if nobody has asked yet
 	return nil
 }
 
 func (f *shuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
-	places := f.places.upTo(total)
-	if err == nil && ended < total && newDeal(total, f.seed).endsWithLastLine(places) {
-		return places.len(), places.len() - 1, nil
+	places := f.places.UpTo(total)
+	if err == nil && ended < total && newShuffleOrder(total, f.seed).endsWithLastLine(places) {
+		return places.Len(), places.Len() - 1, nil
 	}
-	return places.len(), places.len(), err
+	return places.Len(), places.Len(), err
 }
 
 func (f *shuffleFile) measureOnce(ctx context.Context, effort tree.Effort) (int64, error) {
@@ -97,45 +95,41 @@ func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, e
 		return 0, err
 	}
 	open := ended < total
-	d, places := newDeal(total, f.seed), f.places.upTo(total)
-	var runs []lineRange
+	d, places := newShuffleOrder(total, f.seed), f.places.UpTo(total)
+	var covered []runs.Range
 	var size int64
 	switch {
-	case places.len() == total:
-		runs = []lineRange{places}
+	case places.Len() == total:
+		covered = []runs.Range{places}
 		size, err = tree.SizeOf(ctx, f.parent, effort)
-	case effort != tree.Wait && places.len() > 0:
+	case effort != tree.Wait && places.Len() > 0:
 		err = fault.ErrWouldWait // for dozens of seeks
 	default:
-		runs = d.cover(places)
-		size, err = sizeOf(ctx, f.parent, runs)
+		covered = d.cover(places)
+		size, err = sizeOf(ctx, f.parent, covered)
 	}
-	if open && places.len() > 0 && err == nil && runs[len(runs)-1].end == total && !d.endsWithLastLine(places) {
+	if open && places.Len() > 0 && err == nil && covered[len(covered)-1].End == total && !d.endsWithLastLine(places) {
 		size++
 	}
 	return size, err
 }
 
-// sizeOf adds up the sizes of runs, which are in file order.
-func sizeOf(ctx context.Context, f tree.File, runs []lineRange) (int64, error) {
-	var size atomic.Int64
+// sizeOf adds up the sizes of ranges, which are in file order.
+func sizeOf(ctx context.Context, f tree.File, ranges []runs.Range) (int64, error) {
+	var total atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for some := range slices.Chunk(runs, len(runs)/minLoaders+1) {
+	for some := range slices.Chunk(ranges, len(ranges)/minLoaders+1) {
 		group.Go(func() error {
-			for _, run := range some {
-				start, err := f.LineStart(ctx, run.first)
+			for _, r := range some {
+				size, err := runs.SizeOf(ctx, f, r)
 				if err != nil {
 					return err
 				}
-				stop, err := f.LineStart(ctx, run.end)
-				if err != nil {
-					return err
-				}
-				size.Add(stop - start)
+				total.Add(size)
 			}
 			return nil
 		})
 	}
 	err := group.Wait()
-	return size.Load(), err
+	return total.Load(), err
 }

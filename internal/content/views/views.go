@@ -1,18 +1,17 @@
-// Package views adds line views to a tree: unlisted folders, such as
-// @part=3of8, that mirror their parent with each file's lines selected.
+// Package views adds views to a tree: unlisted folders, such as @part=3of8, that
+// show their parent's files in another way. docs/views.md says what each shows.
 //
-// There are two kinds. @lines, @part and the header only move offsets, so they
-// are arithmetic on the parent's line index and store nothing. @every, @sample,
-// @shuffle and @clean are derived files, which the engine indexes and caches
-// like any shard.
+// A view wraps the folder before it in the path. Line views choose among each
+// file's lines, record views (package records) convert and rename files, and
+// @join makes one file of many.
 //
-// Making a view never reads anything. Boundaries are found when first needed,
-// with the caller's context and effort, and only successes are remembered. No
-// lock is held across a wait: callers that race do the same cheap work twice.
+// @lines, @part, @skip, @join and the header only move offsets, and are package
+// runs' files, which store nothing. The engine produces @every, @sample, @shuffle
+// and @clean, and indexes and caches them like any shard.
 //
-// A range of a view is pushed down to the view itself where it can be (see
-// cutter). That is how one rank reads its part of a shuffle without producing
-// the parts before it.
+// Making a view never reads anything. A range of a view is pushed down to the
+// view itself where it can be (see tree.Slicer). That is how one rank reads its
+// part of a shuffle without producing the parts before it.
 package views
 
 import (
@@ -31,88 +30,150 @@ import (
 	"dsfs/internal/engine"
 )
 
-// MaxDepth is how many views one path may hold. Each derived view in a stack
-// keeps buffers while the one below it runs.
-const MaxDepth = 8
+const (
+	// MaxDepth is how many views one path may hold. Each produced view in a stack
+	// keeps buffers while the one below it runs.
+	MaxDepth = 16
+)
+
+// view is a parsed name.
+type view interface {
+	// over gives the folder that the view makes of its parent, with no request.
+	over(p parent) (tree.Dir, error)
+}
+
+// parent is what a view applies to.
+type parent struct {
+	workspace engine.Workspace
+	dir       tree.Dir
+	records   bool // a record view made its files, so they are text
+}
 
 // Wrap returns root with the views available in every folder.
-func Wrap(e *engine.Engine, root tree.Dir, log *slog.Logger) tree.Dir {
-	return &folder{engine: e, log: log, inner: root}
+func Wrap(w engine.Workspace, root tree.Dir, log *slog.Logger) tree.Dir {
+	return &folder{parent: parent{workspace: w, dir: root}, log: log, joins: newJoinCache()}
 }
 
-// folder is a real folder seen through a stack of views, which may be empty.
+// Apply gives an entry under a stack of views such as "@join/@part=0of2". A
+// folder stays a folder, and a file a file, whose Name a view may change. It
+// makes no request.
+func Apply(w engine.Workspace, entry tree.Entry, stack string) (tree.Entry, error) {
+	d := &folder{parent: parent{workspace: w, dir: entry.Dir}, joins: newJoinCache()}
+	if entry.Dir == nil {
+		d.dir = loneFile{entry}
+	}
+	for name := range strings.FieldsFuncSeq(stack, func(r rune) bool { return r == '/' }) {
+		var err error
+		if d, err = d.enter(name); err != nil {
+			return tree.Entry{}, fmt.Errorf("%s: %w", printable.String(name), err)
+		}
+	}
+	if entry.Dir != nil {
+		entry.Dir, entry.Archive = applied{d}, entry.Archive && !d.joined
+		return entry, nil
+	}
+	for viewed, err := range d.List(context.Background()) {
+		return viewed, err
+	}
+	return tree.Entry{}, fmt.Errorf("%s shows nothing of %s, which is no record file", printable.String(stack), printable.String(entry.Name))
+}
+
+// applied is a folder under views in which no further view can be named.
+type applied struct{ *folder }
+
+func (d applied) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	return mapped{d.dir, d.wrap}.Lookup(ctx, name)
+}
+
+func (d applied) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return mapped{d.dir, d.wrap}.List(ctx)
+}
+
+func (d applied) wrap(entry tree.Entry) tree.Entry {
+	if entry.Dir != nil {
+		sub := *d.folder
+		sub.dir, entry.Dir = entry.Dir, applied{&sub}
+	}
+	entry.Stream = entry.Stream || d.stream
+	return entry
+}
+
+// folder is a folder under a stack of views, which may be empty, where more can
+// be named.
 type folder struct {
-	engine *engine.Engine
-	log    *slog.Logger
-	inner  tree.Dir
-	level  int // how many real folders down from the root
-	stack  []layer
+	parent
+	log   *slog.Logger
+	joins *joinCache
+	path  string // from the root, views included
+	level int    // how many real folders down from the root
+	stack []layer
+
+	stream, joined bool // the stack has @stream, or @join
 }
 
-// layer is a view and where it stands in a path.
+// layer is where a view stands in a path.
 type layer struct {
-	view
 	name  string
 	level int
 }
 
 func (d *folder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	entry, err := d.inner.Lookup(ctx, name)
+	entry, err := d.dir.Lookup(ctx, name)
 	if err == nil {
+		entry.Name = name
 		return d.wrap(entry), nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(name, "@") {
 		return tree.Entry{}, err
 	}
-	v, err := parse(name)
-	if err == nil && len(d.stack) == MaxDepth {
-		err = fmt.Errorf("%w: a path can hold at most %d views", fault.ErrLimit, MaxDepth)
-	}
+	viewed, err := d.enter(name)
 	if err != nil {
 		d.log.Warn("no such view", "name", printable.String(name), "reason", err)
 		return tree.Entry{}, &badName{name, err}
 	}
+	return tree.Entry{Name: name, Dir: viewed}, nil
+}
+
+// enter gives the folder under one more view.
+func (d *folder) enter(name string) (*folder, error) {
+	v, err := parse(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(d.stack) == MaxDepth {
+		return nil, fmt.Errorf("%w: a path can hold at most %d views", fault.ErrLimit, MaxDepth)
+	}
 	viewed := *d
-	viewed.stack = append(slices.Clip(d.stack), layer{v, name, d.level})
-	return tree.Entry{Name: name, Dir: &viewed}, nil
+	viewed.path, viewed.stack = d.path+"/"+name, append(slices.Clip(d.stack), layer{name, d.level})
+	if viewed.dir, err = v.over(d.parent); err != nil {
+		return nil, err
+	}
+	switch v.(type) {
+	case streamView:
+		viewed.stream, viewed.path = true, d.path
+	case recordView:
+		viewed.records = true
+	case joinView:
+		viewed.joined, viewed.dir = true, d.joins.share(viewed.path, viewed.dir.(*joinFolder))
+	}
+	return &viewed, nil
 }
 
 func (d *folder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
-	return func(yield func(tree.Entry, error) bool) {
-		for entry, err := range d.inner.List(ctx) {
-			if !yield(d.wrap(entry), err) {
-				return
-			}
-		}
-	}
+	return mapped{d.dir, d.wrap}.List(ctx)
 }
 
 func (d *folder) wrap(entry tree.Entry) tree.Entry {
 	switch {
 	case entry.Dir != nil:
 		sub := *d
-		sub.inner, sub.level = entry.Dir, d.level+1
+		sub.dir, sub.path, sub.level = entry.Dir, d.path+"/"+entry.Name, d.level+1
 		entry.Dir = &sub
-	case len(d.stack) == 0:
-	case entry.Open != nil:
-		entry.Open = d.opener(entry.Open)
-	case entry.Link != "":
+	case entry.Link != "" && len(d.stack) > 0:
 		entry.Link = d.relink(entry.Link)
 	}
+	entry.Stream = entry.Stream || d.stream
 	return entry
-}
-
-func (d *folder) opener(open tree.Opener) tree.Opener {
-	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		f, err := open(ctx, effort)
-		if err != nil {
-			return nil, err
-		}
-		for _, v := range d.stack {
-			f = v.of(d.engine, f)
-		}
-		return f, nil
-	}
 }
 
 // relink keeps a symbolic link on its target, seen through the same views. The
@@ -131,6 +192,60 @@ func (d *folder) relink(target string) string {
 		}
 	}
 	return strings.Repeat("../", len(passed)) + strings.Join(slices.Insert(steps, up, passed...), "/")
+}
+
+// streamView is @stream, which the folder applies to all that lies beneath.
+type streamView struct{}
+
+func (streamView) over(p parent) (tree.Dir, error) { return p.dir, nil }
+
+// rawView is @raw.
+type rawView struct{}
+
+func (rawView) over(p parent) (tree.Dir, error) {
+	if stored, ok := p.dir.(tree.RawDir); ok {
+		return stored.Raw(), nil
+	}
+	return nil, errors.New("it applies to a folder of stored objects, so put it before the other views")
+}
+
+// mapped is a folder whose entries are changed, but keep their names.
+type mapped struct {
+	inner  tree.Dir
+	change func(tree.Entry) tree.Entry
+}
+
+func (d mapped) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	entry, err := d.inner.Lookup(ctx, name)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	entry.Name = name
+	return d.change(entry), nil
+}
+
+func (d mapped) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		for entry, err := range d.inner.List(ctx) {
+			if !yield(d.change(entry), err) {
+				return
+			}
+		}
+	}
+}
+
+// loneFile is a folder of one file.
+type loneFile struct{ entry tree.Entry }
+
+func (d loneFile) Lookup(_ context.Context, name string) (tree.Entry, error) {
+	if name != d.entry.Name {
+		return tree.Entry{}, fs.ErrNotExist
+	}
+	return d.entry, nil
+}
+
+func (d loneFile) List(context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) { yield(d.entry, nil) }
 }
 
 // badName is fs.ErrNotExist with the reason as its text.

@@ -1,4 +1,4 @@
-package views
+package runs
 
 import (
 	"context"
@@ -22,7 +22,7 @@ const (
 // section is a range of its parent's lines: the same bytes at other offsets.
 type section struct {
 	parent tree.File
-	lines  lineRange
+	lines  Range
 
 	mu    sync.Mutex
 	known extent
@@ -36,8 +36,8 @@ type extent struct {
 	complete    bool  // the section ends at stop
 }
 
-func (s *section) cut(r lineRange) tree.File {
-	return &section{parent: s.parent, lines: s.lines.sub(r)}
+func (s *section) Slice(first, end int64) tree.File {
+	return &section{parent: s.parent, lines: s.lines.Sub(Range{first, end})}
 }
 
 func (s *section) ID() tree.ID { return s.parent.ID().Then("lines/1 " + s.lines.String()) }
@@ -53,7 +53,7 @@ func (s *section) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, er
 		return totals, err
 	}
 	if parent.Lines != tree.Unknown {
-		totals.Lines, totals.Newlines = s.lines.upTo(parent.Lines).len(), s.lines.upTo(parent.Newlines).len()
+		totals.Lines, totals.Newlines = s.lines.UpTo(parent.Lines).Len(), s.lines.UpTo(parent.Newlines).Len()
 	}
 	x := s.learn(extent{})
 	switch {
@@ -74,20 +74,20 @@ func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pla
 	if off < 0 {
 		return 0, errors.New("negative offset")
 	}
-	x, err := s.reach(ctx, add(off, int64(len(p))))
+	x, err := s.reach(ctx, Add(off, int64(len(p))))
 	if err != nil {
 		return 0, err
 	}
-	at := add(x.start, off)
+	at := Add(x.start, off)
 	wanted := len(p)
 	if p = p[:min(int64(wanted), max(x.stop-at, 0))]; len(p) == 0 && wanted > 0 {
 		return 0, io.EOF
 	}
 	limit := s.horizon(x)
 	if plan.Limit != 0 {
-		limit = min(limit, add(x.start, plan.Limit))
+		limit = min(limit, Add(x.start, plan.Limit))
 	}
-	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: min(add(x.start, plan.Sure), limit), Limit: limit})
+	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: min(Add(x.start, plan.Sure), limit), Limit: limit})
 	if err == nil && n < wanted {
 		err = io.EOF
 	}
@@ -103,14 +103,14 @@ func (s *section) LineStart(ctx context.Context, n int64) (int64, error) {
 	if n == 0 {
 		return 0, nil
 	}
-	if n >= s.lines.len() {
+	if n >= s.lines.Len() {
 		return s.Size(ctx)
 	}
 	x, err := s.begin(ctx)
 	if err != nil {
 		return 0, err
 	}
-	off, err := s.parent.LineStart(ctx, s.lines.first+n)
+	off, err := s.parent.LineStart(ctx, s.lines.First+n)
 	return off - x.start, err
 }
 
@@ -126,8 +126,8 @@ func (s *section) Newlines(ctx context.Context, off int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := s.parent.Newlines(ctx, min(add(x.start, off), x.stop))
-	return s.lines.upTo(n).len(), err
+	n, err := s.parent.Newlines(ctx, min(Add(x.start, off), x.stop))
+	return s.lines.UpTo(n).Len(), err
 }
 
 // count gives the section's share of the parent's lines or LFs. It needs no
@@ -142,11 +142,11 @@ func (s *section) count(ctx context.Context, total func(tree.File, context.Conte
 		if x, err = s.finish(ctx); err == nil {
 			n, err = s.parent.Newlines(ctx, x.stop)
 		}
-		if err == nil && n < s.lines.end {
+		if err == nil && n < s.lines.End {
 			n, err = total(s.parent, ctx)
 		}
 	}
-	return s.lines.upTo(n).len(), err
+	return s.lines.UpTo(n).Len(), err
 }
 
 // begin finds where the section starts.
@@ -155,14 +155,14 @@ func (s *section) begin(ctx context.Context) (extent, error) {
 	if x.started {
 		return x, nil
 	}
-	if s.lines.first > 0 {
-		start, err := s.parent.LineStart(ctx, s.lines.first)
+	if s.lines.First > 0 {
+		start, err := s.parent.LineStart(ctx, s.lines.First)
 		if err != nil {
 			return extent{}, err
 		}
 		x.start, x.stop = start, start
 	}
-	x.started, x.complete = true, s.lines.len() == 0
+	x.started, x.complete = true, s.lines.Len() == 0
 	return s.learn(x), nil
 }
 
@@ -172,10 +172,10 @@ func (s *section) finish(ctx context.Context) (extent, error) {
 	if err != nil || x.complete {
 		return x, err
 	}
-	if s.lines.end == tree.End {
+	if s.lines.End == tree.End {
 		x.stop, err = s.parent.Size(ctx)
 	} else {
-		x.stop, err = s.parent.LineStart(ctx, s.lines.end)
+		x.stop, err = s.parent.LineStart(ctx, s.lines.End)
 	}
 	if err != nil {
 		return extent{}, err
@@ -191,11 +191,11 @@ func (s *section) reach(ctx context.Context, size int64) (extent, error) {
 	if err != nil || x.complete || x.stop-x.start >= size {
 		return x, err
 	}
-	if s.lines.end == tree.End {
+	if s.lines.End == tree.End {
 		x.stop = tree.End // the parent's end is the section's
 		return x, nil
 	}
-	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.end {
+	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.End {
 		return s.finish(ctx)
 	}
 	if size > headSize && s.parent.Info().State == tree.Indexed {
@@ -213,7 +213,7 @@ func (s *section) probe(ctx context.Context, x extent, size int64) (extent, erro
 		plan := tree.Plan{Limit: max(s.horizon(x), x.stop+int64(len(step)))}
 		n, err := s.parent.ReadAt(ctx, step, x.stop, plan)
 		count := int64(lines.Count(step[:n]))
-		switch left := s.lines.len() - x.newlines; {
+		switch left := s.lines.Len() - x.newlines; {
 		case count >= left:
 			n, x.complete = lines.Start(step[:n], int(left)), true
 		case err == io.EOF:
@@ -234,7 +234,7 @@ func (s *section) horizon(x extent) int64 {
 		return x.stop
 	}
 	meanLine := (x.stop - x.start) / (x.newlines + 1)
-	return add(x.stop, multiply(meanLine, (s.lines.len()-x.newlines)/2))
+	return Add(x.stop, Multiply(meanLine, (s.lines.Len()-x.newlines)/2))
 }
 
 // learn records x if it says more than is known, and returns all that is known.
@@ -252,4 +252,8 @@ func infoOf(parent tree.File) tree.Info {
 	info := parent.Info()
 	info.Stored = 0
 	return info
+}
+
+func allNewlines(f tree.File, ctx context.Context) (int64, error) {
+	return f.Newlines(ctx, tree.End)
 }

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"dsfs/internal/base/order"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 )
@@ -60,14 +63,17 @@ func TestShuffleOfSeveralBatchesInLittleMemory(t *testing.T) {
 	}
 }
 
+func chosen(total, count int64, seed uint64, first int64) iter.Seq[int64] {
+	return linesAt(order.NewPermutation(total, seed), total, runs.Range{End: count}, first)
+}
+
 func TestSampleIsTheSameInEveryStretch(t *testing.T) {
 	for _, c := range []struct{ count, total int64 }{{100_000, 300_000}, {70_000, 1 << 40}, {3, math.MaxInt64}} {
-		s := sample{c.count, 1}
-		all := slices.Collect(s.chosen(c.total, 0))
+		all := slices.Collect(chosen(c.total, c.count, 1, 0))
 		if int64(len(all)) != c.count || !slices.IsSorted(all) || len(slices.Compact(slices.Clone(all))) != len(all) {
 			t.Fatalf("%+v: %d lines, or not in rising order", c, len(all))
 		}
-		if rest := all[len(all)/3:]; !slices.Equal(slices.Collect(s.chosen(c.total, rest[0])), rest) {
+		if rest := all[len(all)/3:]; !slices.Equal(slices.Collect(chosen(c.total, c.count, 1, rest[0])), rest) {
 			t.Errorf("%+v: resuming gives other lines", c)
 		}
 	}
@@ -79,7 +85,7 @@ func TestSampleIsUniform(t *testing.T) {
 	neighbours := 0
 	for seed := range uint64(seeds) {
 		previous := int64(-2)
-		for line := range (sample{count, seed}).chosen(total, 0) {
+		for line := range chosen(total, count, seed, 0) {
 			if seen[line]++; line == previous+1 {
 				neighbours++
 			}
@@ -99,12 +105,12 @@ func TestSampleIsUniform(t *testing.T) {
 	}
 }
 
-// With -v, this prints the figures of docs/views.md.
+// With -v, this prints how well it mixes.
 func TestShuffleMixesASortedFile(t *testing.T) {
 	const total, batch, seeds = 1_000_000, 256, 5
 	var figures struct{ correlation, shareError, classes10, classes1000, adjacent float64 }
 	for seed := range uint64(seeds) {
-		d := newDeal(total, seed)
+		d := newShuffleOrder(total, seed)
 		var placed []int64
 		for len(placed) < total {
 			placed = append(placed, d.lines(d.round(int64(len(placed))))...)

@@ -7,15 +7,16 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 )
 
-// scouts is how many lines ahead of a cursor are sought. The engine keeps
+// prefetchLines is how many lines ahead of a cursor are sought. The engine keeps
 // about that many decoders for readers that jump.
-const scouts = 3
+const prefetchLines = 3
 
-// scouted yields rising line numbers of f unchanged. Meanwhile it seeks to the
+// prefetched yields rising line numbers of f unchanged. Meanwhile it seeks to the
 // next few that lie far apart, so that their requests and decoding overlap.
-func scouted(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq[int64] {
+func prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq[int64] {
 	total, _, err := tree.LinesOf(ctx, f, tree.MetadataOnly)
 	if err != nil || f.Info().State != tree.Indexed {
 		return numbers // seeking ahead would be scanning ahead
@@ -27,25 +28,28 @@ func scouted(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq
 		defer running.Wait()
 		defer cancel()
 
-		var queue [scouts]int64
+		var queue [prefetchLines]int64
 		var queued, previous int64
 		for line := range numbers {
-			if multiply(line-previous, meanLine) >= jumpDistance {
+			if runs.Multiply(line-previous, meanLine) >= jumpDistance {
 				running.Go(func() {
 					var ignored error // the cursor will meet it too
 					defer fault.Recover(&ignored)
-					_, ignored = f.LineStart(ctx, line)
+					from, offset, ignored := runs.Seek(ctx, f, line)
+					if ignored == nil {
+						_, ignored = from.ReadAt(ctx, make([]byte, 1), offset, tree.Plan{Limit: offset + 1})
+					}
 				})
 			}
-			slot := &queue[queued%scouts]
-			if queued >= scouts && !yield(*slot) {
+			slot := &queue[queued%prefetchLines]
+			if queued >= prefetchLines && !yield(*slot) {
 				return
 			}
 			*slot, previous = line, line
 			queued++
 		}
-		for i := max(queued-scouts, 0); i < queued; i++ {
-			if !yield(queue[i%scouts]) {
+		for i := max(queued-prefetchLines, 0); i < queued; i++ {
+			if !yield(queue[i%prefetchLines]) {
 				return
 			}
 		}

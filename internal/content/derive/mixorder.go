@@ -11,9 +11,9 @@ const (
 	poolRuns = 32   // few enough that their blocks stay in memory
 )
 
-// deck is the endless order in which one input of a mixture gives its lines:
+// mixOrder is the endless order in which one input of a mixture gives its lines:
 // round after round, each a fresh shuffle. It takes no memory to speak of.
-type deck struct {
+type mixOrder struct {
 	lines, run, runs int64
 	// places is the length of a round. The last run may be short of lines, which
 	// leaves a few places empty.
@@ -24,15 +24,15 @@ type deck struct {
 	runOrder, lineOrder *order.Permutation
 }
 
-// newDeck shuffles the lines of an input from which about draws will be drawn.
-func newDeck(lines, draws int64, seed uint64, input int) *deck {
+// newMixOrder shuffles the lines of an input from which about draws will be drawn.
+func newMixOrder(lines, draws int64, seed uint64, input int) *mixOrder {
 	run := min(max(min(lines, draws)/minRuns, 1), maxRun)
 	runs := (lines + run - 1) / run
-	return &deck{lines: lines, run: run, runs: runs, places: runs * run, seed: seed, input: uint64(input), round: -1}
+	return &mixOrder{lines: lines, run: run, runs: runs, places: runs * run, seed: seed, input: uint64(input), round: -1}
 }
 
 // at gives the line at a place, counted through all rounds, unless it is empty.
-func (d *deck) at(place int64) (line int64, ok bool) {
+func (d *mixOrder) at(place int64) (line int64, ok bool) {
 	round, place := place/d.places, place%d.places
 	pool, place := place/(poolRuns*d.run), place%(poolRuns*d.run)
 	if round != d.round {

@@ -1,0 +1,105 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+)
+
+// Defer gives a view of parent that can be made only once something about parent
+// is known, such as its number of lines. find makes it, or gives
+// fault.ErrWouldWait. step names it in its ID.
+func Defer(parent tree.File, step string, find tree.Opener) tree.File {
+	return &deferred{parent: parent, step: step, lines: All, find: find}
+}
+
+type deferred struct {
+	parent tree.File
+	step   string
+	lines  Range // of the whole view
+	find   tree.Opener
+	found  atomic.Pointer[tree.File]
+}
+
+func (f *deferred) resolve(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	if f.found.Load() == nil {
+		found, err := f.find(ctx, effort)
+		if err != nil {
+			return nil, err
+		}
+		f.found.CompareAndSwap(nil, &found)
+	}
+	return *f.found.Load(), nil
+}
+
+// current is the view, or until that is found, its parent.
+func (f *deferred) current() tree.File {
+	if found := f.found.Load(); found != nil {
+		return *found
+	}
+	return f.parent
+}
+
+func (f *deferred) Slice(first, end int64) tree.File {
+	r := Range{first, end}
+	return &deferred{parent: f.parent, step: f.step, lines: f.lines.Sub(r), find: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		found, err := f.resolve(ctx, effort)
+		if err != nil {
+			return nil, err
+		}
+		return r.Of(found), nil
+	}}
+}
+
+func (f *deferred) ID() tree.ID { return f.parent.ID().Then(fmt.Sprint(f.step, " ", f.lines)) }
+
+func (f *deferred) Info() tree.Info { return infoOf(f.current()) }
+
+func (f *deferred) Inputs() []tree.Bytes { return tree.AsInputs(f.current()) }
+
+func (f *deferred) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	found, err := f.resolve(ctx, min(effort, tree.PerFile))
+	if err != nil {
+		return tree.NoTotals, unlessWouldWait(err)
+	}
+	return found.Stat(ctx, effort)
+}
+
+func (f *deferred) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	found, err := f.resolve(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	return found.ReadAt(ctx, p, off, plan)
+}
+
+func (f *deferred) ask(ctx context.Context, question func(tree.File, context.Context) (int64, error)) (int64, error) {
+	found, err := f.resolve(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	return question(found, ctx)
+}
+
+func (f *deferred) Size(ctx context.Context) (int64, error) { return f.ask(ctx, tree.File.Size) }
+
+func (f *deferred) Lines(ctx context.Context) (int64, error) { return f.ask(ctx, tree.File.Lines) }
+
+func (f *deferred) Newlines(ctx context.Context, off int64) (int64, error) {
+	return f.ask(ctx, func(found tree.File, ctx context.Context) (int64, error) { return found.Newlines(ctx, off) })
+}
+
+func (f *deferred) LineStart(ctx context.Context, n int64) (int64, error) {
+	return f.ask(ctx, func(found tree.File, ctx context.Context) (int64, error) { return found.LineStart(ctx, n) })
+}
+
+func unlessWouldWait(err error) error {
+	if errors.Is(err, fault.ErrWouldWait) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,249 @@
+package runs
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/engine"
+	"dsfs/readers"
+)
+
+const (
+	// smallPart is the stored size up to which the engine scans a file for a Stat.
+	smallPart = 1 << 20
+	// maxMeasured is for how many such files one join lets it.
+	maxMeasured = 4
+)
+
+// prefix measures the bytes that joining drops from the start of a part.
+type prefix struct {
+	size, newlines int64
+}
+
+// Prefixes gives the files that hold what joining may drop from f: all that
+// comes before its header and, if it has one, that with the header. They are
+// mostly empty or tiny. With their totals in a summary beside f's, the size of a
+// join needs no data.
+func Prefixes(w engine.Workspace, f tree.File, options JoinOptions) []tree.File {
+	if !options.Header {
+		return []tree.File{prefixFile(w, f, options, false)}
+	}
+	return []tree.File{prefixFile(w, f, options, false), prefixFile(w, f, options, true)}
+}
+
+func prefixFile(w engine.Workspace, f tree.File, options JoinOptions, withHeader bool) tree.File {
+	info := f.Info()
+	return w.Produce(engine.Producer{
+		ID:     f.ID().Then(fmt.Sprintf("prefix/1 %v %t", options, withHeader)),
+		Info:   tree.Info{Source: info.Source, Codec: "prefix", ModTime: info.ModTime},
+		Inputs: tree.AsInputs(f),
+		Run: func(ctx context.Context, job readers.Job) error {
+			head, err := headOf(ctx, f, options)
+			// A header that is too long is refused by a join that reads it, not by `dsfs index`.
+			if err != nil && !errors.Is(err, errLongHeader) {
+				return err
+			}
+			end := head.Start
+			if withHeader {
+				end = head.End
+			}
+			_, err = job.Out.Write(head.Text[min(job.From.Out, int64(end)):end])
+			return err
+		},
+	})
+}
+
+func headOf(ctx context.Context, f tree.File, options JoinOptions) (Head, error) {
+	return ReadHead(bufio.NewReaderSize(tree.NewReader(ctx, f, 0, tree.End), 16), options)
+}
+
+// measurePrefixes gives the totals of a part's Prefixes. If that takes its data,
+// it says so.
+func (l *list) measurePrefixes(ctx context.Context, effort tree.Effort, p *part) (lead, whole prefix, read bool, err error) {
+	for i, f := range Prefixes(l.join.workspace, p.content, l.join.JoinOptions) {
+		totals, err := f.Stat(ctx, min(effort, tree.MetadataOnly))
+		if err == nil && (totals.Size == tree.Unknown || totals.Lines == tree.Unknown) {
+			read = true
+			if totals.Size, err = tree.SizeOf(ctx, f, effort); err == nil {
+				_, totals.Newlines, err = tree.LinesOf(ctx, f, effort)
+			}
+		}
+		if err != nil {
+			return lead, whole, read, err
+		}
+		if whole = (prefix{totals.Size, totals.Newlines}); i == 0 {
+			lead = whole
+		}
+	}
+	return lead, whole, read, nil
+}
+
+// header is the one that a list keeps: that of the first part that has any.
+type header struct {
+	part   int
+	size   int64
+	digest *uint64 // once it has been read
+}
+
+func (l *list) keptHeader(ctx context.Context, effort tree.Effort) (header, error) {
+	if h := l.header.Load(); h != nil {
+		return *h, nil
+	}
+	var h header
+	for ; h.part < l.counts.count; h.part++ {
+		p, err := l.part(ctx, effort, h.part)
+		if err != nil {
+			return h, err
+		}
+		lead, whole, _, err := l.measurePrefixes(ctx, effort, p)
+		if err != nil {
+			return h, l.failed(p, err)
+		}
+		if h.size = whole.size - lead.size; h.size > 0 {
+			break
+		}
+	}
+	l.header.CompareAndSwap(nil, &h)
+	return h, nil
+}
+
+// prefix measures what the list drops from a part.
+func (l *list) prefix(ctx context.Context, effort tree.Effort, p *part) (prefix, error) {
+	if l.join == nil {
+		return prefix{}, nil
+	}
+	if known := p.prefix.Load(); known != nil {
+		return *known, nil
+	}
+	lead, dropped, read, err := l.measurePrefixes(ctx, effort, p)
+	var kept header
+	if err == nil && dropped != lead {
+		kept, err = l.keptHeader(ctx, effort)
+	}
+	// Totals alone cannot show that headers differ, but they may suggest it.
+	if err == nil && (read && effort == tree.Wait || dropped.size-lead.size != kept.size) {
+		err = l.checkWithin(ctx, effort, p)
+	}
+	if err != nil {
+		return prefix{}, err
+	}
+	if kept.part == p.number {
+		dropped = lead
+	}
+	p.prefix.Store(&dropped)
+	return dropped, nil
+}
+
+// check refuses a part that is not text, or has another header than the others.
+// It may read the start of the part.
+func (l *list) check(ctx context.Context, p *part) error {
+	if l.join == nil || p.checked.Load() {
+		return nil
+	}
+	err := l.checkText(ctx, p)
+	if err == nil && l.join.Header {
+		err = l.checkHeader(ctx, p)
+	}
+	p.checked.Store(err == nil)
+	return err
+}
+
+func (l *list) checkText(ctx context.Context, p *part) error {
+	if l.join.text {
+		return nil
+	}
+	return CheckText(ctx, p.name, p.opened)
+}
+
+// CheckText is format.CheckText, but for a join, which checks each of its files
+// when it first reads it.
+func CheckText(ctx context.Context, name string, f tree.File) error {
+	if IsJoin(f) {
+		return nil
+	}
+	return format.CheckText(ctx, name, f)
+}
+
+func (l *list) checkHeader(ctx context.Context, p *part) error {
+	head, err := headOf(ctx, p.content, l.join.JoinOptions)
+	if err != nil || head.End == head.Start {
+		return err
+	}
+	kept, err := l.keptHeader(ctx, tree.Wait)
+	if err != nil || kept.part == p.number {
+		return err
+	}
+	if kept.digest == nil {
+		first, err := l.part(ctx, tree.Wait, kept.part)
+		if err != nil {
+			return err
+		}
+		wanted, err := headOf(ctx, first.content, l.join.JoinOptions)
+		if err != nil {
+			return l.failed(first, err)
+		}
+		kept.digest = &wanted.Digest
+		l.header.Store(&kept)
+	}
+	return head.Match(*kept.digest)
+}
+
+func (l *list) checkWithin(ctx context.Context, effort tree.Effort, p *part) error {
+	if effort != tree.Wait && !p.checked.Load() {
+		return fault.ErrWouldWait
+	}
+	return l.check(ctx, p)
+}
+
+// checkEmpty checks a part that shows nothing, and so will never be read. What
+// was dropped as its header may be its only row.
+func (l *list) checkEmpty(ctx context.Context, effort tree.Effort, p *part) error {
+	if dropped := p.prefix.Load(); dropped == nil || dropped.size == 0 || !l.join.Header {
+		return nil
+	}
+	return l.checkWithin(ctx, effort, p)
+}
+
+// beforeCounting deals with a part whose lines would take a scan to count. With
+// tree.Wait, it refuses one that is not text. With less, the engine would still
+// scan a small one, so it keeps `ls -l` from reading a whole corpus of those.
+func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) error {
+	if l.join == nil || effort == tree.Instant || tree.Known(p.content).Lines != tree.Unknown {
+		return nil
+	}
+	stored := storedSize(p.opened)
+	small := 0 < stored && stored <= smallPart
+	switch {
+	case effort == tree.Wait:
+		if !small {
+			if totals, err := p.content.Stat(ctx, tree.PerFile); err != nil || totals.Lines != tree.Unknown {
+				return err
+			}
+		}
+		return l.checkText(ctx, p)
+	case small:
+		// Only an indexed file has its prefix measured.
+		if _, err := l.prefix(ctx, effort, p); !errors.Is(err, fault.ErrWouldWait) || l.join.measured.Add(1) > maxMeasured {
+			return err
+		}
+	}
+	return nil
+}
+
+// storedSize is the size of the object that f comes from, or 0.
+func storedSize(f tree.File) int64 {
+	if IsJoin(f) {
+		return 0
+	}
+	for input := range tree.Closure(f) {
+		if stored := input.Info().Stored; stored > 0 {
+			return stored
+		}
+	}
+	return 0
+}
