@@ -122,7 +122,7 @@ func Open(ctx context.Context, options Options, sources ...string) (*Tree, error
 	if err != nil {
 		return nil, err
 	}
-	config.Publish, config.Verify = command.Publish && config.IndexStore != "", command.Verify
+	config.Verify = command.Verify
 	e, err := engine.New(config)
 	if err != nil {
 		return nil, err

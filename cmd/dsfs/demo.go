@@ -14,7 +14,7 @@ import (
 
 	"dsfs/internal/cli/daemon"
 	"dsfs/internal/cli/demo"
-	"dsfs/internal/engine"
+	"dsfs/internal/engine/indexstore"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -108,7 +108,7 @@ func (d *demoMount) Remount() error {
 	if err := d.stop(); err != nil {
 		return err
 	}
-	if err := engine.Prune(d.cacheDir, 0, false); err != nil {
+	if err := indexstore.Prune(d.cacheDir, 0, false); err != nil {
 		return err
 	}
 	return d.start(dir)

@@ -32,7 +32,6 @@ type stack struct {
 type purpose struct {
 	sources    []string
 	mountPoint string
-	publish    bool
 	verify     bool
 	daemon     bool // errors go to other programs, so their causes are logged
 }
@@ -43,7 +42,7 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 		return nil, err
 	}
 	options.Log = log
-	inner := &hook.Command{MountPoint: p.mountPoint, Publish: p.publish, Verify: p.verify, Quiet: !p.daemon}
+	inner := &hook.Command{MountPoint: p.mountPoint, Verify: p.verify, Quiet: !p.daemon}
 	opened, err := dsfs.Open(hook.With(context.Background(), inner), options, p.sources...)
 	if errors.Is(err, dsfs.ErrOptions) {
 		return nil, misuse{err}

@@ -22,7 +22,7 @@ func withMountPoint(t *testing.T) (env *dsfstest.Env, dir string) {
 
 func TestBackgroundMount(t *testing.T) {
 	env, dir := withMountPoint(t)
-	env.Write("data/bad.gz", []byte("not gzip"))
+	env.Write("data/bad.gz", gz(t, "cut short")[:15])
 	// Try returns only once the daemon has let go of both streams.
 	result := env.Try("mount", "--cache-dir=cache", "./data", "mnt")
 	exits(t, result, 0)

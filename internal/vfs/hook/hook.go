@@ -13,8 +13,8 @@ import (
 type Command struct {
 	// MountPoint is where the tree will be mounted, if anywhere.
 	MountPoint string
-	// Publish and Verify are those of engine.Options.
-	Publish, Verify bool
+	// Verify is that of engine.Options.
+	Verify bool
 	// Quiet keeps out of the log the errors that are also returned.
 	Quiet bool
 
