@@ -18,6 +18,7 @@ import (
 	"dsfs/internal/content/views"
 	"dsfs/internal/dataset"
 	"dsfs/internal/engine"
+	"dsfs/internal/engine/indexstore"
 	"dsfs/internal/store/router"
 	"dsfs/internal/testkit/webtest"
 	"dsfs/readers/codecs"
@@ -76,7 +77,7 @@ func (w *world) disturb(cacheDir string, random *rand.Rand) {
 	case 0:
 		w.replace(random)
 	case 1:
-		must(engine.Prune(cacheDir, random.Int64N(1<<20), random.IntN(2) == 0))
+		must(indexstore.Prune(cacheDir, random.Int64N(1<<20), random.IntN(2) == 0))
 	case 2:
 		files, _ := filepath.Glob(filepath.Join(cacheDir, "dsfs-*", "*", "*.*"))
 		if len(files) > 0 {

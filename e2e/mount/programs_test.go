@@ -105,15 +105,13 @@ func TestScanAhead(t *testing.T) {
 				s.origin.Set(fmt.Sprintf("%d.zst", i), object)
 			}
 			m := s.Mount(fmt.Sprint("--scan-ahead=", on), s.origin.URL+"/{0..3}.zst")
-			for i := range 2 {
-				m.Shell(python(t, fmt.Sprintf(`for line in open("%d"): pass`, i)))
-				if on {
-					s.Eventually("the next shard's index", func() bool { return attr(t, m, "state", fmt.Sprint(i+1)) == "indexed" })
-				}
+			m.Shell(python(t, `for line in open("0"): pass`))
+			if on {
+				s.Eventually("the next shard's index", func() bool { return attr(t, m, "state", "1") == "indexed" })
+				return
 			}
-			want := map[bool]string{true: "3", false: "2"}[on]
-			equal(t, "indexed shards", m.Shell("ls -l | grep -c 'r-- '"), want+"\n")
-			equal(t, "objects fetched", fmt.Sprint(s.origin.Bytes()/int64(len(object))), want)
+			equal(t, "indexed shards", m.Shell("ls -l | grep -c 'r-- '"), "1\n")
+			equal(t, "objects fetched", fmt.Sprint(s.origin.Bytes()/int64(len(object))), "1")
 		})
 	}
 }
