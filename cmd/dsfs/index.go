@@ -8,6 +8,8 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/share"
+	"dsfs/internal/content/runs"
+	"dsfs/internal/content/views"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -29,7 +31,7 @@ files. An archive counts as one file.`,
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
 			return a.scan(cmd.Context(), purpose{sources: args[:1]}, func(ctx context.Context, b *batch) error {
-				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs), b.index)
+				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs), b.indexFile)
 				// The files that succeeded belong in the summaries even if others failed.
 				if err := b.outcome(ctx, b.Summarize(ctx)); err != nil {
 					return err
@@ -43,30 +45,53 @@ files. An archive counts as one file.`,
 	return cmd
 }
 
-// eachFile opens the files of a walk for do. It makes each archive one job, since listing it is most of the work, and
+// fileWork is what index or verify does to a file, which may be an archive's member.
+type fileWork func(ctx context.Context, name string, file tree.File, member bool) error
+
+// eachFile makes each archive one job, since listing it is most of the work, and
 // one unit of a share, so that only one machine fetches it.
-func (b *batch) eachFile(ctx context.Context, files walk.Walk, pace walk.Pace, do func(context.Context, string, tree.File) error) {
+func (b *batch) eachFile(ctx context.Context, files walk.Walk, pace walk.Pace, do fileWork) {
 	files.Archives = walk.EnterNone
 	work := func(ctx context.Context, item walk.Item) (struct{}, error) {
-		if item.Entry.Archive {
-			b.eachFile(ctx, walk.Walk{Root: item.Entry.Dir, Prefix: item.Path}, pace, do)
-			return struct{}{}, nil
+		if !item.Entry.Archive {
+			return struct{}{}, b.oneFile(ctx, item, files.Prefix != "", do)
 		}
-		file, err := item.Entry.Open(ctx, tree.Wait)
-		if err == nil {
-			err = do(ctx, item.Path, file)
-		}
-		if err == nil {
-			b.done.Add(1)
-		}
-		return struct{}{}, err
+		b.eachFile(ctx, walk.Walk{Root: item.Entry.Dir, Prefix: item.Path}, pace, do)
+		return struct{}{}, nil
 	}
 	for item := range walk.Map(ctx, files, pace, work) {
 		b.ok(item)
 	}
 }
 
-func (b *batch) index(ctx context.Context, _ string, file tree.File) error {
+// oneFile takes the parts of a joined file one by one, as it holds only some open.
+func (b *batch) oneFile(ctx context.Context, item walk.Item, member bool, do fileWork) error {
+	file, err := item.Entry.Open(ctx, tree.Wait)
+	if err != nil {
+		return err
+	}
+	if err := do(ctx, item.Path, file, member); err != nil {
+		return err
+	}
+	for part, err := range runs.Parts(ctx, file) {
+		if err == nil {
+			err = do(ctx, part.Name, part.File, member)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	b.done.Add(1)
+	return nil
+}
+
+func (b *batch) indexFile(ctx context.Context, name string, file tree.File, member bool) error {
+	if !member {
+		for _, companion := range views.Companions(b.Engine, name, file) {
+			// Without it a view only costs more, and that view reports what is wrong.
+			_ = b.Index(ctx, companion)
+		}
+	}
 	return b.Index(ctx, file)
 }
 

@@ -22,7 +22,7 @@ that fails is named, with the cause.`,
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
 			return a.scan(cmd.Context(), purpose{sources: args[:1], verify: true}, func(ctx context.Context, b *batch) error {
-				verify := func(ctx context.Context, _ string, file tree.File) error { return b.Verify(ctx, file) }
+				verify := func(ctx context.Context, _ string, file tree.File, _ bool) error { return b.Verify(ctx, file) }
 				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: args[1:]}, pace(jobs), verify)
 				if err := b.outcome(ctx, nil); err != nil {
 					return err

@@ -11,8 +11,10 @@ import (
 // those of the files that f is made from, and puts them in Options.IndexStore if
 // there is one. It skips what is done and resumes what is half done.
 func (e *Engine) Index(ctx context.Context, f tree.File) error {
-	if err := scanWhole(ctx, f); err != nil {
-		return err
+	if !hasNothingToCheck(f) {
+		if err := scanWhole(ctx, f); err != nil {
+			return err
+		}
 	}
 	return eachFile(f, func(f *file) error { return e.keep(ctx, f) })
 }
@@ -24,9 +26,6 @@ func (e *Engine) Summarize(ctx context.Context) error { return e.indexes.Summari
 // Verify scans f, and compares it and the files that it is made from with their
 // saved indexes. The engine must have Options.Verify.
 func (e *Engine) Verify(ctx context.Context, f tree.File) error {
-	if _, err := f.Lines(ctx); err != nil {
-		return err
-	}
 	if err := scanWhole(ctx, f); err != nil {
 		return err
 	}
@@ -53,25 +52,41 @@ func eachFile(b tree.Bytes, visit func(*file) error) error {
 	return nil
 }
 
-// scanWhole scans f, or the files that it is made of, unless their totals are saved.
-func scanWhole(ctx context.Context, f tree.File) error {
+// wrapped returns the engine's file that f is or wraps, or nil. A wrapper has the
+// ID of what it wraps, which is its first input.
+func wrapped(f tree.File) engineFile {
 	for b := range tree.Closure(f) {
 		if b.ID() != f.ID() {
-			break // only wrappers, which have the same ID, are looked through
-		}
-		if d, ok := b.(*decodedFile); ok && d.storage == nothing && d.isPlain() {
-			if _, checked := d.raw.(engineFile); !checked {
-				return nil // a small member with nothing to check, and no index to save
-			}
+			break
 		}
 		if own, ok := b.(engineFile); ok {
-			if err := own.common().scanForIndex(ctx); err != nil {
-				return err
-			}
+			return own
 		}
 	}
+	return nil
+}
+
+// hasNothingToCheck reports whether f is a small member that a tar holds as it
+// is. It has no checksum of its own, and no index to save.
+func hasNothingToCheck(f tree.File) bool {
+	d, ok := wrapped(f).(*decodedFile)
+	if !ok || d.storage != nothing || !d.isPlain() {
+		return false
+	}
+	_, decoded := d.raw.(engineFile)
+	return !decoded
+}
+
+// scanWhole scans f, or the files that it is made of, unless their totals are saved.
+func scanWhole(ctx context.Context, f tree.File) error {
+	// A wrapper may not know what it wraps until it has answered a question.
 	if _, err := f.Lines(ctx); err != nil {
 		return err
+	}
+	if own := wrapped(f); own != nil {
+		if err := own.common().scanForIndex(ctx); err != nil {
+			return err
+		}
 	}
 	_, err := f.Size(ctx)
 	return err
