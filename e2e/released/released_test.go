@@ -245,3 +245,23 @@ func TestColdFilesAndViewsAreUnchanged(t *testing.T) {
 	env, _ := start(t)
 	wantShown(t, env.Mount(manifest), func(path string) bool { return path != output && !strings.HasPrefix(path, "long/") })
 }
+
+// A fresh scan must agree with the stored indexes, and publishing must keep
+// every row that the old summaries have.
+func TestOldStoreIsVerifiedAndExtended(t *testing.T) {
+	t.Parallel()
+	env, server := start(t)
+	check(t, os.CopyFS(env.Path("store"), os.DirFS(fixtures+"/store")))
+	env.Setenv("DSFS_INDEX_STORE", env.Path("store"))
+	env.Run("verify", manifest, "small", "derived", "box", "bag")
+	env.Run("index", manifest, "small/@every=0of2/rows1.jsonl")
+
+	indexes, err := filepath.Glob(env.Path("store/*/*.dsi"))
+	check(t, err)
+	for _, path := range indexes {
+		check(t, os.Remove(path))
+	}
+	clear(server.fetched)
+	env.Run("count", "--cache-dir=empty", manifest, "long", "derived/only-news.jsonl", "small/rows1.jsonl")
+	server.wantNoFetch(t, "counting from summaries")
+}

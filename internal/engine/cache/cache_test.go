@@ -56,11 +56,7 @@ func TestProcessesShareOneLimit(t *testing.T) {
 					t.Errorf("block %d is wrong", n/2)
 				}
 				segments, err := Segments(dir)
-				var size int64
-				for _, segment := range segments {
-					size += segment.Size
-				}
-				if size > limit || err != nil {
+				if size := segments.Size(); size > limit || err != nil {
 					t.Errorf("%d bytes on disk, %v", size, err)
 				}
 			}

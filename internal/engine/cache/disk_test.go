@@ -28,7 +28,7 @@ func TestLocksOfAStoppedProcessHoldUpNothing(t *testing.T) {
 		start := time.Now()
 		for n := range int64(100) {
 			d.Put(name, n, filled(n))
-			if segments, _ := ListSegments(dir); segments.Size() > limit {
+			if segments, _ := Segments(dir); segments.Size() > limit {
 				t.Fatalf("%d bytes on disk", segments.Size())
 			}
 		}

@@ -20,27 +20,14 @@ var (
 	segmentNames   = regexp.MustCompile(`^[0-9a-f]{32}\.[0-9]+$`)
 )
 
-// ListSegments lists the files of the Disk in dir.
-func ListSegments(dir string) (Listing, error) { return List(dir, segmentFolders, segmentNames) }
-
-// Segments is ListSegments without the folders.
-func Segments(dir string) ([]File, error) {
-	listing, err := ListSegments(dir)
-	return listing.Files, err
-}
-
-// Files lists the files one folder down from dir whose relative paths match.
-func Files(dir string, names *regexp.Regexp) ([]File, error) {
-	all := regexp.MustCompile("")
-	listing, err := List(dir, all, all)
-	return slices.DeleteFunc(listing.Files, func(f File) bool { return !names.MatchString(f.Path[len(dir)+1:]) }), err
-}
+// Segments lists the files of the Disk in dir.
+func Segments(dir string) (Listing, error) { return List(dir, segmentFolders, segmentNames) }
 
 // evict deletes segments until at most size bytes are left, and returns how
 // many are. The least recently used go first, but those of a file that is being
 // read go after all others: its oldest segments may be the next that it needs.
 func evict(dir string, size int64) (int64, error) {
-	segments, err := ListSegments(dir)
+	segments, err := Segments(dir)
 	if err != nil {
 		return 0, err
 	}

@@ -178,16 +178,10 @@ func (f *Fetcher) reserve(size int64) (int64, error) {
 // fault.ErrUnavailable.
 func (f *Fetcher) OutlastOutage(try func() error) error {
 	since := time.Now()
-	if err := try(); !f.JoinedLate(err, since) {
+	if err := try(); !errors.Is(err, fault.ErrUnavailable) || time.Since(since) >= f.Outage/2 {
 		return err
 	}
 	return try()
-}
-
-// JoinedLate reports whether err is the end of an outage that the caller, who
-// has waited since then, met only the tail of. It is owed a wait of its own.
-func (f *Fetcher) JoinedLate(err error, since time.Time) bool {
-	return errors.Is(err, fault.ErrUnavailable) && time.Since(since) < f.Outage/2
 }
 
 // Stats are totals since the start. Hits and Misses count blocks that came

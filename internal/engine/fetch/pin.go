@@ -20,14 +20,9 @@ func (f *Fetcher) PinAndRead(ctx context.Context, url string) (*Object, error) {
 	return f.pin(ctx, url, cache.BlockSize)
 }
 
-// Current returns the version that the store has now, and pins nothing.
-func (f *Fetcher) Current(ctx context.Context, url string) (*Object, error) {
-	return f.CurrentAndRead(ctx, url, 0)
-}
-
-// CurrentAndRead is to Current as PinAndRead is to Pin, for the first n bytes,
-// which are whole blocks.
-func (f *Fetcher) CurrentAndRead(ctx context.Context, url string, n int64) (*Object, error) {
+// Current returns the version that the store has now, and pins nothing. It brings
+// the first n bytes, which are whole blocks or none, as PinAndRead does.
+func (f *Fetcher) Current(ctx context.Context, url string, n int64) (*Object, error) {
 	key := f.Store.Key(url)
 	if n == 0 || f.IsLocal(url) {
 		return f.stat(ctx, url)
@@ -171,7 +166,7 @@ func (f *Fetcher) requestPin(ctx context.Context, url string, n int64) (*Object,
 	if f.pins.Contains(f.Store.Key(url)) {
 		n = 0 // a request that has just ended may be bringing the block
 	}
-	o, err := f.CurrentAndRead(ctx, url, n)
+	o, err := f.Current(ctx, url, n)
 	if err != nil {
 		return nil, err
 	}

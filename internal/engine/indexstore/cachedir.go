@@ -115,7 +115,7 @@ type Usage struct {
 // Inspect measures a cache folder.
 func Inspect(cacheDir string) (Usage, error) {
 	blocks, dir := filepath.Join(cacheDir, blocksFolder), filepath.Join(cacheDir, indexesFolder)
-	segments, err := cache.ListSegments(blocks)
+	segments, err := cache.Segments(blocks)
 	if err != nil {
 		return Usage{}, err
 	}

@@ -109,7 +109,7 @@ func (r *remote) read(ctx context.Context, url string, first int64, parse func(*
 	for range maxReplaced {
 		var object *fetch.Object
 		brief, cancel := context.WithTimeout(ctx, patience)
-		object, err = r.Fetcher.CurrentAndRead(brief, url, first)
+		object, err = r.Fetcher.Current(brief, url, first)
 		cancel()
 		if err != nil {
 			return err
