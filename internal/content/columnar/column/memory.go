@@ -96,6 +96,18 @@ func Resize[T byte | int32 | int64](m *Memory, s *[]T, n int) error {
 	return err
 }
 
+// Append is append, but quicker for the short values that most tables are made
+// of. It may write over dst's spare capacity.
+func Append(dst, src []byte) []byte {
+	const short = 16
+	if n := len(dst); len(src) <= short && min(cap(src), cap(dst)-n) >= short {
+		block := [short]byte(src[:short])
+		*(*[short]byte)(dst[n : n+short]) = block
+		return dst[:n+len(src)]
+	}
+	return append(dst, src...)
+}
+
 // Pool passes buffers from one group to a later one. Unlike sync.Pool it drops
 // nothing, which would leave Memory's count wrong.
 type Pool[T any] struct {

@@ -208,8 +208,12 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 		return 0, err
 	}
 	for i := range n {
-		value, err := p.nextByteArray()
-		if err != nil {
+		var value []byte
+		var err error
+		if p.encoding == format.RLEDictionary {
+			starts := p.dictionary.starts[p.indexes[0]:]
+			value, p.indexes = p.dictionary.data[starts[0]+4:starts[1]], p.indexes[1:]
+		} else if value, err = p.nextByteArray(); err != nil {
 			return 0, err
 		}
 		if len(value) > cap(v.data)-len(v.data) {
@@ -217,7 +221,7 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 				return 0, err
 			}
 		}
-		if v.data = append(v.data, value...); p.leaf.width == 0 {
+		if v.data = column.Append(v.data, value); p.leaf.width == 0 {
 			v.ends = append(v.ends, int32(len(v.data)))
 		} else if len(value) != p.leaf.width {
 			return 0, errDeltas
@@ -230,17 +234,12 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 }
 
 func (p *values) nextByteArray() (value []byte, err error) {
-	switch p.encoding {
-	case format.Plain:
+	if p.encoding == format.Plain {
 		var ok bool
 		if value, p.data, ok = cutByteArray(p.data); !ok {
 			return nil, errShortPage
 		}
 		return value, nil
-	case format.RLEDictionary:
-		starts := p.dictionary.starts[p.indexes[0]:]
-		p.indexes = p.indexes[1:]
-		return p.dictionary.data[starts[0]+4 : starts[1]], nil
 	}
 	if value, p.data, err = p.cut(p.decoded, p.data); err != nil || p.encoding == format.DeltaLengthByteArray {
 		p.position++

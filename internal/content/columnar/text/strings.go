@@ -19,6 +19,28 @@ func (w *Writer) valid(s []byte) []byte {
 	return s
 }
 
+// troublesome is 1 for each byte that some format has to check, quote or escape.
+var troublesome = func() (marks [256]byte) {
+	for b := range marks {
+		if escapes[b] != 0 || b == ',' || b >= utf8.RuneSelf {
+			marks[b] = 1
+		}
+	}
+	return marks
+}()
+
+// isSimple reports whether s is short and can be written as it is.
+func isSimple(s []byte) bool {
+	if len(s) == 0 || len(s) > 32 {
+		return false
+	}
+	var trouble byte
+	for _, b := range s {
+		trouble |= troublesome[b]
+	}
+	return trouble == 0
+}
+
 // key gives a name as it stands before its value in an object.
 func key(name string) []byte {
 	return append(appendEscaped([]byte{'"'}, new(Writer).valid([]byte(name))), '"', ':')

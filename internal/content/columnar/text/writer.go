@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 
@@ -118,7 +119,7 @@ func (w *Writer) Rows(b *column.Batch) error {
 			}
 			switch {
 			case w.format == JSONL:
-				w.buffer = append(w.buffer, w.names[n]...)
+				w.buffer = column.Append(w.buffer, w.names[n])
 				w.json(a, i)
 			case a == nil:
 			case w.format == CSV:
@@ -143,8 +144,14 @@ func (w *Writer) json(a *column.Array, i int) {
 	}
 	switch field := a.Field; field.Kind {
 	case column.String:
-		w.jsonString(w.valid(a.Bytes(i)))
-	case column.Bool, column.Int, column.Uint, column.Interval:
+		if s := a.Bytes(i); isSimple(s) {
+			w.buffer = append(column.Append(append(w.buffer, '"'), s), '"')
+		} else {
+			w.jsonString(w.valid(s))
+		}
+	case column.Int:
+		w.buffer = strconv.AppendInt(w.buffer, column.Signed(a.Bytes(i)), 10)
+	case column.Bool, column.Uint, column.Interval:
 		w.scalar(field, a.Bytes(i))
 	case column.Float:
 		if value := float(a.Bytes(i)); math.IsNaN(value) || math.IsInf(value, 0) {
@@ -180,7 +187,7 @@ func (w *Writer) object(a *column.Array, i int) {
 			name = key(child.Name)
 			w.keys[child] = name
 		}
-		w.buffer = append(w.buffer, name...)
+		w.buffer = column.Append(w.buffer, name)
 		w.json(a.Children[n].Value(i))
 	}
 	w.byte('}')
@@ -253,7 +260,11 @@ func (w *Writer) line(a *column.Array, i int) {
 func (w *Writer) csv(a *column.Array, i int) {
 	switch field := a.Field; field.Kind {
 	case column.String:
-		w.csvText(w.valid(a.Bytes(i)))
+		if s := a.Bytes(i); isSimple(s) {
+			w.buffer = column.Append(w.buffer, s)
+		} else {
+			w.csvText(w.valid(s))
+		}
 	case column.Struct, column.List, column.Map, column.JSON, column.Interval:
 		w.csvJSON(a, i)
 	default:
