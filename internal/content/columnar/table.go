@@ -76,15 +76,15 @@ func (t *Table) Rows(ctx context.Context, effort tree.Effort) (int64, error) {
 	if rows := t.rows.Load(); rows != nil {
 		return *rows, nil
 	}
+	var rows int64
 	file, err := t.open(ctx, effort)
+	if err == nil {
+		rows, err = t.count(ctx, effort, file)
+	}
 	if errors.Is(err, fault.ErrWouldWait) {
 		// An index store's summary may know the lines of the plainest view.
-		rows, _, err := tree.LinesOf(ctx, t.JSONL(nil), effort)
-		return rows, err
-	} else if err != nil {
-		return 0, t.blame(err)
+		rows, _, err = tree.LinesOf(ctx, t.JSONL(nil), effort)
 	}
-	rows, err := t.count(ctx, effort, file)
 	return rows, t.blame(err)
 }
 

@@ -92,15 +92,18 @@ func (s *scanner) prefetch(ctx context.Context, m *message, g *group) {
 // updateDictionaries loads the dictionary messages that the walker has passed,
 // as far as wanted fields still use them.
 func (s *scanner) updateDictionaries(ctx context.Context) error {
-	shared := true
+	shared, replaced := true, false
 	for _, n := range s.walker.file.dictionaries {
 		d, offsets := s.dictionaries[n], s.walker.dictionaries[n.dictionary]
-		if !n.field.Wanted || len(offsets) == 0 || d.offset == offsets[0] && len(d.parts) == len(offsets) {
+		if !n.field.Wanted || len(offsets) == 0 {
 			continue
 		}
-		if d.offset != offsets[0] {
+		// Nested values may use a dictionary that has just been replaced.
+		if d.offset != offsets[0] || replaced && len(n.values.children) > 0 {
 			s.Memory.Free(d.size)
-			d = dictionary{offset: offsets[0]}
+			d, replaced = dictionary{offset: offsets[0]}, true
+		} else if len(d.parts) == len(offsets) {
+			continue
 		}
 		for _, offset := range offsets[len(d.parts):] {
 			if err := s.extend(ctx, &d, n, offset); err != nil {

@@ -41,6 +41,8 @@ func (w *walker) next(ctx context.Context) (*message, error) {
 		return nil, err
 	case m == nil || m.kind == schemaMessage:
 		return nil, column.Corrupt("there is no batch or dictionary at byte %d", off)
+	case m.kind == dictionaryMessage && !m.delta && !f.isStream() && w.dictionaries[m.id] != nil:
+		return nil, column.Corrupt("a dictionary is replaced at byte %d, which only a stream may do", off)
 	case m.kind == batchMessage && m.rows > column.MaxRows-w.rows:
 		return nil, column.Corrupt("it claims more than %d rows", column.MaxRows)
 	}

@@ -13,7 +13,9 @@ const (
 	// MaxDepth is how deep a schema may nest.
 	MaxDepth = 100
 	// MaxFields bounds the nodes of a schema.
-	MaxFields = 1 << 20
+	MaxFields = 250_000
+	// MaxList bounds the row groups of a Parquet file, and the pages in an offset index.
+	MaxList = 2_000_000
 	// MaxMetadata bounds a footer, or the header of a page or message.
 	MaxMetadata = 256 << 20
 	// MaxBuffer bounds a decompressed page or buffer, and one column of one row.
@@ -28,7 +30,8 @@ const (
 var (
 	ErrNoField    = errors.New("no field")
 	ErrDepth      = fmt.Errorf("%w: a schema may nest at most %d deep", fault.ErrLimit, MaxDepth)
-	ErrFields     = fmt.Errorf("%w: a file may have at most %d fields or row groups", fault.ErrLimit, MaxFields)
+	ErrFields     = fmt.Errorf("%w: a schema may have at most %d fields", fault.ErrLimit, MaxFields)
+	ErrList       = fmt.Errorf("%w: metadata may list at most %d row groups, columns or pages", fault.ErrLimit, MaxList)
 	ErrMetadata   = fmt.Errorf("%w: a footer or header may have at most %d MiB", fault.ErrLimit, MaxMetadata>>20)
 	ErrBuffer     = fmt.Errorf("%w: a page, a buffer or one column of a row may take at most %d MiB", fault.ErrLimit, MaxBuffer>>20)
 	ErrCheckpoint = Corrupt("malformed checkpoint")

@@ -51,6 +51,9 @@ type schemaParser struct {
 }
 
 func parseSchema(stored []format.SchemaElement) (root *node, leaves []*node, err error) {
+	if len(stored) > column.MaxFields {
+		return nil, nil, column.ErrFields
+	}
 	p := schemaParser{rest: stored}
 	top, err := p.element("", 0)
 	if err != nil {

@@ -131,8 +131,8 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 		return list, errNesting
 	case int(list.Size) > r.size-r.BytesRead():
 		return list, io.ErrUnexpectedEOF
-	case list.Type == thrift.STRUCT && list.Size > column.MaxFields:
-		r.refused = column.ErrFields
+	case list.Type == thrift.STRUCT && list.Size > column.MaxList:
+		r.refused = column.ErrList
 	case list.Type == thrift.STRUCT && list.Size > short:
 		if r.refused = r.memory.Take(elementSize * int64(list.Size)); r.refused == nil {
 			r.taken += elementSize * int64(list.Size)
