@@ -8,6 +8,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
 	"dsfs/internal/engine"
 )
 
@@ -21,7 +22,7 @@ const (
 type Description struct {
 	// Format is never JSON for JSON Lines.
 	Format Format
-	// Rows is tree.Unknown for text, where only a scan could tell.
+	// Rows is tree.Unknown for text, and where counting costs more than the effort.
 	Rows   int64
 	Fields []Field
 }
@@ -34,7 +35,7 @@ func Describe(ctx context.Context, effort tree.Effort, w engine.Workspace, name 
 	case !ok:
 		return Description{}, fmt.Errorf("%s: %w: not a record file", name, fault.ErrUnsupported)
 	case format.Columnar():
-		return describeColumnar(ctx, effort, w, format, f)
+		return describeTable(ctx, effort, format, columnar.Open(w, f))
 	case effort < tree.PerFile:
 		return Description{}, fault.ErrWouldWait
 	}
@@ -80,6 +81,17 @@ func (s sample) ReadAt(p []byte, off int64) (int, error) {
 	return s.ReaderAt.ReadAt(p, off)
 }
 
-func describeColumnar(context.Context, tree.Effort, engine.Workspace, Format, tree.File) (Description, error) {
-	return Description{}, fault.ErrUnsupported
+func describeTable(ctx context.Context, effort tree.Effort, format Format, table *columnar.Table) (Description, error) {
+	fields, err := table.Fields(ctx, effort)
+	if err != nil {
+		return Description{}, err
+	}
+	d := Description{Format: format}
+	for _, field := range fields {
+		d.Fields = append(d.Fields, Field{field.Name, field.Type})
+	}
+	if d.Rows, err = table.Rows(ctx, effort); errors.Is(err, fault.ErrWouldWait) {
+		d.Rows, err = tree.Unknown, nil
+	}
+	return d, err
 }

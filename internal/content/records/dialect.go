@@ -91,3 +91,16 @@ func hasTitle(h head, options TableOptions, anyDelimiter bool) bool {
 func isTitle(rows []rowShape, header rowShape) bool {
 	return !slices.ContainsFunc(rows, func(row rowShape) bool { return row.filled >= header.filled })
 }
+
+// isData reports whether a first row is all numbers, with a fraction among
+// them. Whole numbers alone may be names, such as years.
+func isData(row [][]byte) bool {
+	fraction := false
+	for _, field := range row {
+		if _, ok := parseNumber(bytes.TrimSpace(field)); !ok && len(field) > 0 {
+			return false
+		}
+		fraction = fraction || bytes.IndexByte(field, '.') >= 0
+	}
+	return fraction
+}

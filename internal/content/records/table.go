@@ -179,6 +179,9 @@ func (s *tableSource) readHeader(h head) ([][]byte, error) {
 	if i := bytes.IndexAny(row[0], delimiters); i >= 0 && len(row) == 1 && s.Assumed {
 		return nil, fmt.Errorf("%w: the header is all one field; set `delimiter: %q`, or %s", fault.ErrCorrupt, row[0][i:i+1], titleHint)
 	}
+	if s.detect && s.uniqueNames && isData(row) {
+		return nil, fmt.Errorf("%w: the first row is numbers, not a header; name the `columns` in a manifest's `csv`", fault.ErrUnsupported)
+	}
 	return row, nil
 }
 

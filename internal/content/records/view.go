@@ -19,6 +19,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
 	"dsfs/internal/engine"
 )
 
@@ -124,7 +125,7 @@ func (v View) Open(ctx context.Context, effort tree.Effort, w engine.Workspace, 
 	case v.kind == whereView && (format.Columnar() || format == WARC):
 		return nil, fmt.Errorf("%s: %w", name, needsJSONLines(string(format)))
 	case format.Columnar():
-		return v.openColumnar(ctx, effort, w, f)
+		return v.ofTable(columnar.Open(w, f)), nil
 	case v.kind == csvView && v.fields == nil && format != CSV && format != TSV:
 		return nil, fmt.Errorf("%s: %w: %s has no schema, so name the fields, as in @csv=id,text", name, fault.ErrUnsupported, format)
 	case v.kind == jsonlView && v.fields == nil && format == JSONLines:
@@ -202,6 +203,12 @@ func (v View) convert(format Format, f tree.File) *conversion {
 	return c
 }
 
-func (v View) openColumnar(context.Context, tree.Effort, engine.Workspace, tree.File) (tree.File, error) {
-	return nil, fault.ErrUnsupported
+func (v View) ofTable(table *columnar.Table) tree.File {
+	switch v.kind {
+	case fieldView:
+		return table.Field(v.fields[0])
+	case csvView:
+		return table.CSV(v.fields)
+	}
+	return table.JSONL(v.fields)
 }
