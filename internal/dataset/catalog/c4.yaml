@@ -1,5 +1,5 @@
 version: 1
-description: C4, cleaned Common Crawl text, from the Hugging Face Hub
+description: C4, cleaned Common Crawl text, from the Hugging Face Hub; JSON Lines, field `text`
 base: hf://datasets/allenai/c4/
 files:
   en/c4-train.{n=00000..01023}-of-01024.json: en/c4-train.{n}-of-01024.json.gz

@@ -1,5 +1,5 @@
 version: 1
-description: C5, cleaned Common Crawl text in clustered shards
+description: C5, cleaned Common Crawl text in clustered shards; JSON Lines, field `text`
 hint: the C5 bucket may be private; to read a copy, pass --mirror gs://meliad2_us2/=URL
 base: gs://meliad2_us2/EasyLM/
 files:

@@ -1,5 +1,5 @@
 version: 1
-description: The Pile and ten of its subsets (needs --mirror)
+description: The Pile and ten of its subsets (needs --mirror); JSON Lines, field `text`
 hint: >
   the-eye.eu no longer serves the Pile; to read a copy, pass
   --mirror https://the-eye.eu/=URL (for enron_emails, --mirror https://www.cs.cmu.edu/~enron/=URL),

@@ -1,5 +1,5 @@
 version: 1
-description: The Pile without its copyrighted subsets, from the Hugging Face Hub
+description: The Pile without its copyrighted subsets, from the Hugging Face Hub; JSON Lines, field `text`
 base: hf://datasets/monology/pile-uncopyrighted/
 files:
   all/train/{n=00..29}.jsonl: &shard train/{n}.jsonl.zst

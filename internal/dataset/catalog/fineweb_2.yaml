@@ -1,0 +1,5 @@
+version: 1
+description: FineWeb 2, web text in other languages; Parquet, field `text`
+base: hf://datasets/HuggingFaceFW/fineweb-2/
+files:
+  data: data/
