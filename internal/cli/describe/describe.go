@@ -1,0 +1,200 @@
+// Package describe says how large a corpus is, and what it holds, without
+// scanning it.
+//
+// It goes in three steps. A walk takes each file's stored size from its
+// listing, and its totals from its index. Files that no listing gave a size for
+// are then asked for theirs, or a random few of them are. Last, the starts of
+// some files with no index are decoded, and their ratios of decoded bytes and
+// lines to stored bytes are applied to the rest. Random choices are made by a
+// hash of the path, so the same corpus gives the same answer.
+package describe
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/records"
+	"dsfs/internal/engine"
+	"dsfs/internal/vfs/walk"
+)
+
+const (
+	// requests is how many small requests are made at once.
+	requests = 16
+	// Of the files of one format that each need a request for their size, all are
+	// asked if they are at most allAsked, and otherwise someAsked are. If any of
+	// those is indexed, exact totals are in reach, and all are, up to mostAsked.
+	someAsked, allAsked, mostAsked = 256, 1100, 10_000
+	// maxFormats is how many formats are told apart.
+	maxFormats = 20
+	// maxObjects is how many objects are remembered, so as to count each once.
+	maxObjects = 1 << 20
+)
+
+// Corpus is the files to describe.
+type Corpus struct {
+	Workspace engine.Workspace
+	Root      tree.Dir
+	Paths     []string
+	// Indexed gives a file's totals from its index or a summary, and fetches no data.
+	Indexed func(context.Context, tree.Bytes) (tree.Totals, bool)
+	// Failed is told of each file that could not be listed, opened or decoded.
+	Failed func(walk.Item)
+}
+
+// survey is one run of Describe.
+type survey struct {
+	Corpus
+
+	groups  map[string]*group
+	objects map[uint64]struct{}
+}
+
+// Describe goes on after a failure, and counts that file as not measured.
+func (c Corpus) Describe(ctx context.Context) (Report, error) {
+	s := &survey{Corpus: c, groups: map[string]*group{}, objects: map[uint64]struct{}{}}
+	if archives := s.list(ctx); archives > 0 {
+		s.listArchives(ctx, archives)
+	}
+	groups := slices.SortedFunc(maps.Values(s.groups), func(a, b *group) int { return strings.Compare(a.name, b.name) })
+	for _, g := range groups {
+		s.ask(ctx, g)
+	}
+	s.sample(ctx, groups)
+	return newReport(groups), ctx.Err()
+}
+
+// list takes in all files but archives, which it counts.
+func (s *survey) list(ctx context.Context) (archives int) {
+	files := walk.Walk{Root: s.Root, Paths: s.Paths, Archives: walk.EnterNamed}
+	open := func(ctx context.Context, item walk.Item) (*file, error) {
+		if item.Entry.Archive {
+			return nil, nil
+		}
+		return s.open(ctx, item, tree.MetadataOnly)
+	}
+	for item, f := range walk.Map(ctx, files, walk.Pace{Jobs: requests, Ahead: 4 * requests}, open) {
+		switch {
+		case item.Entry.Archive:
+			archives++
+		case item.Entry.Open == nil:
+			s.Failed(item)
+		default:
+			s.take(s.groupOf(item.Path), item, f)
+		}
+	}
+	return archives
+}
+
+// listArchives takes in archives as the objects that they are stored as.
+func (s *survey) listArchives(ctx context.Context, count int) {
+	g := &group{name: "archive", archives: true}
+	s.groups[g.name] = g
+	raw := walk.Walk{Root: s.Root, Paths: []string{"@raw"}, Archives: walk.EnterNone}
+	if len(s.Paths) > 0 {
+		raw.Paths = nil
+		for _, p := range s.Paths {
+			raw.Paths = append(raw.Paths, path.Join("@raw", p))
+		}
+	}
+	for item := range raw.Items(ctx) {
+		if _, kind := naming.Split(path.Base(item.Path)); item.Entry.Open != nil && kind.Archive() && g.files < count {
+			var f *file
+			f, item.Err = s.open(ctx, item, tree.MetadataOnly)
+			s.take(g, item, f)
+		}
+	}
+	// A manifest may show an archive under a name that does not say what it is.
+	g.unmeasured, g.unopened = g.unmeasured+float64(count-g.files), g.unopened || count > g.files
+	g.files = count
+}
+
+// take counts a listed file. f is nil if opening it failed or would have waited.
+func (s *survey) take(g *group, item walk.Item, f *file) {
+	g.files++
+	if errors.Is(item.Err, fault.ErrWouldWait) {
+		g.unsized.offer(item, item.Path, 1, mostAsked)
+		return
+	}
+	s.add(g, item, f, 1)
+}
+
+// groupOf gives the group of a file's format, or else of its suffix.
+func (s *survey) groupOf(name string) *group {
+	format, isRecords := records.FormatOf(name)
+	key := string(format)
+	if !isRecords {
+		key = strings.ToLower(path.Ext(name))
+		if key == "" || s.groups[key] == nil && len(s.groups) >= maxFormats {
+			key = "other"
+		}
+	}
+	if s.groups[key] == nil {
+		s.groups[key] = &group{name: key, format: format}
+	}
+	return s.groups[key]
+}
+
+// ask opens the files that need a request each, or a sample that stands for them.
+func (s *survey) ask(ctx context.Context, g *group) {
+	items, total := g.unsized.best(mostAsked), g.unsized.count
+	files := make([]*file, len(items))
+	open := func(from, to int) {
+		var workers errgroup.Group
+		workers.SetLimit(requests)
+		for i := from; i < to; i++ {
+			workers.Go(func() error {
+				files[i], items[i].value.Err = s.open(ctx, items[i].value, tree.PerFile)
+				return nil
+			})
+		}
+		_ = workers.Wait() // each item has its own error
+	}
+	asked := min(len(items), someAsked)
+	open(0, asked)
+	worthwhile := func(f *file) bool { return f != nil && (total <= allAsked || f.indexed) }
+	if total <= mostAsked && slices.ContainsFunc(files, worthwhile) {
+		open(asked, len(items))
+		asked = len(items)
+	}
+	for i := range asked {
+		s.add(g, items[i].value, files[i], float64(total)/float64(asked))
+	}
+}
+
+// add puts an opened file, or the failure to open it, into g's sums, as so many files.
+func (s *survey) add(g *group, item walk.Item, f *file, weight float64) {
+	if item.Err != nil {
+		g.unopened = true
+		s.skip(g, item, weight)
+		return
+	}
+	f.weight = weight
+	for id, size := range f.objects {
+		if _, seen := s.objects[id]; !seen {
+			g.stored.add(float64(size)*weight, weight != 1)
+		}
+		if len(s.objects) < maxObjects {
+			s.objects[id] = struct{}{}
+		}
+	}
+	f.objects = nil
+	g.add(f)
+}
+
+// skip counts files as not measured, and reports a failure.
+func (s *survey) skip(g *group, item walk.Item, weight float64) {
+	g.unmeasured += weight
+	if !errors.Is(item.Err, fault.ErrWouldWait) && !errors.Is(item.Err, context.Canceled) {
+		s.Failed(item)
+	}
+}

@@ -1,0 +1,80 @@
+package describe
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dsfs/internal/base/naming"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs/walk"
+)
+
+// file is a pinned file, and what is known of it without a sample.
+type file struct {
+	tree.File
+	path string
+	// raw is the stored bytes that it is decoded from. It is nil for a file that is
+	// made from other files, as a view is.
+	raw tree.Bytes
+	// objects has the sizes of the stored objects behind it, by a hash of their IDs.
+	objects map[uint64]int64
+	stored  int64 // their sum
+	totals  tree.Totals
+	indexed bool
+	// weight is how many files it stands for.
+	weight float64
+}
+
+func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (*file, error) {
+	opened, err := item.Entry.Open(ctx, effort)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{File: opened, path: item.Path, raw: rawOf(opened), objects: map[uint64]int64{}}
+	f.findObjects(opened)
+	f.totals, f.indexed = s.Indexed(ctx, opened)
+	return f, nil
+}
+
+// rawOf gives the bytes that f decodes. Views and derived files are made from
+// files, and a wrapper has the ID of what it wraps.
+func rawOf(f tree.File) tree.Bytes {
+	for b := tree.Bytes(f); len(b.Inputs()) == 1; {
+		b = b.Inputs()[0]
+		if _, isFile := b.(tree.File); !isFile {
+			return b
+		} else if b.ID() != f.ID() {
+			break
+		}
+	}
+	return nil
+}
+
+// findObjects notes the outermost bytes in b that have a stored form, so that a
+// member of an archive counts for itself and not for the archive.
+func (f *file) findObjects(b tree.Bytes) {
+	stored, inputs := b.Info().Stored, b.Inputs()
+	if stored == 0 || len(inputs) == 1 && inputs[0].Info().Stored == stored {
+		for _, input := range inputs {
+			f.findObjects(input)
+		}
+		return
+	}
+	if id := xxhash.Sum64String(b.ID().Name); f.objects[id] == 0 {
+		f.objects[id] = stored
+		f.stored += stored
+	}
+}
+
+// storedSuffix gives the suffix by which the file's object says that it is
+// compressed, if any.
+func (f *file) storedSuffix() string {
+	name := path.Base(f.Info().Source)
+	if _, kind := naming.Split(name); kind == naming.Compressed || kind == naming.CompressedTar {
+		return strings.ToLower(path.Ext(name))
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+package describe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/records"
+	"dsfs/internal/vfs/walk"
+)
+
+// sum is a total, which is an estimate if any part of it is.
+type sum struct {
+	value           float64
+	known, estimate bool
+}
+
+func (s *sum) add(value float64, estimate bool) {
+	s.value, s.known, s.estimate = s.value+value, true, s.estimate || estimate
+}
+
+func (s *sum) merge(other sum) {
+	if other.known {
+		s.add(other.value, other.estimate)
+	}
+}
+
+// contents is what files hold once they are decoded.
+type contents struct{ size, lines, rows sum }
+
+// addScaled adds factor times other.
+func (c *contents) addScaled(other contents, factor float64, estimate bool) {
+	for _, pair := range [][2]*sum{{&c.size, &other.size}, {&c.lines, &other.lines}, {&c.rows, &other.rows}} {
+		if from := pair[1]; from.known {
+			pair[0].add(from.value*factor, from.estimate || estimate)
+		}
+	}
+}
+
+// group is the files of one format.
+type group struct {
+	name     string
+	format   records.Format // empty for other files
+	archives bool
+
+	files           int
+	stored, indexed sum
+	contents
+	// unmeasured counts the files that contents lacks.
+	unmeasured float64
+	// unopened says that stored lacks some files too.
+	unopened bool
+	codecs     []string
+	fields     []records.Field
+	// problem says why there are no fields.
+	problem string
+
+	// unsized has the files that need a request each to be opened.
+	unsized reservoir[walk.Item]
+	// strata have the files that need a sample.
+	strata []*stratum
+	// example is an indexed file, for its fields.
+	example *file
+}
+
+// stratum is files with no index that are stored alike, and so have like ratios.
+type stratum struct {
+	group   *group
+	suffix  string
+	derived bool
+
+	files, stored float64
+	candidates    reservoir[*file]
+}
+
+func (g *group) add(f *file) {
+	estimate := f.weight != 1
+	g.addCodec(f.Info().Codec)
+	if f.indexed {
+		g.indexed.add(f.weight, estimate)
+	} else {
+		g.indexed.add(0, estimate)
+	}
+	suffix, binary := f.storedSuffix(), g.archives || format.TextByName(f.path) != nil
+	switch {
+	case g.format.Columnar():
+		// Rows are in the footer, whether or not the bytes are indexed.
+	case f.indexed && !g.archives:
+		if g.size.add(float64(f.totals.Size)*f.weight, estimate); !binary {
+			g.lines.add(float64(f.totals.Newlines)*f.weight, estimate)
+		}
+		if g.example == nil || g.example.totals.Size == 0 {
+			g.example = f
+		}
+		return
+	case f.raw != nil && (binary && suffix == "" || f.stored == 0):
+		g.size.add(float64(f.stored)*f.weight, estimate)
+		return
+	}
+	i := slices.IndexFunc(g.strata, func(s *stratum) bool { return s.suffix == suffix && s.derived == (f.raw == nil) })
+	if i < 0 {
+		i, g.strata = len(g.strata), append(g.strata, &stratum{group: g, suffix: suffix, derived: f.raw == nil})
+	}
+	s := g.strata[i]
+	s.files, s.stored = s.files+f.weight, s.stored+f.mass()
+	s.candidates.offer(f, "sample "+f.path, f.mass(), maxSamples+1)
+}
+
+// mass is the stored bytes that a file stands for.
+func (f *file) mass() float64 { return float64(f.stored) * f.weight }
+
+func (g *group) addCodec(name string) {
+	if name != "" && !slices.Contains(g.codecs, name) {
+		g.codecs = append(g.codecs, name)
+	}
+}
+
+// reservoir keeps a random choice of the values that it is offered, in bounded
+// memory. It does priority sampling: a value's priority is its weight divided by
+// a uniform random number, and the highest are kept.
+type reservoir[T any] struct {
+	count int
+	kept  []ranked[T]
+}
+
+type ranked[T any] struct {
+	value    T
+	priority float64
+}
+
+// offer draws the random number from key.
+func (r *reservoir[T]) offer(value T, key string, weight float64, keep int) {
+	uniform := float64(xxhash.Sum64String(key)>>11+1) / (1 << 53)
+	r.count++
+	if r.kept = append(r.kept, ranked[T]{value, weight / uniform}); len(r.kept) > 2*keep {
+		r.kept = r.best(keep)
+	}
+}
+
+// best gives up to n values, highest priority first.
+func (r *reservoir[T]) best(n int) []ranked[T] {
+	slices.SortFunc(r.kept, func(a, b ranked[T]) int { return cmp.Compare(b.priority, a.priority) })
+	return r.kept[:min(n, len(r.kept))]
+}

@@ -1,0 +1,248 @@
+package describe
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/records"
+	"dsfs/readers"
+	"dsfs/readers/codecs"
+)
+
+const (
+	// headSize is how much decoded text is kept, to find fields in.
+	headSize = 3 * blockSize
+	// maxRatio bounds the decoding of a sample that is far smaller than its content.
+	maxRatio = 32
+)
+
+// measure samples a file, and fetches at most allowance. The error is
+// records.ErrSampleEnd if that is too little to say anything.
+func (s *survey) measure(ctx context.Context, g *group, f *file, allowance *atomic.Int64) (m measurement, err error) {
+	defer fault.Recover(&err)
+	if g.format.Columnar() {
+		return s.measureTable(ctx, f, allowance)
+	}
+	t := &tally{}
+	if f.raw == nil {
+		m.codec, err = f.Info().Codec, t.scan(ctx, f, allowance.Load())
+	} else {
+		m.codec, err = s.decode(ctx, f, allowance.Load(), t)
+	}
+	if err != nil {
+		return m, err
+	}
+	scale := 1.0
+	if !t.whole {
+		scale = float64(f.stored) / float64(t.in)
+	}
+	m.size.add(float64(t.size)*scale, !t.whole && m.codec != plain)
+	if !g.archives && format.CheckHead(f.path, t.head) == nil {
+		m.lines.add(float64(t.lines)*scale, !t.whole)
+	}
+	if g.format != "" {
+		if m.description, err = records.DescribeText(g.format, t); err != nil {
+			m.problem = fmt.Errorf("%s: %w", f.path, err)
+		}
+	}
+	return m, nil
+}
+
+const plain = "plain"
+
+// tally counts decoded bytes, and keeps the first.
+type tally struct {
+	head        []byte
+	size, lines int64
+	in          int64 // the stored bytes that they came from
+	whole       bool
+}
+
+func (t *tally) Write(p []byte) (int, error) {
+	t.head = append(t.head, p[:min(len(p), headSize-len(t.head))]...)
+	t.size += int64(len(p))
+	t.lines += int64(bytes.Count(p, []byte{'\n'}))
+	return len(p), nil
+}
+
+// ReadAt reads the first bytes.
+func (t *tally) ReadAt(p []byte, off int64) (int, error) {
+	n, err := bytes.NewReader(t.head).ReadAt(p, off)
+	if err != nil && (!t.whole || int64(len(t.head)) < t.size) {
+		err = records.ErrSampleEnd
+	}
+	return n, err
+}
+
+// scan reads a derived file whole, if all that it is made from fits the
+// allowance. Nothing says how far into its inputs a part of it reaches.
+func (t *tally) scan(ctx context.Context, f *file, allowance int64) error {
+	if f.stored > allowance {
+		return records.ErrSampleEnd
+	}
+	_, err := io.Copy(t, tree.NewReader(ctx, f, 0, tree.End))
+	t.whole = true
+	return err
+}
+
+// decode counts the start of a stored file, and gives its codec's name. It runs
+// the codec itself, because a scan by the engine would read ahead.
+func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally) (string, error) {
+	size := min(f.stored, allowance)
+	if size < min(f.stored, headSize) {
+		return "", records.ErrSampleEnd
+	}
+	head := make([]byte, min(size, readers.HeadSize))
+	if _, err := f.raw.ReadAt(ctx, head, 0, tree.Plan{Sure: min(size, headSize), Limit: min(size, headSize)}); err != nil && err != io.EOF {
+		return "", err
+	}
+	all := codecs.All()
+	i := slices.IndexFunc(all, func(c readers.Codec) bool { return c.Match(head) })
+	if i < 0 {
+		if known := f.Info().Codec; known != "" && known != plain || f.storedSuffix() != "" {
+			// Only its name or its archive tells its codec, or it is damaged.
+			err := t.scan(ctx, f, allowance)
+			return f.Info().Codec, err
+		}
+		return plain, t.spread(ctx, f, size)
+	}
+	in := &storedSample{Reader: io.NewSectionReader(tree.ReaderAt(ctx, f.raw, tree.Plan{Sure: size, Limit: size}), 0, size), tally: t, cut: size < f.stored, limit: maxRatio*size + budget}
+	release := func() {}
+	defer func() { release() }()
+	err := all[i].Decode(in, readers.Job{Out: in, Workers: 1, Reserve: func(bytes int64) error {
+		release()
+		next, err := s.Workspace.Reserve(ctx, bytes)
+		if release = func() {}; err == nil {
+			release = next
+		}
+		return err
+	}})
+	if t.whole = err == nil; errors.Is(err, records.ErrSampleEnd) && t.size > 0 {
+		err = nil
+	}
+	return all[i].Name(), err
+}
+
+// spread counts size bytes of a plain file: its start, and blocks spread evenly
+// over the rest.
+func (t *tally) spread(ctx context.Context, f *file, size int64) error {
+	const places = 4
+	count := func(off, n int64) error {
+		n, err := io.Copy(t, io.NewSectionReader(tree.ReaderAt(ctx, f.raw, tree.Plan{Sure: off + n, Limit: off + n}), off, n))
+		t.in += n
+		return err
+	}
+	if t.whole = size == f.stored; t.whole {
+		return count(0, size)
+	}
+	err := count(0, headSize)
+	each, step := (size-headSize)/places/blockSize*blockSize, (f.stored-headSize)/places/blockSize*blockSize
+	for i := int64(1); i <= places && err == nil; i++ {
+		err = count(headSize+i*step-each, each)
+	}
+	return err
+}
+
+// storedSample is a codec's input and output. It notes how much input had been
+// taken at each write, so that a block that is cut off does not skew the ratio.
+type storedSample struct {
+	io.Reader
+	tally *tally
+	cut   bool
+	limit int64 // of decoded bytes
+	taken atomic.Int64
+}
+
+func (s *storedSample) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p[:min(len(p), 4096)])
+	s.taken.Add(int64(n))
+	if err == io.EOF && s.cut {
+		err = records.ErrSampleEnd
+	}
+	return n, err
+}
+
+func (s *storedSample) Write(p []byte) (int, error) {
+	if s.tally.size > s.limit {
+		return 0, records.ErrSampleEnd
+	}
+	s.tally.in = s.taken.Load()
+	return s.tally.Write(p)
+}
+
+// measureTable reads the metadata of Parquet or Arrow.
+func (s *survey) measureTable(ctx context.Context, f *file, allowance *atomic.Int64) (m measurement, err error) {
+	table, size := f.File, f.stored
+	if f.raw != nil && f.storedSuffix() == "" {
+		m.codec, table = plain, &metered{File: f.File, f: f, allowance: allowance, paid: map[int64]bool{}}
+	} else if !spend(allowance, f.stored) {
+		return m, records.ErrSampleEnd
+	} else if size, err = f.Size(ctx); err != nil {
+		return m, err
+	}
+	if m.description, err = records.Describe(ctx, tree.Wait, s.Workspace, f.path, table); err == nil {
+		m.size.add(float64(size), false)
+		m.rows.add(float64(m.description.Rows), false)
+	}
+	return m, err
+}
+
+func spend(allowance *atomic.Int64, bytes int64) bool {
+	if allowance.Add(-bytes) < 0 {
+		allowance.Add(bytes)
+		return false
+	}
+	return true
+}
+
+// metered is a file that is stored as it is, and pays for each block that it reads.
+type metered struct {
+	tree.File
+	f         *file
+	allowance *atomic.Int64
+
+	mu   sync.Mutex
+	paid map[int64]bool
+}
+
+func (m *metered) Size(context.Context) (int64, error) { return m.f.stored, nil }
+
+func (m *metered) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+	return tree.Totals{Size: m.f.stored, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+}
+
+func (m *metered) ReadAt(ctx context.Context, p []byte, off int64, _ tree.Plan) (int, error) {
+	end := min(off+int64(len(p)), m.f.stored)
+	if !m.pay(off, end) {
+		return 0, records.ErrSampleEnd
+	}
+	return m.f.raw.ReadAt(ctx, p, off, tree.Plan{Sure: end, Limit: end})
+}
+
+func (m *metered) pay(off, end int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var due []int64
+	var cost int64
+	for block := off / blockSize; block*blockSize < end; block++ {
+		if !m.paid[block] {
+			due, cost = append(due, block), cost+min(blockSize, m.f.stored-block*blockSize)
+		}
+	}
+	if !spend(m.allowance, cost) {
+		return false
+	}
+	for _, block := range due {
+		m.paid[block] = true
+	}
+	return true
+}

@@ -1,0 +1,165 @@
+package describe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsfs/internal/content/records"
+	"dsfs/internal/vfs/walk"
+)
+
+const (
+	// budget is the stored bytes that all samples may read. It leaves room, under
+	// the promised 32 MiB, for whatever else the command fetches.
+	budget = 28 << 20
+	// blockSize is the least that a read fetches.
+	blockSize = 128 << 10
+	// A sample of a file takes about usualSample, which holds several blocks of any
+	// codec, and more where there are few files, up to largestSample.
+	usualSample, largestSample = 1 << 20, 4 << 20
+	// maxSamples is how many files of one stratum are sampled, however small.
+	maxSamples = 300
+	// decoders is how many samples are taken at once.
+	decoders = 4
+)
+
+// measurement is what a sample says of one whole file.
+type measurement struct {
+	contents
+	codec string
+	// description and problem are the result of looking for fields.
+	description records.Description
+	problem     error
+}
+
+// sample shares the budget among the strata. The smallest go first, so that
+// what they leave goes to the larger.
+func (s *survey) sample(ctx context.Context, groups []*group) {
+	var strata []*stratum
+	left := int64(budget)
+	for _, g := range groups {
+		strata = append(strata, g.strata...)
+		if f := g.example; f != nil && (g.format != "" || len(g.codecs) == 0) && left > budget/2 {
+			// It gives only fields and a codec, and the totals stand without those.
+			allowance := min(f.stored, usualSample)
+			if m, err := s.measure(ctx, g, f, newAllowance(allowance)); err == nil {
+				g.note(m)
+			}
+			left -= allowance
+		}
+	}
+	slices.SortStableFunc(strata, func(a, b *stratum) int { return cmp.Compare(a.stored, b.stored) })
+	for i, stratum := range strata {
+		left -= s.estimate(ctx, stratum, left/int64(len(strata)-i))
+	}
+}
+
+// plan gives the allowance of each file that is to be sampled, in order.
+func (s *stratum) plan(candidates []ranked[*file], share int64) (allowances []*atomic.Int64, planned int64) {
+	if s.group.format.Columnar() && !s.derived {
+		// A footer's size is not known beforehand, so they all draw on one allowance.
+		return slices.Repeat([]*atomic.Int64{newAllowance(share)}, min(len(candidates), maxSamples)), share
+	}
+	var whole int64
+	for _, c := range candidates {
+		whole += c.value.stored
+	}
+	most := min(max(share/int64(len(candidates)), usualSample), largestSample, share) / blockSize * blockSize
+	if whole <= share || s.derived {
+		most = share
+	}
+	for _, c := range candidates[:min(len(candidates), maxSamples)] {
+		cost := min(c.value.stored, most)
+		if s.derived && cost < c.value.stored {
+			cost = 0 // it is read whole or not at all
+		}
+		if planned+cost > share {
+			break
+		}
+		allowances, planned = append(allowances, newAllowance(cost)), planned+cost
+	}
+	return allowances, planned
+}
+
+// estimate adds a stratum to its group's sums, and gives the bytes that it spent.
+func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (spent int64) {
+	g, candidates := stratum.group, stratum.candidates.best(maxSamples+1)
+	allowances, spent := stratum.plan(candidates, share)
+	results, errs := make([]measurement, len(allowances)), make([]error, len(allowances))
+	var workers errgroup.Group
+	workers.SetLimit(decoders)
+	for i, allowance := range allowances {
+		workers.Go(func() error {
+			results[i], errs[i] = s.measure(ctx, g, candidates[i].value, allowance)
+			return nil
+		})
+	}
+	_ = workers.Wait() // each sample has its own error
+	if g.format.Columnar() && !stratum.derived {
+		spent -= allowances[0].Load()
+	}
+
+	// A file that outweighs the first one left out was sure to be chosen, and
+	// speaks only for itself. The others also speak for the rest.
+	threshold := 0.0
+	if len(candidates) > len(allowances) {
+		threshold = candidates[len(allowances)].priority
+	}
+	var perByte contents
+	var voices float64
+	files, stored, rest := stratum.files, stratum.stored, stratum.candidates.count
+	for i, m := range results {
+		f := candidates[i].value
+		if errors.Is(errs[i], records.ErrSampleEnd) {
+			continue
+		}
+		files, stored, rest = files-f.weight, stored-f.mass(), rest-1
+		if errs[i] != nil {
+			s.skip(g, walk.Item{Path: f.path, Err: errs[i]}, f.weight)
+			continue
+		}
+		g.note(m)
+		g.addScaled(m.contents, f.weight, f.weight != 1)
+		if f.stored > 0 {
+			voice := max(threshold-f.mass(), 1)
+			perByte.addScaled(m.contents, voice/float64(f.stored), true)
+			voices += voice
+		}
+	}
+	if rest == 0 {
+		return spent
+	}
+	if g.format.Columnar() && !stratum.derived && stratum.suffix == "" {
+		perByte.size = sum{}
+		g.size.add(stored, g.stored.estimate)
+	}
+	if voices > 0 {
+		g.addScaled(perByte, stored/voices, true)
+	} else {
+		g.unmeasured += files
+	}
+	return spent
+}
+
+// note takes the codec and the fields from a sample.
+func (g *group) note(m measurement) {
+	g.addCodec(m.codec)
+	switch {
+	case g.fields != nil:
+	case m.description.Fields != nil:
+		g.name, g.fields, g.problem = string(m.description.Format), m.description.Fields, ""
+	case m.problem != nil && g.problem == "":
+		g.problem = m.problem.Error()
+	}
+}
+
+func newAllowance(bytes int64) *atomic.Int64 {
+	allowance := new(atomic.Int64)
+	allowance.Store(bytes)
+	return allowance
+}
