@@ -2,11 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -17,7 +22,8 @@ func (a *app) countCommand() *cobra.Command {
 		Short: "Count lines, as wc -l does",
 		Long: `Print the number of newlines in each file, and a total if there are several.
 Files are counted in parallel. An indexed file is answered from its index, with
-no data fetched. If any file fails, there is no total.`,
+no data fetched. Parquet and Arrow files give their rows, from their metadata.
+Other binary files show "-". If any file fails, there is no total.`,
 		Example: `  dsfs count ./shards
   dsfs count pile 'pile/all/train/0*.jsonl'`,
 		Args:              takes(1, -1),
@@ -34,12 +40,13 @@ no data fetched. If any file fails, there is no total.`,
 
 func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) error {
 	var total int64
-	for item, newlines := range walk.Map(ctx, walk.Walk{Root: b.root, Paths: paths}, pace(jobs), b.newlines) {
+	for item, n := range walk.Map(ctx, walk.Walk{Root: b.root, Paths: paths}, pace(jobs), b.count) {
 		if !b.ok(item) {
 			continue
 		}
-		total += newlines
-		if _, err := fmt.Fprintf(a.stdout, "%d %s\n", newlines, a.name(item.Path)); err != nil {
+		b.done.Add(1)
+		total += max(n, 0)
+		if _, err := fmt.Fprintf(a.stdout, "%s %s\n", numberText(ifKnown(n)), a.name(item.Path)); err != nil {
 			return err
 		}
 	}
@@ -50,14 +57,38 @@ func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) e
 	return err
 }
 
-func (b *batch) newlines(ctx context.Context, item walk.Item) (int64, error) {
-	file, err := item.Entry.Open(ctx, tree.Wait)
+// count gives the LFs of text, the rows of a table, and otherwise tree.Unknown.
+func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
+	// With Wait, opening would fetch the first block, which neither an indexed
+	// file nor a table needs.
+	file, err := item.Entry.Open(ctx, tree.PerFile)
+	if errors.Is(err, fault.ErrWouldWait) {
+		file, err = item.Entry.Open(ctx, tree.Wait)
+	}
 	if err != nil {
 		return 0, err
 	}
-	newlines, err := file.Newlines(ctx, tree.End)
-	if err == nil {
-		b.done.Add(1)
+	if f, _ := records.FormatOf(item.Path); f.Columnar() {
+		return columnar.Open(b.Engine, file).Rows(ctx, tree.Wait)
 	}
-	return newlines, err
+	if text, err := isText(ctx, item.Path, file); !text {
+		return tree.Unknown, err
+	}
+	return file.Newlines(ctx, tree.End)
+}
+
+// isText goes by the name if that says text and the file's lines are already
+// known, so that no data is fetched for it.
+func isText(ctx context.Context, name string, file tree.File) (bool, error) {
+	if format.KnownText(name) {
+		totals, err := file.Stat(ctx, tree.PerFile)
+		if err != nil || totals.Lines != tree.Unknown {
+			return err == nil, err
+		}
+	}
+	err := format.CheckText(ctx, name, file)
+	if errors.Is(err, format.ErrBinary) {
+		return false, nil
+	}
+	return err == nil, err
 }

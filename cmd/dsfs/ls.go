@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -22,7 +24,8 @@ func (a *app) lsCommand() *cobra.Command {
 		Long: `List every file beneath PATH: its stored size, its decoded size, its lines as
 wc -l counts them, and whether it is indexed. What only a scan could tell is
 shown as "-". An archive is entered only when PATH names it, because listing one
-may fetch all of it.`,
+may fetch all of it. Parquet and Arrow files show their rows as LINES, and with
+--json their schema. Other binary files have no line count.`,
 		Example: `  dsfs ls ./shards
   dsfs ls --json c4 c4/realnewslike`,
 		Args:              takes(1, -1),
@@ -49,12 +52,15 @@ type row struct {
 	Codec   string `json:"codec,omitempty"`
 	Source  string `json:"source,omitempty"`
 	Target  string `json:"target,omitempty"`
+	// Of Parquet and Arrow.
+	Rows   *int64          `json:"rows,omitempty"`
+	Fields []records.Field `json:"fields,omitempty"`
 }
 
 func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) error {
 	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true, Litter: true}
 	// The work is all small requests.
-	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, describe) {
+	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, b.row) {
 		if !b.ok(item) {
 			continue
 		}
@@ -78,7 +84,7 @@ func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) err
 	return err
 }
 
-func describe(ctx context.Context, item walk.Item) (row, error) {
+func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 	switch {
 	case item.Entry.Archive:
 		return row{Path: item.Path, Type: "archive"}, nil
@@ -96,7 +102,21 @@ func describe(ctx context.Context, item walk.Item) (row, error) {
 	if err != nil {
 		return r, err
 	}
-	r.Size, r.Lines = ifKnown(totals.Size), ifKnown(totals.Newlines)
+	r.Size = ifKnown(totals.Size)
+	if f, _ := records.FormatOf(item.Path); f.Columnar() {
+		table, err := records.Describe(ctx, tree.PerFile, b.Engine, item.Path, file)
+		if err == nil {
+			r.Rows, r.Fields = ifKnown(table.Rows), table.Fields
+		} else if !errors.Is(err, fault.ErrWouldWait) {
+			return r, err
+		}
+	} else if totals.Newlines != tree.Unknown {
+		if text, err := isText(ctx, item.Path, file); err != nil {
+			return r, err
+		} else if text {
+			r.Lines = &totals.Newlines
+		}
+	}
 	info := file.Info()
 	r.Indexed, r.Codec, r.Source = info.State == tree.Indexed, info.Codec, info.Source
 	if info.Stored > 0 {
@@ -112,15 +132,16 @@ func ifKnown(n int64) *int64 {
 	return &n
 }
 
+func numberText(n *int64) string {
+	if n == nil {
+		return "-"
+	}
+	return strconv.FormatInt(*n, 10)
+}
+
 // tableRow uses fixed widths, so that rows need not wait for each other.
 func (a *app) tableRow(r row, first bool) string {
 	const format = "%12s %13s %11s  %-7s  %s\n"
-	number := func(n *int64) string {
-		if n == nil {
-			return "-"
-		}
-		return strconv.FormatInt(*n, 10)
-	}
 	state, name := string(tree.Cold), r.Path
 	switch {
 	case r.Indexed:
@@ -130,7 +151,7 @@ func (a *app) tableRow(r row, first bool) string {
 	case r.Type == "archive":
 		state, name = r.Type, name+"/"
 	}
-	text := fmt.Sprintf(format, number(r.Stored), number(r.Size), number(r.Lines), state, a.name(name))
+	text := fmt.Sprintf(format, numberText(r.Stored), numberText(r.Size), numberText(cmp.Or(r.Lines, r.Rows)), state, a.name(name))
 	if first {
 		return fmt.Sprintf(format, "STORED", "SIZE", "LINES", "STATE", "PATH") + text
 	}

@@ -52,7 +52,7 @@ Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 	a.declare(root)
 	root.AddCommand(
 		a.demoCommand(), a.mountCommand(), a.unmountCommand(), a.serveCommand(), a.statusCommand(),
-		a.lsCommand(), a.catCommand(), a.countCommand(), a.indexCommand(), a.verifyCommand(),
+		a.lsCommand(), a.describeCommand(), a.catCommand(), a.countCommand(), a.indexCommand(), a.verifyCommand(),
 		a.cacheCommand(), a.catalogCommand(), a.versionCommand(), a.completionCommand(), a.manCommand(),
 	)
 	root.InitDefaultHelpCmd()

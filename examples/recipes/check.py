@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Check that LightGBM, pandas, pyarrow, DuckDB and Hugging Face datasets give the
-same results on a cold dsfs mount as on plain files. Nothing uses the network."""
+"""Check that LightGBM, SentencePiece, pandas, pyarrow, DuckDB and Hugging Face datasets
+give the same results on a cold dsfs mount as on plain files. Nothing uses the network."""
 
 import argparse
 import csv
@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 import pyarrow
+import pyarrow.parquet
 
 PROGRAMS = Path(__file__).with_name("programs.py")
 LIGHTGBM_FILES = ["binary.train", "binary.train.weight", "rank.train", "rank.train.query"]
@@ -30,6 +31,7 @@ VIEWS = {
     "": lambda lines: lines,
     "@lines=1001-3000": lambda lines: lines[1000:3000],
     "@part=1of4": lambda lines: lines[len(lines) // 4 : len(lines) // 2],
+    "@part_1of4": lambda lines: lines[len(lines) // 4 : len(lines) // 2],
     "@part=0of2,header": lambda lines: lines[: 1 + (len(lines) - 1) // 2],
     "@every=2of3,header": lambda lines: lines[:1] + lines[3::3],
 }
@@ -49,11 +51,19 @@ CASES = [
     ("pyarrow_csv", "@every=2of3,header", "table.csv"),
     ("pyarrow_mmap", "", "text-0.jsonl"),
     ("duckdb_csv", "", "table.csv"),
-    ("duckdb_csv", "@sample=2000,header", "table.csv"),
-    ("duckdb_json", "@part=1of4", "text-*.jsonl"),
+    ("duckdb_csv", "@sample_2000+header", "table.csv"),
+    ("duckdb_json", "@part_1of4", "text-*.jsonl"),
     ("datasets_json", "", "text-*.jsonl"),
     ("datasets_streaming", "", "text-*.jsonl"),
     ("datasets_streaming", "@shuffle=1/@part=0of2", "text-*.jsonl"),
+]
+
+# Programs that read one file, whose plain form make_records gives.
+RECORD_CASES = [
+    ("sentencepiece", "@field_text/@join_text-/all.txt"),
+    ("lightgbm_csv", "clicks/@csv/@join/all.csv"),
+    ("pyarrow_parquet", "clicks/0.parquet"),
+    ("duckdb_parquet", "clicks/0.parquet"),
 ]
 
 
@@ -84,6 +94,27 @@ def make_files():
     return {name: "".join(line + "\n" for line in lines).encode() for name, lines in files.items()}
 
 
+def make_records(files, stored):
+    """Store two Parquet shards, and return what each path of RECORD_CASES should hold."""
+    rng = random.Random(1)
+    rows = [{"label": 0, **{f"x{i}": rng.randrange(4000) / 8 for i in range(12)}} for _ in range(100_000)]
+    for row in rows:
+        row["label"] = int(row["x0"] + row["x1"] > row["x2"] + 250)
+        row["x3"] = row["x3"] if rng.random() < 0.9 else None
+    (stored / "clicks").mkdir()
+    for shard in range(2):
+        table = pyarrow.Table.from_pylist(rows[shard * 50_000 :][:50_000])
+        pyarrow.parquet.write_table(table, stored / "clicks" / f"{shard}.parquet", row_group_size=5000)
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows([rows[0], *(row.values() for row in rows)])
+    lines = (files["text-0.jsonl"] + files["text-1.jsonl"]).splitlines()
+    return {
+        "@field_text/@join_text-/all.txt": "".join(json.loads(line)["text"] + "\n" for line in lines).encode(),
+        "clicks/@csv/@join/all.csv": table.getvalue().encode(),
+        "clicks/0.parquet": (stored / "clicks/0.parquet").read_bytes(),
+    }
+
+
 def store(files, folder):
     folder.mkdir()
     for name, content in files.items():
@@ -101,27 +132,35 @@ def run(*command, home):
     return done.stdout
 
 
-def compare(dsfs, files, stored, work, program, view, pattern):
-    """Return what a program gives on plain files, and on a cold mount."""
-    plain, mount = work / "plain", work / "mount"
-    plain.mkdir()
-    mount.mkdir()
+def show(dsfs, files, stored, work, view, pattern):
+    """Return what a view should show of the files that match a pattern, and of their side files."""
     shown = {}
     for name in fnmatch.filter(files, pattern + "*"):
         if view in VIEWS:
             shown[name] = VIEWS[view](files[name].splitlines(keepends=True))
         else:
             shown[name] = run(dsfs, "cat", stored, f"{view}/{name}", home=work / "cat").splitlines(keepends=True)
-        (plain / name).write_bytes(b"".join(shown[name]))
     if pattern + ".weight" in shown:
         pairs = set(zip(*(files[name].splitlines(keepends=True) for name in shown)))
         if not pairs.issuperset(zip(*shown.values(), strict=True)):
             sys.exit(f"{view} parts the rows of {pattern} from their weights")
+    return {name: b"".join(lines) for name, lines in shown.items()}
 
+
+def compare(dsfs, stored, work, program, path, shown):
+    """Report whether a program gives the same on a cold mount as on plain files that hold what is shown."""
+    work = Path(tempfile.mkdtemp(dir=work))
+    plain, mount = work / "plain", work / "mount"
+    plain.mkdir()
+    mount.mkdir()
+    for name, content in shown.items():
+        (plain / name).write_bytes(content)
     command = [sys.executable, PROGRAMS, program]
-    want = run(*command, plain / pattern, home=work / "want")
-    got = run(dsfs, "mount", stored, mount, "--", *command, mount / view / pattern, home=work / "got")
-    return want.decode().strip(), got.decode().strip()
+    want = run(*command, plain / path.name, home=work / "want").decode().strip()
+    got = run(dsfs, "mount", stored, mount, "--", *command, mount / path, home=work / "got").decode().strip()
+    verdict = f"same: {got}" if got == want else f"DIFFERENT: {got}, but on plain files {want}"
+    print(f"{program:19} {path!s:36} {verdict}", flush=True)
+    return got == want
 
 
 def main():
@@ -137,16 +176,18 @@ def main():
             parser.error(f"there is no {name} in or below {args.examples}")
         files[name] = found[0].read_bytes()
 
-    differences = 0
+    same = []
     with tempfile.TemporaryDirectory() as temporary:
-        stored = Path(temporary, "stored")
+        work = Path(temporary)
+        stored = work / "stored"
         store(files, stored)
+        records = make_records(files, stored)
         for program, view, pattern in CASES:
-            want, got = compare(args.dsfs, files, stored, Path(tempfile.mkdtemp(dir=temporary)), program, view, pattern)
-            differences += got != want
-            verdict = f"same: {got}" if got == want else f"DIFFERENT: {got}, but on plain files {want}"
-            print(f"{program:19} {Path(view, pattern)!s:36} {verdict}", flush=True)
-    return 1 if differences else 0
+            shown = show(args.dsfs, files, stored, work, view, pattern)
+            same.append(compare(args.dsfs, stored, work, program, Path(view, pattern), shown))
+        for program, path in RECORD_CASES:
+            same.append(compare(args.dsfs, stored, work, program, Path(path), {Path(path).name: records[path]}))
+    return 0 if all(same) else 1
 
 
 if __name__ == "__main__":

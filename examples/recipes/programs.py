@@ -25,6 +25,25 @@ def lightgbm_two_round(path):
     return lightgbm(path, two_round=True)
 
 
+def lightgbm_csv(path):
+    import lightgbm as lgb
+
+    params = {"verbose": -1, "deterministic": True, "num_threads": 2, "force_row_wise": True, "header": True}
+    data = lgb.Dataset(path, params={**params, "label_column": "name:label"}).construct()
+    return data.num_data(), lgb.train({**params, "objective": "binary"}, data, num_boost_round=10).model_to_string()
+
+
+def sentencepiece(path):
+    import io
+
+    import sentencepiece as spm
+
+    model = io.BytesIO()
+    spm.SentencePieceTrainer.train(input=path, model_writer=model, model_type="bpe", vocab_size=500, num_threads=1, minloglevel=2)
+    tokenizer = spm.SentencePieceProcessor(model_proto=model.getvalue())
+    return len(tokenizer), [(tokenizer.id_to_piece(i), tokenizer.get_score(i)) for i in range(len(tokenizer))]
+
+
 def pandas_csv(path):
     import pandas
 
@@ -60,12 +79,18 @@ def pyarrow_mmap(path):
     return table.num_rows, table.to_pydict()
 
 
+def pyarrow_parquet(path):
+    import pyarrow.parquet
+
+    table = pyarrow.parquet.read_table(path, columns=["label"])
+    return table.num_rows, table.to_pydict()
+
+
 def duckdb_query(reader, path):
     import duckdb
 
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
-    # DuckDB would take a folder such as @part=1of4 for a column and its value.
-    rows = db.execute(f"SELECT * FROM {reader}(?, hive_partitioning = false)", [path]).fetchall()
+    rows = db.execute(f"SELECT * FROM {reader}(?)", [path]).fetchall()
     return len(rows), rows
 
 
@@ -75,6 +100,10 @@ def duckdb_csv(path):
 
 def duckdb_json(path):
     return duckdb_query("read_json", path)
+
+
+def duckdb_parquet(path):
+    return duckdb_query("read_parquet", path)
 
 
 def datasets_json(path, streaming=False):
@@ -90,4 +119,4 @@ def datasets_streaming(path):
 
 if __name__ == "__main__":
     count, result = globals()[sys.argv[1]](sys.argv[2])
-    print(f"{count} rows, {hashlib.sha256(repr(result).encode()).hexdigest()[:16]}")
+    print(f"{count} items, {hashlib.sha256(repr(result).encode()).hexdigest()[:16]}")
