@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/describe"
 	"dsfs/internal/vfs/walk"
 )
@@ -37,10 +36,6 @@ are exact where files are indexed. Otherwise they are estimated from at most
 func (a *app) describe(ctx context.Context, b *batch, paths []string, asJSON bool) error {
 	report, err := describe.Corpus{
 		Workspace: b.Engine, Root: b.root, Paths: paths,
-		Indexed: func(ctx context.Context, f tree.Bytes) (tree.Totals, bool) {
-			t, err := f.Stat(ctx, tree.MetadataOnly)
-			return t, err == nil && t.Size != tree.Unknown && t.Lines != tree.Unknown
-		},
 		Failed: func(item walk.Item) { b.ok(item) },
 	}.Describe(ctx)
 	switch {

@@ -16,6 +16,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,8 +46,6 @@ type Corpus struct {
 	Workspace engine.Workspace
 	Root      tree.Dir
 	Paths     []string
-	// Indexed gives a file's totals from its index or a summary, and fetches no data.
-	Indexed func(context.Context, tree.Bytes) (tree.Totals, bool)
 	// Failed is told of each file that could not be listed, opened or decoded.
 	Failed func(walk.Item)
 }
@@ -57,6 +56,8 @@ type survey struct {
 
 	groups  map[string]*group
 	objects map[uint64]struct{}
+	// summaries has the folders whose summaries have been asked for.
+	summaries sync.Map
 }
 
 // Describe goes on after a failure, and counts that file as not measured.

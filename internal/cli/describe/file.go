@@ -2,14 +2,18 @@ package describe
 
 import (
 	"context"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
 	"dsfs/internal/vfs/walk"
+	"dsfs/readers"
 )
 
 // file is a pinned file, and what is known of it without a sample.
@@ -35,14 +39,34 @@ func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (
 	}
 	f := &file{File: opened, path: item.Path, raw: rawOf(opened), objects: map[uint64]int64{}}
 	f.findObjects(opened)
-	f.totals, f.indexed = s.Indexed(ctx, opened)
-	return f, nil
+	f.totals, err = s.savedTotals(ctx, f)
+	f.indexed = f.totals.Size != tree.Unknown && f.totals.Lines != tree.Unknown
+	return f, err
+}
+
+// smallObject is the most stored bytes that tree.MetadataOnly may fetch to measure.
+const smallObject = 1 << 20
+
+// savedTotals gives what indexes and summaries say of f, and fetches no data.
+func (s *survey) savedTotals(ctx context.Context, f *file) (tree.Totals, error) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(f.objects)), func(size int64) bool { return size <= smallObject }) {
+		return f.Stat(ctx, tree.MetadataOnly)
+	}
+	// Asking about an empty file beside it loads their folder's summary instead.
+	if _, loaded := s.summaries.Load(f.ID().Folder); !loaded {
+		beside := s.Workspace.Produce(engine.Producer{ID: f.ID().Then("empty/1"), Run: func(context.Context, readers.Job) error { return nil }})
+		if _, err := beside.Stat(ctx, tree.MetadataOnly); err != nil {
+			return tree.NoTotals, err
+		}
+		s.summaries.Store(f.ID().Folder, true)
+	}
+	return f.Stat(ctx, tree.Instant)
 }
 
 // rawOf gives the bytes that f decodes. Views and derived files are made from
 // files, and a wrapper has the ID of what it wraps.
 func rawOf(f tree.File) tree.Bytes {
-	for b := tree.Bytes(f); len(b.Inputs()) == 1; {
+	for b := tree.Bytes(f); len(b.Inputs()) > 0; {
 		b = b.Inputs()[0]
 		if _, isFile := b.(tree.File); !isFile {
 			return b
@@ -57,7 +81,10 @@ func rawOf(f tree.File) tree.Bytes {
 // member of an archive counts for itself and not for the archive.
 func (f *file) findObjects(b tree.Bytes) {
 	stored, inputs := b.Info().Stored, b.Inputs()
-	if stored == 0 || len(inputs) == 1 && inputs[0].Info().Stored == stored {
+	if stored > 0 && len(inputs) > 0 && inputs[0].Info().Stored == stored {
+		stored, inputs = 0, inputs[:1]
+	}
+	if stored == 0 {
 		for _, input := range inputs {
 			f.findObjects(input)
 		}

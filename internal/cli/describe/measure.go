@@ -129,6 +129,10 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 	if t.whole = err == nil; errors.Is(err, records.ErrSampleEnd) && t.size > 0 {
 		err = nil
 	}
+	if err == nil && slices.ContainsFunc(all, func(c readers.Codec) bool { return c.Match(t.head[:min(len(t.head), readers.HeadSize)]) }) {
+		*t = tally{}
+		err = t.scan(ctx, f, allowance) // it is compressed twice
+	}
 	return all[i].Name(), err
 }
 
