@@ -44,7 +44,7 @@ func (s *scanner) value(i int, at *node) (end int) {
 	}
 	switch s.text[i] {
 	case '"':
-		end, _ = stringEnd(s.text, i)
+		end = stringEnd(s.text, i)
 	case '{', '[':
 		end = s.container(i, at)
 	case 't':
@@ -82,12 +82,12 @@ func (s *scanner) container(i int, at *node) int {
 			if i >= len(text) || text[i] != '"' {
 				return ^i
 			}
-			end, escaped := stringEnd(text, i)
+			end := stringEnd(text, i)
 			if end < 0 {
 				return end
 			}
 			if at != nil {
-				child = s.selector.member(at, text[i+1:end-1], escaped)
+				child = s.selector.member(at, text[i+1:end-1])
 			}
 			if i = skipSpace(text, end); i >= len(text) || text[i] != ':' {
 				return ^i
@@ -165,23 +165,32 @@ func digitsEnd(text []byte, i int) int {
 	return end
 }
 
-// stringEnd scans a string, and also reports whether it has escapes.
-func stringEnd(text []byte, i int) (end int, escaped bool) {
-	for i++; ; escaped = true {
-		i += Ordinary(text[i:])
-		switch {
-		case i < len(text) && text[i] == '"':
-			return i + 1, escaped
-		case i+1 >= len(text) || text[i] != '\\':
-			return ^i, false
-		case escapes[text[i+1]] != 0:
+// vectorSize is how many bytes the assembly takes at once. It looks at one more.
+const vectorSize = 32
+
+func stringEnd(text []byte, i int) int {
+	// A key or a short value ends before the assembly would repay its call.
+	i++
+	i += Ordinary(text[i:min(i+vectorSize/2, len(text))])
+	for i < len(text) {
+		switch c := text[i]; {
+		case c == '"':
+			return i + 1
+		case c < ' ':
+			return ^i
+		case c != '\\' && hasVectors && len(text)-i > vectorSize:
+			i += skipVectors(text[i:])
+		case c != '\\':
+			i += Ordinary(text[i:])
+		case i+1 < len(text) && escapes[text[i+1]] != 0:
 			i += 2
 		case codeUnit(text[i:]) >= 0:
 			i += len(`\u0000`)
 		default:
-			return ^i, false
+			return ^i
 		}
 	}
+	return ^i
 }
 
 // Ordinary counts the leading bytes that stand for themselves in a JSON string:

@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,8 +86,8 @@ func (s *Selector) Value(i int) []byte {
 	return s.values[len(s.values)/2+i]
 }
 
-func (s *Selector) member(parent *node, key []byte, escaped bool) *node {
-	if escaped {
+func (s *Selector) member(parent *node, key []byte) *node {
+	if len(parent.children) > 0 && bytes.IndexByte(key, '\\') >= 0 {
 		written, read := Unescape(s.key, key, false)
 		if read < len(key) {
 			return nil

@@ -3,6 +3,7 @@ package jsonscan
 import (
 	"bytes"
 	"iter"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -10,23 +11,21 @@ import (
 // escapes maps the letter after a backslash to its meaning, for all but \u.
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// codeUnit gives the number in the \uXXXX that text starts with, or -1.
+// hexDigits maps a digit to its value, and any other byte to -1.
+var hexDigits = func() (values [256]int8) {
+	for c := range values {
+		values[c] = int8(max(strings.IndexByte("0123456789abcdef", byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
+	}
+	return values
+}()
+
+// codeUnit gives the number in the \uXXXX that text starts with. It is negative
+// if there is none.
 func codeUnit(text []byte) rune {
 	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
-	var unit rune
-	for _, c := range text[2:6] {
-		switch letter := c | 0x20 - 'a'; {
-		case c-'0' < 10:
-			unit = unit<<4 | rune(c-'0')
-		case letter < 6:
-			unit = unit<<4 | rune(letter+10)
-		default:
-			return -1
-		}
-	}
-	return unit
+	return rune(hexDigits[text[2]])<<12 | rune(hexDigits[text[3]])<<8 | rune(hexDigits[text[4]])<<4 | rune(hexDigits[text[5]])
 }
 
 // MinRoom is the least room in which Unescape makes progress.
@@ -36,8 +35,17 @@ const MinRoom = utf8.UTFMax
 // string. Half a surrogate pair becomes U+FFFD. With oneLine, each CR and LF
 // becomes a space.
 func Unescape(dst, src []byte, oneLine bool) (written, read int) {
+	lf, cr := byte('\n'), byte('\r')
+	if oneLine {
+		lf, cr = ' ', ' '
+	}
 	for read < len(src) && written+MinRoom <= len(dst) {
 		if src[read] != '\\' {
+			if hasVectors && min(len(src)-read, len(dst)-written) > vectorSize {
+				w, r := unescapeVectors(dst[written:], src[read:], lf, cr)
+				written, read = written+w, read+r
+				continue
+			}
 			run := src[read:min(len(src), read+len(dst)-written)]
 			if n := bytes.IndexByte(run, '\\'); n >= 0 {
 				run = run[:n]
@@ -69,7 +77,7 @@ func CutSpace(text []byte) (piece, rest []byte) {
 	i := 0
 	for i < len(text) && !isSpace(text[i]) {
 		if text[i] == '"' {
-			i, _ = stringEnd(text, i)
+			i = stringEnd(text, i)
 		} else {
 			i++
 		}
@@ -86,7 +94,7 @@ func Members(object []byte) iter.Seq2[[]byte, []byte] {
 			if i = skipSpace(object, i+1); object[i] == '}' {
 				return
 			}
-			keyEnd, _ := stringEnd(object, i)
+			keyEnd := stringEnd(object, i)
 			start := skipSpace(object, skipSpace(object, keyEnd)+1)
 			end := scan.value(start, nil)
 			if !yield(object[i:keyEnd], object[start:end]) {
