@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"sync"
 	"syscall"
 
 	"dsfs/internal/base/fault"
@@ -35,14 +36,19 @@ type window struct {
 	atEnd  bool  // unread reaches the end of the input
 }
 
+// firstBuffers saves clearing a buffer for each of many small files and short replays.
+var firstBuffers = sync.Pool{New: func() any { return new([windowSize]byte) }}
+
 func newWindow(in input, at position) *window {
-	return &window{input: in, buffer: make([]byte, windowSize), offset: at.offset, lines: at.lines}
+	return &window{input: in, buffer: firstBuffers.Get().(*[windowSize]byte)[:], offset: at.offset, lines: at.lines}
 }
 
 // close ends the life of every slice that the window has given.
 func (w *window) close() {
 	if w.mapped {
 		_ = syscall.Munmap(w.buffer) // it fails only for what is not a mapping
+	} else if w.buffer != nil {
+		firstBuffers.Put((*[windowSize]byte)(w.buffer))
 	}
 	w.buffer, w.unread, w.mapped = nil, nil, false
 }
