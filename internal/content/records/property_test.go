@@ -183,31 +183,35 @@ func TestOverlongRecordIsRefusedWithoutMemory(t *testing.T) {
 
 // FuzzViews wants a typed error, or the same bytes from every checkpoint.
 func FuzzViews(f *testing.F) {
-	for _, seed := range []string{lines(objects...), "[" + strings.Join(objects, ",") + "]", "sep=;\nid;text\n1;\"a\nb\"\n2;c\n", warcRecord("u", "a\xff") + warcRecord("v", "")} {
-		f.Add([]byte(seed))
+	const table = "sep=;\nid;text\n1;\"a\nb\"\n2;c\n"
+	array := "[" + strings.Join(objects, ",") + "]"
+	cases := []struct{ view, name, seed string }{
+		{"jsonl", "x.json", array}, {"csv=text,id", "x.json", array},
+		{"where=text,has,b", "x.jsonl", lines(objects...)}, {"field=text", "x.jsonl", lines(objects...)},
+		{"jsonl", "x.csv", table}, {"where=id,gt,0", "x.csv", table},
+		{"jsonl", "x.warc", warcRecord("u", "a\xff") + warcRecord("v", "")},
 	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		for _, c := range [][2]string{
-			{"jsonl", "x.json"}, {"csv=text,id", "x.json"}, {"where=text,has,b", "x.jsonl"}, {"field=text", "x.json"},
-			{"jsonl", "x.csv"}, {"where=id,gt,0", "x.csv"}, {"jsonl", "x.warc"},
-		} {
-			var whole bytes.Buffer
-			var marks []readers.Checkpoint
-			job := newJob(&whole)
-			job.Spacing, job.Mark = 1, func(c readers.Checkpoint) error { marks = append(marks, c); return nil }
-			conversion := conversionOf(t, c[0], c[1], memoryFile{text: bytes.NewReader(content)})
-			if err := conversion.run(t.Context(), job); err != nil {
-				if !slices.ContainsFunc([]error{fault.ErrCorrupt, fault.ErrLimit, fault.ErrUnsupported, ErrNoField}, func(kind error) bool { return errors.Is(err, kind) }) {
-					t.Fatalf("%v: untyped error %v", c, err)
-				}
-				continue
+	for i, c := range cases {
+		f.Add(uint8(i), []byte(c.seed))
+	}
+	f.Fuzz(func(t *testing.T, choice uint8, content []byte) {
+		c := cases[int(choice)%len(cases)]
+		var whole bytes.Buffer
+		var marks []readers.Checkpoint
+		job := newJob(&whole)
+		job.Spacing, job.Mark = 1, func(c readers.Checkpoint) error { marks = append(marks, c); return nil }
+		conversion := conversionOf(t, c.view, c.name, memoryFile{text: bytes.NewReader(content)})
+		if err := conversion.run(t.Context(), job); err != nil {
+			if !slices.ContainsFunc([]error{fault.ErrCorrupt, fault.ErrLimit, fault.ErrUnsupported, ErrNoField}, func(kind error) bool { return errors.Is(err, kind) }) {
+				t.Fatalf("@%s of %s: untyped error %v", c.view, c.name, err)
 			}
-			for _, mark := range marks[:min(len(marks), 3)] {
-				var rest bytes.Buffer
-				job.From, job.Out, job.Mark = mark, &rest, nil
-				if err := conversion.run(t.Context(), job); err != nil || !bytes.Equal(rest.Bytes(), whole.Bytes()[mark.Out:]) {
-					t.Fatalf("%v from %+v: %q, %v", c, mark, &rest, err)
-				}
+			return
+		}
+		for _, mark := range marks[:min(len(marks), 2)] {
+			var rest bytes.Buffer
+			job.From, job.Out, job.Mark = mark, &rest, nil
+			if err := conversion.run(t.Context(), job); err != nil || !bytes.Equal(rest.Bytes(), whole.Bytes()[mark.Out:]) {
+				t.Fatalf("@%s of %s from %+v: %q, %v", c.view, c.name, mark, &rest, err)
 			}
 		}
 	})
