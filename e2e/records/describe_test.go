@@ -147,8 +147,12 @@ func TestDescribeMixedFolder(t *testing.T) {
 	if report.Files != 6 || len(report.Formats) != 6 || report.Unmeasured != 0 {
 		t.Errorf("the report is\n%s", env.Run("describe", "./data"))
 	}
-	view := described(t, env, "./data", "@jsonl")
+	view := described(t, env, "./data", "@jsonl/*.jsonl")
 	expect(t, view.Totals, "lines", view.Lines, 4, false)
+	joined := described(t, env, "./data", "@join/all.txt")
+	if joined.Files != 1 || *joined.Stored != 4 || *joined.Lines != 1 {
+		t.Errorf("the report of a join is\n%s", env.Run("describe", "./data", "@join/all.txt"))
+	}
 
 	env.Write("data/g.txt.gz", archivetest.Gzip(t, "cut short")[:15])
 	if result := env.Try("describe", "./data"); result.Code != 1 || result.Stdout != "" || !strings.Contains(result.Stderr, "g.txt") {

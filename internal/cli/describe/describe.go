@@ -24,6 +24,7 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/records"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/internal/vfs/walk"
 )
@@ -60,7 +61,7 @@ type survey struct {
 	summaries sync.Map
 }
 
-// Describe goes on after a failure, and counts that file as not measured.
+// Describe goes on after a failure, so as to report them all.
 func (c Corpus) Describe(ctx context.Context) (Report, error) {
 	s := &survey{Corpus: c, groups: map[string]*group{}, objects: map[uint64]struct{}{}}
 	if archives := s.list(ctx); archives > 0 {
@@ -90,7 +91,7 @@ func (s *survey) list(ctx context.Context) (archives int) {
 		case item.Entry.Open == nil:
 			s.Failed(item)
 		default:
-			s.take(s.groupOf(item.Path), item, f)
+			s.take(ctx, s.groupOf(item.Path), item, f)
 		}
 	}
 	return archives
@@ -111,7 +112,7 @@ func (s *survey) listArchives(ctx context.Context, count int) {
 		if _, kind := naming.Split(path.Base(item.Path)); item.Entry.Open != nil && kind.Archive() && g.files < count {
 			var f *file
 			f, item.Err = s.open(ctx, item, tree.MetadataOnly)
-			s.take(g, item, f)
+			s.take(ctx, g, item, f)
 		}
 	}
 	// A manifest may show an archive under a name that does not say what it is.
@@ -120,13 +121,13 @@ func (s *survey) listArchives(ctx context.Context, count int) {
 }
 
 // take counts a listed file. f is nil if opening it failed or would have waited.
-func (s *survey) take(g *group, item walk.Item, f *file) {
+func (s *survey) take(ctx context.Context, g *group, item walk.Item, f *file) {
 	g.files++
 	if errors.Is(item.Err, fault.ErrWouldWait) {
 		g.unsized.offer(item, item.Path, 1, mostAsked)
 		return
 	}
-	s.add(g, item, f, 1)
+	s.add(ctx, g, item, f, 1)
 }
 
 // groupOf gives the group of a file's format, or else of its suffix.
@@ -168,28 +169,70 @@ func (s *survey) ask(ctx context.Context, g *group) {
 		asked = len(items)
 	}
 	for i := range asked {
-		s.add(g, items[i].value, files[i], float64(total)/float64(asked))
+		s.add(ctx, g, items[i].value, files[i], float64(total)/float64(asked))
 	}
 }
 
 // add puts an opened file, or the failure to open it, into g's sums, as so many files.
-func (s *survey) add(g *group, item walk.Item, f *file, weight float64) {
+func (s *survey) add(ctx context.Context, g *group, item walk.Item, f *file, weight float64) {
+	joined := false
+	if item.Err == nil {
+		f.weight = weight
+		joined, item.Err = s.addParts(ctx, g, f)
+	}
 	if item.Err != nil {
 		g.unopened = true
 		s.skip(g, item, weight)
 		return
 	}
-	f.weight = weight
+	if f.indexed {
+		g.indexed.add(weight, f.inexact())
+	} else {
+		g.indexed.add(0, f.inexact())
+	}
+	if !joined {
+		s.addStored(g, f)
+	}
+	if !joined || f.indexed {
+		g.add(f)
+	}
+}
+
+// addParts lets the parts of a joined file stand for it, so that they can be sampled.
+func (s *survey) addParts(ctx context.Context, g *group, whole *file) (joined bool, err error) {
+	for part, err := range runs.Parts(ctx, whole.File) {
+		var f *file
+		if err == nil {
+			f, err = s.inspect(ctx, part.Name, part.File)
+		}
+		if err != nil {
+			return true, err
+		}
+		f.weight, f.joined, joined = whole.weight, true, true
+		if s.addStored(g, f); !whole.indexed {
+			g.add(f)
+		} else if g.example == nil {
+			g.example = f
+		}
+	}
+	return joined, nil
+}
+
+// addStored counts the objects behind f that no other file has had.
+func (s *survey) addStored(g *group, f *file) {
 	for id, size := range f.objects {
 		if _, seen := s.objects[id]; !seen {
-			g.stored.add(float64(size)*weight, weight != 1)
+			g.stored.add(float64(size)*f.weight, f.weight != 1)
 		}
 		if len(s.objects) < maxObjects {
 			s.objects[id] = struct{}{}
 		}
 	}
+	// A view of a large join has only some of its parts as inputs.
+	if len(f.objects) > maxSamples {
+		g.unopened, f.stored = true, max(f.stored, budget+1)
+	}
 	f.objects = nil
-	g.add(f)
 }
 
 // skip counts files as not measured, and reports a failure.

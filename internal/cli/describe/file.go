@@ -30,6 +30,8 @@ type file struct {
 	indexed bool
 	// weight is how many files it stands for.
 	weight float64
+	// joined marks a part of a joined file, which may add or drop a few bytes of it.
+	joined bool
 }
 
 func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (*file, error) {
@@ -37,12 +39,19 @@ func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: opened, path: item.Path, raw: rawOf(opened), objects: map[uint64]int64{}}
+	return s.inspect(ctx, item.Path, opened)
+}
+
+func (s *survey) inspect(ctx context.Context, name string, opened tree.File) (f *file, err error) {
+	f = &file{File: opened, path: name, raw: rawOf(opened), objects: map[uint64]int64{}}
 	f.findObjects(opened)
 	f.totals, err = s.savedTotals(ctx, f)
 	f.indexed = f.totals.Size != tree.Unknown && f.totals.Lines != tree.Unknown
 	return f, err
 }
+
+// inexact reports whether even exact numbers of f give only an estimate.
+func (f *file) inexact() bool { return f.weight != 1 || f.joined }
 
 // smallObject is the most stored bytes that tree.MetadataOnly may fetch to measure.
 const smallObject = 1 << 20

@@ -52,8 +52,8 @@ type group struct {
 	unmeasured float64
 	// unopened says that stored lacks some files too.
 	unopened bool
-	codecs     []string
-	fields     []records.Field
+	codecs   []string
+	fields   []records.Field
 	// problem says why there are no fields.
 	problem string
 
@@ -76,13 +76,8 @@ type stratum struct {
 }
 
 func (g *group) add(f *file) {
-	estimate := f.weight != 1
+	estimate := f.inexact()
 	g.addCodec(f.Info().Codec)
-	if f.indexed {
-		g.indexed.add(f.weight, estimate)
-	} else {
-		g.indexed.add(0, estimate)
-	}
 	suffix, binary := f.storedSuffix(), g.archives || format.TextByName(f.path) != nil
 	switch {
 	case g.format.Columnar():

@@ -124,7 +124,7 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 			continue
 		}
 		g.note(m)
-		g.addScaled(m.contents, f.weight, f.weight != 1)
+		g.addScaled(m.contents, f.weight, f.inexact())
 		if f.stored > 0 {
 			voice := max(threshold-f.mass(), 1)
 			perByte.addScaled(m.contents, voice/float64(f.stored), true)

@@ -1,7 +1,7 @@
 package records
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +10,12 @@ import (
 	"sync/atomic"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
 
 const (
-	// spacing is the distance between checkpoints. They are a few bytes each, so
-	// it is set by what a replay may cost.
-	spacing = 1 << 20
 	// buffers is the memory that any conversion needs, besides a long record.
 	buffers = 8 * chunkSize
 	// listedRecords is how many records give their fields to an error message.
@@ -45,10 +43,9 @@ type conversion struct {
 
 // produce gives the file. step names it, with its revision and its parameters.
 func (c *conversion) produce(w engine.Workspace, name, step string) tree.File {
-	from := c.input.Info()
 	return w.Produce(engine.Producer{
 		ID:     c.input.ID().Then(name + "/" + step),
-		Info:   tree.Info{Source: from.Source, Codec: name, ModTime: from.ModTime},
+		Info:   runs.ProducedInfo(c.input, name),
 		Inputs: tree.AsInputs(c.input), Extent: max(tree.Known(c.input).Size, 0), Run: c.run,
 	})
 }
@@ -64,8 +61,13 @@ func (c *conversion) run(ctx context.Context, job readers.Job) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{conversion: c, ctx: ctx, job: job, written: job.From.Out}
-	p.renderer = renderer{out: bufio.NewWriterSize(p, chunkSize), scratch: make([]byte, scratchSize)}
+	p := &pass{conversion: c, ctx: ctx, job: job}
+	job.Out = p
+	if c.fields != nil {
+		// A little output may take much input, so each block gets a checkpoint.
+		job.Spacing = cmp.Or(job.Spacing, chunkSize)
+	}
+	p.renderer = renderer{out: runs.NewWriter(job), scratch: make([]byte, scratchSize)}
 	p.start(from)
 	defer func() { p.source.close() }()
 	err = p.convert(from.offset == 0)
@@ -87,10 +89,9 @@ func (c *conversion) run(ctx context.Context, job readers.Job) error {
 type pass struct {
 	*conversion
 	renderer
-	ctx     context.Context
-	job     readers.Job
-	source  source
-	written int64
+	ctx    context.Context
+	job    readers.Job
+	source source
 	// stopped is a failure of the input or of the job, which is no fault of a record.
 	stopped error
 }
@@ -103,7 +104,6 @@ func (p *pass) start(at position) {
 // Write is the job's writer.
 func (p *pass) Write(text []byte) (n int, err error) {
 	n, p.stopped = p.job.Out.Write(text)
-	p.written += int64(n)
 	return n, p.stopped
 }
 
@@ -134,8 +134,7 @@ func (p *pass) convert(fromStart bool) error {
 		columns, stored := p.source.header()
 		p.header(&p.renderer, columns, stored)
 	}
-	// Input counts too, so that a seek stays short where few records pass.
-	pacer, last := readers.NewPacer(p.job, spacing, 0), p.job.From.Out
+	state := func() []byte { return p.source.position().state() }
 	for ; err == nil; rec, err = p.source.next() {
 		if p.passes != nil {
 			if isMissing(rec.values[0]) {
@@ -147,25 +146,13 @@ func (p *pass) convert(fromStart bool) error {
 				continue
 			}
 		}
-		if p.render(&p.renderer, rec); p.stopped != nil {
-			return p.stopped
-		}
-		out, at := p.written+int64(p.out.Buffered()), p.source.position()
-		if out-last >= min(chunkSize/2, spacingOf(p.job)) && pacer.Due(out+at.offset/4, at.offset) {
-			if p.stopped = p.job.Mark(readers.Checkpoint{Out: out, In: at.offset, State: at.state()}); p.stopped != nil {
-				return p.stopped
-			}
-			last = out
+		p.render(&p.renderer, rec)
+		if err := p.out.Resumable(p.source.position().offset, state); err != nil {
+			p.stopped = err
+			return err
 		}
 	}
 	return err
-}
-
-func spacingOf(job readers.Job) int64 {
-	if job.Spacing > 0 {
-		return job.Spacing
-	}
-	return spacing
 }
 
 func isMissing(v value) bool { return v.kind == missing }
@@ -194,14 +181,9 @@ func (p *pass) findFields(rec *record) (err error) {
 	return err
 }
 
-// traceable is a file made of others that knows where its lines come from.
-type traceable interface {
-	Trace(ctx context.Context, line int64) string
-}
-
 // trace names a line of input, counted from 1, for a message.
 func trace(ctx context.Context, input tree.File, line int64) string {
-	if joined, ok := input.(traceable); ok {
+	if joined, ok := input.(runs.Traceable); ok {
 		return joined.Trace(ctx, line)
 	}
 	return fmt.Sprintf("%s: line %d", input.Info().Source, line)

@@ -1,11 +1,11 @@
 package records
 
 import (
-	"bufio"
 	"bytes"
 	"slices"
 
 	"dsfs/internal/content/records/jsonscan"
+	"dsfs/internal/content/runs"
 )
 
 // scratchSize is the size of the pieces in which long values are converted.
@@ -14,7 +14,7 @@ const scratchSize = 16 << 10
 // renderer writes records as text. Its choice of quotes and escapes is part of
 // each file's identity. The writer keeps its first error for the caller to find.
 type renderer struct {
-	out     *bufio.Writer
+	out     *runs.Writer
 	scratch []byte
 }
 
