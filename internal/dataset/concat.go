@@ -9,14 +9,20 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/derive"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/dataset/manifest"
 )
 
 // entryCost is about the memory that one stored file's Entry holds.
 const entryCost = 512
 
-func partsWeight(parts []tree.Entry) int64 { return entryCost * int64(len(parts)) }
+// concatenation is an opener of many files, which remembers what it has pinned.
+type concatenation struct {
+	open  tree.Opener
+	parts int
+}
+
+func (c concatenation) weight() int64 { return entryCost * int64(c.parts) }
 
 func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tree.Opener, error) {
 	var entries []tree.Entry
@@ -30,32 +36,27 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		}
 		entries = append(entries, entry)
 	}
-	gather := func(ctx context.Context) ([]tree.Entry, error) {
+	gather := func(ctx context.Context) (concatenation, error) {
 		g := gathering{scope: s}
 		for _, entry := range entries {
 			if err := g.add(ctx, entry); err != nil {
-				return nil, err
+				return concatenation{}, err
 			}
 		}
-		return g.files, nil
+		return concatenation{runs.Join(s.engine, g.files, source.Options, false), len(g.files)}, nil
 	}
 	hasFolder := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil })
+	key := fmt.Sprintf("%p %q", source.Parts, variables)
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		var parts []tree.Entry
-		var err error
-		if hasFolder {
-			parts, err = s.parts.Get(ctx, effort, fmt.Sprintf("%p %q", source.Parts, variables), gather)
-		} else {
-			parts, err = gather(ctx)
+		listing := effort
+		if !hasFolder {
+			listing = tree.Wait // it takes no request
 		}
+		joined, err := s.concats.Get(ctx, listing, key, gather)
 		if err != nil {
 			return nil, err
 		}
-		var openers []tree.Opener
-		for _, part := range parts {
-			openers = append(openers, part.Open)
-		}
-		return derive.Concat(s.engine, openers, source.Options)(ctx, effort)
+		return joined.open(ctx, effort)
 	}, nil
 }
 
@@ -73,8 +74,8 @@ func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
 		return errArchive(entry)
 	case entry.Link != "":
 		return nil
-	case entry.Dir == nil && len(g.files) == derive.MaxParts:
-		return derive.ErrParts
+	case entry.Dir == nil && len(g.files) == runs.MaxParts:
+		return runs.ErrParts
 	case entry.Dir == nil:
 		g.files = append(g.files, entry)
 		return nil
@@ -109,8 +110,8 @@ func (g *gathering) addStored(ctx context.Context, dir storedDir, chosen bool) e
 	}
 	var children []ranked
 	for more := cursor.Seek(nil); more; more = cursor.Next() {
-		if len(children) == derive.MaxParts {
-			return derive.ErrParts
+		if len(children) == runs.MaxParts {
+			return runs.ErrParts
 		}
 		name, value := cursor.Record()
 		rank := decodeChild(value[1:], from.common).rank

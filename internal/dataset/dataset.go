@@ -50,7 +50,7 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
-		parts:         memo.New(e.Memory()/32, partsWeight),
+		concats:       memo.New(e.Memory()/32, concatenation.weight),
 		pieces:        memo.New(e.Memory()/64, piecesWeight),
 		builtins:      map[string]func() (*union, error){},
 	}}
@@ -69,7 +69,7 @@ type site struct {
 	mountPoint    mountPoint
 	log           *slog.Logger
 	tables        *memo.Memo[*nameTable]
-	parts         *memo.Memo[[]tree.Entry]
+	concats       *memo.Memo[concatenation]
 	pieces        *memo.Memo[[]piece]
 	builtins      map[string]func() (*union, error)
 }

@@ -15,6 +15,7 @@ import (
 	"dsfs/internal/content/derive/members"
 	"dsfs/internal/content/derive/odinsynth"
 	"dsfs/internal/content/format"
+	"dsfs/internal/content/views"
 	"dsfs/internal/dataset/catalog"
 	"dsfs/internal/dataset/manifest"
 )
@@ -57,12 +58,22 @@ func (s *scope) item(source manifest.Source, shown string, variables pattern.Var
 
 // entry is item for a source inside another.
 func (s *scope) entry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
-	made, err := s.item(source, "", variables)
+	made, err := s.item(source, "the derived file", variables)
 	return made.entry, err
 }
 
 func (s *scope) view(source manifest.View, shown string, variables pattern.Variables) (item, error) {
-	return item{}, errors.ErrUnsupported
+	made, err := s.item(source.Input, shown, variables)
+	if err != nil {
+		return made, err
+	}
+	stack := variables.Fill(source.Stack)
+	// One object has no folder that could show it as it is stored.
+	if first, rest, _ := strings.Cut(strings.TrimLeft(stack, "/"), "/"); first == "@raw" && made.raw != nil {
+		made.entry, stack = *made.raw, rest
+	}
+	entry, err := views.Apply(s.engine, made.entry, stack)
+	return item{entry: entry}, err
 }
 
 func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
@@ -117,7 +128,7 @@ func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tr
 	panic(fmt.Sprintf("dataset: unknown source %T", source))
 }
 
-// file is entry for a source that must be one file.
+// file is entry for a source that must be one file of text.
 func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
 	entry, err := s.entry(source, variables)
 	switch {
@@ -129,6 +140,9 @@ func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.
 		return nil, errors.New("one file is needed here, not a folder; put it under `concat`")
 	}
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		if err := format.TextByName(entry.Name); err != nil {
+			return nil, err
+		}
 		file, err := entry.Open(ctx, effort)
 		if err == nil && entry.Shard && effort == tree.Wait {
 			// What is derived from a stand-in may have an index, and so never read it.

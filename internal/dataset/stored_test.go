@@ -90,3 +90,28 @@ func TestRaw(t *testing.T) {
 		}
 	}
 }
+
+func TestView(t *testing.T) {
+	w := newWorld(t)
+	w.put("d/a.txt.gz", "1\n2\n")
+	w.fill("d/b.txt 3  stored.zst S  x.parquet PAR1")
+	for files, want := range map[string]string{
+		"val: {url: d/, view: '@join/@part=2of3'}":            "val/all.txt=3",
+		"p{k=0..1}: {url: d/a.txt.gz, view: '@part_{k}of2'}":  "p0=1| p1=2|",
+		"x: {concat: d/, view: '@lines=2-3'}":                 "x=2|3",
+		"x: {concat: [{url: d/, view: '@lines=1'}, d/b.txt]}": "x=1|3|3",
+		"x: {url: stored.zst, view: '@raw'}":                  "x=S",
+		"x: {url: '*.zst', view: '@raw'}":                     "x/stored.zst=S",
+	} {
+		w.manifest("data.yaml", files)
+		w.expect("data.yaml", want)
+	}
+	for files, want := range map[string]string{
+		"x: {url: d/, view: '@part=3of3'}": "data.yaml:3: @part=3of3",
+		"x: {concat: [x.parquet]}":         "@jsonl",
+		"x: {mix: [x.parquet], rows: 1}":   "@jsonl",
+	} {
+		w.manifest("data.yaml", files)
+		w.refuse("data.yaml", want)
+	}
+}

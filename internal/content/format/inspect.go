@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// headSize is how many leading bytes decide what content is.
-	headSize = 4 << 10
+	// HeadSize is how many leading bytes decide what content is.
+	HeadSize = 4 << 10
 	// maxLayers is how many times one file may have been compressed.
 	maxLayers = 4
 )
@@ -40,8 +40,8 @@ func commonCodec(head []byte) readers.Codec {
 }
 
 func readHead(ctx context.Context, b tree.Bytes) ([]byte, error) {
-	head := make([]byte, headSize)
-	n, err := b.ReadAt(ctx, head, 0, tree.Plan{Limit: headSize})
+	head := make([]byte, HeadSize)
+	n, err := b.ReadAt(ctx, head, 0, tree.Plan{Limit: HeadSize})
 	if err != nil && err != io.EOF {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (f *file) resolveToRead(ctx context.Context, off int64) (tree.File, error) 
 	if r := f.resolved.Load(); r != nil {
 		return r.content, nil
 	}
-	if off < 32*headSize {
+	if off < 32*HeadSize {
 		return f.look(ctx)
 	}
 	if content, _, err := f.recall(ctx, tree.MetadataOnly); content != nil || err != nil {
@@ -136,7 +136,7 @@ func (f *file) ordinary(t tree.Totals) bool {
 	// Compressed data seldom ends with an LF. To be mistaken for text, it must
 	// also shrink again, or be far from having one LF in 256 bytes.
 	shrinks := t.Size > stored+stored/5
-	unlikeNoise := t.Size > headSize && (t.Newlines > t.Size/32 || t.Newlines < t.Size/1024)
+	unlikeNoise := t.Size > HeadSize && (t.Newlines > t.Size/32 || t.Newlines < t.Size/1024)
 	return t.Lines == t.Newlines && (shrinks || unlikeNoise)
 }
 

@@ -62,5 +62,5 @@ func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 
 // CheckHead is CheckText for content that starts with head.
 func CheckHead(name string, head []byte) error {
-	return cmp.Or(TextByName(name), binaryKind(head[:min(len(head), headSize)]).refuse(name))
+	return cmp.Or(TextByName(name), binaryKind(head[:min(len(head), HeadSize)]).refuse(name))
 }

@@ -8,6 +8,7 @@ import (
 
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/runs"
 )
 
 func (m *mapping) delimiter() byte {
@@ -23,8 +24,8 @@ func (m *mapping) delimiter() byte {
 	return 0
 }
 
-func (m *mapping) joining(table derive.JoinOptions) derive.JoinOptions {
-	return derive.JoinOptions{Header: m.flag("header", table.Header), Delimiter: cmp.Or(m.delimiter(), table.Delimiter)}
+func (m *mapping) joining(table runs.JoinOptions) runs.JoinOptions {
+	return runs.JoinOptions{Header: m.flag("header", table.Header), Delimiter: cmp.Or(m.delimiter(), table.Delimiter)}
 }
 
 func (m *mapping) selection() members.Selection {
@@ -80,12 +81,12 @@ func (m *mapping) csv(table *yaml.Node, input role) Source {
 	}
 	options.Header = m.flag("header", options.Columns == nil)
 	m.check(m.node, options.Validate())
-	input.table = derive.JoinOptions{Header: options.Header, Delimiter: options.Delimiter}
+	input.table = runs.JoinOptions{Header: options.Header, Delimiter: options.Delimiter}
 	return CSV{Input: m.source(table, input), Options: options}
 }
 
 // firstTable gives the kind of table that the first name beneath node announces.
-func firstTable(node *yaml.Node, depth int) derive.JoinOptions {
+func firstTable(node *yaml.Node, depth int) runs.JoinOptions {
 	switch node = follow(node); {
 	case depth == 0 || len(node.Content) == 0:
 		return tableNamed(node.Value)
@@ -99,7 +100,7 @@ func firstTable(node *yaml.Node, depth int) derive.JoinOptions {
 			}
 		}
 	}
-	return derive.JoinOptions{}
+	return runs.JoinOptions{}
 }
 
 func (m *mapping) mix(inputs *yaml.Node, input role) Source {

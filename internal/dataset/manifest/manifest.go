@@ -14,6 +14,7 @@ import (
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/runs"
 )
 
 // Version is the version of the format that this package reads.
@@ -79,7 +80,7 @@ type List struct{ URL, Base string }
 // Concat is files end to end. A part that is a folder stands for all its files.
 type Concat struct {
 	Parts   []Source
-	Options derive.JoinOptions
+	Options runs.JoinOptions
 }
 
 // ConcatMembers is an archive's members end to end.

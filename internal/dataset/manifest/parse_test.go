@@ -13,6 +13,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/runs"
 )
 
 var (
@@ -58,7 +59,7 @@ func TestEveryKindOfSource(t *testing.T) {
 	if m.Description != "Two lines" || m.IndexStore != "/data/indexes/" || m.Place.Folder != "gs://bucket/top/" || !m.Entries[1].Unlisted {
 		t.Errorf("%+v", m)
 	}
-	tsv := derive.JoinOptions{Header: true, Delimiter: '\t'}
+	tsv := runs.JoinOptions{Header: true, Delimiter: '\t'}
 	for i, want := range []Source{
 		Stored{URL: "a/{n}.zst"},
 		Stored{URL: "folder/"},

@@ -13,8 +13,8 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
-	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/store"
 )
 
@@ -30,7 +30,7 @@ type role struct {
 	// single says that it must be one file.
 	single bool
 	// table is set where the result is a table, whose header joining must keep once.
-	table derive.JoinOptions
+	table runs.JoinOptions
 	// as is the stored name that the surroundings give to an object.
 	as *yaml.Node
 	// extra reads keys that belong to the surroundings, such as a weight.
@@ -38,16 +38,16 @@ type role struct {
 }
 
 // tableNamed gives the kind of table that a file's name announces, if any.
-func tableNamed(name string) derive.JoinOptions {
+func tableNamed(name string) runs.JoinOptions {
 	name, _, _ = strings.Cut(name, "?")
 	name, _ = naming.Split(path.Base(name))
 	switch strings.ToLower(path.Ext(name)) {
 	case ".csv":
-		return derive.JoinOptions{Header: true, Delimiter: ','}
+		return runs.JoinOptions{Header: true, Delimiter: ','}
 	case ".tsv":
-		return derive.JoinOptions{Header: true, Delimiter: '\t'}
+		return runs.JoinOptions{Header: true, Delimiter: '\t'}
 	}
-	return derive.JoinOptions{}
+	return runs.JoinOptions{}
 }
 
 func (p *parser) source(node *yaml.Node, r role) Source {

@@ -1,15 +1,18 @@
 package members
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/format"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -17,7 +20,7 @@ import (
 // ConcatOptions say which members are put end to end, and how.
 type ConcatOptions struct {
 	Selection
-	derive.JoinOptions
+	runs.JoinOptions
 }
 
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
@@ -38,7 +41,7 @@ func Concat(e *engine.Engine, a *archive.Archive, options ConcatOptions) tree.Op
 	}
 }
 
-// concatenation is a derive.Traceable, so that a filter over it can name the
+// concatenation is a runs.Traceable, so that a filter over it can name the
 // member that holds a bad row.
 type concatenation struct {
 	tree.File
@@ -50,7 +53,7 @@ type concatenation struct {
 // Inputs gives the file that the engine indexes.
 func (c *concatenation) Inputs() []tree.Bytes { return tree.AsInputs(c.File) }
 
-// Trace implements derive.Traceable. Large compressed members before the line
+// Trace implements runs.Traceable. Large compressed members before the line
 // have been indexed on the way to it, so counting their lines decodes nothing.
 func (c *concatenation) Trace(ctx context.Context, line int64) string {
 	source := c.Info().Source
@@ -102,11 +105,11 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 	if err != nil {
 		return err
 	}
-	joiner, err := derive.NewJoiner(job.Out, o.JoinOptions, from)
+	out, part := runs.NewWriter(job), bufio.NewReaderSize(nil, chunkSize)
+	joiner, err := derive.NewJoiner(out, o.JoinOptions, from)
 	if err != nil {
 		return err
 	}
-	pacer := readers.NewPacer(job, spacing, 0)
 	for m, err := range o.Walk(ctx, c, from.In) {
 		if err != nil {
 			return err
@@ -115,22 +118,33 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 		if err != nil {
 			return err
 		}
-		if shown, _ := naming.Split(baseName(m.Path)); off == 0 {
-			if err := format.CheckText(ctx, shown, content); err != nil {
-				return m.Fail(fmt.Errorf("%w; choose the members with `match`", err))
-			}
+		if part.Reset(out.Reading(ctx, content, off)); off == 0 {
+			err = checkText(m, part)
 		}
-		err = joiner.Append(tree.NewReader(ctx, content, off, tree.End), off, func(off int64) error {
-			if !pacer.Due(joiner.Written(), m.At) {
-				return nil
-			}
-			state := joiner.AppendState(binary.AppendUvarint(nil, uint64(off)))
-			return job.Mark(readers.Checkpoint{Out: joiner.Written(), In: m.At, State: state})
-		})
+		if err == nil {
+			err = joiner.Append(part, off, func(off int64) error {
+				return out.Resumable(m.At, func() []byte { return joiner.AppendState(binary.AppendUvarint(nil, uint64(off))) })
+			})
+		}
 		if err != nil {
 			return m.Fail(err)
 		}
+		if err := out.Flush(); err != nil {
+			return err
+		}
 		off = 0
+	}
+	return nil
+}
+
+func checkText(m archive.Member, content *bufio.Reader) error {
+	head, err := content.Peek(format.HeadSize)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	shown, _ := naming.Split(baseName(m.Path))
+	if err := format.CheckHead(shown, head); err != nil {
+		return fmt.Errorf("%w; choose the members with `match`", err)
 	}
 	return nil
 }

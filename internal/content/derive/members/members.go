@@ -10,7 +10,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -24,12 +23,8 @@ import (
 	"dsfs/readers"
 )
 
-const (
-	// chunkSize is how much of a member is read at once.
-	chunkSize = 128 << 10
-	// spacing is the output between checkpoints, which cost a few bytes each.
-	spacing = 1 << 20
-)
+// chunkSize is how much of a member is read at once.
+const chunkSize = 128 << 10
 
 var errCheckpoint = fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
 
@@ -139,14 +134,4 @@ func resume(from readers.Checkpoint) (off int64, rest readers.Checkpoint, err er
 	}
 	from.State = from.State[size:]
 	return int64(number), from, nil
-}
-
-// Read reads a member's decoded content from an offset to its true end. A
-// compressed member gets there through checkpoints of its own.
-func Read(ctx context.Context, m archive.Member, off int64) (io.Reader, error) {
-	content, err := m.Open()
-	if err != nil {
-		return nil, err
-	}
-	return tree.NewReader(ctx, content, off, tree.End), nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -100,9 +101,7 @@ func Records(w engine.Workspace, a *archive.Archive, options RecordOptions) tree
 // recorder is one run of Records.
 type recorder struct {
 	RecordOptions
-	job     readers.Job
-	pacer   *readers.Pacer
-	written int64
+	w       *runs.Writer
 	in, out []byte
 }
 
@@ -114,7 +113,7 @@ func (o RecordOptions) run(ctx context.Context, c *archive.Contents, job readers
 	if err != nil {
 		return err
 	}
-	r := &recorder{RecordOptions: o, job: job, pacer: readers.NewPacer(job, spacing, 0), written: from.Out, in: make([]byte, chunkSize)}
+	r := &recorder{RecordOptions: o, w: runs.NewWriter(job), in: make([]byte, chunkSize)}
 	for m, err := range o.Walk(ctx, c, from.In) {
 		if err != nil {
 			return err
@@ -130,10 +129,11 @@ func (o RecordOptions) run(ctx context.Context, c *archive.Contents, job readers
 // record writes a member's record. Unless off is 0, all of it up to that
 // offset in the text has been written before.
 func (r *recorder) record(ctx context.Context, m archive.Member, off int64) error {
-	content, err := Read(ctx, m, off)
+	opened, err := m.Open()
 	if err != nil {
 		return err
 	}
+	content := r.w.Reading(ctx, opened, off)
 	if off == 0 {
 		if err := r.mark(m, 0); err != nil {
 			return err
@@ -148,12 +148,12 @@ func (r *recorder) record(ctx context.Context, m archive.Member, off int64) erro
 		text := r.in[:held+n]
 		if err != nil {
 			r.out = append(r.appendMeta(append(appendText(r.out, text), '"'), m.Path), "}\n"...)
-			return r.flush()
+			return cmp.Or(r.write(), r.w.Flush())
 		}
 		whole := wholeRunes(text)
 		r.out = appendText(r.out, text[:whole])
 		held, off = copy(r.in, text[whole:]), off+int64(whole)
-		if err := r.flush(); err != nil {
+		if err := r.write(); err != nil {
 			return err
 		}
 		if off > 0 {
@@ -164,17 +164,14 @@ func (r *recorder) record(ctx context.Context, m archive.Member, off int64) erro
 	}
 }
 
-func (r *recorder) flush() error {
-	_, err := r.job.Out.Write(r.out)
-	r.written, r.out = r.written+int64(len(r.out)), r.out[:0]
+func (r *recorder) write() error {
+	_, err := r.w.Write(r.out)
+	r.out = r.out[:0]
 	return err
 }
 
 func (r *recorder) mark(m archive.Member, off int64) error {
-	if !r.pacer.Due(r.written, m.At) {
-		return nil
-	}
-	return r.job.Mark(readers.Checkpoint{Out: r.written, In: m.At, State: binary.AppendUvarint(nil, uint64(off))})
+	return r.w.Resumable(m.At, func() []byte { return binary.AppendUvarint(nil, uint64(off)) })
 }
 
 func (r *recorder) appendMeta(out []byte, path string) []byte {

@@ -21,17 +21,14 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
 	"dsfs/internal/content/derive/members"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/csv"
 )
 
-const (
-	// spacing is the output between checkpoints, which cost a few bytes each.
-	spacing = 1 << 20
-	// workingMemory covers the buffers of a join, apart from its longest row.
-	workingMemory = 4 << 20
-)
+// workingMemory covers the buffers of a join, apart from its longest row.
+const workingMemory = 4 << 20
 
 // The columns of a row.
 const (
@@ -75,12 +72,10 @@ func Join(e engine.Workspace, a *archive.Archive, specs tree.Opener, log *slog.L
 // joiner is one run of the join. A checkpoint's In is the position of a
 // member, and its State is the csv.Position of a row in that member.
 type joiner struct {
-	job     readers.Job
-	side    *sideTable
-	pacer   *readers.Pacer
-	rows    *csv.Reader
-	written int64
-	text    []byte
+	*runs.Writer
+	side *sideTable
+	rows *csv.Reader
+	text []byte
 }
 
 func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers.Job) error {
@@ -95,7 +90,7 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 		return err
 	}
 	j := &joiner{
-		job: job, side: side, pacer: readers.NewPacer(job, spacing, 0), written: job.From.Out,
+		Writer: runs.NewWriter(job), side: side,
 		rows: csv.NewReader(nil, at, csv.Options{Delimiter: '\t', Reserve: reserve}),
 	}
 	for m, err := range (members.Selection{}).Walk(ctx, c, job.From.In) {
@@ -114,20 +109,21 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 }
 
 func (j *joiner) member(ctx context.Context, m archive.Member, at csv.Position) error {
-	content, err := members.Read(ctx, m, at.Offset)
+	content, err := m.Open()
 	if err != nil {
 		return err
 	}
-	for j.rows.Reset(content, at); ; at = j.rows.Next() {
-		if j.pacer.Due(j.written, m.At) {
+	for j.rows.Reset(j.Reading(ctx, content, at.Offset), at); ; at = j.rows.Next() {
+		err := j.Resumable(m.At, func() []byte {
 			state, _ := binary.Append(nil, binary.LittleEndian, at)
-			if err := j.job.Mark(readers.Checkpoint{Out: j.written, In: m.At, State: state}); err != nil {
-				return err
-			}
+			return state
+		})
+		if err != nil {
+			return err
 		}
 		row, err := j.rows.Read()
 		if err == io.EOF {
-			return nil
+			return j.Flush()
 		}
 		if err == nil && len(row) > 0 {
 			if at.Offset == 0 {
@@ -177,11 +173,6 @@ func (j *joiner) row(row [][]byte) error {
 	}
 	_, err = fmt.Fprintf(j, `, "step": %s, "length": %s}`+"\n", step, length)
 	return err
-}
-
-func (j *joiner) Write(p []byte) (int, error) {
-	j.written += int64(len(p))
-	return j.job.Out.Write(p)
 }
 
 func integerField(row [][]byte, column int) (string, error) {
