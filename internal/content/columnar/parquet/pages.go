@@ -132,7 +132,7 @@ func (c *chunkReader) readDictionary(ctx context.Context, p *page) error {
 	d := &c.values.dictionary
 	if p.Type != format.DictionaryPage || d.loaded {
 		return column.Corrupt("the column's dictionary is missing or out of place")
-	} else if encoding := p.Dictionary.Encoding; encoding != format.Plain && encoding != format.PlainDictionary {
+	} else if encoding := p.Dictionary.Encoding; encoding != format.Plain && encoding != oldDictionary {
 		return fmt.Errorf("%w: a dictionary in encoding %d, %v", fault.ErrUnsupported, encoding, encoding)
 	} else if err := c.readBody(ctx, p, &d.data); err != nil {
 		return err

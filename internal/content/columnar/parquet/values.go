@@ -84,8 +84,11 @@ type values struct {
 	unpacked          []int32
 }
 
+// oldDictionary is PLAIN_DICTIONARY, which is deprecated but still widely written.
+const oldDictionary format.Encoding = 2
+
 func usesDictionary(encoding format.Encoding) bool {
-	return encoding == format.PlainDictionary || encoding == format.RLEDictionary
+	return encoding == oldDictionary || encoding == format.RLEDictionary
 }
 
 // start begins a page of at most so many values.
