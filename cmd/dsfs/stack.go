@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path"
 	"strings"
 
 	"dsfs"
@@ -26,6 +27,9 @@ type stack struct {
 	files    *vfs.FS
 	root     tree.Dir
 	cacheDir string
+
+	folder     *vfs.Node // of the file that openFile gave last
+	folderPath string
 }
 
 // purpose is what differs between the commands that need a stack.
@@ -57,9 +61,18 @@ func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
 func (s *stack) Close() { _ = s.tree.Close() }
 
 // openFile opens a file that a walk found. Reading such files one after another
-// has the next ones read ahead.
-func (s *stack) openFile(ctx context.Context, item walk.Item) (*dsfs.File, error) {
-	return s.tree.OpenContext(ctx, item.Path)
+// has the next ones read ahead. It is not safe for concurrent use.
+func (s *stack) openFile(ctx context.Context, item walk.Item) (io.ReadCloser, error) {
+	// Looking up each member of an archive would cost more than reading it.
+	if dir := path.Dir(item.Path); dir != s.folderPath {
+		folder, err := s.files.Root().Resolve(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		s.folder, s.folderPath = folder, dir
+	}
+	item.Entry.Name = path.Base(item.Path)
+	return s.folder.Child(item.Entry).Stream(ctx), nil
 }
 
 // options gives the flags to the library. There 0 is the default, and less is none.

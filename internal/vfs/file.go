@@ -182,3 +182,28 @@ func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (go
 	}
 	return got, nil
 }
+
+// Stream opens the file to be read once, from its start. Close it after use.
+func (n *Node) Stream(ctx context.Context) io.ReadCloser {
+	n.Open()
+	return &stream{ctx: ctx, node: n}
+}
+
+type stream struct {
+	ctx  context.Context
+	node *Node
+	off  int64
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	got, err := s.node.Read(s.ctx, 0, p, s.off)
+	if s.off += int64(got); err == nil && got < len(p) {
+		err = io.EOF
+	}
+	return got, err
+}
+
+func (s *stream) Close() error {
+	s.node.Release()
+	return nil
+}
