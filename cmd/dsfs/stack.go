@@ -72,7 +72,7 @@ func (s *stack) openFile(ctx context.Context, item walk.Item) (io.ReadCloser, er
 		s.folder, s.folderPath = folder, dir
 	}
 	item.Entry.Name = path.Base(item.Path)
-	return s.folder.Child(item.Entry).Stream(ctx), nil
+	return s.folder.Child(item.Entry).OpenSequential(ctx), nil
 }
 
 // options gives the flags to the library. There 0 is the default, and less is none.

@@ -183,19 +183,19 @@ func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (go
 	return got, nil
 }
 
-// Stream opens the file to be read once, from its start. Close it after use.
-func (n *Node) Stream(ctx context.Context) io.ReadCloser {
+// OpenSequential opens the file to be read once, from its start. Close it after use.
+func (n *Node) OpenSequential(ctx context.Context) io.ReadCloser {
 	n.Open()
-	return &stream{ctx: ctx, node: n}
+	return &sequential{ctx: ctx, node: n}
 }
 
-type stream struct {
+type sequential struct {
 	ctx  context.Context
 	node *Node
 	off  int64
 }
 
-func (s *stream) Read(p []byte) (int, error) {
+func (s *sequential) Read(p []byte) (int, error) {
 	got, err := s.node.Read(s.ctx, 0, p, s.off)
 	if s.off += int64(got); err == nil && got < len(p) {
 		err = io.EOF
@@ -203,7 +203,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	return got, err
 }
 
-func (s *stream) Close() error {
+func (s *sequential) Close() error {
 	s.node.Release()
 	return nil
 }
