@@ -101,6 +101,28 @@ func TestRefusalsReachTheReader(t *testing.T) {
 	want(t, "once mended", string(mount.Read("closed.txt")), "open\n")
 }
 
+func TestAnonymousFlag(t *testing.T) {
+	t.Parallel()
+	server := s3test.New(t)
+	url := server.Set("x.txt", []byte("x\n"))
+	server.SetAccess(s3test.Access{DenySigned: true})
+	m := machine(t, server.Env()...)
+	wantPhrase(t, m.Fail("cat", url), "--anonymous")
+	want(t, "anonymously", m.Run("cat", "--anonymous", url), "x\n")
+}
+
+func TestListingAHubPatternSparesTheQuota(t *testing.T) {
+	t.Parallel()
+	hub := hubtest.New(t)
+	for i := range 60 {
+		hub.Set(fmt.Sprintf("en/%03d.json.gz", i), shards()[1].stored)
+	}
+	listing := machine(t, hub.Env()...).Run("ls", hubtest.Root+"en/{000..059}.json.gz")
+	if wantPhrase(t, listing, "059.json"); hub.Requests() > 6 {
+		t.Errorf("%d requests, %d of them resolves", hub.Requests(), hub.Resolves())
+	}
+}
+
 func TestNoSecretIsShownOrStored(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "getfattr")

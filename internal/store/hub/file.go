@@ -74,7 +74,7 @@ func (s *Service) Stat(ctx context.Context, url string) (store.Object, error) {
 
 // measure asks for the size of a small file, whose redirect does not give it.
 func (s *Service) measure(ctx context.Context, l location) (int64, error) {
-	response, err := s.get(ctx, l, "", wire.Range(0, 1))
+	response, err := s.get(ctx, l, "", wire.Range(0, 1)) //nolint:bodyclose // Discard does
 	if err != nil {
 		return 0, err
 	}
@@ -123,7 +123,7 @@ func (s *Service) resolve(ctx context.Context, l location) (file, error) {
 		return file{}, err
 	}
 	// Other redirects, as for a renamed repository, lead to the one with the hash.
-	response, err := s.send(ctx, wire.Request{
+	response, err := s.send(ctx, wire.Request{ //nolint:bodyclose // Discard does
 		Method: http.MethodGet, URL: u,
 		Observe: func(response *http.Response) { s.resolvers.note(response.Header) },
 		Stop:    func(redirect *http.Response) bool { return redirect.Header.Get("X-Linked-Etag") != "" },

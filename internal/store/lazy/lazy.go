@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"sync"
+	"strconv"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/singleflight"
+	"dsfs/internal/base/memo"
+	"dsfs/internal/base/tree"
 )
 
 // minAge spaces out the searches for credentials, which can take seconds.
@@ -17,77 +19,47 @@ const minAge = 10 * time.Second
 
 // Value is made once, however many goroutines want it. A failure is not kept.
 type Value[T any] struct {
-	build  func(context.Context) (T, error)
-	flight singleflight.Group
+	build      func(context.Context) (T, error)
+	newest     *memo.Memo[made[T]] // by generation
+	generation atomic.Int64
+}
 
-	mu    sync.Mutex
+type made[T any] struct {
 	value T
-	built time.Time // zero if there is no value
+	at    time.Time
 }
 
 // New returns a Value that build makes. The context given to build outlives
 // any one caller.
 func New[T any](build func(context.Context) (T, error)) *Value[T] {
-	return &Value[T]{build: build}
+	return &Value[T]{build: build, newest: memo.New[made[T]](0, nil)}
 }
 
 // Get returns the value, making it if need be.
 func (v *Value[T]) Get(ctx context.Context) (T, error) {
-	for {
-		if value, ok := v.peek(); ok {
-			return value, nil
-		}
-		var zero T
-		select {
-		case result := <-v.flight.DoChan("", func() (any, error) { return nil, v.fill(context.WithoutCancel(ctx)) }):
-			if result.Err != nil {
-				return zero, result.Err
-			}
-		case <-ctx.Done():
-			return zero, ctx.Err()
-		}
-	}
+	got, err := v.get(ctx, v.generation.Load())
+	return got.value, err
 }
 
-func (v *Value[T]) peek() (T, bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.value, !v.built.IsZero()
-}
-
-func (v *Value[T]) fill(ctx context.Context) error {
-	if _, ok := v.peek(); ok {
-		return nil
-	}
-	value, err := v.build(ctx)
-	if err == nil {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.value, v.built = value, time.Now()
-	}
-	return err
+func (v *Value[T]) get(ctx context.Context, generation int64) (made[T], error) {
+	return v.newest.Get(ctx, tree.Wait, strconv.FormatInt(generation, 10), func(ctx context.Context) (made[T], error) {
+		value, err := v.build(ctx)
+		return made[T]{value, time.Now()}, err
+	})
 }
 
 // Use calls use with the value. If that is refused permission and the value is
 // no longer new, it makes the value again and calls use once more.
 func (v *Value[T]) Use(ctx context.Context, use func(T) error) error {
 	for again := false; ; again = true {
-		value, err := v.Get(ctx)
+		generation := v.generation.Load()
+		got, err := v.get(ctx, generation)
 		if err != nil {
 			return err
 		}
-		if err = use(value); again || !errors.Is(err, fs.ErrPermission) || !v.expire() {
+		if err = use(got.value); again || !errors.Is(err, fs.ErrPermission) || time.Since(got.at) < minAge {
 			return err
 		}
+		v.generation.CompareAndSwap(generation, generation+1)
 	}
-}
-
-func (v *Value[T]) expire() bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if time.Since(v.built) < minAge {
-		return false
-	}
-	v.built = time.Time{}
-	return true
 }

@@ -74,7 +74,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	pinned := parseVersion(object.Version)
 	header := pinned.conditions()
 	header.Set("Range", wire.Range(off, n))
-	response, err := s.getVersion(ctx, source, pinned, object.Size, header)
+	response, err := s.getVersion(ctx, source, pinned, object.Size, header) //nolint:bodyclose // Body takes it over
 	if err != nil {
 		return nil, err
 	}
