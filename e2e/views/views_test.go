@@ -135,9 +135,9 @@ func TestMalformedViewIsMissingAndLogged(t *testing.T) {
 	env := withShard(t)
 	mount := env.Mount("./data")
 	for view, reason := range map[string]string{
-		"@lines=9-3":                 "reversed",
-		"@part=8of8":                 "must be less than 8",
-		strings.Repeat("@clean/", 9): "at most 8 views",
+		"@lines=9-3":                  "reversed",
+		"@part=8of8":                  "must be less than 8",
+		strings.Repeat("@clean/", 17): "at most 16 views",
 	} {
 		path := filepath.Join(view, "x.txt")
 		if result := mount.TryShell("cat " + path); !strings.Contains(result.Stderr, "No such file") || !strings.Contains(mount.Log(), reason) {

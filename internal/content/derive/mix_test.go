@@ -66,3 +66,10 @@ func TestMixEdges(t *testing.T) {
 	two.Weights = []float64{1e-9, 1}
 	b.expect(Mix(b.Engine, b.put("a,b", "a,b\n1,2"), two), "a,b\n1,2\n1,2\n1,2\n")
 }
+
+func TestMixDrawsWholeRowsOfTextOnly(t *testing.T) {
+	b := newBench(t)
+	options := MixOptions{Weights: []float64{1}, Rows: 3, JoinOptions: JoinOptions{Header: true}}
+	b.expect(Mix(b.Engine, b.put("a,b\n1,\"x\ny\"\n"), options), "a,b\n"+strings.Repeat("1,\"x\ny\"\n", 3))
+	b.refuse(Mix(b.Engine, b.put("\x89PNG\r\n\x1a\n"), MixOptions{Weights: []float64{1}, Rows: 3}), "gs://b/2", "an image")
+}

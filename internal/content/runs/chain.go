@@ -66,11 +66,14 @@ func (c *chain) Info() tree.Info {
 	return info
 }
 
-// Inputs gives the parts that are open. Parts gives all those of a join.
+// Inputs gives the parts that are open, with the prefixes that were measured.
+// Parts gives all those of a join.
 func (c *chain) Inputs() []tree.Bytes {
 	var inputs []tree.Bytes
 	for _, p := range c.held.Values() {
-		inputs = append(inputs, p.content)
+		if inputs = append(inputs, p.content); p.prefix.Load() != nil {
+			inputs = append(inputs, tree.AsInputs(Prefixes(c.join.workspace, p.content, c.join.JoinOptions)...)...)
+		}
 	}
 	return inputs
 }

@@ -39,11 +39,11 @@ func newBigShard(t *testing.T) bigShard {
 }
 
 func (b bigShard) open() tree.File {
-	raw, err := b.Object(b.t.Context(), tree.Wait, "mem://b/big", nil)
+	raw, err := b.Object(b.t.Context(), tree.PerFile, "mem://b/big", nil)
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	return b.Decode(raw, true)
+	return b.Decode(raw, false)
 }
 
 func (b bigShard) indexed() bigShard {
@@ -231,7 +231,7 @@ func BenchmarkRead(b *testing.B) {
 				rig.Restart()
 				raw, err := rig.Object(b.Context(), tree.Wait, "mem://b/big", nil)
 				if err == nil {
-					view := through(b, rig.Engine, rig.Decode(raw, true), stack)
+					view := through(b, rig.Engine, rig.Decode(raw, false), stack)
 					_, err = io.Copy(io.Discard, tree.NewReader(b.Context(), view, 0, tree.End))
 				}
 				if err != nil {

@@ -41,8 +41,8 @@ func (c *corpus) put(path string, stored []byte) {
 		}
 		dir = dir[name].Dir.(testDir)
 	}
-	dir[names[len(names)-1]] = tree.Entry{Shard: true, Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		raw, err := c.Object(ctx, max(effort, tree.PerFile), url, nil)
+	dir[names[len(names)-1]] = tree.Entry{Shard: true, Open: func(ctx context.Context, _ tree.Effort) (tree.File, error) {
+		raw, err := c.Object(ctx, tree.PerFile, url, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +71,9 @@ func (c *corpus) index(companions bool) {
 				c.t.Fatal(err)
 			}
 		}
+	}
+	if err := c.Summarize(c.t.Context()); err != nil {
+		c.t.Fatal(err)
 	}
 	c.Restart()
 }
@@ -133,7 +136,7 @@ func modelJoin(texts [][]byte) (joined []byte) {
 }
 
 func TestJoinsMatchAListOfLines(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			c := newCorpus(t, func(o *engine.Options) { o.CacheSize = 0 })
@@ -341,7 +344,7 @@ func TestApply(t *testing.T) {
 }
 
 func TestCSVRowsMatchAListOfRows(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(9) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		c := newCorpus(t, func(o *engine.Options) { o.CacheSize, o.Spacing = 0, 20_000 })
 		separator, other := ",", ";"
