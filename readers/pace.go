@@ -67,3 +67,19 @@ func (p *Pacer) Paid(stateBytes int) {
 	p.credit -= p.price
 	p.unpaid--
 }
+
+// PayIfAffordable is Paid, except that it declines a first checkpoint that costs
+// more than the share has allowed so far. That one only shows what they cost.
+func (p *Pacer) PayIfAffordable(stateBytes int) bool {
+	p.mu.Lock()
+	declined := p.share > 0 && p.price == 0 && float64(stateBytes) > p.credit
+	if declined {
+		p.price = float64(stateBytes)
+		p.unpaid--
+	}
+	p.mu.Unlock()
+	if !declined {
+		p.Paid(stateBytes)
+	}
+	return !declined
+}

@@ -33,3 +33,17 @@ func TestPacer(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstCheckpointOverBudgetOnlySetsThePrice(t *testing.T) {
+	const price, share = 700, 0.03
+	pacer := NewPacer(Job{Mark: func(Checkpoint) error { return nil }}, 8000, share)
+	var kept []int64
+	for out := int64(8000); out <= 256_000; out += 8000 {
+		if pacer.Due(out, out/4) && pacer.PayIfAffordable(price) {
+			kept = append(kept, out)
+		}
+	}
+	if len(kept) != 2 || kept[0] != 96_000 || kept[1] != 192_000 {
+		t.Errorf("kept %v", kept)
+	}
+}

@@ -144,7 +144,7 @@ func (s *scanner) betweenBlocks(f *frame) error {
 	if err := s.deliver(f, reached); err != nil {
 		return err
 	}
-	if !reached || !s.schedule.take(f.out, f.in.Offset(), len(s.candidates)) {
+	if !reached || !s.schedule.take(f, len(s.candidates)) {
 		if len(s.candidates) > 0 {
 			return nil
 		}
@@ -152,7 +152,7 @@ func (s *scanner) betweenBlocks(f *frame) error {
 	}
 	switch err := f.reserve(window + candidateMemory(window)); {
 	case errors.Is(err, fault.ErrLimit):
-		s.schedule.inner.Paid(0) // memory that holds only the window still reads the file
+		s.schedule.pay(f.header, 0) // memory that holds only the window still reads the file
 	case err != nil:
 		return err
 	default:
@@ -235,8 +235,7 @@ func (s *scanner) deliver(f *frame, wait bool) error {
 		if c.err != nil {
 			return f.in.Corrupt("zstd: %v", c.err)
 		}
-		s.schedule.inner.Paid(c.cost)
-		if c.checkpoint.State != nil {
+		if s.schedule.pay(f.header, c.cost) && c.checkpoint.State != nil {
 			if err := s.mark(c.checkpoint); err != nil {
 				return err
 			}

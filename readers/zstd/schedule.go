@@ -13,6 +13,10 @@ const (
 	innerSpan = 8 << 20
 	// budget is the share of the input that those checkpoints may take.
 	budget = 0.014
+	// With a window of wideWindow or more, as from level 17 up, a checkpoint costs
+	// about as much as 3 MiB of output does, so the share is larger.
+	wideWindow = 8 << 20
+	wideBudget = 0.029
 	// frameSpan is the least distance between checkpoints at starts of frames, which are free.
 	frameSpan = 1 << 20
 	// maxOpen bounds the candidates in progress when a job asks for a spacing
@@ -23,16 +27,17 @@ const (
 // schedule decides where checkpoints go. It decides before the work is done,
 // from what the last one cost, so none is made only to be thrown away.
 type schedule struct {
-	inner, frames *readers.Pacer
-	span          int64
-	forced        bool  // the job set the spacing
-	last          int64 // Out of the latest checkpoint
-	passed        int64 // the latest place that was reached
+	narrow, wide, frames *readers.Pacer
+	span                 int64
+	forced               bool  // the job set the spacing
+	last                 int64 // Out of the latest checkpoint
+	passed               int64 // the latest place that was reached
 }
 
 func newSchedule(job readers.Job) schedule {
 	return schedule{
-		inner:  readers.NewPacer(job, innerSpan, budget),
+		narrow: readers.NewPacer(job, innerSpan, budget),
+		wide:   readers.NewPacer(job, innerSpan, wideBudget),
 		frames: readers.NewPacer(job, frameSpan, 0),
 		span:   cmp.Or(job.Spacing, innerSpan),
 		forced: job.Spacing > 0,
@@ -50,12 +55,31 @@ func (s *schedule) takeFrame(out, in int64) bool {
 	return true
 }
 
+func (h frameHeader) wide() bool { return h.window.size() >= wideWindow }
+
+// inner returns the pacer of the checkpoints inside a frame.
+func (s *schedule) inner(header frameHeader) *readers.Pacer {
+	if header.wide() {
+		return s.wide
+	}
+	return s.narrow
+}
+
+// pay reports whether to keep a checkpoint of this cost. With a wide window the
+// first is a trial, as it alone could take a short frame far over its budget.
+func (s *schedule) pay(header frameHeader, cost int) bool {
+	if header.wide() {
+		return s.wide.PayIfAffordable(cost)
+	}
+	s.narrow.Paid(cost)
+	return true
+}
+
 // earliest returns how far into a frame its first checkpoint may be. A short
-// frame needs none. With a large window they are dear and so far apart, and one
-// near the start would cost as much as any and save almost nothing.
+// frame needs none, and one within the first windows costs as much as any.
 func (s *schedule) earliest(header frameHeader) int64 {
-	if window := header.window.size(); window >= innerSpan && !s.forced {
-		return 8 * window
+	if header.wide() && !s.forced {
+		return 3 * header.window.size()
 	}
 	return s.span
 }
@@ -70,10 +94,10 @@ func (s *schedule) reached(f *frame) bool {
 }
 
 // take reports whether to mark a place that was reached, while open candidates are in progress.
-func (s *schedule) take(out, in int64, open int) bool {
-	if open >= maxOpen || open > 0 && !s.forced || !s.inner.Due(out, in) {
+func (s *schedule) take(f *frame, open int) bool {
+	if open >= maxOpen || open > 0 && !s.forced || !s.inner(f.header).Due(f.out, f.in.Offset()) {
 		return false
 	}
-	s.last = out
+	s.last = f.out
 	return true
 }
