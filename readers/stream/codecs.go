@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 	"github.com/ulikunitz/xz/lzma"
+
+	"dsfs/readers/internal/framing"
 )
 
 const (
@@ -26,14 +28,14 @@ var le, be = binary.LittleEndian, binary.BigEndian
 
 // The codecs.
 var (
-	Zlib         = Codec{"zlib", matchZlib, (*decoder).zlib}
-	LZMA         = Codec{"lzma", matchLZMA, (*decoder).lzma}
-	Lzip         = Codec{"lzip", startsWith(lzipMagic), (*decoder).lzip}
-	Compress     = Codec{"compress", startsWith(compressMagic), (*decoder).compress}
-	Snappy       = Codec{"snappy", startsWith(snappyMagic), (*decoder).snappy}
-	HadoopSnappy = Codec{"hadoop-snappy", matchHadoop, (*decoder).hadoopSnappy}
+	Zlib         = Codec{"zlib", matchZlib, (*decoder).zlib, false}
+	LZMA         = Codec{"lzma", matchLZMA, (*decoder).lzma, true}
+	Lzip         = Codec{"lzip", startsWith(lzipMagic), (*decoder).lzip, true}
+	Compress     = Codec{"compress", startsWith(compressMagic), (*decoder).compress, false}
+	Snappy       = Codec{"snappy", startsWith(snappyMagic), (*decoder).snappy, false}
+	HadoopSnappy = Codec{"hadoop-snappy", matchHadoop, (*decoder).hadoopSnappy, false}
 	// Brotli has no magic, and matches nothing.
-	Brotli = Codec{"brotli", func([]byte) bool { return false }, (*decoder).brotli}
+	Brotli = Codec{"brotli", func([]byte) bool { return false }, (*decoder).brotli, true}
 )
 
 func startsWith(magic string) func([]byte) bool {
@@ -77,8 +79,8 @@ func (d *decoder) lzma() error {
 // rangeCoded decodes the LZMA data that header describes.
 func (d *decoder) rangeCoded(out io.Writer, header []byte) (int64, error) {
 	dictionary := max(int64(min(uint64(le.Uint32(header[1:])), le.Uint64(header[5:]))), lzma.MinDictCap)
-	// The library grows its dictionary by doubling, and has up to 6 MiB of tables.
-	if err := d.reserve(dictionary*3/2 + 6<<20); err != nil {
+	// The library grows its dictionary by doubling.
+	if err := d.reserve(dictionary*3/2 + tableMemory); err != nil {
 		return 0, err
 	}
 	le.PutUint32(header[1:], uint32(dictionary))
@@ -87,6 +89,7 @@ func (d *decoder) rangeCoded(out io.Writer, header []byte) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	d.window = func() []byte { return framing.PrivateBytes(from, "d", "Dict", "buf", "data") }
 	size, err := d.copy(out, from)
 	if err == nil && in.exhausted {
 		err = io.ErrUnexpectedEOF
@@ -139,10 +142,12 @@ func (d *decoder) lzip() error {
 }
 
 func (d *decoder) brotli() error {
-	if err := d.reserve(36 << 20); err != nil { // the largest window, while it doubles
+	if err := d.reserve(24<<20 + tableMemory); err != nil { // the largest window, while it doubles
 		return err
 	}
-	_, err := d.copy(d, brotli.NewReader(d.in))
+	from := brotli.NewReader(d.in)
+	d.window = func() []byte { return framing.PrivateBytes(from, "ringbuffer") }
+	_, err := d.copy(d, from)
 	return err
 }
 

@@ -18,6 +18,8 @@ const (
 	bufferSize = 64 << 10
 	// baseMemory covers the buffers here, and a decoder with a small window.
 	baseMemory = 1 << 20
+	// tableMemory is the most that LZMA or Brotli needs besides its window.
+	tableMemory = 6 << 20
 )
 
 // Codec is one format. Streams of it may be put end to end, with NULs after the last.
@@ -26,6 +28,8 @@ type Codec struct {
 	match func(head []byte) bool
 	// stream decodes one stream to its end, and reads no further.
 	stream func(d *decoder) error
+	// windowed says that stream sets the decoder's window.
+	windowed bool
 }
 
 // Name implements readers.Codec.
@@ -41,7 +45,10 @@ func (c Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	if job.From.In != 0 || job.From.Out != 0 {
 		return fmt.Errorf("%w: %s has no checkpoints", fault.ErrCorrupt, c.name)
 	}
-	d := &decoder{job: job, source: in}
+	d := &decoder{job: job, source: in, window: func() []byte { return nil }}
+	if job.Pageable != nil && c.windowed {
+		job.Pageable(baseMemory+tableMemory, func() [][]byte { return [][]byte{d.window()} })
+	}
 	if err := d.reserve(0); err != nil {
 		return err
 	}
@@ -70,6 +77,7 @@ type decoder struct {
 	in       *bufio.Reader
 	buffer   []byte
 	chunks   *s2.Reader
+	window   func() []byte // the library's, if it is large
 	reserved int64
 	failure  error
 }

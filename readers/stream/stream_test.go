@@ -103,3 +103,14 @@ func TestWhatTheToolsWrite(t *testing.T) {
 func FuzzCompress(f *testing.F) { codectest.FuzzInput(f, Compress, nil, fixture(f, "b10.Z")[:2000]) }
 func FuzzLzip(f *testing.F)     { codectest.FuzzInput(f, Lzip, nil, fixture(f, "seq.lz")) }
 func FuzzHadoop(f *testing.F)   { codectest.FuzzInput(f, HadoopSnappy, nil, samples(f)["hadoop"].Packed) }
+
+func TestWindowsArePageable(t *testing.T) {
+	plain := codectest.Text(1, 300_000)
+	viaLZMA := pack(t, plain, func(w io.Writer) io.WriteCloser {
+		out, _ := lzma.WriterConfig{DictCap: 64 << 10}.NewWriter(w)
+		return out
+	})
+	viaBrotli := pack(t, plain, func(w io.Writer) io.WriteCloser { return brotli.NewWriterLevel(w, 2) })
+	codectest.Pageable(t, LZMA, codectest.Sample{Plain: plain, Packed: viaLZMA}, 64<<10)
+	codectest.Pageable(t, Brotli, codectest.Sample{Plain: plain, Packed: viaBrotli}, 64<<10)
+}

@@ -8,6 +8,9 @@ import (
 	"github.com/ulikunitz/xz/lzma"
 )
 
+// fixedMemory covers the buffers and the library's tables.
+const fixedMemory = 1 << 20
+
 // buffers is the memory that a job uses beside the library's dictionary.
 type buffers struct {
 	in, out [64 << 10]byte
@@ -21,7 +24,7 @@ func (d *decoder) block(first byte, id checkID) (stored, decoded int64, err erro
 		return 0, 0, err
 	}
 	// The library grows its dictionary by doubling, so the last step holds the old one too.
-	if need := header.dictionary*3/2 + 1<<20; need > d.reserved {
+	if need := header.dictionary*3/2 + fixedMemory; need > d.reserved {
 		if err := d.job.Reserve(need); err != nil {
 			return 0, 0, err
 		}
@@ -59,6 +62,7 @@ func (d *decoder) block(first byte, id checkID) (stored, decoded int64, err erro
 func (d *decoder) blockData(header blockHeader, sum hash.Hash) (decoded int64, err error) {
 	source := &chunks{in: d.in, buffer: d.buffers.in[:]}
 	reader, err := lzma.Reader2Config{DictCap: int(header.dictionary)}.NewReader2(source)
+	d.lzma = reader
 	for err == nil {
 		// Asking for more than the current chunk holds would fetch the next before this one is written.
 		var n int

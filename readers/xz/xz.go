@@ -16,6 +16,8 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/ulikunitz/xz/lzma"
+
 	"dsfs/internal/base/fault"
 	"dsfs/readers"
 	"dsfs/readers/internal/framing"
@@ -42,6 +44,9 @@ func (Codec) Match(head []byte) bool { return bytes.HasPrefix(head, []byte(heade
 func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	defer fault.Recover(&err)
 	d := &decoder{job: job, in: framing.NewInput(in, job.From.In), out: job.From.Out, pacer: readers.NewPacer(job, spacing, 0)}
+	if job.Pageable != nil {
+		job.Pageable(fixedMemory, func() [][]byte { return [][]byte{framing.PrivateBytes(d.lzma, "dict", "buf", "data")} })
+	}
 	afterStream := len(job.From.State) > 0
 	if afterStream {
 		var s state
@@ -87,6 +92,7 @@ type decoder struct {
 	pacer    *readers.Pacer
 	reserved int64
 	buffers  *buffers
+	lzma     *lzma.Reader2 // of the current block
 }
 
 // streamHeader reads the rest of a header that starts with word.

@@ -111,3 +111,8 @@ func FuzzInput(f *testing.F) {
 }
 
 func FuzzState(f *testing.F) { codectest.FuzzState(f, Codec{}, severalStreams(f)) }
+
+func TestWindowIsPageable(t *testing.T) {
+	plain := codectest.Text(1, 600_000)
+	codectest.Pageable(t, Codec{}, codectest.Sample{Plain: plain, Packed: codectest.Pipe(t, plain, testenv.Program(t, "xz"), "-0")}, 256<<10)
+}

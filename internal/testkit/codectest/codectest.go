@@ -174,3 +174,23 @@ type shortReader struct {
 func (r shortReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p[:min(len(p), 1+r.random.IntN(1<<r.random.IntN(16)))])
 }
+
+// Pageable checks that the codec offers buffers of at least so many bytes for
+// paging, and that they hold its window: with them spoiled, the output is wrong.
+func Pageable(t *testing.T, codec readers.Codec, s Sample, least int) {
+	t.Helper()
+	var out bytes.Buffer
+	buffers, most := func() [][]byte { return nil }, 0
+	job := NewJob(readers.Checkpoint{}, writerFunc(func(p []byte) (int, error) {
+		n, err := out.Write(p)
+		for _, buffer := range buffers() {
+			most = max(most, len(buffer))
+			clear(buffer)
+		}
+		return n, err
+	}))
+	job.Pageable = func(_ int64, offered func() [][]byte) { buffers = offered }
+	if err := codec.Decode(bytes.NewReader(s.Packed), job); most < least || err == nil && bytes.Equal(out.Bytes(), s.Plain) {
+		t.Errorf("%s offered %d bytes, and gave %d without them: %v", codec.Name(), most, out.Len(), err)
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"iter"
 	"path"
+	"slices"
 	"strings"
 
 	"dsfs/internal/base/naming"
@@ -86,7 +87,7 @@ func (v *visitor) argument(typed string) bool {
 	for len(parts) > 0 {
 		next, err := at.child(v.ctx, parts[0])
 		if errors.Is(err, fs.ErrNotExist) {
-			rest := strings.Join(parts, "/")
+			rest := asPattern(parts)
 			if strings.HasSuffix(typed, "/") {
 				rest += "/"
 			}
@@ -105,6 +106,17 @@ func (v *visitor) argument(typed string) bool {
 		at, parts = next, parts[1:]
 	}
 	return v.beneath(at, true)
+}
+
+// asPattern joins names. In the arguments of a view, only braces are special.
+func asPattern(names []string) string {
+	escaped := slices.Clone(names)
+	for i, name := range names {
+		if end := strings.IndexAny(name, "=_*?["); name[0] == '@' && end > 0 && (name[end] == '=' || name[end] == '_') {
+			escaped[i] = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+		}
+	}
+	return strings.Join(escaped, "/")
 }
 
 // beneath emits a file, or all the files beneath a folder.

@@ -27,7 +27,7 @@ func (f *folder) Lookup(_ context.Context, name string) (tree.Entry, error) {
 	switch entry, ok := f.entries[name]; {
 	case ok:
 		return entry, nil
-	case name == "@v":
+	case name == "@v", name == "@v=a,[b]*+%2C":
 		return tree.Entry{Name: name, Dir: f}, nil
 	case strings.HasPrefix(name, "@"):
 		return tree.Entry{}, fmt.Errorf("bad view: %w", fs.ErrNotExist)
@@ -109,6 +109,7 @@ func TestPaths(t *testing.T) {
 		"@v/a/@v/b/c":           "@v/a/@v/b/c/04.csv",
 		"**/@v/*.csv":           "a/b/c/@v/04.csv",
 		"*/@bad/*":              "*/@bad/*(bad view: file does not exist)",
+		"*/@v=a,[b]*+%2C/01.*":  "a/@v=a,[b]*+%2C/01.txt",
 		"a/@bad/01.txt":         "a/@bad(bad view: file does not exist)",
 		"a/{02..03}.txt":        "a/02.txt a/03.txt(file does not exist)",
 		"nope/*.txt z.txt":      "nope(file does not exist) z.txt",
