@@ -3,10 +3,12 @@ package columnar_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -132,6 +134,25 @@ func TestRandomReadsOfAnIndexedView(t *testing.T) {
 			same(t, fmt.Sprint("a read at ", off), read(t, table.JSONL(nil), off, end), want[off:end])
 		}
 	}
+}
+
+func TestFirstRowsOfAStreamNeedOnlyItsStart(t *testing.T) {
+	// Messages stand alone, so a sample's batches can be repeated before its end marker.
+	stream := sample(t, "types/zstd.arrows")
+	schemaEnd, end := 8+binary.LittleEndian.Uint32(stream[4:]), len(stream)-8
+	data := slices.Concat(stream[:schemaEnd], bytes.Repeat(stream[schemaEnd:end], 500), stream[end:])
+	rig := enginetest.New(t)
+	rig.Objects.Set(url, data)
+	ints := reopen(t, rig).Field("int")
+	first := ints.(tree.Slicer).Slice(42, 44)
+	same(t, "the rows", read(t, first, 0, tree.End), "\n0\n")
+	if lines, err := first.Lines(t.Context()); lines != 2 || err != nil || rig.Objects.Fetched() > int64(len(data))/2 {
+		t.Errorf("%d lines for %d of %d bytes, and %v", lines, rig.Objects.Fetched(), len(data), err)
+	}
+	if lines, err := ints.Lines(t.Context()); lines != 20000 || err != nil {
+		t.Errorf("%d lines, and %v", lines, err)
+	}
+	same(t, "the last rows", read(t, ints.(tree.Slicer).Slice(19998, 20005), 0, tree.End), "\n0\n")
 }
 
 func TestCompressedTables(t *testing.T) {

@@ -8,11 +8,9 @@
 package columnar
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync/atomic"
 
@@ -128,104 +126,6 @@ func (t *Table) messages(ctx context.Context, effort tree.Effort, file *arrow.Fi
 		quick = tree.End
 	}
 	return t.metadata(ctx, effort, messagesStep, quick, file.WriteMessages)
-}
-
-// metadata gives what write extracts from the input, from an index if there is
-// one. tree.PerFile is enough to extract it from an input of at most quick bytes.
-func (t *Table) metadata(ctx context.Context, effort tree.Effort, step string, quick int64,
-	write func(context.Context, io.Writer, *column.Input, *column.Memory) error) (*column.Layout, error) {
-	if effort == tree.Instant {
-		return nil, fault.ErrWouldWait // even its index may have to be fetched
-	}
-	m := engine.Materialized{ID: t.input.ID().Then(step), Info: t.info("columnar"), Inputs: tree.AsInputs(t.input)}
-	m.Build = func(ctx context.Context, out io.Writer) error {
-		release := func() {}
-		defer func() { release() }()
-		memory := &column.Memory{Reserve: func(total int64) error {
-			release()
-			release = func() {}
-			more, err := t.workspace.Reserve(ctx, total)
-			if err == nil {
-				release = more
-			}
-			return err
-		}}
-		buffered := bufio.NewWriter(out)
-		if err := write(ctx, buffered, &column.Input{File: t.input}, memory); err != nil {
-			return t.blame(err)
-		}
-		return buffered.Flush()
-	}
-	file, err := t.workspace.Materialize(ctx, effort, m)
-	if errors.Is(err, fault.ErrWouldWait) && effort == tree.PerFile {
-		var size int64
-		if size, err = tree.SizeOf(ctx, t.input, effort); err == nil && size > quick {
-			err = fault.ErrWouldWait
-		} else if err == nil {
-			file, err = t.workspace.Materialize(ctx, tree.Wait, m)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return column.OpenLayout(ctx, file)
-}
-
-func (t *Table) writeLayout(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory) error {
-	head, size, err := t.signature(ctx)
-	if err != nil {
-		return err
-	}
-	starts := func(magic string) bool { return strings.HasPrefix(head, magic) }
-	isParquet := starts(parquet.Magic) || starts(parquet.EncryptedMagic)
-	if size == tree.Unknown && (isParquet || starts(arrow.Magic)) {
-		if size, err = t.input.Size(ctx); err != nil {
-			return err
-		}
-	}
-	kind := []byte{arrowLayout}
-	if isParquet {
-		kind[0] = parquetLayout
-	}
-	switch _, err := out.Write(kind); {
-	case err != nil:
-		return err
-	case isParquet:
-		return parquet.WriteLayout(ctx, out, in, memory, size)
-	case starts(arrow.Magic):
-		return arrow.WriteFileLayout(ctx, out, in, memory, size)
-	case len(head) >= 8 && arrow.MayBeStream([]byte(head)):
-		return arrow.WriteStreamLayout(ctx, out, in, memory)
-	case starts("FEA1"):
-		return fmt.Errorf("%w: version 1 of Feather, which is not Arrow; save it as version 2", fault.ErrUnsupported)
-	case head == "":
-		return column.Corrupt("the file is empty, so it is neither Parquet nor Arrow")
-	}
-	return column.Corrupt("it is neither Parquet nor Arrow: it starts with %q", head)
-}
-
-// signature gives the bytes that tell the format, and the size if that takes no
-// scan. Parquet ends with them too, which saves a request for the file's start.
-func (t *Table) signature(ctx context.Context) (head string, size int64, err error) {
-	totals, err := t.input.Stat(ctx, tree.PerFile)
-	if err != nil {
-		return "", 0, err
-	}
-	read := func(off, n int64) (string, error) {
-		p := make([]byte, n)
-		got, err := t.input.ReadAt(ctx, p, off, tree.Plan{Limit: off + n})
-		if err == io.EOF {
-			err = nil
-		}
-		return string(p[:got]), err
-	}
-	if size = totals.Size; size >= 4 {
-		if tail, err := read(size-4, 4); err != nil || tail == parquet.Magic {
-			return tail, size, err
-		}
-	}
-	head, err = read(0, 32)
-	return head, size, err
 }
 
 func (t *Table) info(codec string) tree.Info {

@@ -2,11 +2,15 @@ package columnar
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar/arrow"
+	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -42,7 +46,7 @@ func (f csvFile) Header() tree.File { return f.view.produce(selection{header: tr
 
 // Rows counts the rows after the header from metadata, or gives fault.ErrWouldWait.
 func (f csvFile) Rows(ctx context.Context, effort tree.Effort) (int64, error) {
-	return f.view.rows(ctx, effort)
+	return f.view.rowsUpTo(ctx, effort, tree.End)
 }
 
 // SliceRows gives the rows from first up to end, counted from 0, with no header.
@@ -90,7 +94,7 @@ func (v *view) produce(s selection) (file tree.File) {
 	}
 	if v.format != text.CSV {
 		p.Lines = func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-			rows, err := v.rows(ctx, effort)
+			rows, err := v.rowsUpTo(ctx, effort, s.end)
 			lines = min(rows, s.end) - min(rows, s.first)
 			return lines, lines, err
 		}
@@ -104,8 +108,8 @@ func (v *view) produce(s selection) (file tree.File) {
 	return t.workspace.Produce(p)
 }
 
-// rows counts the table's rows, if it has the view's fields.
-func (v *view) rows(ctx context.Context, effort tree.Effort) (int64, error) {
+// rowsUpTo counts the table's rows, if it has the view's fields. It may stop at most.
+func (v *view) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
 	t := v.table
 	if rows := t.rows.Load(); rows != nil && v.checked.Load() {
 		return *rows, nil
@@ -117,7 +121,18 @@ func (v *view) rows(ctx context.Context, effort tree.Effort) (int64, error) {
 		return 0, t.blame(err)
 	}
 	v.checked.Store(true)
-	rows, err := t.count(ctx, effort, file)
+	batches, isArrow := file.(*arrow.File)
+	if !isArrow || effort != tree.Wait || most > column.MaxRows {
+		rows, err := t.count(ctx, effort, file)
+		return rows, t.blame(err)
+	}
+	// The first rows of an Arrow file need not wait for all of its headers.
+	rows, err := t.count(ctx, tree.PerFile, file)
+	if errors.Is(err, fault.ErrWouldWait) {
+		memory, release := t.memory(ctx)
+		defer release()
+		rows, err = batches.RowsUpTo(ctx, &column.Input{File: t.input}, memory, most)
+	}
 	return rows, t.blame(err)
 }
 

@@ -109,6 +109,17 @@ func (f *File) WriteMessages(ctx context.Context, out io.Writer, in *column.Inpu
 	}
 }
 
+// RowsUpTo counts the rows, but reads no more headers once it has found so many.
+func (f *File) RowsUpTo(ctx context.Context, in *column.Input, memory *column.Memory, most int64) (int64, error) {
+	w := f.newWalker(in, memory)
+	for w.rows < most {
+		if m, err := w.next(ctx); m == nil {
+			return w.rows, err
+		}
+	}
+	return most, nil
+}
+
 // Rows gives the number of rows from what WriteMessages wrote.
 func Rows(ctx context.Context, messages *column.Layout) (int64, error) {
 	total, err := messages.Numbers(ctx, messages.Size-8, 1)
