@@ -85,6 +85,7 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 	n := c.node
 	switch r {
 	case exacting:
+		defer fs.prefill(c)()
 		_, err := n.WaitForSize(c, c.reader())
 		if status = fs.status(c, err); status == fuse.ENOENT && n.State().File != nil {
 			return 0, fuse.EIO // it was there a moment ago, and must not just vanish

@@ -39,9 +39,10 @@ type fileSystem struct {
 	backDoor string
 	test     selfTest
 
-	nodes    *table
-	listings sync.Map // of *listing, by handle
-	threads  threads
+	nodes      *table
+	listings   sync.Map // of *listing, by handle
+	threads    threads
+	prefilling sync.Mutex
 
 	lastHandle atomic.Uint64
 }

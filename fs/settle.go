@@ -58,9 +58,7 @@ func (fs *fileSystem) settle(c *call, lookups int) error {
 	}
 	attempt := n.settling
 	for ; attempt.lookups < lookups; attempt.lookups++ {
-		// Each name is used once, so the kernel has to ask about it.
-		name := fmt.Sprintf("%s%d-%d", fs.backDoor, n.id, fs.lastHandle.Add(1))
-		size := n.size
+		name, size := fs.backDoorName(n), n.size
 		fs.threads.run(func() { n.finishSettling(attempt, fs.knock(name, size)) })
 	}
 	n.mu.Unlock()
@@ -108,7 +106,13 @@ func (fs *fileSystem) knock(name string, size int64) error {
 	return nil
 }
 
-// behindBackDoor retains the node that a name from settle stands for.
+// backDoorName gives a name in the root for n. Each is new, so the kernel has to
+// ask about it.
+func (fs *fileSystem) backDoorName(n *node) string {
+	return fmt.Sprintf("%s%d-%d", fs.backDoor, n.id, fs.lastHandle.Add(1))
+}
+
+// behindBackDoor retains the node that a backDoorName stands for.
 func (fs *fileSystem) behindBackDoor(name string) *node {
 	rest, ok := strings.CutPrefix(name, fs.backDoor)
 	if !ok {

@@ -41,6 +41,17 @@ func TestProgramsOnAColdFile(t *testing.T) {
 	}
 }
 
+func TestProgramThatWaitsForAScanReadsWhatItDecoded(t *testing.T) {
+	s := newSite(t)
+	content := records(1, 48<<20)
+	s.origin.Set("f.zst", zstdOf(t, content))
+	m := s.Mount("--memory=32MiB", s.origin.URL+"/f.zst")
+	equal(t, "length", m.Shell(python(t, `print(sum(map(len, open("f", "rb"))))`)), fmt.Sprintln(len(content)))
+	if decoded := s.status(m).Decoded; decoded >= 2*int64(len(content)) {
+		t.Errorf("decoded %d for a file of %d bytes", decoded, len(content))
+	}
+}
+
 func TestLookingCostsLittle(t *testing.T) {
 	s := newSite(t)
 	object := zstdOf(t, records(1, 48<<20))

@@ -18,7 +18,7 @@ import (
 	"dsfs/internal/testkit/webtest"
 )
 
-// shardSize makes an object too large to be measured at a glance.
+// shardSize makes an object too large to be measured for a listing.
 const shardSize = 4 << 20
 
 // records makes JSON lines that compress to about half.

@@ -57,5 +57,8 @@ func (f *FS) Root() *Node { return f.root }
 // Log is never nil.
 func (f *FS) Log() *slog.Logger { return f.log }
 
+// Memory gives Options.Memory.
+func (f *FS) Memory() int64 { return f.ahead.Memory }
+
 // Close ends the reading ahead, and waits until it has stopped.
 func (f *FS) Close() { f.ahead.close() }

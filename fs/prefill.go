@@ -1,0 +1,87 @@
+//go:build linux
+
+package fs
+
+import (
+	"context"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"dsfs/internal/base/tree"
+)
+
+// A program that opens a cold shard and asks for its size, as Python and C's
+// stdio do, reads it once the scan has ended. By then the daemon's own cache has
+// only the shard's end, and all the rest would be decoded again. So while the
+// program waits, the daemon has the kernel read along behind the scan, into the
+// page cache.
+const (
+	// prefillStep is how far the scan gets between two requests to the kernel.
+	prefillStep = 4 << 20
+	// maxPrefill, in units of --memory, bounds what is put in the page cache.
+	maxPrefill = 4
+	// A shard of less than --memory over this, as stored, stays in the daemon's cache.
+	prefillAbove = 16
+)
+
+// prefill reads along behind the scan that c waits for, if its program is about to
+// read the file, until stop is called. A mount does so for one file at a time.
+func (fs *fileSystem) prefill(c *call) (stop func()) {
+	n := c.node
+	if !n.Entry.Shard || fs.point.inherited || n.State().Size != tree.Unknown || !n.openedBy(c.pid) {
+		return func() {}
+	}
+	if _, name := c.process().identity(); name == "tail" || name == "tac" || !fs.prefilling.TryLock() {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(fs.ctx)
+	go func() {
+		defer fs.prefilling.Unlock()
+		file, err := n.Pin(ctx, tree.Wait)
+		if err != nil || file.Info().Stored <= fs.files.Memory()/prefillAbove {
+			return
+		}
+		// An index that is found elsewhere means that there will be no scan.
+		if totals, err := file.Stat(ctx, tree.PerFile); err == nil && totals.Size == tree.Unknown {
+			fs.followScan(ctx, n, file)
+		}
+	}()
+	return cancel
+}
+
+func (fs *fileSystem) followScan(ctx context.Context, n *node, file tree.File) {
+	scanned := make(chan int64)
+	defer close(scanned)
+	path, started := filepath.Join(fs.point.dir, fs.backDoorName(n)), false
+	cold := func(off int64) bool {
+		_, err := file.ReadAt(ctx, make([]byte, 1), off, tree.Plan{Limit: 1})
+		return err == nil && tree.Known(file).Size == tree.Unknown
+	}
+	// The first byte tells a plain file, which needs no scan.
+	for off := int64(0); off < maxPrefill*fs.files.Memory() && (off > 0 || cold(0)) && cold(off+prefillStep); off += prefillStep {
+		if !started {
+			started = true
+			fs.threads.run(func() { adviseEach(path, scanned) })
+		}
+		scanned <- off
+	}
+}
+
+// adviseEach asks the kernel to read a step of the file at each offset. That
+// does not wait for the bytes, and is only advice.
+func adviseEach(path string, offsets <-chan int64) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		defer unix.Close(fd)
+	}
+	for off := range offsets {
+		// The kernel cuts one call down to its readahead window.
+		for end := off + prefillStep; off < end && err == nil; off += kernelReadahead {
+			_ = unix.Fadvise(fd, off, kernelReadahead, unix.FADV_WILLNEED)
+		}
+	}
+}
+
+// kernelReadahead is the kernel's default window.
+const kernelReadahead = 128 << 10
