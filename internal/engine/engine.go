@@ -190,7 +190,7 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 		return nil, fault.ErrWouldWait
 	case e.mayBeIndexed(ctx, url):
 	case effort == tree.Wait:
-		pin = e.fetcher.Pin
+		pin = e.fetcher.PinAndRead // whatever is asked of a cold file starts with its first bytes
 	default:
 		return nil, fault.ErrWouldWait
 	}
@@ -206,9 +206,4 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 func (e *Engine) mayBeIndexed(ctx context.Context, url string) bool {
 	key := e.Store().Key(url)
 	return e.indexes.MayHave(ctx, tree.ID{Folder: fetch.Folder(key), Name: key}.Then(decodeStep))
-}
-
-// Prune is indexstore.Prune.
-func Prune(cacheDir string, size int64, indexes bool) error {
-	return indexstore.Prune(cacheDir, size, indexes)
 }
