@@ -3,6 +3,7 @@ package records
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,5 +83,9 @@ func (l *fieldList) lacks(field string) error {
 	case len(l.fields) > most:
 		names = append(names, "and more")
 	}
-	return fmt.Errorf("%w: %q; the fields are %s", ErrNoField, field, strings.Join(names, ", "))
+	hint := ""
+	if slices.ContainsFunc(l.fields, func(f Field) bool { return strings.EqualFold(strings.TrimSpace(f.Name), field) }) {
+		hint = " (letter case and spaces count)"
+	}
+	return fmt.Errorf("%w: %q%s; the fields are %s", ErrNoField, field, hint, strings.Join(names, ", "))
 }

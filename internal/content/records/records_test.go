@@ -149,6 +149,7 @@ func TestMisspeltFieldGivesNoBytes(t *testing.T) {
 		r.refuse(view, "x.jsonl", many[:len(many)*3/4], ErrNoField, `"txet"`, `"id", "m", "m.k"`)
 		r.refuse(view, "x.csv", "id,text\n", ErrNoField, `"txet"`, `"id", "text"`)
 	}
+	r.refuse("field=text", "x.csv", "ID, Text\n", ErrNoField, "letter case and spaces")
 	r.refuse("field=url", "x.wet", warcRecord("a", "body"), ErrNoField, `"warc_type", "warc_target_uri", "content_length", "text"`)
 	r.expect("field=late", "x.jsonl", many+`{"late":"yes"}`, strings.Repeat("\n", 2*chunkSize)+"yes\n")
 }
