@@ -36,7 +36,8 @@ are exact where files are indexed. Otherwise they are estimated from at most
 func (a *app) describe(ctx context.Context, b *batch, paths []string, asJSON bool) error {
 	report, err := describe.Corpus{
 		Workspace: b.Engine, Root: b.root, Paths: paths,
-		Failed: func(item walk.Item) { b.ok(item) },
+		Fetched: func() int64 { return b.Stats().Fetched },
+		Failed:  func(item walk.Item) { b.ok(item) },
 	}.Describe(ctx)
 	switch {
 	case err != nil:
@@ -45,6 +46,7 @@ func (a *app) describe(ctx context.Context, b *batch, paths []string, asJSON boo
 		return exitStatus(exitFailed)
 	case asJSON:
 		out := json.NewEncoder(a.stdout)
+		out.SetEscapeHTML(false)
 		out.SetIndent("", "  ")
 		err = out.Encode(report)
 	default:

@@ -72,6 +72,13 @@ func TestDescribeSamplesWithinItsLimit(t *testing.T) {
 			if fields := report.Formats[0].Fields; len(fields) < 2 || fields[1].Name != "text" {
 				t.Errorf("the fields are %v", fields)
 			}
+			if before := web.Bytes(); c.name == "x.json.zst" {
+				// Opening this view reads the start of each file.
+				described(t, dsfstest.New(t), fmt.Sprintf("%s/{0..%d}/%s", web.URL, c.count-1, c.name), "@jsonl")
+				if fetched := web.Bytes() - before; fetched > sampleLimit {
+					t.Errorf("a view took %d bytes", fetched)
+				}
+			}
 		})
 	}
 }

@@ -47,6 +47,8 @@ type Corpus struct {
 	Workspace engine.Workspace
 	Root      tree.Dir
 	Paths     []string
+	// Fetched counts the bytes that the process has fetched so far.
+	Fetched func() int64
 	// Failed is told of each file that could not be listed, opened or decoded.
 	Failed func(walk.Item)
 }
@@ -150,23 +152,24 @@ func (s *survey) groupOf(name string) *group {
 func (s *survey) ask(ctx context.Context, g *group) {
 	items, total := g.unsized.best(mostAsked), g.unsized.count
 	files := make([]*file, len(items))
-	open := func(from, to int) {
+	asked := 0
+	openUpTo := func(end int) {
 		var workers errgroup.Group
 		workers.SetLimit(requests)
-		for i := from; i < to; i++ {
+		// Opening a view may read the start of its file, which comes out of the budget.
+		for ; asked < end && (asked == 0 || s.Fetched() < budget/4); asked++ {
+			item, f := &items[asked].value, &files[asked]
 			workers.Go(func() error {
-				files[i], items[i].value.Err = s.open(ctx, items[i].value, tree.PerFile)
+				*f, item.Err = s.open(ctx, *item, tree.PerFile)
 				return nil
 			})
 		}
 		_ = workers.Wait() // each item has its own error
 	}
-	asked := min(len(items), someAsked)
-	open(0, asked)
+	openUpTo(min(len(items), someAsked))
 	worthwhile := func(f *file) bool { return f != nil && (total <= allAsked || f.indexed) }
 	if total <= mostAsked && slices.ContainsFunc(files, worthwhile) {
-		open(asked, len(items))
-		asked = len(items)
+		openUpTo(len(items))
 	}
 	for i := range asked {
 		s.add(ctx, g, items[i].value, files[i], float64(total)/float64(asked))

@@ -18,12 +18,11 @@ import (
 	"dsfs/readers/codecs"
 )
 
-const (
-	// headSize is how much decoded text is kept, to find fields in.
-	headSize = 3 * blockSize
-	// maxRatio bounds the decoding of a sample that is far smaller than its content.
-	maxRatio = 32
-)
+// headSize is how much decoded text is kept, to find fields in.
+const headSize = 3 * blockSize
+
+// decodedLimit bounds the work on a sample that is far smaller than its content.
+func decodedLimit(stored int64) int64 { return 32*stored + 16<<20 }
 
 // measure samples a file, and fetches at most allowance. The error is
 // records.ErrSampleEnd if that is too little to say anything.
@@ -89,8 +88,11 @@ func (t *tally) scan(ctx context.Context, f *file, allowance int64) error {
 	if f.stored > allowance {
 		return records.ErrSampleEnd
 	}
-	_, err := io.Copy(t, tree.NewReader(ctx, f, 0, tree.End))
-	t.whole = true
+	limit := decodedLimit(f.stored)
+	_, err := io.Copy(t, tree.NewReader(ctx, f, 0, limit))
+	if t.whole = t.size < limit; err == nil && !t.whole {
+		return records.ErrSampleEnd
+	}
 	return err
 }
 
@@ -115,7 +117,7 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 		}
 		return plain, t.spread(ctx, f, size)
 	}
-	in := &storedSample{Reader: io.NewSectionReader(tree.ReaderAt(ctx, f.raw, tree.Plan{Sure: size, Limit: size}), 0, size), tally: t, cut: size < f.stored, limit: maxRatio*size + budget}
+	in := &storedSample{Reader: f.readRaw(ctx, 0, size), tally: t, cut: size < f.stored, limit: decodedLimit(size)}
 	release := func() {}
 	defer func() { release() }()
 	err := all[i].Decode(in, readers.Job{Out: in, Workers: 1, Reserve: func(bytes int64) error {
@@ -136,12 +138,17 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 	return all[i].Name(), err
 }
 
+// readRaw reads n stored bytes in one request, with no readahead.
+func (f *file) readRaw(ctx context.Context, off, n int64) io.Reader {
+	return io.NewSectionReader(tree.ReaderAt(ctx, f.raw, tree.Plan{Sure: off + n, Limit: off + n}), off, n)
+}
+
 // spread counts size bytes of a plain file: its start, and blocks spread evenly
 // over the rest.
 func (t *tally) spread(ctx context.Context, f *file, size int64) error {
 	const places = 4
 	count := func(off, n int64) error {
-		n, err := io.Copy(t, io.NewSectionReader(tree.ReaderAt(ctx, f.raw, tree.Plan{Sure: off + n, Limit: off + n}), off, n))
+		n, err := io.Copy(t, f.readRaw(ctx, off, n))
 		t.in += n
 		return err
 	}

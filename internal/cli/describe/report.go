@@ -102,8 +102,11 @@ func (r Report) WriteText(out io.Writer) error {
 		}
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
+	if len(r.Estimated) > 0 || r.Unmeasured > 0 {
+		text.WriteString("\n")
+	}
 	if len(r.Estimated) > 0 {
-		text.WriteString("\n~ marks an estimate. After 'dsfs index', SIZE and LINES are exact.\n")
+		text.WriteString("~ marks an estimate. After 'dsfs index', SIZE and LINES are exact.\n")
 	}
 	if r.Unmeasured > 0 {
 		fmt.Fprintf(&text, "SIZE, LINES and ROWS leave out %s that could not be sampled.\n", english.Plural(r.Unmeasured, "file", ""))

@@ -41,7 +41,8 @@ type measurement struct {
 // what they leave goes to the larger.
 func (s *survey) sample(ctx context.Context, groups []*group) {
 	var strata []*stratum
-	left := int64(budget)
+	// A huge listing may count as fetched too, and must leave something to sample.
+	left := max(budget-s.Fetched(), budget/8)
 	for _, g := range groups {
 		strata = append(strata, g.strata...)
 		if f := g.example; f != nil && (g.format != "" || len(g.codecs) == 0) && left > budget/2 {

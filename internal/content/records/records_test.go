@@ -285,3 +285,21 @@ func TestDescribeText(t *testing.T) {
 		}
 	}
 }
+
+// Indexes that were stored for these steps are found by their names, and resume
+// from a count of lines.
+func TestManifestStepsKeepTheirReleasedIdentities(t *testing.T) {
+	r := newRig(t)
+	input := r.Open(r.put("x", ""))
+	for step, f := range map[string]tree.File{
+		`filter/1 "a.b" "c"`:              Filter(r.Engine, input, "a.b", "c"),
+		`csv/1 ';' true false true ["x"]`: Table(r.Engine, input, TableOptions{Delimiter: ';', Assumed: true, Header: true, Columns: []string{"x"}}),
+	} {
+		if f.ID() != input.ID().Then(step) {
+			t.Errorf("%s is filed under %s", step, f.ID().Name)
+		}
+	}
+	if state := (position{offset: 9, lines: 300}).state(); string(state) != "\xac\x02" {
+		t.Errorf("the state is %q", state)
+	}
+}
