@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ const (
 	buffers = 8 * chunkSize
 	// listedRecords is how many records give their fields to an error message.
 	listedRecords = 1000
+	// warnAfter is how many records may lack a field before the log says so.
+	warnAfter = 10_000
 )
 
 // conversion is a file that is made from the records of a text file. Its
@@ -37,12 +40,14 @@ type conversion struct {
 	passes func(v value, scratch []byte) (bool, error)
 	render func(*renderer, *record)
 
+	log *slog.Logger // may be nil
 	// absent keeps an ErrNoField, since finding it took a pass over the input.
 	absent atomic.Pointer[error]
 }
 
 // produce gives the file. step names it, with its revision and its parameters.
 func (c *conversion) produce(w engine.Workspace, name, step string) tree.File {
+	c.log = w.Log()
 	return w.Produce(engine.Producer{
 		ID:     c.input.ID().Then(name + "/" + step),
 		Info:   runs.ProducedInfo(c.input, name),
@@ -172,6 +177,8 @@ func (p *pass) findFields(rec *record) (err error) {
 		}
 		if n < listedRecords {
 			p.source.describe(&have)
+		} else if n == warnAfter && p.log != nil {
+			p.log.Warn("no record so far has the field; reading on", "source", p.input.Info().Source, "cause", have.lacks(p.fields[slices.Index(seen, false)]))
 		}
 		rec, err = p.source.next()
 	}

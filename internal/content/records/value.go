@@ -80,8 +80,8 @@ var replacement = []byte(string(utf8.RuneError))
 
 // next gives a piece that is valid until the next call. It may end inside a character.
 func (t *text) next() (piece []byte) {
-	switch {
-	case t.kind == jsonString:
+	switch t.kind {
+	case jsonString:
 		switch n := bytes.IndexByte(t.rest, '\\'); {
 		case n < 0:
 			piece, t.rest = t.rest, nil
@@ -91,9 +91,9 @@ func (t *text) next() (piece []byte) {
 			written, read := jsonscan.Unescape(t.scratch, t.rest, false)
 			piece, t.rest = t.scratch[:written], t.rest[read:]
 		}
-	case t.kind == jsonNested:
+	case jsonNested:
 		piece, t.rest = jsonscan.CutSpace(t.rest)
-	case t.kind == lossyString:
+	case lossyString:
 		n := validLength(t.rest)
 		if piece = t.rest[:n]; n == 0 {
 			// As Unicode advises, and Python does, one U+FFFD stands for all the
