@@ -18,6 +18,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 	"dsfs/readers"
 )
@@ -153,6 +154,26 @@ func TestFirstRowsOfAStreamNeedOnlyItsStart(t *testing.T) {
 		t.Errorf("%d lines, and %v", lines, err)
 	}
 	same(t, "the last rows", read(t, ints.(tree.Slicer).Slice(19998, 20005), 0, tree.End), "\n0\n")
+}
+
+func TestIndexingAViewPublishesTheMetadata(t *testing.T) {
+	for _, name := range []string{"types/v2.parquet", "types/zstd.arrows"} {
+		rig := enginetest.New(t, func(o *engine.Options) { o.IndexStore = "mem://indexes/" })
+		rig.Objects.Set(url, sample(t, name))
+		if err := rig.Index(t.Context(), reopen(t, rig).Field("text")); err != nil {
+			t.Fatal(err)
+		}
+		rig.Options.CacheDir = t.TempDir()
+		rig.Restart()
+		raw, err := rig.Object(t.Context(), tree.PerFile, url, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rig.Objects.Delete(url)
+		if rows, err := columnar.Open(rig, rig.Plain(raw)).Rows(t.Context(), tree.Wait); rows != 40 || err != nil {
+			t.Errorf("%s: %d rows without the file, and %v", name, rows, err)
+		}
+	}
 }
 
 func TestCompressedTables(t *testing.T) {

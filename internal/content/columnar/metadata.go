@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"dsfs/internal/base/fault"
@@ -45,7 +47,23 @@ func (t *Table) metadata(ctx context.Context, effort tree.Effort, step string, q
 	if err != nil {
 		return nil, err
 	}
+	t.mu.Lock()
+	t.extracted[step] = file
+	t.mu.Unlock()
 	return column.OpenLayout(ctx, file)
+}
+
+// withMetadata is the input of a table's views. It counts the table's metadata
+// among its own inputs, so that indexing a view keeps and publishes that too.
+type withMetadata struct {
+	tree.Bytes
+	table *Table
+}
+
+func (w withMetadata) Inputs() []tree.Bytes {
+	w.table.mu.Lock()
+	defer w.table.mu.Unlock()
+	return slices.AppendSeq([]tree.Bytes{w.Bytes}, maps.Values(w.table.extracted))
 }
 
 // memory accounts for the buffers of work that has no readers.Job.

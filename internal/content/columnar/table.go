@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"dsfs/internal/base/fault"
@@ -45,6 +46,9 @@ type Table struct {
 	workspace engine.Workspace
 	input     tree.File
 	rows      atomic.Pointer[int64] // once known
+
+	mu        sync.Mutex
+	extracted map[string]tree.Bytes // the metadata that has been used, by step
 }
 
 // Field is a top-level column.
@@ -54,7 +58,9 @@ type Field struct {
 }
 
 // Open costs nothing. The format is told by the content, when that is first needed.
-func Open(w engine.Workspace, f tree.File) *Table { return &Table{workspace: w, input: f} }
+func Open(w engine.Workspace, f tree.File) *Table {
+	return &Table{workspace: w, input: f, extracted: map[string]tree.Bytes{}}
+}
 
 // Fields gives the schema, or fault.ErrWouldWait.
 func (t *Table) Fields(ctx context.Context, effort tree.Effort) ([]Field, error) {

@@ -89,8 +89,9 @@ func (v *view) produce(s selection) (file tree.File) {
 		step += fmt.Sprintf(" %t %d-%d", s.header, s.first, s.end)
 	}
 	p := engine.Producer{
-		ID: t.input.ID().Then(step), Info: t.info(string(v.format)), Inputs: tree.AsInputs(t.input), Extent: extent,
-		Run: func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
+		ID: t.input.ID().Then(step), Info: t.info(string(v.format)), Extent: extent,
+		Inputs: []tree.Bytes{withMetadata{t.input, t}},
+		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
 	}
 	if v.format != text.CSV {
 		p.Lines = func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {

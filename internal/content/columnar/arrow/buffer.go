@@ -61,7 +61,7 @@ func (l *loader) open(ctx context.Context, b *buffer) error {
 	}
 	var stored []byte
 	defer func() { l.memory.Free(int64(cap(stored))) }()
-	if err := l.memory.Expect(b.Size() + size); err != nil {
+	if err := l.memory.Require(b.Size() + size); err != nil {
 		return err
 	} else if err := column.Resize(l.memory, &stored, int(b.Size())); err != nil {
 		return err

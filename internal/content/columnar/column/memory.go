@@ -20,12 +20,17 @@ type Memory struct {
 	used, granted int64
 }
 
-// Expect reserves room, if it can be had, for buffers that are about to be
-// made. One request for all of them does not wait while holding some.
-func (m *Memory) Expect(bytes int64) error {
+// Require reserves room for buffers that are about to be made. One request for
+// all of them does not wait while holding some, and is refused with their total.
+func (m *Memory) Require(bytes int64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.cover(m.used + bytes); !errors.Is(err, fault.ErrLimit) {
+	return m.cover(m.used + bytes)
+}
+
+// Expect is Require for an estimate, which is no reason to refuse.
+func (m *Memory) Expect(bytes int64) error {
+	if err := m.Require(bytes); !errors.Is(err, fault.ErrLimit) {
 		return err
 	}
 	return nil

@@ -99,7 +99,7 @@ func (c *chunkReader) readBody(ctx context.Context, p *page, dst *[]byte) error 
 			return err
 		}
 		stored = c.compressed
-		if err := c.memory.Expect(max(size-int64(cap(*dst)), 0) + max(p.body.Size()-int64(cap(*stored)), 0)); err != nil {
+		if err := c.memory.Require(max(size-int64(cap(*dst)), 0) + max(p.body.Size()-int64(cap(*stored)), 0)); err != nil {
 			return err
 		}
 	}
