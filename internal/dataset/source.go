@@ -56,9 +56,12 @@ func (s *scope) item(source manifest.Source, shown string, variables pattern.Var
 	return made, err
 }
 
+// innerName stands in messages for a derived file that has no path.
+const innerName = "the derived file"
+
 // entry is item for a source inside another.
 func (s *scope) entry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
-	made, err := s.item(source, "the derived file", variables)
+	made, err := s.item(source, innerName, variables)
 	return made.entry, err
 }
 
@@ -130,7 +133,8 @@ func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tr
 
 // file is entry for a source that must be one file of text.
 func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
-	entry, err := s.entry(source, variables)
+	made, err := s.item(source, innerName, variables)
+	entry := made.entry
 	switch {
 	case err != nil:
 		return nil, err
@@ -144,8 +148,9 @@ func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.
 			return nil, err
 		}
 		file, err := entry.Open(ctx, effort)
-		if err == nil && entry.Shard && effort == tree.Wait {
-			// What is derived from a stand-in may have an index, and so never read it.
+		if err == nil && effort >= tree.PerFile && made.raw != nil && made.raw.Name == entry.Name {
+			// The first release took a small stand-in with no codec's suffix for data.
+			// What it derived from one has an index, and so would never read it.
 			_, err = file.Stat(ctx, tree.MetadataOnly)
 		}
 		return file, err

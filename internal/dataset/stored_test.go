@@ -115,3 +115,16 @@ func TestView(t *testing.T) {
 		w.refuse("data.yaml", want)
 	}
 }
+
+func TestAStandInFailsWhatIsDerivedFromItAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.put("https://h/t.csv", "<html>\n<body>Sign in\n")
+	w.manifest("data.yaml", "x: {csv: 'https://h/t.csv'}")
+	entry, err := w.lookup(w.build("data.yaml"), "x")
+	if err == nil {
+		_, err = entry.Open(t.Context(), tree.PerFile)
+	}
+	if err == nil || !strings.Contains(err.Error(), "web page") {
+		t.Error(err)
+	}
+}
