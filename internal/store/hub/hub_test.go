@@ -192,6 +192,21 @@ func TestSizesComeFromTheListing(t *testing.T) {
 	}
 }
 
+func TestAFailingListingIsSeldomAskedForSizes(t *testing.T) {
+	server, _ := start(t)
+	for i := range 60 {
+		server.Set(fmt.Sprint("many/", i), content[:2000])
+	}
+	server.SetHook(webtest.Refuse(1000, http.StatusBadGateway, "", func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/tree/") }))
+	s := connect()
+	for i := range 60 {
+		storetest.Stat(t, s, fmt.Sprint(hubtest.Root, "many/", i))
+	}
+	if others := server.Requests() - server.Resolves(); others > 4 {
+		t.Errorf("%d requests besides resolves", others)
+	}
+}
+
 func TestExpiredToken(t *testing.T) {
 	server, url := start(t)
 	small := server.Set("small", content[:9])

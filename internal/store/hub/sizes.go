@@ -24,6 +24,7 @@ const (
 type listing struct {
 	lock   *semaphore.Weighted
 	misses int
+	paused int    // after a failure, no page is asked for until misses exceeds this
 	next   string // the token of the page to come
 	done   bool
 }
@@ -47,7 +48,7 @@ func (s *Service) fromListing(ctx context.Context, l location) (store.Object, bo
 		return store.Object{}, false
 	}
 	defer progress.lock.Release(1)
-	if progress.misses++; progress.misses > loneFiles && !progress.done && !s.listed.Contains(l) {
+	if progress.misses++; progress.misses > max(loneFiles, progress.paused) && !progress.done && !s.listed.Contains(l) {
 		s.listMore(ctx, folder, progress)
 	}
 	return s.listed.Get(l)
@@ -58,6 +59,8 @@ func (s *Service) listMore(ctx context.Context, folder location, progress *listi
 	if err != nil {
 		_, temporary := errors.AsType[*store.Temporary](err)
 		progress.done = !temporary && ctx.Err() == nil
+		// Or else every file would wait in turn for a listing that hangs.
+		progress.paused = 4 * progress.misses
 		return
 	}
 	progress.next, progress.done = page.Next, page.Next == ""
