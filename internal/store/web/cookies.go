@@ -1,9 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"path"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -20,7 +23,13 @@ const (
 // cookie to another host, and for each user named in a URL, so that no two
 // logins share a session.
 type cookies struct {
-	jars *lru.Cache[jarKey, *cookiejar.Jar]
+	mu   sync.Mutex // held while cookies are stored
+	jars *lru.Cache[jarKey, *jar]
+}
+
+type jar struct {
+	*cookiejar.Jar
+	names map[string]bool // with their paths, to count what Jar does not
 }
 
 type jarKey struct{ origin, user string }
@@ -28,24 +37,34 @@ type jarKey struct{ origin, user string }
 func jarKeyOf(source, hop *url.URL) jarKey { return jarKey{wire.Origin(hop), source.User.Username()} }
 
 // keep stores the cookies that a reply sets, on the way to source.
-func (c cookies) keep(source *url.URL, response *http.Response) {
+func (c *cookies) keep(source *url.URL, response *http.Response) {
 	set := response.Cookies()
 	if len(set) == 0 {
 		return
 	}
-	key := jarKeyOf(source, response.Request.URL)
-	jar, _ := cookiejar.New(nil) // never fails
-	if existing, found, _ := c.jars.PeekOrAdd(key, jar); found && len(existing.Cookies(response.Request.URL)) < maxCookies {
-		jar = existing
+	hop := response.Request.URL
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept, found := c.jars.Get(jarKeyOf(source, hop))
+	if !found || len(kept.names) >= maxCookies {
+		kept = &jar{names: map[string]bool{}}
+		kept.Jar, _ = cookiejar.New(nil) // never fails
 	}
-	jar.SetCookies(response.Request.URL, set[:min(len(set), maxCookies)])
-	c.jars.Add(key, jar)
+	set = set[:min(len(set), maxCookies)]
+	for _, cookie := range set {
+		kept.names[cookie.Name+";"+cmp.Or(cookie.Path, path.Dir(hop.Path))] = true
+	}
+	kept.SetCookies(hop, set)
+	c.jars.Add(jarKeyOf(source, hop), kept)
 }
 
+// forget drops the cookies of one hop on the way to source.
+func (c *cookies) forget(source, hop *url.URL) { c.jars.Remove(jarKeyOf(source, hop)) }
+
 // add puts the cookies for one hop after any that --header gave.
-func (c cookies) add(source, hop *url.URL, header http.Header) {
-	if jar, found := c.jars.Get(jarKeyOf(source, hop)); found {
-		for _, cookie := range jar.Cookies(hop) {
+func (c *cookies) add(source, hop *url.URL, header http.Header) {
+	if kept, found := c.jars.Get(jarKeyOf(source, hop)); found {
+		for _, cookie := range kept.Cookies(hop) {
 			(&http.Request{Header: header}).AddCookie(cookie)
 		}
 	}

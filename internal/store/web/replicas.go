@@ -12,61 +12,77 @@ import (
 )
 
 // Behind one address there may be replicas that give one file different ETags or
-// dates. Nothing proves that their bytes agree, so only a reply with the pinned
-// version is ever used; but a new connection may reach a replica that has it.
+// dates. Nothing proves that their bytes agree, so a reply of another version is
+// never used; but a new connection may reach a replica that has the pinned one.
 const (
 	// replicaProbes finds one replica in four 999 times out of 1,000. It is also
 	// the cost, in one-byte requests, of an object replaced by one of the same size.
 	replicaProbes = 24
-	// replicaTries applies once a probe has shown that the version still exists.
-	replicaTries = 100
+	// replicaTries applies to an origin that is known to have such replicas. A scan
+	// makes thousands of requests, and the search must not fail for any of them.
+	replicaTries = 128
 )
 
 // getVersion returns a reply that is not of another version than pinned.
 func (s *Service) getVersion(ctx context.Context, source *url.URL, pinned version, size int64, header http.Header) (*http.Response, error) {
-	var other version
-	for tries := range replicaTries {
-		response, err := s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.get(ctx, source, header) })
-		if err != nil || !pinned.contradictedBy(response) {
-			return response, err
-		}
-		wire.Discard(response)
-		s.targets.Remove(source.String())
-		header.Set("Connection", "close")
-		if response.StatusCode != http.StatusPreconditionFailed {
-			other = versionOf(response.Header)
-		}
-		if tries == 0 {
-			if err := s.findReplica(ctx, source, pinned, size, &other); err != nil {
-				return nil, err
-			}
+	get := func() (*http.Response, error) { return s.get(ctx, source, header) }
+	response, err := s.checkThrottling(ctx, source, get)
+	if err != nil || !pinned.contradictedBy(response) {
+		return response, err
+	}
+	s.leaveReplica(source, response)
+	if _, known := s.replicated.Load(wire.Origin(source)); !known {
+		if err := s.findReplica(ctx, source, pinned, size); err != nil {
+			return nil, err
 		}
 	}
-	return nil, versionsDiffer(pinned, other)
+	header.Set("Connection", "close")
+	for range replicaTries {
+		// Now that another version is about, a reply that names none will not do.
+		response, err := s.checkThrottling(ctx, source, get)
+		if err != nil || pinned.confirmedBy(response) || refused(response) && !pinned.contradictedBy(response) {
+			return response, err
+		}
+		s.leaveReplica(source, response)
+	}
+	// A 412 does not name the other version, but a probe does.
+	return nil, cmp.Or(s.findReplica(ctx, source, pinned, size), versionsDiffer(pinned, version{}))
 }
 
-// findReplica fails unless some server still has the pinned version. It leaves in
-// other the last different one that it saw.
-func (s *Service) findReplica(ctx context.Context, source *url.URL, pinned version, size int64, other *version) error {
+// leaveReplica discards a reply, and whatever would lead to its server again: a
+// redirect's target, or a load balancer's cookie.
+func (s *Service) leaveReplica(source *url.URL, response *http.Response) {
+	wire.Discard(response)
+	s.targets.Remove(source.String())
+	s.cookies.forget(source, response.Request.URL)
+}
+
+// findReplica fails unless some server still has the pinned version.
+func (s *Service) findReplica(ctx context.Context, source *url.URL, pinned version, size int64) error {
 	header := pinned.conditions()
 	header.Del("If-Match")
 	header.Set("Range", wire.Range(0, 1))
 	header.Set("Connection", "close")
+	var other version
 	for range replicaProbes {
-		response, err := s.send(ctx, http.MethodGet, source, source, header)
+		response, err := s.getFromSource(ctx, source, header)
 		if err != nil {
 			return err
 		}
-		response.Body.Close()
+		if pinned.confirmedBy(response) {
+			response.Body.Close()
+			s.replicated.Store(wire.Origin(source), true)
+			return nil
+		}
+		s.leaveReplica(source, response)
 		if stated := wire.StatedSize(response); refused(response) || stated >= 0 && stated != size {
 			return fault.ErrChanged
 		}
-		if !pinned.contradictedBy(response) {
-			return nil
+		if pinned.contradictedBy(response) {
+			other = versionOf(response.Header)
 		}
-		*other = versionOf(response.Header)
 	}
-	return versionsDiffer(pinned, *other)
+	return versionsDiffer(pinned, other)
 }
 
 func versionsDiffer(pinned, other version) error {

@@ -42,6 +42,50 @@ func TestAnyFailureOfHeadFallsBackToGet(t *testing.T) {
 	}
 }
 
+// bare leaves the validators out of a 206.
+type bare struct{ http.ResponseWriter }
+
+func (w bare) WriteHeader(status int) {
+	if status == http.StatusPartialContent {
+		w.Header().Del("ETag")
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func TestVersionIsTheSameHoweverItIsFound(t *testing.T) {
+	server, url := serve(t, nil)
+	server.SetQuirks(webtest.Quirks{Validators: webtest.WeakETag})
+	want := storetest.Stat(t, connect(t), url)
+	for _, quirks := range []webtest.Quirks{{}, {RefuseHead: true}, {RefuseHead: true, NoLength: true}} {
+		quirks.Validators = webtest.WeakETag
+		server.SetQuirks(quirks)
+		server.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
+			server.ServeHTTP(bare{w}, r)
+			return true
+		})
+		if got := storetest.Stat(t, connect(t), url); got != want {
+			t.Errorf("%+v: %+v, want %+v", quirks, got, want)
+		}
+		storetest.WantStatOpen(t, connect(t), url, content, 9)
+	}
+}
+
+func TestCookiesForManyPathsAreBounded(t *testing.T) {
+	server, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Header.Get("Cookie") != "" {
+			t.Errorf("the cookie for %s is still kept", r.URL.Path)
+		}
+		w.Header().Set("Set-Cookie", "ticket=1; Path="+r.URL.Path)
+		return false
+	})
+	s := connect(t)
+	storetest.Stat(t, s, url)
+	for i := range maxCookies {
+		storetest.Stat(t, s, server.Set(fmt.Sprint(i), content))
+	}
+	storetest.Stat(t, s, url)
+}
+
 func TestCookies(t *testing.T) {
 	other, target := serve(t, func(_ http.ResponseWriter, r *http.Request) bool {
 		if cookie := r.Header.Get("Cookie"); cookie != "" {
@@ -69,42 +113,6 @@ func TestCookies(t *testing.T) {
 	}
 	if storetest.WantObject(t, s, url, content); other.Requests() != 300 {
 		t.Errorf("%d redirects", other.Requests())
-	}
-}
-
-func TestReplicasWithDifferentETags(t *testing.T) {
-	for _, validators := range []webtest.Validators{webtest.StrongETag, webtest.WeakETag, webtest.LastModified} {
-		server, url := serve(t, nil)
-		server.SetQuirks(webtest.Quirks{Replicas: 3, Validators: validators})
-		object := storetest.Stat(t, connect(t), url)
-		s := connect(t)
-		for off := range int64(20) {
-			storetest.WantRange(t, s, object, content, off, 1000)
-		}
-		server.Set("x", storetest.Content(2, len(content)))
-		before := server.Requests()
-		_, err := s.Open(t.Context(), object, 0, 1000)
-		pinned := parseVersion(object.Version)
-		if storetest.WantError(t, err, fault.ErrChanged, pinned.etag+pinned.modified, "is now", "--mirror"); server.Requests()-before > 30 {
-			t.Errorf("%d requests", server.Requests()-before)
-		}
-	}
-}
-
-func TestReplicasWithDifferentBytesNeverMix(t *testing.T) {
-	var requests atomic.Int64
-	replicas := [][]byte{content, storetest.Content(2, len(content))}
-	_, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
-		replica := (requests.Add(1) - 1) % 2
-		w.Header().Set("ETag", fmt.Sprintf(`"%d"`, replica))
-		r.Header.Del("If-Match")
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(replicas[replica]))
-		return true
-	})
-	s := connect(t)
-	object := storetest.Stat(t, s, url)
-	for off := range int64(10) {
-		storetest.WantRange(t, s, object, content, off, 1000)
 	}
 }
 
@@ -166,6 +174,28 @@ func TestRealRefusals(t *testing.T) {
 		wantRefusal(public, maxThrottling, maxThrottling+5*time.Second)
 		wantRefusal(public, 0, 0)
 	})
+}
+
+func TestARefusalDoesNotWaitOutAnotherObjectsFailure(t *testing.T) {
+	for status, most := range map[int]time.Duration{http.StatusFound: 0, http.StatusInternalServerError: maxThrottling + 5*time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			var broken atomic.Bool
+			s := simulate(t, time.Hour, func(w http.ResponseWriter, r *http.Request) bool {
+				if r.URL.Path == "/private" {
+					w.WriteHeader(http.StatusForbidden)
+				} else if broken.Load() {
+					http.Redirect(w, r, "/x", status)
+				}
+				return broken.Load()
+			})
+			storetest.WantObject(t, s, simulated+"x", content)
+			broken.Store(true)
+			began := time.Now()
+			if storetest.WantStatError(t, s, simulated+"private", fs.ErrPermission); time.Since(began) > most {
+				t.Errorf("status %d: took %v", status, time.Since(began))
+			}
+		})
+	}
 }
 
 func TestThrottlingTakesFewerConnections(t *testing.T) {

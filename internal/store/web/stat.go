@@ -66,10 +66,7 @@ func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.O
 		return store.Object{}, nil, s.advise(source, wire.Status(status, ""))
 	}
 	found := description{response.Header, wire.StatedSize(response)}
-	// Some servers leave validators out of a 206 that they put in a HEAD.
-	current := versionOf(found.header)
-	complete := current.strong() || current.modified != "" || response.StatusCode == http.StatusOK
-	if found.size <= 0 || !complete || inflated(found.header) || justModified(found.header) || ledToFolder(source, response) {
+	if found.size <= 0 || lacksValidators(response) || inflated(found.header) || justModified(found.header) || ledToFolder(source, response) {
 		response.Body.Close()
 		object, err := s.Stat(ctx, rawURL)
 		return object, nil, err
@@ -110,13 +107,15 @@ func (s *Service) describe(ctx context.Context, source *url.URL) (description, e
 	if found, err := s.head(ctx, source); found.size > 0 || err != nil {
 		return found, err
 	}
-	header := http.Header{"Range": {wire.Range(0, 1)}}
+	header, size := http.Header{"Range": {wire.Range(0, 1)}}, int64(-1)
 	for {
 		response, err := s.getFromSource(ctx, source, header)
 		if err != nil {
 			return description{}, err
 		}
-		size := wire.StatedSize(response)
+		if stated := wire.StatedSize(response); stated >= 0 || response.StatusCode != http.StatusOK {
+			size = stated // else that of the 206 before it stands
+		}
 		if response.StatusCode == http.StatusOK {
 			response.Body.Close()
 		} else {
@@ -127,6 +126,9 @@ func (s *Service) describe(ctx context.Context, source *url.URL) (description, e
 			return description{}, store.ErrFolder
 		case inflated(response.Header) && header.Get("Accept-Encoding") == "":
 			header.Set("Accept-Encoding", "gzip")
+			size = -1
+		case lacksValidators(response) && header.Get("Range") != "":
+			header.Del("Range")
 		case size >= 0:
 			return description{response.Header, size}, nil
 		case status == http.StatusOK || status == http.StatusPartialContent || status == http.StatusRequestedRangeNotSatisfiable:

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -32,20 +33,24 @@ func (s *Service) checkThrottling(ctx context.Context, source *url.URL, request 
 		return response, nil
 	}
 	wire.Discard(response)
-	if earlier.method != http.MethodGet || earlier.source.String() != source.String() {
-		again, err := s.send(ctx, earlier.method, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}})
-		if err != nil {
-			return nil, err
-		}
-		if wire.Discard(again); again.StatusCode != http.StatusForbidden {
-			return request() // the throttling may have ended between the two
-		}
-	}
-	if !s.successes.refuse(earlier) {
-		return request()
+	wasRead := earlier.method == http.MethodGet && earlier.source.String() == source.String()
+	if !wasRead && !s.nowRefused(ctx, earlier) || !s.successes.refuse(earlier) {
+		return request() // any throttling may have ended meanwhile
 	}
 	s.transport.SlowDown(response.Request.URL)
 	return nil, &store.Temporary{Err: fmt.Errorf("%v, which may be throttling; try fewer --connections", wire.Status(http.StatusForbidden, ""))} //nolint:errorlint // not yet a refusal
+}
+
+// nowRefused repeats a request that was granted. A failure that may pass counts
+// as a refusal, since such hosts throttle with 503 too.
+func (s *Service) nowRefused(ctx context.Context, earlier *success) bool {
+	response, err := s.send(ctx, earlier.method, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}})
+	if err != nil {
+		_, temporary := errors.AsType[*store.Temporary](err)
+		return temporary
+	}
+	wire.Discard(response)
+	return response.StatusCode == http.StatusForbidden
 }
 
 // success is an anonymous request that was granted.

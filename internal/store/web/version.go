@@ -65,6 +65,19 @@ func (v version) contradictedBy(response *http.Response) bool {
 		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK)
 }
 
+// confirmedBy reports whether a reply itself names this version.
+func (v version) confirmedBy(response *http.Response) bool {
+	named := v.etag != "" && response.Header.Get("ETag") != "" || v.modified != "" && response.Header.Get("Last-Modified") != ""
+	return named && response.StatusCode/100 == 2 && !v.contradictedBy(response)
+}
+
+// lacksValidators reports whether a reply is a 206 that may have left out what a
+// HEAD or a whole GET would say of the version.
+func lacksValidators(response *http.Response) bool {
+	got := versionOf(response.Header)
+	return response.StatusCode == http.StatusPartialContent && !got.strong() && got.modified == ""
+}
+
 // differ allows for a 206 that leaves a header out.
 func differ(pinned, got string) bool { return pinned != "" && got != "" && pinned != got }
 

@@ -13,7 +13,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"sync"
 
@@ -38,6 +37,8 @@ type Service struct {
 	targets *lru.Cache[string, *url.URL]
 	// headFailed holds, for each origin, the time.Time when a HEAD last failed.
 	headFailed sync.Map
+	// replicated holds the origins that have had two versions of an object at once.
+	replicated sync.Map
 }
 
 // New returns a Service that sends the given headers, each written as
@@ -50,7 +51,7 @@ func New(transport *wire.Transport, headers []string) (*Service, error) {
 	s := &Service{transport: transport, logins: logins}
 	// These fail only for a size of 0.
 	s.targets, _ = lru.New[string, *url.URL](maxObjects)
-	s.cookies.jars, _ = lru.New[jarKey, *cookiejar.Jar](maxJars)
+	s.cookies.jars, _ = lru.New[jarKey, *jar](maxJars)
 	s.successes.recent, _ = simplelru.NewLRU[string, *success](maxObjects, nil)
 	return s, nil
 }
