@@ -15,6 +15,26 @@ import (
 // in another namespace, or not exist yet.
 var errInherited = errors.New("the mount was inherited as a descriptor, so the daemon cannot reach it to correct a size")
 
+// gVisorVersion is what every release of gVisor gives for `uname -v`.
+const gVisorVersion = "#1 SMP Sun Jan 10 15:06:54 PST 2016"
+
+// CheckInherited refuses an inherited /dev/fd/N that cannot be served, and accepts
+// any other mount point. Call it before making an engine, which reads the table of
+// mounts: gVisor holds that read until the mount's daemon answers.
+func CheckInherited(dir string) error {
+	var names unix.Utsname
+	_ = unix.Uname(&names) // never fails
+	return checkInherited(dir, unix.ByteSliceToString(names.Version[:]))
+}
+
+func checkInherited(dir, kernelVersion string) error {
+	inherited, err := inheritedDevice(dir)
+	if inherited && kernelVersion == gVisorVersion {
+		return fmt.Errorf("cannot serve %s under gVisor, which stalls a daemon that starts after its mount; name an empty folder for dsfs to mount itself, or use dsfs serve or dsfs cat", dir)
+	}
+	return err
+}
+
 // inheritedDevice reports whether dir is /dev/fd/N, by which a launcher such as
 // Apptainer hands over a FUSE device that it has mounted itself.
 func inheritedDevice(dir string) (bool, error) {

@@ -17,6 +17,9 @@ type Server struct{}
 // Mount is unsupported on this platform.
 func Mount(string, *vfs.FS, Options) (*Server, error) { return nil, errPlatform }
 
+// CheckInherited is unsupported on this platform.
+func CheckInherited(string) error { return errPlatform }
+
 // Unmount is unsupported on this platform.
 func Unmount(string) error { return errPlatform }
 

@@ -68,6 +68,19 @@ func TestAWaitingLookupHoldsUpNoOtherAndCanBeStopped(t *testing.T) {
 	equal(t, "its end", fmt.Sprint(reader.Wait()), "signal: interrupt")
 }
 
+func TestInheritedDeviceIsRefusedUnderGVisor(t *testing.T) {
+	testenv.FUSE(t)
+	device, err := os.Open("/dev/fuse")
+	check(t, err)
+	defer device.Close()
+	dir := fmt.Sprint("/dev/fd/", device.Fd())
+	check(t, CheckInherited(dir))
+	check(t, checkInherited(t.TempDir(), gVisorVersion))
+	if err := checkInherited(dir, gVisorVersion); err == nil || !strings.Contains(err.Error(), "empty folder") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestInheritedDevice(t *testing.T) {
 	testenv.FUSE(t)
 	if _, err := inheritedDevice("/dev/fd/0"); err == nil || !strings.Contains(err.Error(), "--foreground") {
