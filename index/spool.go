@@ -23,9 +23,10 @@ const folderSize = 4096
 // with no name, and in memory whatever no file has taken. So a full or
 // read-only disk does not stop a scan, and a tiny index costs no descriptor.
 type spool struct {
-	path    string // of the finished index; empty if it is not to be kept
-	scratch func() (*os.File, error)
-	charge  func(bytes int64) // is told before the partial file grows
+	path      string // of the finished index; empty if it is not to be kept
+	scratch   func() (*os.File, error)
+	charge    func(bytes int64) // is told before the partial file grows
+	evictable bool
 
 	mu      sync.RWMutex
 	file    *os.File
@@ -182,7 +183,7 @@ func (s *spool) publish() error {
 	if !s.named || !isAt(s.file, s.path+PartialSuffix) {
 		return s.copyIntoPlace()
 	}
-	if err := os.Rename(s.path+PartialSuffix, s.path); err != nil {
+	if err := s.moveIntoPlace(s.file); err != nil {
 		return err
 	}
 	s.file.Close()
@@ -200,12 +201,25 @@ func (s *spool) copyIntoPlace() error {
 		return err
 	}
 	defer os.Remove(copied.Name())
+	defer copied.Close()
+	_ = unix.Flock(int(copied.Fd()), unix.LOCK_EX|unix.LOCK_NB) // only keeps eviction away
 	s.charge(s.written)
-	_, err = io.Copy(copied, io.NewSectionReader(s.file, 0, s.written))
-	if err = errors.Join(err, copied.Close()); err != nil {
+	if _, err := io.Copy(copied, io.NewSectionReader(s.file, 0, s.written)); err != nil {
 		return err
 	}
-	return os.Rename(copied.Name(), s.path)
+	return s.moveIntoPlace(copied)
+}
+
+// moveIntoPlace renames a finished index. One that replaces a permanent index is
+// permanent too. That is decided last, as another process may be finishing the
+// same scan.
+func (s *spool) moveIntoPlace(file *os.File) error {
+	mode := fs.FileMode(0o600)
+	if old, err := os.Stat(s.path); s.evictable && (err != nil || old.Mode()&Evictable != 0) {
+		mode |= Evictable
+	}
+	_ = file.Chmod(mode) // without the mark it stays
+	return os.Rename(file.Name(), s.path)
 }
 
 // close lets go of the file, and deletes a partial one if asked to.

@@ -129,11 +129,7 @@ func OpenSummary(ctx context.Context, source Source, length int64) (*Summary, er
 	return &Summary{source, body / int64(rowSize)}, nil
 }
 
-// Len returns the number of rows.
-func (s *Summary) Len() int64 { return s.rows }
-
-// SummarySize returns the bytes in a summary of so many rows.
-func SummarySize(rows int64) int64 { return int64(summaryHeaderSize) + rows*int64(rowSize) }
+func rowOffset(row int64) int64 { return int64(summaryHeaderSize) + row*int64(rowSize) }
 
 // Find returns the row with the given key.
 func (s *Summary) Find(ctx context.Context, key Key) (row Row, found bool, err error) {
@@ -147,7 +143,7 @@ func (s *Summary) Find(ctx context.Context, key Key) (row Row, found bool, err e
 		if try < guesses && lowKey < highKey {
 			middle = min(low+int64((key.fraction()-lowKey)/(highKey-lowKey)*float64(high-low)), high-1)
 		}
-		if err = s.source(ctx, data, SummarySize(middle)); err == nil {
+		if err = s.source(ctx, data, rowOffset(middle)); err == nil {
 			row, err = decodeRow(data)
 		}
 		if err != nil {
@@ -174,7 +170,7 @@ func (s *Summary) Each(ctx context.Context, visit func(Row)) error {
 	var last *Row
 	for first := int64(0); first < s.rows; first += batch {
 		data := buffer[:min(s.rows-first, batch)*int64(rowSize)]
-		if err := s.source(ctx, data, SummarySize(first)); err != nil {
+		if err := s.source(ctx, data, rowOffset(first)); err != nil {
 			return err
 		}
 		for encoded := range slices.Chunk(data, rowSize) {

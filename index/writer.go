@@ -61,9 +61,12 @@ func Resume(path string, id Identity, codec string, scratch func() (*os.File, er
 	return w
 }
 
-// OnGrowth has charge told of the disk that the index is about to take at its
+// MakeEvictable has Finish mark the index as Evictable, unless it replaces one
+// that is not. charge is told of the disk that the index is about to take at its
 // path. Call it before anything is added.
-func (w *Writer) OnGrowth(charge func(bytes int64)) { w.spool.charge = charge }
+func (w *Writer) MakeEvictable(charge func(bytes int64)) {
+	w.spool.evictable, w.spool.charge = true, charge
+}
 
 // Path returns where Finish will put the index, or "" for nowhere.
 func (w *Writer) Path() string {

@@ -57,12 +57,17 @@ func evictableLimit(cacheSize int64) int64 {
 	return max(cacheSize/2, 16<<20)
 }
 
+// isEvictable reports whether a file is an unfinished index, or a marked one.
+func isEvictable(path string, mode fs.FileMode) bool {
+	return mode&index.Evictable != 0 || !strings.HasSuffix(path, index.Suffix)
+}
+
 // evictable narrows a listing to what may be evicted, and the folders that hold
 // nothing else.
 func evictable(all cache.Listing) cache.Listing {
 	some := cache.Listing{Folders: all.Folders}
 	for _, file := range all.Files {
-		if file.Mode&index.Evictable != 0 || !strings.HasSuffix(file.Path, index.Suffix) {
+		if isEvictable(file.Path, file.Mode) {
 			some.Files = append(some.Files, file)
 		} else {
 			delete(some.Folders, filepath.Dir(file.Path))
@@ -79,21 +84,30 @@ func evict(dir string, size int64, grace time.Duration) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	some, rows := evictable(all), cache.Allocated(filepath.Join(dir, rowsName))
+	table := filepath.Join(dir, rowsName)
+	some, rows := evictable(all), cache.Allocated(table)
+	// A table that grew under a larger limit cannot shrink, and would leave no room.
+	if rows > size/2 && os.Remove(table) == nil {
+		rows = 0
+	}
 	slices.SortFunc(some.Files, func(a, b cache.File) int { return a.ModTime.Compare(b.ModTime) })
 	left, err := some.Shrink(size-rows, func(file cache.File) bool {
-		return file == some.Files[len(some.Files)-1] || time.Since(file.ModTime).Abs() < grace || isLocked(file.Path)
+		return file == some.Files[len(some.Files)-1] || isWanted(file.Path, grace)
 	})
 	return left + rows, err
 }
 
-func isLocked(path string) bool {
+// isWanted looks at a file afresh, since it may have been used or made permanent
+// while a large folder was being listed.
+func isWanted(path string, grace time.Duration) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+	info, err := file.Stat()
+	return err != nil || !isEvictable(path, info.Mode()) || time.Since(info.ModTime()).Abs() < grace ||
+		errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
 func trim(dir string, size int64) error {

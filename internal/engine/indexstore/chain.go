@@ -8,14 +8,15 @@
 // each folder's summary in an index store. A Chain is the cache folder followed
 // by any number of index stores. docs/index-format.md gives the layouts.
 //
-// A place that fails costs a scan, never an error: only Keep, Publish,
-// Summarize and Verify report failures.
+// A place that fails costs its readers a scan and not an error, unless the file
+// is Private.
 package indexstore
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -183,8 +184,9 @@ func (c *Chain) Totals(ctx context.Context, effort tree.Effort, f File) (index.T
 	return index.Totals{}, false
 }
 
-// Find returns a complete index of the file. The error is io/fs.ErrNotExist or
-// ctx's. Stores across a network are asked only from tree.PerFile up.
+// Find returns a complete index of the file. The error is io/fs.ErrNotExist,
+// ctx's, or a failure to read a Private index, which must not be made again for
+// that. Stores across a network are asked only from tree.PerFile up.
 func (c *Chain) Find(ctx context.Context, effort tree.Effort, f File) (*Saved, error) {
 	for _, p := range c.places(f) {
 		ix, err := p.open(ctx, effort, f)
@@ -192,6 +194,9 @@ func (c *Chain) Find(ctx context.Context, effort tree.Effort, f File) (*Saved, e
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case errors.Is(err, fs.ErrNotExist):
+		case err != nil && f.Private && !isUnfit(err):
+			// Not wrapped, or the caller would blame an index of its own.
+			return nil, fmt.Errorf("%s: cannot read its stored copy: %s", f.Source, err.Error())
 		case err != nil:
 			if known, _ := c.refusals.ContainsOrAdd(p.where(f.ID), refusal{}); !known {
 				c.logIgnored(f, p, err)

@@ -89,26 +89,36 @@ func (l *local) putRow(row index.Row) error {
 	if _, kept := l.keptRows.Get(row.Key); kept {
 		return l.keptRows.Put(row)
 	}
-	l.charge(rowCost)
+	// A tiny file is scanned again whenever it is read.
+	if old, ok := l.rows.Get(row.Key); old == row {
+		return nil
+	} else if !ok {
+		l.charge(rowCost)
+	}
 	return l.rows.Put(row)
 }
 
-// finish puts an index in place. One that replaces a permanent index is
-// permanent too.
+// finish puts an index in place, and settles what it was charged as it grew.
 func (l *local) finish(f File, w *index.Writer, last []byte, newlines int) error {
-	path := l.where(f.ID)
-	old, err := os.Stat(path)
-	permanent := err == nil && old.Mode()&index.Evictable == 0
+	replaced := l.evictableBytes(f.ID)
 	if err := w.Finish(last, newlines); err != nil || f.Private {
 		return err
 	}
-	size := w.File(context.Background()).Size()
-	if permanent {
-		l.quota.Give(size)
-	} else if os.Chmod(path, 0o600|index.Evictable) == nil {
-		l.charge(cache.Footprint(size) - size)
+	if more := l.evictableBytes(f.ID) - replaced - w.File(context.Background()).Size(); more >= 0 {
+		l.charge(more)
+	} else {
+		l.quota.Give(-more)
 	}
 	return nil
+}
+
+// evictableBytes returns the room that a file's index takes, if it is evictable.
+func (l *local) evictableBytes(id tree.ID) int64 {
+	info, err := os.Stat(l.where(id))
+	if err != nil || info.Mode()&index.Evictable == 0 {
+		return 0
+	}
+	return cache.Footprint(info.Size())
 }
 
 // keep makes an index permanent.

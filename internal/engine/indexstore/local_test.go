@@ -1,6 +1,7 @@
 package indexstore_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -186,5 +187,45 @@ func TestVerifyComparesIndexesAndRows(t *testing.T) {
 				t.Errorf("row only %v, content %q: %v", rowOnly, content, err)
 			}
 		}
+	}
+}
+
+func TestPrivateIndexThatCannotBeReadIsNotMadeAgain(t *testing.T) {
+	m, f := newMachine(t, nil, t.TempDir(), 1<<20), file(1)
+	f.Private = true
+	m.scan(f, 1, 100, false).Refuse(t.Context(), fmt.Errorf("%w: too many open files", index.ErrUnreadable))
+	if !m.has(f) {
+		t.Error("it was given up after one failed read")
+	}
+	check(t, os.Remove(m.path(f)))
+	check(t, os.Symlink(m.path(f), m.path(f))) // fails to open, even for root
+	if _, err := m.Find(t.Context(), tree.Wait, f); err == nil || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a failure to open it gave %v", err)
+	}
+}
+
+func TestRepeatedScansTakeNoRoomFromData(t *testing.T) {
+	m := newMachine(t, nil, t.TempDir(), 1<<20)
+	for range 20 {
+		m.scan(file(0), 0, 100_000, false)
+		for range 100 {
+			m.scan(file(1), 1, 0, true)
+		}
+	}
+	m.Close()
+	if claimed, usage := cache.Claimed(filepath.Join(m.dir, "dsfs-indexes")), m.usage(); claimed > 2*usage.EvictableBytes {
+		t.Errorf("%d bytes are claimed for %+v", claimed, usage)
+	}
+}
+
+func TestRowsOfALargerCacheMakeWayForIndexes(t *testing.T) {
+	m := newMachine(t, nil, t.TempDir(), 1<<30)
+	for n := range 3 {
+		m.scan(file(n), n, 100, false)
+	}
+	check(t, os.WriteFile(filepath.Join(m.dir, "dsfs-indexes", "rows.1"), bytes.Repeat([]byte{1}, 17<<20), 0o600))
+	check(t, indexstore.Prune(m.dir, 32<<20, false))
+	if usage := m.usage(); usage.EvictableBytes > 16<<20 || usage.IndexFiles != 3 {
+		t.Errorf("the cache holds %+v", usage)
 	}
 }

@@ -46,10 +46,10 @@ func isDamage(err error) bool {
 }
 
 // Refuse stops Find from offering this index: for good if cause shows that it
-// is damaged, and otherwise for a while. A damaged one in the cache folder is
-// deleted.
+// is damaged, and otherwise for a while, unless it is Private. A damaged one in
+// the cache folder is deleted.
 func (s *Saved) Refuse(ctx context.Context, cause error) {
-	if s.place == nil {
+	if s.place == nil || s.file.Private && !isDamage(cause) {
 		return
 	}
 	s.chain.logIgnored(s.file, s.place, cause)
@@ -79,7 +79,7 @@ func (c *Chain) Begin(f File, codec string, resume bool) *index.Writer {
 	}
 	w := begin(c.local.where(f.ID), f.identity(), codec, c.scratch)
 	if !f.Private {
-		w.OnGrowth(c.local.charge)
+		w.MakeEvictable(c.local.charge)
 	}
 	return w
 }
