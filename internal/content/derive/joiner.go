@@ -16,7 +16,7 @@ var errUTF16 = fmt.Errorf("%w: the text is UTF-16; save it as UTF-8", fault.ErrU
 
 // Joiner writes streams end to end, by the rules of runs.Join.
 type Joiner struct {
-	options JoinOptions
+	options runs.JoinOptions
 	out     io.Writer
 	written int64
 	midLine bool   // the last byte written was not an LF
@@ -30,7 +30,7 @@ const JoinerStateSize = 9
 
 // NewJoiner starts or resumes writing to out. To resume, from.Out is what
 // Written gave and from.State is what AppendState added at that moment.
-func NewJoiner(out io.Writer, options JoinOptions, from readers.Checkpoint) (*Joiner, error) {
+func NewJoiner(out io.Writer, options runs.JoinOptions, from readers.Checkpoint) (*Joiner, error) {
 	j := &Joiner{options: options, out: out, written: from.Out, in: bufio.NewReaderSize(nil, chunkSize)}
 	switch {
 	case len(from.State) == JoinerStateSize:

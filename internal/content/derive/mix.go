@@ -31,7 +31,7 @@ type MixOptions struct {
 	Rows    int64
 	Seed    uint64
 	// With Header, the first line of each input is not drawn, and is shown once.
-	JoinOptions
+	runs.JoinOptions
 }
 
 // Validate reports options that describe no mixture.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 )
 
 // These results are users' data: they must be the same in every release.
@@ -69,7 +70,7 @@ func TestMixEdges(t *testing.T) {
 
 func TestMixDrawsWholeRowsOfTextOnly(t *testing.T) {
 	b := newBench(t)
-	options := MixOptions{Weights: []float64{1}, Rows: 3, JoinOptions: JoinOptions{Header: true}}
+	options := MixOptions{Weights: []float64{1}, Rows: 3, JoinOptions: runs.JoinOptions{Header: true}}
 	b.expect(Mix(b.Engine, b.put("a,b\n1,\"x\ny\"\n"), options), "a,b\n"+strings.Repeat("1,\"x\ny\"\n", 3))
 	b.refuse(Mix(b.Engine, b.put("\x89PNG\r\n\x1a\n"), MixOptions{Weights: []float64{1}, Rows: 3}), "gs://b/2", "an image")
 }

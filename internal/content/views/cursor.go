@@ -71,6 +71,10 @@ func (c *cursor) Read(p []byte) (int, error) {
 		// Readahead past the goal may be evicted, and then has to be decoded again
 		// from its checkpoint. So the estimate is low, and made afresh each time.
 		ahead := runs.Multiply(c.linesTo(c.goal)/2, c.meanLine()) - goalMargin
+		if ahead < 0 && c.from != c.file {
+			// A join's offsets say nothing of its parts' blocks, so near the goal steps are short.
+			size = min(size, chunkSize/4)
+		}
 		plan.Sure = runs.Add(c.next, max(ahead, size))
 		plan.Limit = plan.Sure
 	}

@@ -35,6 +35,7 @@ type fullShuffleFile struct {
 	workspace engine.Workspace
 	parent    tree.File
 	seed      uint64
+	total     lineCount
 	places    runs.Range
 
 	sorting chan struct{} // full while a job looks for the table or makes it
@@ -45,7 +46,7 @@ type fullShuffleFile struct {
 }
 
 func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &fullShuffleFile{workspace: w, parent: parent, seed: seed, places: places, sorting: make(chan struct{}, 1)}
+	f := &fullShuffleFile{workspace: w, parent: parent, seed: seed, places: places, total: lineCount{parent: parent}, sorting: make(chan struct{}, 1)}
 	p := engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("full shuffle/1 %d %v", seed, places)),
 		Info:   runs.ProducedInfo(parent, "shuffle"),
@@ -64,7 +65,7 @@ func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, place
 }
 
 func (f *fullShuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
+	total, ended, err := f.total.get(ctx, effort)
 	places := f.places.UpTo(total)
 	if err == nil && ended < total && places.Holds(total-1) && order.NewPermutation(total, f.seed).At(total-1) == total-1 {
 		return places.Len(), places.Len() - 1, nil
@@ -73,7 +74,7 @@ func (f *fullShuffleFile) count(ctx context.Context, effort tree.Effort) (lines,
 }
 
 func (f *fullShuffleFile) wholeSize(ctx context.Context, effort tree.Effort) (int64, error) {
-	_, before, err := tree.LinesOf(ctx, f.parent, effort)
+	_, before, err := f.total.forSize(ctx, effort)
 	if err != nil {
 		return 0, err
 	}

@@ -276,6 +276,9 @@ func TestBinaryContentIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
+	if _, err := c.open("@lines=999/b.dat").Size(t.Context()); !errors.Is(err, format.ErrBinary) {
+		t.Errorf("the size of an empty range: %v", err)
+	}
 	if err := Pick(t.Context(), c.Engine, "b.dat", c.open("b.dat"), strings.NewReader("1\n"), io.Discard); !errors.Is(err, format.ErrBinary) {
 		t.Errorf("--pick: %v", err)
 	}
@@ -324,6 +327,36 @@ func TestStreamAndShardMarks(t *testing.T) {
 			t.Errorf("%s: %+v, %v", path, entry, err)
 		}
 	}
+}
+
+func TestCSVOfParquetIsSlicedByRows(t *testing.T) {
+	c := newCorpus(t)
+	table := rowsOfTable{File: c.File("mem://b/whole", []byte("never read")), c: c, rows: []string{"1,\"a\nb\"\n", "2,c\n", "3,\"\n\"\n", "4,d\n"}}
+	c.files["t.csv"] = entryOf(table)
+	root := &folder{parent: parent{c.Engine, c.files, true}}
+	for path, want := range map[string]string{"@part=1of2,header": "n,text\n3,\"\n\"\n4,d\n", "@lines=1-2": "n,text\n1,\"a\nb\"\n", "@lines=5-": "4,d\n", "@lines=9-": ""} {
+		if got, err := tryPath(t.Context(), root, path+"/t.csv"); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", path, got, err, want)
+		}
+	}
+}
+
+// rowsOfTable gives its rows as package columnar's CSV does.
+type rowsOfTable struct {
+	tree.File
+	c    *corpus
+	rows []string
+}
+
+func (r rowsOfTable) Header() tree.File { return r.c.File("mem://b/header", []byte("n,text\n")) }
+
+func (r rowsOfTable) Rows(context.Context, tree.Effort) (int64, error) {
+	return int64(len(r.rows)), nil
+}
+
+func (r rowsOfTable) SliceRows(first, end int64) tree.File {
+	n := int64(len(r.rows))
+	return r.c.File(fmt.Sprint("mem://b/rows ", first, end), []byte(strings.Join(r.rows[min(first, n):min(end, n)], "")))
 }
 
 func TestApply(t *testing.T) {

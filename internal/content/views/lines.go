@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"dsfs/internal/base/fault"
-	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/csvrows"
 	"dsfs/internal/content/format"
@@ -149,82 +146,6 @@ func (p parent) lineOpener(entry tree.Entry, views []lineView) tree.Opener {
 		}
 		return textOnly{f, &textCheck{name: entry.Name, source: source}}, nil
 	}
-}
-
-// forSideFile adapts views to the files that LightGBM and XGBoost look for beside
-// a data file, under its name and a suffix.
-func (p parent) forSideFile(ctx context.Context, name string, views []lineView) ([]lineView, error) {
-	suffix := strings.ToLower(path.Ext(name))
-	switch suffix {
-	case ".query", ".group":
-		if !slices.ContainsFunc(views, func(v lineView) bool { return !v.isClean() }) {
-			return views, nil
-		}
-		if err := refuseGroups(name); err != nil {
-			return nil, err
-		}
-	case ".weight", ".init", ".position", ".base_margin":
-		if !slices.ContainsFunc(views, func(v lineView) bool { return v.header }) {
-			return views, nil
-		}
-	default:
-		return views, nil
-	}
-	if data, err := p.dir.Lookup(ctx, name[:len(name)-len(suffix)]); errors.Is(err, fs.ErrNotExist) || err == nil && data.Dir != nil {
-		return views, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if suffix == ".group" {
-		return nil, errGroups(name)
-	}
-	// It has a line for each row of the data, and none for the header.
-	views = slices.Clone(views)
-	for i := range views {
-		views[i].header = false
-	}
-	return views, nil
-}
-
-func refuseGroups(name string) error {
-	if strings.EqualFold(path.Ext(name), ".query") {
-		return errGroups(name)
-	}
-	return nil
-}
-
-func errGroups(name string) error {
-	return fmt.Errorf("%s: %w: its lines count groups of rows, so it would not describe the selected or reordered data; "+
-		"read both files with no view, or put the group in a column (LightGBM's group_column)", printable.String(name), errors.ErrUnsupported)
-}
-
-// textOnly is a view that cannot be read if its source is binary. Its totals need
-// no check, so that they need no data.
-type textOnly struct {
-	tree.File
-	*textCheck
-}
-
-type textCheck struct {
-	name   string
-	source tree.File
-	passed atomic.Bool
-}
-
-func (f textOnly) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	if !f.passed.Load() {
-		if err := format.CheckText(ctx, f.name, f.source); err != nil {
-			return 0, err
-		}
-		f.passed.Store(true)
-	}
-	return f.File.ReadAt(ctx, p, off, plan)
-}
-
-func (f textOnly) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
-
-func (f textOnly) Slice(first, end int64) tree.File {
-	return textOnly{runs.Slice(f.File, first, end), f.textCheck}
 }
 
 // Companions gives the helper files whose totals `dsfs index` stores along with

@@ -51,6 +51,7 @@ func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
 	if s.rest {
 		step += " rest"
 	}
+	total := lineCount{parent: parent}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(step),
 		Info:   runs.ProducedInfo(parent, "sample"),
@@ -58,7 +59,7 @@ func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
 		Extent: tree.Known(parent).Lines,
 		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, parent, job) },
 		Lines: func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
-			return s.lines(ctx, effort, parent)
+			return s.lines(ctx, effort, &total)
 		},
 	})
 }
@@ -146,8 +147,8 @@ func linesAt(permutation *order.Permutation, total int64, places runs.Range, fir
 	}
 }
 
-func (s sample) lines(ctx context.Context, effort tree.Effort, parent tree.File) (lines, newlines int64, err error) {
-	total, ended, err := tree.LinesOf(ctx, parent, effort)
+func (s sample) lines(ctx context.Context, effort tree.Effort, parent *lineCount) (lines, newlines int64, err error) {
+	total, ended, err := parent.get(ctx, effort)
 	places := runs.Range{End: s.count}.UpTo(total)
 	if s.rest {
 		places = runs.Range{First: places.End, End: total}

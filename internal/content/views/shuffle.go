@@ -26,6 +26,7 @@ type shuffleFile struct {
 	workspace engine.Workspace
 	parent    tree.File
 	seed      uint64
+	total     lineCount
 	places    runs.Range
 	size      atomic.Pointer[int64]
 }
@@ -35,7 +36,7 @@ func (s shuffle) of(w engine.Workspace, parent tree.File) tree.File {
 }
 
 func newShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places}
+	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places, total: lineCount{parent: parent}}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
 		Info:   runs.ProducedInfo(parent, "shuffle"),
@@ -69,7 +70,7 @@ func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
 }
 
 func (f *shuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
+	total, ended, err := f.total.get(ctx, effort)
 	places := f.places.UpTo(total)
 	if err == nil && ended < total && newShuffleOrder(total, f.seed).endsWithLastLine(places) {
 		return places.Len(), places.Len() - 1, nil
@@ -90,7 +91,7 @@ func (f *shuffleFile) measureOnce(ctx context.Context, effort tree.Effort) (int6
 
 // measure gives the size from the parent's line index, without mixing anything.
 func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, error) {
-	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
+	total, ended, err := f.total.forSize(ctx, effort)
 	if err != nil {
 		return 0, err
 	}

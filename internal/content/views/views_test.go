@@ -99,6 +99,11 @@ func TestDepthLimit(t *testing.T) {
 	if got := readAll(t, openPath(t, root, deepest+"f")); len(got) != 8 {
 		t.Errorf("got %q", got)
 	}
+	for _, pair := range []string{"@shuffle=1,full,header/@sample=9/", "@skip=0,parts=2,header/@shuffle=1/", "@part=0of1,header/@sample=100%/"} {
+		if got := readAll(t, openPath(t, root, strings.Repeat(pair, MaxDepth/2)+"f")); len(got) != 8 {
+			t.Errorf("%s: got %q", pair, got)
+		}
+	}
 	if _, err := lookup(t.Context(), root, deepest+"pack/@clean"); !errors.Is(err, fault.ErrLimit) || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("one view too many: %v", err)
 	}

@@ -1,0 +1,61 @@
+package views
+
+import (
+	"context"
+	"sync/atomic"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/runs"
+)
+
+// textOnly is a view that cannot be read if its source is binary. Its totals are
+// not checked, so that they need no data, but for a size of 0: nobody reads that.
+type textOnly struct {
+	tree.File
+	*textCheck
+}
+
+type textCheck struct {
+	name   string
+	source tree.File
+	passed atomic.Bool
+}
+
+func (c *textCheck) check(ctx context.Context) error {
+	if c.passed.Load() {
+		return nil
+	}
+	err := format.CheckText(ctx, c.name, c.source)
+	c.passed.Store(err == nil)
+	return err
+}
+
+func (f textOnly) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	if err := f.check(ctx); err != nil {
+		return 0, err
+	}
+	return f.File.ReadAt(ctx, p, off, plan)
+}
+
+func (f textOnly) Size(ctx context.Context) (int64, error) {
+	size, err := f.File.Size(ctx)
+	if size == 0 && err == nil {
+		err = f.check(ctx)
+	}
+	return size, err
+}
+
+func (f textOnly) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
+	totals, err := f.File.Stat(ctx, effort)
+	if err == nil && totals.Size == 0 && !f.passed.Load() && !format.KnownText(f.name) {
+		totals.Size = tree.Unknown
+	}
+	return totals, err
+}
+
+func (f textOnly) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
+
+func (f textOnly) Slice(first, end int64) tree.File {
+	return textOnly{runs.Slice(f.File, first, end), f.textCheck}
+}
