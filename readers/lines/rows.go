@@ -61,7 +61,8 @@ func Separators(head []byte) string {
 }
 
 // regularBytes is the most bytes of head that are in rows of one width above 1.
-// The last row is left out unless it is the only one, as it may be cut short.
+// The first row counts as one byte, as it may be a title, and one that head may
+// have cut short does not count.
 func regularBytes(head []byte, delimiter byte) (most int64) {
 	rows := csv.NewReader(bytes.NewReader(head), csv.Position{}, csv.Options{Delimiter: delimiter})
 	for byWidth, start := map[int]int64{}, int64(0); ; {
@@ -71,7 +72,9 @@ func regularBytes(head []byte, delimiter byte) (most int64) {
 			return most
 		}
 		if width := len(fields); width > 1 {
-			byWidth[width] += end - start
+			if byWidth[width] += end - start; start == 0 {
+				byWidth[width] = 1
+			}
 			most = max(most, byWidth[width])
 		}
 		start = end

@@ -40,7 +40,7 @@ func FuzzRows(f *testing.F) {
 
 func TestSeparators(t *testing.T) {
 	for text, want := range map[string]string{
-		"a,b\n1,x;y\n": ",", "Title, 2020\n\na;b\n1,5;\"x\ny\"\n2;z\n": ";", "1,5;\"a\nb\"\n2,5;c\n": ";", "a\n\"b\nc\"\n": ",;", "": ",;",
+		"a,b\n1,x;y\n": ",", "Title, 2020\n\na;b\n1,5;\"x\ny\"\n2;z\n": ";", "1,5;c\n2,5;\"a\nb\"\n": ";", "a\n\"b\nc\"\n": ",;", "": ",;",
 	} {
 		if got := lines.Separators([]byte(text)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
