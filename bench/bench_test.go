@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -22,8 +23,9 @@ func TestEveryWorkloadRuns(t *testing.T) {
 		testenv.Program(t, program)
 	}
 	dir := t.TempDir()
-	o := options{size: 2 << 20, from: filepath.Join(dir, "it's text"), data: dir, out: dir, runs: 1, dsfs: dsfstest.Binary(t), patterns: []string{"*", optIn}}
-	if err := os.WriteFile(o.from, codectest.Text(1, 2<<20), 0o600); err != nil {
+	o := options{size: 2 << 20, from: filepath.Join(dir, "it's text"), data: dir, out: dir, runs: 1, dsfs: dsfstest.Binary(t), patterns: append([]string{"*"}, optIn...)}
+	err := writeFile(o.from, func(out io.Writer) error { return writeDocuments(out, string(codectest.Text(1, 2<<20)), 2<<20) })
+	if err != nil {
 		t.Fatal(err)
 	}
 	if err := run(t.Context(), o); err != nil {
@@ -96,7 +98,7 @@ func TestDocumentsAreJSONLines(t *testing.T) {
 }
 
 func TestChoose(t *testing.T) {
-	for pattern, want := range map[string]int{"*": len(workloads) - 1, "wc-gz*": 2, optIn: 1, "typo": 0, "[": 0} {
+	for pattern, want := range map[string]int{"*": len(workloads) - len(optIn), "wc-gz*": 2, "*-19": 0, "seek-zst-19": 1, "typo": 0, "[": 0} {
 		if chosen, err := choose([]string{pattern}); len(chosen) != want || (err != nil) != (want == 0) {
 			t.Errorf("%q: %d workloads, want %d; error %v", pattern, len(chosen), want, err)
 		}

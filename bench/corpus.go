@@ -51,16 +51,16 @@ func writeDocuments(out io.Writer, text string, size int64) error {
 		Text string `json:"text"`
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	var deck []string
+	var texts []string
 	for id := 0; size > 0; id++ {
-		if len(deck) == 0 {
+		if len(texts) == 0 {
 			for rest := text; rest != ""; {
 				n := min(len(rest), 64+int(1400*math.Exp(random.NormFloat64())))
-				deck, rest = append(deck, rest[:n]), rest[n:]
+				texts, rest = append(texts, rest[:n]), rest[n:]
 			}
-			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+			random.Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
 		}
-		line, err := json.Marshal(document{id, deck[0]})
+		line, err := json.Marshal(document{id, texts[0]})
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func writeDocuments(out io.Writer, text string, size int64) error {
 		if err != nil {
 			return err
 		}
-		deck, size = deck[1:], size-int64(n)
+		texts, size = texts[1:], size-int64(n)
 	}
 	return nil
 }
@@ -81,7 +81,12 @@ func eachLine(path string, visit func(line []byte) (bool, error)) error {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
+	return scanLines(file, visit)
+}
+
+// scanLines is eachLine for a stream.
+func scanLines(r io.Reader, visit func(line []byte) (bool, error)) error {
+	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 128<<10), 1<<30)
 	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
 		if n := bytes.IndexByte(data, '\n') + 1; n > 0 {

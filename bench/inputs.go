@@ -18,13 +18,13 @@ import (
 
 const (
 	corpus = "corpus.jsonl"
-	// The slow encoders get the start of the corpus.
-	quarter   = "quarter.jsonl"
-	sixteenth = "sixteenth.jsonl"
+	// quarter is the start of the corpus, for the slow encoders and for jq.
+	quarter = "quarter.jsonl"
 
 	zst        = "threaded.jsonl.zst"
 	singleZst  = "single.jsonl.zst"
-	level19Zst = "level19.jsonl.zst"
+	quarterZst = "quarter.jsonl.zst"
+	level19Zst = "quarter-19.jsonl.zst"
 	hugeZst    = "huge.jsonl.zst"
 	gz         = "corpus.jsonl.gz"
 	bz2        = "quarter.jsonl.bz2"
@@ -45,7 +45,8 @@ type shard struct {
 var shards = map[string]shard{
 	zst:        {corpus, "zstd -3 -T2", 1},
 	singleZst:  {corpus, "zstd -3 --single-thread", 1},
-	level19Zst: {sixteenth, "zstd -19 -T2", 1},
+	quarterZst: {quarter, "zstd -3 -T2", 1},
+	level19Zst: {quarter, "zstd -19 -T2", 1},
 	hugeZst:    {corpus, "zstd -3 -T2", 10},
 	gz:         {corpus, "gzip -6", 1},
 	bz2:        {quarter, "bzip2 -9", 1},
@@ -115,10 +116,12 @@ func (in *inputs) make(ctx context.Context, name, path string) error {
 		return writeFile(path, func(out io.Writer) error { return in.writeCorpus(ctx, out) })
 	case quarter:
 		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/4) })
-	case sixteenth:
-		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/16) })
+	case table:
+		return writeFile(path, in.writeTable)
 	case shardFolder:
-		return in.makeShards(ctx, path)
+		return in.cut(ctx, path, in.shards(), func(n int) int64 { return int64(n) * shardSize })
+	case pieceFolder:
+		return in.makePieces(ctx, path)
 	case mailbox:
 		if err := writeFile(path+".tar", in.writeMailbox); err != nil {
 			return err
@@ -176,22 +179,3 @@ func (in *inputs) writeMailbox(out io.Writer) error {
 
 // shards returns how many small shards there are: all of them, unless the corpus is too small.
 func (in *inputs) shards() int { return int(min(in.size/shardSize, shardCount)) }
-
-func (in *inputs) makeShards(ctx context.Context, folder string) error {
-	plain, err := os.Open(in.path(corpus))
-	if err != nil {
-		return err
-	}
-	defer plain.Close()
-	if err := os.Mkdir(folder, 0o700); err != nil {
-		return err
-	}
-	for n := range in.shards() {
-		cmd := shell(ctx, `zstd -3 > "$1"`, filepath.Join(folder, fmt.Sprintf("%03d.jsonl.zst", n)))
-		cmd.Stdin = io.LimitReader(plain, shardSize)
-		if _, err := output(cmd); err != nil {
-			return err
-		}
-	}
-	return nil
-}

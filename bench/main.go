@@ -32,6 +32,7 @@ type options struct {
 	size             uint64
 	from, data, out  string
 	dsfs, ratarmount string
+	python           string
 	runs             int
 	list, prepare    bool
 	patterns         []string
@@ -52,17 +53,19 @@ func parseFlags() options {
 	o := options{size: 1 << 30}
 	cache, _ := os.UserCacheDir() // without one, the default is below the working folder
 	ratarmount, _ := exec.LookPath("ratarmount")
+	python, _ := exec.LookPath("python3")
 	flag.Func("size", "decoded `size` of the main shard (default 1GiB)", func(text string) (err error) {
 		if o.size, err = humanize.ParseBytes(text); err == nil && o.size < 1<<20 {
 			return errors.New("the least is 1MiB")
 		}
 		return err
 	})
-	flag.StringVar(&o.from, "from", "", "take the corpus from the start of this `file` of lines, instead of from Go's source")
+	flag.StringVar(&o.from, "from", "", "take the corpus from the start of this `file` of JSON Lines with a field \"text\", instead of from Go's source")
 	flag.StringVar(&o.data, "data", filepath.Join(cache, "dsfs-bench"), "`folder` that keeps inputs between runs, and holds the trials' caches")
 	flag.StringVar(&o.out, "out", "", "`folder` to write results.md, results.json and results.svg to")
 	flag.StringVar(&o.dsfs, "dsfs", "", "dsfs `program` to time (default: a build of this checkout)")
 	flag.StringVar(&o.ratarmount, "ratarmount", ratarmount, "ratarmount `program`; empty leaves it out")
+	flag.StringVar(&o.python, "python", python, "Python `program` that has DuckDB and polars; those that it lacks are left out")
 	flag.IntVar(&o.runs, "runs", 3, "trials for each figure")
 	flag.BoolVar(&o.list, "list", false, "list the workloads")
 	flag.BoolVar(&o.prepare, "prepare", false, "only make the inputs")
@@ -81,7 +84,9 @@ type bench struct {
 	origin           *origin
 	scratch          string
 	dsfs, ratarmount mounter
+	python           string
 	answers          map[string]string // what commands print for the plain files
+	digests          map[string]digest // likewise, for answers too long to keep
 }
 
 func run(ctx context.Context, o options) error {
@@ -111,7 +116,7 @@ func run(ctx context.Context, o options) error {
 		return nil
 	}
 
-	b := &bench{inputs: in, answers: map[string]string{}}
+	b := &bench{inputs: in, python: o.python, answers: map[string]string{}, digests: map[string]digest{}}
 	if b.scratch, err = os.MkdirTemp(filepath.Dir(in.dir), "trials-"); err != nil {
 		return err
 	}

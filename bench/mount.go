@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/moby/sys/mountinfo"
-	"github.com/prometheus/procfs"
 )
 
 const dsfsName = "dsfs"
@@ -38,10 +37,10 @@ type daemon struct {
 	exited chan struct{}
 }
 
-// mount mounts a source, named below the origin, on an empty cache. index is
+// mount mounts an input from the origin, on an empty cache. index is
 // the folder of its index, or "" for none. It returns the mount point.
-func (t *trial) mount(m mounter, source, index string) (string, error) {
-	d, err := t.start(m, source, index)
+func (t *trial) mount(m mounter, input, index string) (string, error) {
+	d, err := t.start(m, input, index)
 	if err != nil {
 		return "", err
 	}
@@ -49,7 +48,7 @@ func (t *trial) mount(m mounter, source, index string) (string, error) {
 	return d.point, nil
 }
 
-func (t *trial) start(m mounter, source, index string) (*daemon, error) {
+func (t *trial) start(m mounter, input, index string) (*daemon, error) {
 	dir, err := os.MkdirTemp(t.dir, "")
 	if err != nil {
 		return nil, err
@@ -65,7 +64,7 @@ func (t *trial) start(m mounter, source, index string) (*daemon, error) {
 		args = append(args, "--index-store", index)
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
-	d.cmd, d.cancel = command(ctx, m.program, append(args, t.origin.url+"/"+source, d.point)...), cancel
+	d.cmd, d.cancel = command(ctx, m.program, append(args, t.origin.url+"/"+t.inputs.source(input), d.point)...), cancel
 	d.cmd.Stdout, d.cmd.Stderr = &d.log, &d.log
 	if err := d.cmd.Start(); err != nil {
 		cancel()
@@ -85,16 +84,6 @@ func (t *trial) start(m mounter, source, index string) (*daemon, error) {
 		case <-time.After(time.Millisecond):
 		}
 	}
-}
-
-// peakMemory returns the most that the daemon has had resident, or 0 if it is gone.
-func (d *daemon) peakMemory() uint64 {
-	process, err := procfs.NewProc(d.cmd.Process.Pid)
-	if err != nil {
-		return 0
-	}
-	status, _ := process.NewStatus()
-	return status.VmHWM
 }
 
 // stop unmounts, and returns the end of the daemon's log.
@@ -126,7 +115,7 @@ func (t *trial) buildIndex(m mounter, input, folder string) error {
 	}
 	if m.name == dsfsName {
 		cache := filepath.Join(t.dir, "indexing")
-		_, err := output(command(t.ctx, m.program, "index", "--cache-dir", cache, "--index-store", folder, t.origin.url+"/"+input))
+		_, err := output(command(t.ctx, m.program, "index", "--cache-dir", cache, "--index-store", folder, t.origin.url+"/"+t.inputs.source(input)))
 		return errors.Join(err, os.RemoveAll(cache))
 	}
 	d, err := t.start(m, input, folder) // ratarmount indexes before it mounts

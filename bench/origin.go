@@ -42,6 +42,16 @@ func newOrigin(dir string) (*origin, error) {
 
 func (o *origin) close() { o.server.Close() }
 
+// sentOnceQuiet returns the bytes sent, once a quarter of a second has passed with none.
+func (o *origin) sentOnceQuiet() int64 {
+	for {
+		sent := o.sent.Load()
+		if time.Sleep(250 * time.Millisecond); o.sent.Load() == sent {
+			return sent
+		}
+	}
+}
+
 func (o *origin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	link := o.link.Load()
 	time.Sleep(link.latency)

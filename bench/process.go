@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // command prepares a program that runs under dsfs's default settings, and is
@@ -48,4 +50,14 @@ func lastLines(text string) string {
 func installed(program string) bool {
 	_, err := exec.LookPath(program)
 	return err == nil
+}
+
+// peakMemory returns the most that a running program has had resident, or 0 if it is gone.
+func peakMemory(cmd *exec.Cmd) uint64 {
+	process, err := procfs.NewProc(cmd.Process.Pid)
+	if err != nil {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return status.VmHWM
 }

@@ -115,11 +115,13 @@ func formatSpeedup(ratio float64) string {
 	return figure(ratio) + "× faster"
 }
 
-// formatFetched also compares with the object, where much of it was read.
+// formatFetched also compares with the object.
 func formatFetched(f figures) string {
 	text := figure(f.Fetched/1e6) + " MB"
 	if f.Fetched >= f.Object/2 {
 		text += fmt.Sprintf(" (%.2f×)", f.Fetched/f.Object)
+	} else if f.Fetched > 0 {
+		text += fmt.Sprintf(" (%.2f%%)", 100*f.Fetched/f.Object)
 	}
 	return text
 }

@@ -9,6 +9,8 @@ import (
 const (
 	// coldReads is few, so that hardly any two fall in one span.
 	coldReads = 20
+	// loneReads each get a mount of their own.
+	loneReads = 8
 	warmReads = 2000
 	readSize  = 4 << 10
 )
@@ -89,6 +91,24 @@ func seeks(b *bench, input string) (entrants []entrant) {
 		entrants = append(entrants, randomSeeks(m.name, m, input, 0, coldReads))
 	}
 	return entrants
+}
+
+// loneSeek gives each read a new mount. Where spans are few and long, most
+// reads on one mount would find theirs in memory.
+func loneSeek(t *trial, input string) error {
+	pieces, err := randomPieces(t.inputs.path(shards[input].plain), loneReads)
+	if err != nil {
+		return err
+	}
+	var seconds, fetched float64
+	for i := range pieces {
+		if err := t.seek(t.dsfs, input, nil, pieces[i:i+1]); err != nil {
+			return err
+		}
+		seconds, fetched = seconds+t.figures.Seconds, fetched+t.figures.Fetched
+	}
+	t.figures.Seconds, t.figures.Fetched = seconds/loneReads, fetched/loneReads
+	return nil
 }
 
 func warmSeeks(b *bench, input string) []entrant {

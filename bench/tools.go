@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,15 +96,26 @@ func (t *trial) timedAnswer(over link, want string, answer func() (string, error
 
 // answer runs a script on plain files, once for all trials.
 func (t *trial) answer(script string, args ...string) (string, error) {
-	key := fmt.Sprint(script, args)
-	if answer, known := t.answers[key]; known {
-		return answer, nil
+	return remember(t.answers, fmt.Sprint(script, args), func() (string, error) { return output(shell(t.ctx, script, args...)) })
+}
+
+// served counts a cold shard's lines through dsfs serve, and through a mount.
+func served(b *bench, input string) []entrant {
+	if !installed("curl") {
+		return nil
 	}
-	answer, err := output(shell(t.ctx, script, args...))
-	if err == nil {
-		t.answers[key] = answer
-	}
-	return answer, err
+	w := tool{script: countLines}
+	return []entrant{{dsfsName + " serve", func(t *trial) error {
+		return w.race(t, input, func() (string, error) {
+			var answer strings.Builder
+			cmd := t.dsfsCommand("serve", t.origin.url+"/"+input, "--", "sh", "-c", `curl -sf "$DSFS_URL$0" | wc -l`, decodedName(input))
+			err := t.watch(cmd, func(printed io.Reader) error {
+				_, err := io.Copy(&answer, printed)
+				return err
+			})
+			return answer.String(), err
+		})
+	}}, {dsfsName + " mount", w.entrants(b, input)[0].run}}
 }
 
 // smallShards leaves out ratarmount, which has no way to mount a range of URLs.
@@ -118,7 +130,7 @@ func smallShards(b *bench, input string) []entrant {
 	}
 	mounted := entrant{dsfsName, func(t *trial) error {
 		return race(t, func() (string, error) {
-			point, err := t.mount(t.dsfs, fmt.Sprintf("%s/{000..%03d}.jsonl.zst", input, last), "")
+			point, err := t.mount(t.dsfs, input, "")
 			if err != nil {
 				return "", err
 			}

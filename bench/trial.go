@@ -2,9 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -67,7 +72,7 @@ func (b *bench) try(ctx context.Context, e entrant, input string) (figures, erro
 		err = e.run(t)
 	}
 	for _, d := range t.daemons {
-		t.figures.PeakMemory = max(t.figures.PeakMemory, float64(d.peakMemory()))
+		t.figures.PeakMemory = max(t.figures.PeakMemory, float64(peakMemory(d.cmd)))
 		if log := d.stop(); err != nil && log != "" {
 			err = fmt.Errorf("%w\n%s", err, log)
 		}
@@ -84,6 +89,51 @@ func (t *trial) timed(over link, operations int, work func() error) error {
 	t.figures.Seconds = time.Since(began).Seconds() / float64(operations)
 	t.figures.Fetched = float64(t.origin.sent.Load()-sent) / float64(operations)
 	return err
+}
+
+// dsfsCommand prepares a command of dsfs, on an empty cache.
+func (t *trial) dsfsCommand(name string, args ...string) *exec.Cmd {
+	return command(t.ctx, t.dsfs.program, append([]string{name, "--cache-dir", filepath.Join(t.dir, "cache")}, args...)...)
+}
+
+// watch runs cmd, passes what it prints to read, and notes its peak memory.
+// That is polled, because the figure that wait gives includes this process's own.
+func (t *trial) watch(cmd *exec.Cmd, read func(printed io.Reader) error) error {
+	var complaint strings.Builder
+	cmd.Stderr = &complaint
+	printed, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	finished, peak := make(chan error), uint64(0)
+	go func() { finished <- errors.Join(read(printed), printed.Close()) }()
+	for {
+		peak = max(peak, peakMemory(cmd))
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case err := <-finished:
+			t.figures.PeakMemory = float64(peak)
+			if err := errors.Join(err, cmd.Wait()); err != nil {
+				return fmt.Errorf("%s: %w: %s", cmd, err, lastLines(complaint.String()))
+			}
+			return nil
+		}
+	}
+}
+
+// remember computes an expected answer once for all trials.
+func remember[T any](known map[string]T, key string, compute func() (T, error)) (T, error) {
+	if value, ok := known[key]; ok {
+		return value, nil
+	}
+	value, err := compute()
+	if err == nil {
+		known[key] = value
+	}
+	return value, err
 }
 
 func check[T comparable](got, want T) error {

@@ -69,8 +69,9 @@ func lineSeeks(b *bench, input string) []entrant {
 
 // digest stands for some bytes.
 type digest struct {
-	size int64
-	crc  uint32
+	size  int64
+	lines int64 // where they are counted
+	crc   uint32
 }
 
 // digestOf reads a file from offset, up to limit bytes.
@@ -82,7 +83,7 @@ func digestOf(path string, offset, limit int64) (digest, error) {
 	defer file.Close()
 	crc := crc32.NewIEEE()
 	size, err := io.CopyBuffer(crc, io.NewSectionReader(file, offset, limit), make([]byte, 128<<10))
-	return digest{size, crc.Sum32()}, err
+	return digest{size: size, crc: crc.Sum32()}, err
 }
 
 // parts has one process for each part, as the ranks of a training job would.
@@ -128,7 +129,7 @@ func parts(b *bench, input string) []entrant {
 // lineDigest stands for a file's lines, whatever their order.
 func lineDigest(path string) (d digest, err error) {
 	err = eachLine(path, func(line []byte) (bool, error) {
-		d.size, d.crc = d.size+int64(len(line)), d.crc+crc32.ChecksumIEEE(line)
+		d.size, d.lines, d.crc = d.size+int64(len(line)), d.lines+1, d.crc+crc32.ChecksumIEEE(line)
 		return true, nil
 	})
 	return d, err

@@ -13,15 +13,14 @@ type workload struct {
 	entrants    func(b *bench, input string) []entrant // dsfs first
 }
 
-const (
-	countLines = `wc -l < "$1"`
-	// optIn is too large to run unless it is named in full.
-	optIn = "wc-zst-huge"
-)
+const countLines = `wc -l < "$1"`
+
+// optIn lists the workloads that run only when named in full. Their inputs are huge, or take minutes to make.
+var optIn = []string{"wc-zst-19", "seek-zst-19", "wc-zst-huge"}
 
 var far = link{latency: 30 * time.Millisecond, rate: 40e6}
 
-// The time includes starting the mount for a tool, members and wc-shards, and for no others.
+// The time includes starting the mount for a tool, members and the folders of shards, and for no others.
 var workloads = []workload{
 	{"head-zst", "first ten lines of a cold shard", zst, tool{script: `head -n 10 < "$1"`}.entrants},
 	{"wc-zst", "wc -l of a cold shard", zst, tool{script: countLines}.entrants},
@@ -43,13 +42,29 @@ var workloads = []workload{
 
 	{"wc-zst-single", "wc -l of a cold shard compressed without threads", singleZst, tool{script: countLines}.entrants},
 	{"seek-zst-single", "one 4 KiB read at random in that shard", singleZst, seeks},
-	{"wc-zst-19", "wc -l of a cold level 19 shard, a sixteenth of the size", level19Zst, tool{script: countLines}.entrants},
-	{"seek-zst-19", "one 4 KiB read at random in that shard", level19Zst, seeks},
 	{"wc-shards", "wc -l of up to 1,000 cold shards of 1 MB", shardFolder, smallShards},
 	{"python-zst", "Python's line iteration over a cold shard", zst,
 		tool{script: `python3 -c 'import sys; print(sum(1 for _ in open(sys.argv[1], "rb")))' "$1"`, needs: "python3"}.entrants},
 	{"readers-zst", "eight wc -l at once on a cold shard", zst, tool{script: countLines, readers: 8}.entrants},
-	{optIn, "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
+
+	{"wc-shards-far", "wc -l of 256 cold shards, at 30 ms and 40 MB/s a connection", pieceFolder, farFolder{script: countFiles}.entrants},
+	{"python-shards-far", "Python's line iteration over those", pieceFolder, farFolder{script: iterateFiles, needs: "python3"}.entrants},
+	{"stat-shards-far", "du and then wc -l of those", pieceFolder, farFolder{script: "du -sb . > /dev/null && " + countFiles}.entrants},
+
+	{"join-first", "Python's first line of @stream/@join of 256 cold shards", pieceFolder, joinFirstLine},
+	{"join-cold", "eight cold ranks, each reading @join,seed=1,files=Kof8", pieceFolder, alone(joinColdRanks)},
+	{"join-late", "one late line of @join, with an index", pieceFolder, alone(joinLateLine)},
+	{"join-epoch", "eight ranks, each reading @join,seed=2/@shuffle=2/@part=Kof8", pieceFolder, alone(joinEpoch)},
+	{"join-resume", "that epoch's second half on five ranks with @skip, against what is left", pieceFolder, alone(joinResume)},
+
+	{"parquet-jsonl", "a local Parquet file as JSON Lines", table, parquetToJSONL},
+	{"field-zst", "@field=text of a cold shard, a quarter of the size", quarterZst, fieldQuery.entrants},
+	{"where-zst", "@where=text,minlen,2000 of that shard", quarterZst, whereQuery.entrants},
+	{"serve-zst", "wc -l of a cold shard over HTTP, and through a mount", zst, served},
+
+	{"wc-zst-19", "wc -l of a cold level 19 shard, a quarter of the size (opt-in)", level19Zst, tool{script: countLines}.entrants},
+	{"seek-zst-19", "one 4 KiB read at random in that shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
+	{"wc-zst-huge", "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
 }
 
 // choose returns the workloads that match any of the patterns, in the table's order.
@@ -59,7 +74,7 @@ func choose(patterns []string) ([]workload, error) {
 	}
 	matches := func(pattern string, w workload) bool {
 		matched, _ := path.Match(pattern, w.name) // a malformed pattern matches nothing
-		return matched && (w.name != optIn || pattern == optIn)
+		return matched && (pattern == w.name || !slices.Contains(optIn, w.name))
 	}
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return matches(pattern, w) }) {
