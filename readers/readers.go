@@ -37,6 +37,9 @@ type Job struct {
 	// allocating, and again if the need changes. It may wait, and it refuses an
 	// amount that can never be granted.
 	Reserve func(bytes int64) error
+	// TryReserve, if not nil, is Reserve for a larger total that the job can do
+	// without. It gives false where that would cost other jobs their work.
+	TryReserve func(bytes int64) bool
 	// Pageable, if not nil, takes a codec's offer to do without all but keep
 	// bytes of its memory while it is inside Reserve, Out.Write or a Read of its
 	// input. It must make those calls from one goroutine, and this one before

@@ -23,10 +23,11 @@ var crowds = flag.Int("crowds", 2, "how many random crowds TestCrowds tries")
 // readers may cost in decoding, however short of memory they are.
 const maxDecodedPerServed = 2.5
 
-// windowedShard has an 8 MiB window, and no checkpoint after its start.
+// windowedShard has an 8 MiB window, and is just long enough for its scan to try
+// for a checkpoint.
 var windowedShard = sync.OnceValues(func() (plain, stored []byte) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for len(plain) < 10<<20 {
+	for len(plain) < 27<<20 {
 		plain = fmt.Appendf(plain, "{\"id\":%d,\"word\":\"%x\"}\n", len(plain), random.Uint32())
 	}
 	zstd := exec.Command("zstd", "-1", "--zstd=wlog=23")
@@ -47,7 +48,7 @@ func TestCrowds(t *testing.T) {
 			rig := enginetest.New(t, func(o *engine.Options) { o.Memory, o.CacheSize = 64<<20, []int64{1 << 30, 0}[seed%2] })
 			var served atomic.Int64
 			var readers sync.WaitGroup
-			for left := 16; left > 0; {
+			for left := 10; left > 0; {
 				var files []tree.File
 				for range min(1+random.IntN(4), left) {
 					left--

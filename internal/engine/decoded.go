@@ -181,7 +181,7 @@ func (d *decodedFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals
 	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():
 		_, err = d.recognize(ctx)
 	}
-	if d.isPlain() {
+	if d.isPlain() && d.stored != tree.Unknown {
 		totals.Size = d.stored
 	}
 	return totals, err
@@ -241,7 +241,7 @@ func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
 	if release != nil {
 		defer release()
 	}
-	if work.Mark != nil || release != nil {
+	if work.Mark != nil && !d.isPlain() && !d.small() || release != nil {
 		// A goroutine changes threads, and so cores, whenever it is preempted,
 		// and then has to bring its window into another cache.
 		runtime.LockOSThread()

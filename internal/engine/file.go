@@ -49,6 +49,7 @@ type kind interface {
 	// codec names what makes the bytes, for the header of a new index.
 	codec(ctx context.Context) (string, error)
 	// loader gives the way to a block of the index that needs no replay, or nil.
+	// It takes no lock.
 	loader() loader
 	// bounded reports whether a little output never takes much input.
 	bounded() bool

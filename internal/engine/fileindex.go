@@ -155,12 +155,9 @@ func (f *file) openIndex(ctx context.Context) (*fileIndex, error) {
 	if err := f.search(ctx, tree.Wait); err != nil {
 		return nil, err
 	}
-	if ix := f.currentIndex(); ix != nil {
-		return ix, nil
-	}
 	codec, err := f.kind.codec(ctx)
-	if err != nil {
-		return nil, err
+	if ix := f.currentIndex(); ix != nil || err != nil {
+		return ix, err
 	}
 	f.opening.Lock()
 	defer f.opening.Unlock()

@@ -16,7 +16,8 @@ type input struct {
 	job    *job
 	off    int64
 	err    error
-	paging bool // the codec has offered its window
+	paging bool   // the codec has offered its window
+	held   []byte // the bytes at off, if they were fetched while the codec waited
 }
 
 func (in *input) pageable(keep int64, buffers func() [][]byte) {
@@ -27,7 +28,9 @@ func (in *input) pageable(keep int64, buffers func() [][]byte) {
 func (in *input) Read(p []byte) (n int, err error) {
 	// The rest of this block is at hand, while the next may cost a download.
 	p = p[:min(int64(len(p)), blockSize-in.off%blockSize)]
-	if in.paging {
+	if len(in.held) > 0 {
+		n = in.takeHeld(p)
+	} else if in.paging {
 		n, err = in.readOrPageOut(p)
 	} else {
 		n, err = in.read(in.ctx, p)
@@ -50,24 +53,37 @@ func (in *input) read(ctx context.Context, p []byte) (int, error) {
 
 // readOrPageOut lets other jobs have the window's memory during a long wait.
 func (in *input) readOrPageOut(p []byte) (n int, err error) {
-	for n == 0 && err == nil && len(p) > 0 {
-		err = in.job.task.Idle(func(ctx context.Context, resident bool) (err error) {
-			if !resident {
-				return in.awaitByte(ctx)
-			}
-			if n, err = in.read(ctx, p); n > 0 {
-				return nil // an error comes again with the next read
-			}
-			return err
-		})
+	err = in.job.task.Idle(func(ctx context.Context, resident bool) (err error) {
+		if !resident {
+			return in.hold(ctx)
+		}
+		if n, err = in.read(ctx, p); n > 0 {
+			return nil // an error comes again with the next read
+		}
+		return err
+	})
+	if err == nil && n == 0 {
+		n = in.takeHeld(p)
 	}
 	return n, err
 }
 
-// awaitByte returns when the next byte has been fetched.
-func (in *input) awaitByte(ctx context.Context) error {
-	_, err := in.read(ctx, make([]byte, 1))
+// hold fetches the rest of the block, and keeps it where no cache can evict it.
+func (in *input) hold(ctx context.Context) error {
+	buffer := make([]byte, blockSize-in.off%blockSize)
+	n, err := in.read(ctx, buffer)
+	if in.held = buffer[:n]; n > 0 {
+		return nil
+	}
 	return err
+}
+
+func (in *input) takeHeld(p []byte) int {
+	n := copy(p, in.held)
+	if in.held = in.held[n:]; len(in.held) == 0 {
+		in.held = nil
+	}
+	return n
 }
 
 // awaitDecodeSlot holds an early replay back, and gives what releases its slot,
@@ -82,7 +98,7 @@ func (in *input) awaitDecodeSlot() (release func()) {
 	if r, ok := in.job.pass.(*replay); !ok || !r.early {
 		return nil
 	}
-	_ = in.awaitByte(in.ctx) // the codec meets any error again
+	_ = in.hold(in.ctx) // the codec meets any error again
 	return in.file.engine.scheduler.DecodeSlot(in.ctx, in.job.urgent)
 }
 

@@ -108,7 +108,7 @@ func (j *job) start(ctx context.Context, n int64) error {
 // live is the job's goroutine.
 func (j *job) live() {
 	f := j.file
-	err := j.pass.run()
+	err := j.runPass()
 	if j.stopped != nil {
 		err = j.stopped // whatever the producer made of it
 	}
@@ -132,9 +132,13 @@ func (j *job) live() {
 	j.pass.cleanUp()
 }
 
-// produce runs the file's producer. mark is nil for a replay.
-func (j *job) produce(mark func(readers.Checkpoint) error, workers int) (err error) {
+func (j *job) runPass() (err error) {
 	defer fault.Recover(&err)
+	return j.pass.run()
+}
+
+// produce runs the file's producer. mark is nil for a replay.
+func (j *job) produce(mark func(readers.Checkpoint) error, workers int) error {
 	ctx, halt := context.WithCancel(j.ctx)
 	defer halt()
 	j.halt = halt
@@ -147,7 +151,7 @@ func (j *job) produce(mark func(readers.Checkpoint) error, workers int) (err err
 	return j.file.producer.Run(ctx, readers.Job{
 		From: readers.Checkpoint{Out: from.Out, In: from.In, State: state},
 		Out:  j, Mark: mark, Spacing: j.file.engine.options.Spacing, Workers: workers,
-		Reserve: j.task.Reserve,
+		Reserve: j.task.Reserve, TryReserve: j.task.TryReserve,
 	})
 }
 
@@ -197,8 +201,7 @@ func (j *job) emit() error {
 	if at-checkpoint >= longSpan {
 		life = longIdleLife
 	}
-	defer time.AfterFunc(life, j.task.Cancel).Stop()
-	if j.task.Pause(j.wake, stray) != nil {
+	if j.task.Pause(j.wake, life, stray) != nil {
 		return errEnded
 	}
 	return nil

@@ -21,7 +21,7 @@ func (plain) Name() string      { return "plain" }
 func (plain) Match([]byte) bool { return true }
 
 func (plain) Decode(in io.Reader, job readers.Job) error {
-	if err := job.Reserve(blockSize); err != nil {
+	if err := job.Reserve(int64(len(packBuffer{})) + blockSize); err != nil {
 		return err
 	}
 	buffer := packBuffers.Get().(*packBuffer)
@@ -39,7 +39,7 @@ func (plain) Decode(in io.Reader, job readers.Job) error {
 }
 
 func (d *decodedFile) loader() loader {
-	if d.knownCodec() != passThrough {
+	if !d.isPlain() {
 		return nil
 	}
 	return func(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {

@@ -44,9 +44,10 @@ func (j *job) considerRepacking(n int64) {
 	if wasted <= 0 || !f.repackable() {
 		return
 	}
-	end := min(j.limit, n+max(repackAhead/blockSize, wasted))
+	most := f.engine.options.CacheSize / 4 / blockSize // or it would evict its own blocks
+	end := min(j.limit, n+1+min(max(repackAhead/blockSize, wasted), most))
 	if j.limit == tree.End {
-		end = n + repackGrowth*wasted
+		end = n + 1 + min(repackGrowth*wasted, most)
 	} else if j.route.To.Out > n*blockSize {
 		end = min(cache.Blocks(j.route.To.Out), end)
 	}

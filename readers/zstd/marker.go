@@ -20,8 +20,14 @@ const (
 	maxCollected = 32 << 20
 )
 
-// collectLimit is enough for a whole window of short matches, or else maxCollected.
-func collectLimit(window int64) int64 { return min(2*window+maxBlock, maxCollected) }
+// collectLimit is enough for a whole window of short matches. A wide window's
+// checkpoint that needed as much would never fit its budget.
+func collectLimit(header frameHeader) int64 {
+	if header.wide() {
+		return min(header.window.size(), maxCollected)
+	}
+	return 2*header.window.size() + maxBlock
+}
 
 // candidate is a checkpoint in the making. It is open until a whole window of
 // output has followed it, for until then a match can reach back before it.
@@ -158,7 +164,7 @@ func (m *marker) follow(b *block) error {
 		if m.before, err = c.collect(b, sequences, offsets); err != nil {
 			return err
 		}
-		if collected := int64(len(c.collector.log)); collected > collectLimit(c.state.header.window.size()) {
+		if collected := int64(len(c.collector.log)); collected > collectLimit(c.state.header) {
 			c.cost = int(collected) // more than it would have cost, to put off the next try
 			c.dropped.Store(true)
 			m.remove(c)

@@ -54,9 +54,10 @@ func (s *scanner) watches(header frameHeader) bool {
 }
 
 // candidateMemory returns what an open candidate takes.
-func candidateMemory(window int64) int64 {
-	const fixed = (queueLength+1)*2*maxBlock + 1<<20                           // blocks; the packer
-	return fixed + window/4 + collectLimit(window) + min(window, maxCollected) // bits and ranks; the log; the bytes
+func candidateMemory(header frameHeader) int64 {
+	const fixed = (queueLength+1)*2*maxBlock + 1<<20 // blocks; the packer
+	window, log := header.window.size(), collectLimit(header)
+	return fixed + window/4 + log + min(window, log) // bits and ranks; the log; the bytes
 }
 
 // buffers waits for the marker to catch up, and gives its large buffers.
@@ -150,13 +151,12 @@ func (s *scanner) betweenBlocks(f *frame) error {
 		}
 		return f.reserve(window)
 	}
-	switch err := f.reserve(window + candidateMemory(window)); {
-	case errors.Is(err, fault.ErrLimit):
-		s.schedule.pay(f.header, 0) // memory that holds only the window still reads the file
-	case err != nil:
+	if granted, err := f.tryReserve(window + candidateMemory(f.header)); err != nil {
 		return err
-	default:
+	} else if granted {
 		s.open(f)
+	} else {
+		s.schedule.pay(f.header, 0) // the file can be read without it
 	}
 	return nil
 }
@@ -232,7 +232,9 @@ func (s *scanner) deliver(f *frame, wait bool) error {
 		}
 		<-c.done
 		s.candidates[0], s.candidates, s.closed = nil, s.candidates[1:], s.closed-1
-		if c.err != nil {
+		if _, bug := errors.AsType[*fault.Panic](c.err); bug {
+			return c.err
+		} else if c.err != nil {
 			return f.in.Corrupt("zstd: %v", c.err)
 		}
 		if s.schedule.pay(f.header, c.cost) && c.checkpoint.State != nil {

@@ -137,6 +137,17 @@ func (s *stream) reserve(bytes int64) error {
 	return err
 }
 
+// tryReserve is reserve for memory that the stream can do without.
+func (s *stream) tryReserve(bytes int64) (granted bool, err error) {
+	if s.job.TryReserve == nil || bytes <= s.reserved {
+		return true, s.reserve(bytes)
+	}
+	if granted = s.job.TryReserve(s.fixedMemory() + bytes); granted {
+		s.reserved = bytes
+	}
+	return granted, nil
+}
+
 // buffers gives the memory that can be paged out.
 func (s *stream) buffers() [][]byte {
 	buffers := [][]byte{framing.PrivateBytes(s.decoder, "frame", "history", "ring")}

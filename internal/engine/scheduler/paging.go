@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -38,7 +39,7 @@ func (t *Task) Pageable(keep int64, buffers func() [][]byte) {
 }
 
 func (t *Task) askToPageOut() {
-	t.asked = true
+	t.asked, t.takenAt = true, time.Now()
 	t.window.interrupt()
 }
 
@@ -59,7 +60,10 @@ func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
 		return wait(t.ctx, true)
 	}
 	if w.ctx.Err() == nil {
-		if err := wait(w.ctx, true); err == nil || w.ctx.Err() == nil {
+		if err := wait(w.ctx, true); w.file != nil {
+			t.cancel() // wait itself paged the window out, and failed to get it back
+			return cmp.Or(err, t.ctx.Err())
+		} else if err == nil || w.ctx.Err() == nil {
 			return err
 		}
 	}
@@ -68,7 +72,7 @@ func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
 	}
 	// Even after a failed wait, the job may use its window to finish what it has.
 	err := wait(t.ctx, false)
-	return cmp.Or(t.acquire(t.ctx, 0), t.ctx.Err(), err)
+	return cmp.Or(t.acquire(t.ctx, new(request)), t.ctx.Err(), err)
 }
 
 // pageOut answers askToPageOut. If the disk fails, all the task's memory counts
@@ -87,6 +91,10 @@ func (t *Task) pageOut() {
 	}
 	s.update(func() {
 		w.ctx, w.interrupt = context.WithCancel(t.ctx)
+		for _, pages := range w.pages {
+			t.onDisk += int64(len(pages))
+		}
+		s.pagedOut += t.onDisk
 		t.pool.alter(t, func() {
 			if t.asked, t.pagedOut = false, err == nil; err != nil {
 				t.keep = 0

@@ -26,6 +26,8 @@ const (
 	// checkpoint, which may lose one part in maxLoss of its output.
 	minRun  = time.Second
 	maxLoss = 4
+	// answerPatience is how long others wait for a task to page out or to end.
+	answerPatience = time.Second
 )
 
 func timeFor(bytes, rate int64) time.Duration {
@@ -51,6 +53,7 @@ func (r *round) serve(p *pool) {
 		p.queue = remove(p.queue, request)
 		p.alter(t, func() { t.size, t.pagedOut = t.size+request.more, false })
 		t.queued--
+		t.scheduler.pagedOut, t.onDisk, t.savedAt = t.scheduler.pagedOut-t.onDisk, 0, t.savedAt.Add(r.now.Sub(t.since))
 		t.since, t.grantedAt, t.outputAtGrant = r.now, r.now, t.output.Load()
 		close(request.granted)
 	}
@@ -96,7 +99,7 @@ func (r *round) makeResident(p *pool, request *request) bool {
 		return false
 	}
 	excess := p.excess(request, p.pagingLimit())
-	if excess <= 0 || !slices.ContainsFunc(p.holders, func(other *Task) bool { return other != t && other.pageable() > 0 }) {
+	if excess <= 0 || !slices.ContainsFunc(p.holders, func(other *Task) bool { return other != t && other.pageable() > 0 && !r.overdue(other) }) {
 		return true
 	}
 	r.reclaim(p, t, excess, pageDeadline, (*Task).pageable, (*Task).askToPageOut)
@@ -110,9 +113,11 @@ func (r *round) reclaim(p *pool, asker *Task, need int64, due deadline, worth fu
 		return false
 	}
 	for _, t := range p.holders {
-		if t.stopping {
+		switch {
+		case r.overdue(t):
+		case t.stopping:
 			need, coming = need-worth(t), true
-		} else if t.asked {
+		case t.asked:
 			need -= min(worth(t), t.pageable())
 		}
 	}
@@ -131,9 +136,15 @@ func (r *round) reclaim(p *pool, asker *Task, need int64, due deadline, worth fu
 			break
 		}
 		take(victim)
+		r.reached(victim.takenAt.Add(answerPatience))
 		need, coming = need-worth(victim), true
 	}
 	return coming
+}
+
+// overdue reports whether t should have given memory back by now.
+func (r *round) overdue(t *Task) bool {
+	return (t.asked || t.stopping) && r.reached(t.takenAt.Add(answerPatience))
 }
 
 // reached reports whether a time has come. If not, there is another round then.

@@ -9,20 +9,20 @@ type pool struct {
 	queue          []*request
 
 	// Sums over the holders.
-	size, pinned, resident int64
+	pinned, resident int64
 }
 
 // request asks that a task be resident, and hold more bytes than it does.
 type request struct {
-	task    *Task
-	more    int64
-	granted chan struct{}
+	task     *Task
+	more     int64
+	optional bool
+	granted  chan struct{}
 }
 
 // alter changes what a task holds, and keeps the pool's sums right.
 func (p *pool) alter(t *Task, change func()) {
 	count := func(sign int64) {
-		p.size += sign * t.size
 		p.pinned += sign * t.pinnedOf(t.size)
 		p.resident += sign * t.resident()
 	}
@@ -48,8 +48,8 @@ func remove[T comparable](list []T, item T) []T {
 
 // unadmitted returns how much pinned memory must come back before r is admitted.
 func (p *pool) unadmitted(r *request) int64 {
-	if r.more == 0 {
-		return 0 // it only pages in
+	if r.more == 0 || r.optional {
+		return 0 // it only pages in, or was found room for when it was made
 	}
 	size := r.task.size + r.more
 	others := p.pinned - r.task.pinnedOf(r.task.size)
@@ -58,6 +58,13 @@ func (p *pool) unadmitted(r *request) int64 {
 		excess = max(excess, others+r.task.pinnedOf(size)-p.stretch*5/8)
 	}
 	return max(min(excess, others), 0)
+}
+
+// hasSpare reports whether r can be granted by paging alone, within the usual
+// limit for that, or has the pool nearly to itself.
+func (p *pool) hasSpare(r *request) bool {
+	size, others := r.task.size+r.more, p.pinned-r.task.pinnedOf(r.task.size)
+	return others+size <= p.pagingLimit() || others <= p.usual/4 && others+size <= p.stretch || others == 0
 }
 
 // excess returns how much of the other tasks' memory must stop being resident

@@ -66,6 +66,7 @@ type Scheduler struct {
 	mu             sync.Mutex
 	ordinary, huge pool
 	usage          Usage
+	pagedOut       int64
 	timer          *time.Timer
 }
 
@@ -96,7 +97,7 @@ func (s *Scheduler) update(change func()) {
 	usage := Usage{
 		Overdrawn: max(s.ordinary.resident-s.options.Usual, 0),
 		Huge:      s.huge.resident,
-		PagedOut:  s.ordinary.size - s.ordinary.resident + s.huge.size - s.huge.resident,
+		PagedOut:  s.pagedOut,
 	}
 	if usage != s.usage {
 		s.usage = usage

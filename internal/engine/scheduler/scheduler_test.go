@@ -130,7 +130,7 @@ func TestReaderThatTakesTurnsKeepsEveryPlace(t *testing.T) {
 				defer d.Done()
 				for turn := range turns {
 					if served <- errors.Join(err, d.decode(2)); turn < turns-1 {
-						err = d.Pause(wakes[i], false)
+						err = d.Pause(wakes[i], time.Hour, false)
 					}
 				}
 			})
@@ -347,6 +347,34 @@ func TestStalledJobLosesItsDecodeSlot(t *testing.T) {
 		}
 		if waited := time.Since(began); waited != slotLease {
 			t.Errorf("the third slot took %v", waited)
+		}
+	})
+}
+
+func TestOptionalMemoryEndsNobody(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		asker, err := r.decoder(t.Context(), 9*mib)
+		defer asker.Done()
+		if err != nil || !asker.TryReserve(40*mib) || asker.Reserve(9*mib) != nil {
+			t.Errorf("a task alone was refused: %v", err)
+		}
+		other := r.Start(t.Context(), t.Context())
+		defer other.Done()
+		if err := other.Reserve(12 * mib); err != nil || asker.TryReserve(40*mib) || other.Context().Err() != nil {
+			t.Errorf("it was granted, or the other task was ended: %v", err)
+		}
+	})
+}
+
+func TestTaskThatDoesNotPageOutHoldsUpNoOther(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		for range 4 {
+			began := time.Now()
+			deaf, err := r.decoder(t.Context(), 9*mib)
+			defer deaf.Done()
+			if err != nil || time.Since(began) > 10*time.Second {
+				t.Errorf("waited %v: %v", time.Since(began), err)
+			}
 		}
 	})
 }

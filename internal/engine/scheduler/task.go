@@ -47,7 +47,8 @@ type Task struct {
 	size          int64
 	keep          int64 // the most of size that is pinned, or 0 for all
 	pagedOut      bool
-	asked         bool // to page out
+	onDisk        int64 // the bytes that it has paged out
+	asked         bool  // to page out
 	stopping      bool
 	stray         bool
 	queued        int
@@ -56,7 +57,8 @@ type Task struct {
 	paused        bool
 	since         time.Time // the last change of state
 	grantedAt     time.Time
-	savedAt       time.Time
+	savedAt       time.Time // of its last checkpoint, moved on by its pauses and its time in the queue
+	takenAt       time.Time // when it was asked to page out, or stopped
 	outputAtGrant int64
 	lastPause     time.Duration
 }
@@ -91,7 +93,7 @@ func (t *Task) Done() {
 	t.cancel()
 	t.window.discard()
 	t.scheduler.update(func() {
-		t.stopping = true
+		t.stopping, t.scheduler.pagedOut, t.onDisk = true, t.scheduler.pagedOut-t.onDisk, 0
 		t.pool.alter(t, func() { t.size = 0 })
 	})
 }
@@ -135,7 +137,7 @@ func (t *Task) resident() int64 {
 func (t *Task) pageable() int64 { return t.resident() - t.pinnedOf(t.size) }
 
 func (t *Task) stop() {
-	t.stopping = true
+	t.stopping, t.takenAt = true, time.Now()
 	t.cancel()
 }
 
@@ -149,6 +151,18 @@ func (t *Task) Reserve(total int64) error {
 		t.reserved = total
 	}
 	return err
+}
+
+// TryReserve is Reserve for memory that the job can do without. It gives false
+// at once if other tasks would lose work, or the cache room, to make way.
+func (t *Task) TryReserve(total int64) bool {
+	t.reserving.Lock()
+	defer t.reserving.Unlock()
+	if t.acquire(t.ctx, &request{more: total - t.reserved, optional: true}) != nil {
+		return false
+	}
+	t.reserved = total
+	return true
 }
 
 // Borrow waits for memory, which counts towards the task in ctx if there is one.
@@ -165,15 +179,15 @@ func (s *Scheduler) Borrow(ctx context.Context, bytes int64) (release func(), er
 
 func (t *Task) adjust(ctx context.Context, more int64) error {
 	if more > 0 {
-		return t.acquire(ctx, more)
+		return t.acquire(ctx, &request{more: more})
 	}
 	t.scheduler.update(func() { t.pool.alter(t, func() { t.size = max(t.size+more, 0) }) })
 	return nil
 }
 
-// acquire waits until the task is resident and holds more bytes.
-func (t *Task) acquire(ctx context.Context, more int64) (err error) {
-	s, r := t.scheduler, &request{task: t, more: more, granted: make(chan struct{})}
+// acquire waits until r is granted.
+func (t *Task) acquire(ctx context.Context, r *request) (err error) {
+	s := t.scheduler
 	s.update(func() { err = t.enqueue(r) })
 	for err == nil {
 		select {
@@ -196,9 +210,13 @@ func (t *Task) acquire(ctx context.Context, more int64) (err error) {
 
 func (t *Task) enqueue(r *request) error {
 	s, size := t.scheduler, t.size+r.more
+	r.task, r.granted = t, make(chan struct{})
 	if largest := max(s.options.Stretch, s.options.Huge); size > largest {
 		return fmt.Errorf("%w: decoding needs %s of memory and %s is allowed; raise --memory to %s", fault.ErrLimit,
 			humanize.IBytes(uint64(size)), humanize.IBytes(uint64(largest)), humanize.IBytes(uint64(size)*3/2))
+	}
+	if r.optional && !t.pool.hasSpare(r) {
+		return fault.ErrLimit
 	}
 	if size > s.options.Stretch && t.pool != &s.huge && t.queued == 0 {
 		held := t.size
@@ -224,7 +242,7 @@ func (r *request) done() bool {
 // renew returns r if it is still queued, and otherwise a request to page in.
 func (t *Task) renew(r *request) *request {
 	if r.done() {
-		r = &request{task: t, granted: make(chan struct{})}
+		r = new(request)
 		_ = t.enqueue(r) // it holds this much already
 	}
 	return r
@@ -252,8 +270,10 @@ func (t *Task) Progress(output, saved int64) error {
 	return t.Idle(func(context.Context, bool) error { return nil })
 }
 
-// Pause waits for wake. A stray task is one that is not likely to be woken.
-func (t *Task) Pause(wake <-chan struct{}, stray bool) error {
+// Pause waits for wake, and ends the task if that takes longer than life. A
+// stray task is one that is not likely to be woken.
+func (t *Task) Pause(wake <-chan struct{}, life time.Duration, stray bool) error {
+	expiry := time.AfterFunc(life, t.cancel)
 	t.scheduler.update(func() {
 		t.paused, t.stray, t.since = true, stray, time.Now()
 		if stray {
@@ -261,7 +281,11 @@ func (t *Task) Pause(wake <-chan struct{}, stray bool) error {
 		}
 	})
 	resume := sync.OnceFunc(func() {
-		t.scheduler.update(func() { t.paused, t.lastPause, t.since = false, time.Since(t.since), time.Now() })
+		expiry.Stop()
+		t.scheduler.update(func() {
+			t.paused, t.lastPause, t.since = false, time.Since(t.since), time.Now()
+			t.savedAt = t.savedAt.Add(t.lastPause)
+		})
 	})
 	defer resume()
 	return t.Idle(func(ctx context.Context, _ bool) error {
