@@ -44,7 +44,7 @@ func (s *Service) checkThrottling(ctx context.Context, source *url.URL, request 
 // nowRefused repeats a request that was granted. A failure that may pass counts
 // as a refusal, since such hosts throttle with 503 too.
 func (s *Service) nowRefused(ctx context.Context, earlier *success) bool {
-	response, err := s.send(ctx, earlier.method, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}})
+	response, err := s.send(ctx, earlier.method, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}}) //nolint:bodyclose // Discard does
 	if err != nil {
 		_, temporary := errors.AsType[*store.Temporary](err)
 		return temporary
