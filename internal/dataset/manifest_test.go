@@ -126,12 +126,12 @@ func TestManifestNamesAnIndexStore(t *testing.T) {
 		}
 		return file
 	}
-	w.Options.IndexStore, w.Options.Publish = "gs://b/indexes/", true
+	w.Options.IndexStore = "gs://b/indexes/"
 	w.Restart()
 	if err := w.Index(t.Context(), open()); err != nil {
 		t.Fatal(err)
 	}
-	w.Options.IndexStore, w.Options.Publish, w.Options.CacheDir = "", false, t.TempDir()
+	w.Options.IndexStore, w.Options.CacheDir = "", t.TempDir()
 	w.Restart()
 	before := w.Objects.Fetched()
 	if lines, err := open().Lines(t.Context()); lines != 300_000 || w.Objects.Fetched()-before > 100_000 {

@@ -47,20 +47,6 @@ func newArchive(e *engine.Engine, o format.Object, depth int) *Archive {
 	return a
 }
 
-// Inputs gives what the listing is made from: the member table, which it builds
-// if need be, and through that the archive's own bytes.
-func (a *Archive) Inputs(ctx context.Context) ([]tree.Bytes, error) {
-	c, err := a.Pin(ctx, tree.Wait)
-	if err != nil {
-		return nil, err
-	}
-	members, err := c.table(ctx, tree.Wait)
-	if err != nil {
-		return nil, err
-	}
-	return []tree.Bytes{members.file, c.data}, nil
-}
-
 // Contents is one version of an archive.
 type Contents struct {
 	engine *engine.Engine

@@ -96,18 +96,17 @@ func TestRareSuffixesAndStoredMembers(t *testing.T) {
 func TestInputsReachTheTable(t *testing.T) {
 	rig := enginetest.New(t)
 	dir := put(rig, "a.tgz", Gzip(t, Tar(t, File("f", "1"))))
-	inputs, err := dir.Inputs(t.Context())
-	entry, lookupErr := dir.Lookup(t.Context(), "f")
-	if err != nil || lookupErr != nil || len(inputs) != 2 {
-		t.Fatal(inputs, err, lookupErr)
+	entry, err := dir.Lookup(t.Context(), "f")
+	if err != nil {
+		t.Fatal(err)
 	}
 	file, err := entry.Open(t.Context(), tree.Wait)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range inputs {
-		if !slices.ContainsFunc(slices.Collect(tree.Closure(file)), func(b tree.Bytes) bool { return b.ID() == want.ID() }) {
-			t.Errorf("a member does not lead to %v", want.ID())
+	for _, want := range []string{"members", "gzip"} {
+		if !slices.ContainsFunc(slices.Collect(tree.Closure(file)), func(b tree.Bytes) bool { return b.Info().Codec == want }) {
+			t.Errorf("a member does not lead to the %s file", want)
 		}
 	}
 }

@@ -75,8 +75,18 @@ func (f *file) content() tree.File {
 	return f.outer
 }
 
-func (f *file) ID() tree.ID     { return f.id }
-func (f *file) Info() tree.Info { return f.content().Info() }
+func (f *file) ID() tree.ID { return f.id }
+
+// Info does not call a file indexed while its content may still be refused.
+func (f *file) Info() tree.Info {
+	if info := f.content().Info(); info.State != tree.Indexed {
+		return info
+	} else if content, _, _ := f.recall(context.Background(), tree.Instant); content == nil {
+		info.State, info.Progress = tree.Cold, 0
+		return info
+	}
+	return f.content().Info()
+}
 
 func (f *file) Inputs() []tree.Bytes {
 	if f.noted.Load() {
