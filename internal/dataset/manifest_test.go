@@ -128,7 +128,7 @@ func TestManifestNamesAnIndexStore(t *testing.T) {
 	}
 	w.Options.IndexStore = "gs://b/indexes/"
 	w.Restart()
-	if err := w.Index(t.Context(), open()); err != nil {
+	if err := errors.Join(w.Index(t.Context(), open()), w.Summarize(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	w.Options.IndexStore, w.Options.CacheDir = "", t.TempDir()
