@@ -220,10 +220,13 @@ func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) 
 	small := 0 < stored && stored <= smallPart
 	switch {
 	case effort == tree.Wait:
-		if !small {
-			if totals, err := p.content.Stat(ctx, tree.PerFile); err != nil || totals.Lines != tree.Unknown {
-				return err
-			}
+		// A Stat would scan a small part, so its prefix is asked instead, to load their summary.
+		asked := p.content
+		if small {
+			asked = prefixFile(l.join.workspace, p.content, l.join.JoinOptions, false)
+		}
+		if _, err := asked.Stat(ctx, tree.MetadataOnly); err != nil || tree.Known(p.content).Lines != tree.Unknown {
+			return err
 		}
 		return l.checkText(ctx, p)
 	case small:

@@ -84,6 +84,7 @@ func TestJoinFetchesOnlyWhatItShows(t *testing.T) {
 			t.Errorf("%+v, %v", totals, err)
 		}
 	})
+	ranks(1, "@join/@sample=1%,rest/@part=1of4,even", 0.3, asPython)
 	// Each of a rank's 16 runs is shorter than a shard, and so lies in at most two.
 	ranks(1, "@join,seed=2/@shuffle=2/@part=3of8", 0.5, asPython)
 	ranks(1, "@join,seed=2/@shuffle=2/@skip=2000,parts=8/@part=1of5", 0.85, asPython)
@@ -162,7 +163,7 @@ func TestJoinOfManyShards(t *testing.T) {
 	}
 	total, root, before := int64(*shards)*lines, c.root(), heap()
 	whole := openPath(t, root, "@join,seed=1/all.txt")
-	if size, err := whole.Size(t.Context()); size != total*lineSize || c.Objects.Fetched() > 2*index.SummarySize(int64(len(rows))) {
+	if size, err := whole.Size(t.Context()); size != total*lineSize || c.Objects.Fetched() > 2*int64(len(index.EncodeSummary(rows))) {
 		t.Fatalf("size %d, %v; fetched %d", size, err, c.Objects.Fetched())
 	}
 	rank := openPath(t, root, "@join,seed=1/@shuffle=1/@skip=3000,parts=32/@part=5of24,even/all.txt")

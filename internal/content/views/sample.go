@@ -18,9 +18,6 @@ const (
 	// sampleBatch is about how many chosen line numbers are sorted at a time.
 	sampleBatch  = 1 << 15
 	sampleMemory = streamMemory + 2*8*sampleBatch
-	// restStep is the most lines of a sample's rest that are copied between two
-	// chances of a checkpoint.
-	restStep = 64
 )
 
 // sample is the @sample view: the lines in the first count places of a seeded
@@ -47,13 +44,12 @@ func (s fractionSample) of(w engine.Workspace, parent tree.File) tree.File {
 }
 
 func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
-	step := fmt.Sprintf("sample/1 %d %d", s.count, s.seed)
 	if s.rest {
-		step += " rest"
+		return s.restOf(w, parent, runs.All)
 	}
 	total := lineCount{parent: parent}
 	return w.Produce(engine.Producer{
-		ID:     parent.ID().Then(step),
+		ID:     parent.ID().Then(fmt.Sprintf("sample/1 %d %d", s.count, s.seed)),
 		Info:   runs.ProducedInfo(parent, "sample"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
@@ -74,9 +70,6 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 	}
 	in, out := newCursor(ctx, parent, chunkSize), runs.NewWriter(job)
 	chosen := linesAt(order.NewPermutation(total, s.seed), total, runs.Range{End: s.count}, job.From.In)
-	if s.rest {
-		return copyOthers(out, in, runs.Range{First: job.From.In, End: total}, chosen)
-	}
 	for line := range prefetched(ctx, parent, chosen) {
 		if err := out.Resumable(line, nil); err != nil {
 			return err
@@ -84,28 +77,6 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 		if _, err := in.copy(out, line, 1); err != nil {
 			return unexpectedEnd(err)
 		}
-	}
-	return out.Flush()
-}
-
-// copyOthers copies a range of lines, but for those that leave yields in rising order.
-func copyOthers(out *runs.Writer, in *cursor, lines runs.Range, leave iter.Seq[int64]) error {
-	copyUpTo := func(end int64) (err error) {
-		for ; lines.First < end && err == nil; lines.First += restStep {
-			if err = out.Resumable(lines.First, nil); err == nil {
-				_, err = in.copy(out, lines.First, min(end-lines.First, restStep))
-			}
-		}
-		lines.First = end + 1
-		return unexpectedEnd(err)
-	}
-	for line := range leave {
-		if err := copyUpTo(line); err != nil {
-			return err
-		}
-	}
-	if err := copyUpTo(lines.End); err != nil {
-		return err
 	}
 	return out.Flush()
 }
