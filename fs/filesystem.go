@@ -35,9 +35,9 @@ type fileSystem struct {
 	mounted time.Time
 	// entryTime is how long the kernel may keep a name.
 	entryTime time.Duration
-	// backDoor starts the names by which the daemon reaches its own inodes.
-	backDoor string
-	test     selfTest
+	// aliasPrefix starts the names by which the daemon reaches its own inodes.
+	aliasPrefix string
+	test        selfTest
 
 	nodes      *table
 	listings   sync.Map // of *listing, by handle
@@ -59,7 +59,7 @@ func newFileSystem(dir string, files *vfs.FS, options Options) *fileSystem {
 		owner:         fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		mounted:       time.Now(),
 		entryTime:     cacheTime,
-		backDoor:      ".dsfs-" + rand.Text() + "-",
+		aliasPrefix:   ".dsfs-" + rand.Text() + "-",
 		test:          selfTest{done: make(chan struct{})},
 		nodes:         newTable(files.Root()),
 		threads:       threads{jobs: make(chan func()), done: ctx.Done()},
@@ -99,13 +99,13 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 	if parent == nil {
 		return errStale
 	}
-	if strings.HasPrefix(name, fs.backDoor) && (name == fs.testName(false) || name == fs.testName(true)) {
+	if strings.HasPrefix(name, fs.aliasPrefix) && (name == fs.testName(false) || name == fs.testName(true)) {
 		out.NodeId = testID
 		out.SetEntryTimeout(cacheTime)
 		fs.describeTest(&out.Attr)
 		return fuse.OK
 	}
-	n := fs.behindBackDoor(name)
+	n := fs.retainAliased(name)
 	if n == nil {
 		n = fs.nodes.retainChild(parent, name)
 	}

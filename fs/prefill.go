@@ -53,7 +53,7 @@ func (fs *fileSystem) prefill(c *call) (stop func()) {
 func (fs *fileSystem) followScan(ctx context.Context, n *node, file tree.File) {
 	scanned := make(chan int64)
 	defer close(scanned)
-	path, started := filepath.Join(fs.point.dir, fs.backDoorName(n)), false
+	path, started := filepath.Join(fs.point.dir, fs.newAlias(n)), false
 	cold := func(off int64) bool {
 		_, err := file.ReadAt(ctx, make([]byte, 1), off, tree.Plan{Limit: 1})
 		return err == nil && tree.Known(file).Size == tree.Unknown

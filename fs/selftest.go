@@ -87,7 +87,7 @@ func (fs *fileSystem) testKernel() error {
 	}
 	fs.test.known.Store(true)
 	fs.notify(testID)
-	if fs.knock(fs.testName(true), testSize) != nil || !holds(testSize) {
+	if fs.lookUpAlias(fs.testName(true), testSize) != nil || !holds(testSize) {
 		return errors.New("the kernel does not adopt a size from a lookup")
 	}
 	return nil
@@ -96,9 +96,9 @@ func (fs *fileSystem) testKernel() error {
 // testName gives one of the two names of the self-test's file.
 func (fs *fileSystem) testName(second bool) string {
 	if second {
-		return fs.backDoor + "test2"
+		return fs.aliasPrefix + "test2"
 	}
-	return fs.backDoor + "test1"
+	return fs.aliasPrefix + "test1"
 }
 
 func (fs *fileSystem) describeTest(attr *fuse.Attr) {

@@ -58,8 +58,8 @@ func (fs *fileSystem) settle(c *call, lookups int) error {
 	}
 	attempt := n.settling
 	for ; attempt.lookups < lookups; attempt.lookups++ {
-		name, size := fs.backDoorName(n), n.size
-		fs.threads.run(func() { n.finishSettling(attempt, fs.knock(name, size)) })
+		name, size := fs.newAlias(n), n.size
+		fs.threads.run(func() { n.finishSettling(attempt, fs.lookUpAlias(name, size)) })
 	}
 	n.mu.Unlock()
 	select {
@@ -83,8 +83,8 @@ func (n *node) finishSettling(attempt *settling, err error) {
 	}
 }
 
-// knock looks up a back-door name and checks the size that the kernel holds.
-func (fs *fileSystem) knock(name string, size int64) error {
+// lookUpAlias looks up an alias and checks the size that the kernel holds.
+func (fs *fileSystem) lookUpAlias(name string, size int64) error {
 	var stat unix.Statx_t
 	look := func(dir string) error {
 		return unix.Statx(unix.AT_FDCWD, filepath.Join(dir, name), unix.AT_STATX_DONT_SYNC, unix.STATX_SIZE, &stat)
@@ -106,15 +106,15 @@ func (fs *fileSystem) knock(name string, size int64) error {
 	return nil
 }
 
-// backDoorName gives a name in the root for n. Each is new, so the kernel has to
+// newAlias gives a name in the root for n. Each is new, so the kernel has to
 // ask about it.
-func (fs *fileSystem) backDoorName(n *node) string {
-	return fmt.Sprintf("%s%d-%d", fs.backDoor, n.id, fs.lastHandle.Add(1))
+func (fs *fileSystem) newAlias(n *node) string {
+	return fmt.Sprintf("%s%d-%d", fs.aliasPrefix, n.id, fs.lastHandle.Add(1))
 }
 
-// behindBackDoor retains the node that a backDoorName stands for.
-func (fs *fileSystem) behindBackDoor(name string) *node {
-	rest, ok := strings.CutPrefix(name, fs.backDoor)
+// retainAliased retains the node that an alias stands for.
+func (fs *fileSystem) retainAliased(name string) *node {
+	rest, ok := strings.CutPrefix(name, fs.aliasPrefix)
 	if !ok {
 		return nil
 	}
