@@ -127,7 +127,7 @@ func (j *join) pin(ctx context.Context, effort tree.Effort) (*chain, error) {
 	if j.info.Codec = "concat"; n > 1 {
 		j.info.Source += fmt.Sprintf(" and %d more", n-1)
 	}
-	l.id = ids[0].Then("concat/1 "+j.JoinOptions.String(), ids[1:]...)
+	l.id = ids[0].Then("concat/1 "+j.String(), ids[1:]...)
 	return newChain(l, All), nil
 }
 
