@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/fetch"
 	"dsfs/internal/engine/scheduler"
@@ -29,25 +28,16 @@ const (
 // decodedFile is the output of a codec over stored bytes.
 type decodedFile struct {
 	file
-	raw       tree.Bytes
-	stored    int64 // raw's size, or tree.Unknown
-	mustMatch bool
-	chosen    atomic.Pointer[readers.Codec] // nil until recognized
+	raw    tree.Bytes
+	stored int64                         // raw's size, or tree.Unknown
+	chosen atomic.Pointer[readers.Codec] // nil until recognized
 }
 
 // Decode returns raw as decoded by whichever codec recognizes it. If none does
-// it passes through, unless mustMatch is set. raw's Size must be cheap.
-func (e *Engine) Decode(raw tree.Bytes, mustMatch bool) tree.File {
+// it passes through.
+func (e *Engine) Decode(raw tree.Bytes) tree.File {
 	id := raw.ID().Then(decodeStep)
-	key := id
-	if mustMatch {
-		key.Folder += "\x00"
-	}
-	return share(e, e.decoded, key, func() *decodedFile {
-		d := e.newDecoded(id, raw, nil)
-		d.mustMatch = mustMatch
-		return d
-	})
+	return share(e, e.decoded, id, func() *decodedFile { return e.newDecoded(id, raw, nil) })
 }
 
 // DecodeAs returns raw as decoded by codec, which must give size bytes unless
@@ -116,7 +106,7 @@ func (d *decodedFile) choose(match func(readers.Codec) bool) {
 			d.chosen.CompareAndSwap(nil, &d.engine.options.Codecs[i])
 		}
 	}
-	if match(passThrough) && (!d.mustMatch || d.stored == 0) {
+	if match(passThrough) {
 		d.chosen.CompareAndSwap(nil, &passThrough)
 	}
 }
@@ -135,10 +125,7 @@ func (d *decodedFile) recognize(ctx context.Context) (readers.Codec, error) {
 	if err != nil && err != io.EOF {
 		return nil, err
 	}
-	if d.choose(func(codec readers.Codec) bool { return codec.Match(head[:n]) }); d.knownCodec() == nil {
-		return nil, d.fail(fmt.Errorf("%s: %w: its name says that it is compressed, but it is in no known format (it starts with %q)",
-			d.source(), fault.ErrCorrupt, head[:min(n, 16)]))
-	}
+	d.choose(func(codec readers.Codec) bool { return codec.Match(head[:n]) })
 	return d.knownCodec(), nil
 }
 

@@ -68,8 +68,6 @@ type Options struct {
 
 	// IndexStore is a URL or absolute folder where indexes are looked for too.
 	IndexStore string
-	// Publish is unused.
-	Publish bool
 	// Verify ignores cached data and saved indexes, as Engine.Verify needs.
 	Verify bool
 
@@ -167,9 +165,6 @@ func (e *Engine) WithIndexStore(url string) *Engine { return &Engine{e.core, e.i
 
 // Store returns the store that objects come from.
 func (e *Engine) Store() store.Store { return e.options.Store }
-
-// Codecs returns the codecs that Decode recognizes.
-func (e *Engine) Codecs() []readers.Codec { return e.options.Codecs }
 
 // Log implements Workspace.
 func (e *Engine) Log() *slog.Logger { return e.log }

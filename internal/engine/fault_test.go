@@ -47,7 +47,7 @@ func TestBadObjectIsAnErrorUntilMended(t *testing.T) {
 	plain := text(10, 5<<20)
 	good := gzipped(plain)
 	for name, bad := range map[string][]byte{
-		"cut": good[:len(good)-4], "flipped": flipped(good, len(good)/2), "html": []byte("<html>"),
+		"cut": good[:len(good)-4], "flipped": flipped(good, len(good)/2),
 	} {
 		rig := enginetest.New(t)
 		open := func() tree.File {
@@ -55,7 +55,7 @@ func TestBadObjectIsAnErrorUntilMended(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			return rig.Decode(raw, true)
+			return rig.Decode(raw)
 		}
 		// The version stays, as when bytes are damaged on the way.
 		rig.Objects.SetVersion(url, bad, "1")

@@ -51,7 +51,7 @@ func TestIndexesAreSharedThroughAStore(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantNumber(t, "size from the summary", len(plain))(tree.SizeOf(t.Context(), reader.Decode(raw, true), tree.MetadataOnly))
+			wantNumber(t, "size from the summary", len(plain))(tree.SizeOf(t.Context(), reader.Decode(raw), tree.MetadataOnly))
 		}
 	})
 	seek := fetchedBy(reader, func() { wantRange(t, reader.Open(url+"2"), plain, 4<<20, 100) })

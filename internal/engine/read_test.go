@@ -189,7 +189,7 @@ func TestEffort(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantNumber(t, "an instant size once indexed", len(plain))(tree.SizeOf(t.Context(), rig.Decode(raw, true), tree.Instant))
+	wantNumber(t, "an instant size once indexed", len(plain))(tree.SizeOf(t.Context(), rig.Decode(raw), tree.Instant))
 }
 
 func TestFetchLimit(t *testing.T) {

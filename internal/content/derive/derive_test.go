@@ -39,7 +39,7 @@ func (b *bench) put(contents ...string) (openers []tree.Opener) {
 			if err != nil {
 				return nil, err
 			}
-			return b.Decode(raw, false), nil
+			return b.Decode(raw), nil
 		})
 	}
 	return openers

@@ -57,7 +57,7 @@ func newFile(e *engine.Engine, o Object, raw tree.Bytes) *file {
 	if f.asStored = keepsCodec(o.Name); f.asStored {
 		f.outer = e.Plain(raw)
 	} else {
-		f.outer = e.Decode(raw, false)
+		f.outer = e.Decode(raw)
 	}
 	if f.id = f.outer.ID(); f.claim != naming.Plain && naming.Rare(o.Name) {
 		f.id = f.id.Then("rare codec/1") // outer is the same file's other name

@@ -80,7 +80,7 @@ func (f *file) decoded(l layout) tree.File {
 		content = f.engine.DecodeAs(f.raw, rareCodecs[l.rare-1], tree.Unknown)
 	}
 	for range l.nested {
-		content = f.engine.Decode(content, false)
+		content = f.engine.Decode(content)
 	}
 	return content
 }

@@ -43,7 +43,7 @@ func (b bigShard) open() tree.File {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	return b.Decode(raw, false)
+	return b.Decode(raw)
 }
 
 func (b bigShard) indexed() bigShard {
@@ -231,7 +231,7 @@ func BenchmarkRead(b *testing.B) {
 				rig.Restart()
 				raw, err := rig.Object(b.Context(), tree.Wait, "mem://b/big", nil)
 				if err == nil {
-					view := through(b, rig.Engine, rig.Decode(raw, false), stack)
+					view := through(b, rig.Engine, rig.Decode(raw), stack)
 					_, err = io.Copy(io.Discard, tree.NewReader(b.Context(), view, 0, tree.End))
 				}
 				if err != nil {

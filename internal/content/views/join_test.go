@@ -46,7 +46,7 @@ func (c *corpus) put(path string, stored []byte) {
 		if err != nil {
 			return nil, err
 		}
-		return c.Decode(raw, false), nil
+		return c.Decode(raw), nil
 	}}
 }
 

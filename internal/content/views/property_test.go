@@ -48,7 +48,7 @@ func TestStacksMatchAListOfLines(t *testing.T) {
 					if err != nil {
 						t.Fatal(err)
 					}
-					if err := agree(t.Context(), random, through(t, rig.Engine, rig.Decode(raw, false), stack.name), want); err != nil {
+					if err := agree(t.Context(), random, through(t, rig.Engine, rig.Decode(raw), stack.name), want); err != nil {
 						t.Fatalf("%s: %v", stack.name, err)
 					}
 					rig.Restart()

@@ -61,5 +61,5 @@ func (r *Rig) Open(url string) tree.File {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	return r.Decode(raw, false)
+	return r.Decode(raw)
 }
