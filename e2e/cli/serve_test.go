@@ -31,7 +31,7 @@ func TestServe(t *testing.T) {
 	equal(t, env.Shell(`curl -fsS "$URL"large.txt`), text)
 	equal(t, env.Shell(`curl -fsS -r 64-127 "$URL/large.txt"; curl -fsS "$URL/@lines=2/a.txt"`), text[64:128]+"a2\n")
 	mentions(t, env.Shell(`curl -fsSI "$URL"large.txt`), "Content-Length: 3840000")
-	exits(t, env.TryShell(`curl -fsS -o /dev/null "$URL"cut.txt`), 18) // a partial file
+	exits(t, env.TryShell(`curl -fsS -o /dev/null "$URL"cut.txt`), 56) // a reset
 
 	shown := env.Run("status") + env.Run("status", "--json")
 	mentions(t, shown, "http://"+parts[2], "cut.txt", "corrupt")

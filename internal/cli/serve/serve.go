@@ -51,9 +51,13 @@ type Server struct {
 	tree    *dsfs.Tree
 	token   string
 	buffers *buffers
+	history *history
 	http    *http.Server
 	ended   chan error
 }
+
+// socketKey gives the *net.TCPConn in a request's context.
+type socketKey struct{}
 
 // Start returns once the server is listening.
 func Start(tree *dsfs.Tree, options Options) (*Server, error) {
@@ -68,7 +72,8 @@ func Start(tree *dsfs.Tree, options Options) (*Server, error) {
 	}
 	s := &Server{
 		Origin: "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)), Loopback: bound.IP.IsLoopback(),
-		options: options, tree: tree, token: strings.ToLower(rand.Text()), buffers: newBuffers(options.Memory), ended: make(chan error, 1),
+		options: options, tree: tree, token: strings.ToLower(rand.Text()),
+		buffers: newBuffers(options.Memory), history: newHistory(), ended: make(chan error, 1),
 	}
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
@@ -77,6 +82,7 @@ func Start(tree *dsfs.Tree, options Options) (*Server, error) {
 		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 		ConnState:         func(c net.Conn, state http.ConnState) { c.(*conn).setWaiting(state != http.StateActive) },
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			ctx = context.WithValue(ctx, socketKey{}, c.(*conn).Conn)
 			return vfs.WithClient(ctx, vfs.Client{Name: "client " + c.RemoteAddr().String(), Reader: c.(*conn).reader})
 		},
 	}
@@ -120,12 +126,16 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) {
 	out := &reply{ResponseWriter: w, status: http.StatusOK, buffers: s.buffers}
+	// Until the reply is whole, any end of the connection is a reset, also if dsfs is
+	// killed. After an orderly close, some clients (Python's urllib) take a body
+	// for whole that is short of its Content-Length.
+	socket := r.Context().Value(socketKey{}).(*net.TCPConn)
+	_ = socket.SetLinger(0)
 	err := s.send(out, r, name)
 	switch {
 	case err == nil:
 		out.start()
 	case out.started:
-		// With the connection cut, no client takes what it got for the whole.
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	default:
@@ -134,6 +144,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) {
 		}
 		http.Error(w, printable.String(store.Redact(err.Error())), statusOf(err))
 	}
+	_ = socket.SetLinger(-1)
 }
 
 func (s *Server) send(w *reply, r *http.Request, name string) error {
@@ -154,7 +165,7 @@ func (s *Server) send(w *reply, r *http.Request, name string) error {
 	case slash:
 		return fmt.Errorf("%s: %w", name, syscall.ENOTDIR)
 	}
-	if err = s.sendFile(w, r, file, about); errors.Is(err, fs.ErrNotExist) {
+	if err = s.sendFile(w, r, name, file, about); errors.Is(err, fs.ErrNotExist) {
 		// It was there a moment ago, and a client would skip one that is not found.
 		return errors.New(err.Error())
 	}
@@ -165,6 +176,8 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, errBadRange):
 		return http.StatusBadRequest
+	case errors.Is(err, errReplaced):
+		return http.StatusConflict
 	case errors.Is(err, dsfs.ErrCorrupt), errors.Is(err, dsfs.ErrChanged):
 		return http.StatusInternalServerError
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP):

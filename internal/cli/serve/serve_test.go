@@ -3,6 +3,7 @@ package serve
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -11,9 +12,11 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -33,7 +36,8 @@ var (
 
 type rig struct {
 	*Server
-	t *testing.T
+	t   *testing.T
+	dir string
 }
 
 func check(t *testing.T, err error) {
@@ -57,7 +61,7 @@ func start(t *testing.T, options Options, files map[string][]byte) rig {
 	server, err := Start(tree, options)
 	check(t, err)
 	t.Cleanup(server.Close)
-	return rig{server, t}
+	return rig{server, t, dir}
 }
 
 type answer struct {
@@ -105,6 +109,7 @@ func TestColdAndIndexedFiles(t *testing.T) {
 		{Options{}, "HEAD", "", 200, nil, "Content-Length", fmt.Sprint(size), fmt.Sprint(size)},
 		{Options{StreamSizes: true}, "HEAD", "", 200, nil, "Content-Length", "", fmt.Sprint(size)},
 		{Options{}, "GET", "Range: bytes=5-9", 206, large[5:10], "Content-Range", "bytes 5-9/*", fmt.Sprint("bytes 5-9/", size)},
+		{Options{}, "GET", "Range: bytes=0-0", 206, large[:1], "Content-Range", fmt.Sprint("bytes 0-0/", size), fmt.Sprint("bytes 0-0/", size)},
 		{Options{}, "GET", "Range: bytes=-3", 206, large[size-3:], "Content-Length", "3", "3"},
 		{Options{}, "GET", fmt.Sprintf("Range: bytes=%d-%d", size-3, size), 206, large[size-3:], "Content-Length", "3", "3"},
 		{Options{}, "GET", fmt.Sprintf("Range: bytes=%d-", size), 416, nil, "Content-Range", fmt.Sprint("bytes */", size), fmt.Sprint("bytes */", size)},
@@ -121,10 +126,68 @@ func TestColdAndIndexedFiles(t *testing.T) {
 	}
 }
 
-func TestPolarsIsToldTheTotal(t *testing.T) {
+// The size of some views has to be worked out each time that they are opened.
+func TestRangesGiveTheTotalThatHeadGave(t *testing.T) {
 	r := start(t, Options{}, map[string][]byte{"a.zst": stored})
-	if got := r.ask("GET", "a", "Range: bytes=0-9", "User-Agent: polars"); got.header.Get("Content-Range") != fmt.Sprint("bytes 0-9/", len(large)) {
-		t.Errorf("got %v", got)
+	for _, name := range []string{"@part=1of3/a", "@lines=5-900/a", "@sample=50/a"} {
+		want := "bytes 0-9/" + r.ask("HEAD", name).header.Get("Content-Length")
+		if got := r.ask("GET", name, "Range: bytes=0-9").header.Get("Content-Range"); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestAConditionThatHoldsWaitsForNoScan(t *testing.T) {
+	r := start(t, Options{}, map[string][]byte{"a.zst": stored})
+	tag := r.ask("GET", "a", "Range: bytes=0-9").header.Get("Etag")
+	for _, condition := range []string{"If-Match: ", "If-Range: "} {
+		if got := r.ask("GET", "a", "Range: bytes=10-19", condition+tag); got.header.Get("Content-Range") != "bytes 10-19/*" {
+			t.Errorf("%s: got %d, %v", condition, got.status, got.header)
+		}
+	}
+}
+
+func TestRangesNeverMixVersions(t *testing.T) {
+	r := start(t, Options{}, map[string][]byte{"a": large})
+	path, old := filepath.Join(r.dir, "a"), r.ask("GET", "a", "Range: bytes=0-99").header
+	before, err := os.Stat(path)
+	check(t, err)
+	check(t, os.WriteFile(path, []byte("new new new!\n"), 0o600))
+	check(t, os.Chtimes(path, time.Time{}, before.ModTime()))
+	for _, want := range []int{500, 409, 409} { // clients retry
+		if got := r.ask("GET", "a", "Range: bytes=-4"); got.status != want {
+			t.Errorf("a later range gave %d %q, want %d", got.status, got.body, want)
+		}
+	}
+	r.ask("HEAD", "a")
+	for _, condition := range []string{"If-Range: " + old.Get("Etag"), "If-Range: " + old.Get("Last-Modified")} {
+		if got := r.ask("GET", "a", "Range: bytes=4-7", condition); string(got.body) != "new new new!\n" {
+			t.Errorf("%s: got %d %q", condition, got.status, got.body)
+		}
+	}
+	for header, want := range map[string]int{
+		"If-Modified-Since: " + old.Get("Last-Modified"): 200, "If-Match: " + old.Get("Etag"): 412, "Range: bytes=4-7": 206,
+	} {
+		if got := r.ask("GET", "a", header); got.status != want {
+			t.Errorf("%s: got %d %q", header, got.status, got.body)
+		}
+	}
+}
+
+func TestAReplyThatIsCutShortEndsInAReset(t *testing.T) {
+	r := start(t, Options{}, map[string][]byte{"a.zst": stored, "cut.zst": stored[:len(stored)-100]})
+	if _, err := io.Copy(io.Discard, r.dial("GET /"+r.token+"/cut HTTP/1.1\r\nHost: x\r\n\r\n")); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("at damage: %v", err)
+	}
+	if whole, err := io.ReadAll(r.dial("GET /" + r.token + "/a HTTP/1.0\r\n\r\n")); err != nil || !bytes.HasSuffix(whole, large) {
+		t.Errorf("a whole reply: %d bytes, %v", len(whole), err)
+	}
+	c := r.dial("GET /" + r.token + "/a HTTP/1.0\r\n\r\n")
+	_, err := c.Read(make([]byte, 1))
+	check(t, err)
+	r.Close()
+	if n, err := io.Copy(io.Discard, c); err == nil && n < int64(len(large)) {
+		t.Errorf("when the server stops: an orderly end after %d bytes", n)
 	}
 }
 
