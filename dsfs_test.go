@@ -199,3 +199,20 @@ func TestZeroOptionsUseTheCommandsCacheAndLeaveTheRuntimeAlone(t *testing.T) {
 	_, err = dsfs.Open(t.Context(), dsfs.Options{Mirrors: []string{"no sign"}})
 	failsWith(t, "a bad mirror", err, dsfs.ErrOptions)
 }
+
+func TestAReplacedFileIsDeadUntilItIsOpenedAgain(t *testing.T) {
+	for _, name := range []string{"a", "@lines=1-/a", "@join/all"} {
+		origin := webtest.New(t)
+		tree := open(t, origin.Set("a.zst", stored))
+		old := openFile(t, tree, name)
+		want := []byte("new\n")
+		origin.Set("a.zst", zstd.EncodeTo(nil, want))
+		_, err := io.Copy(io.Discard, old)
+		failsWith(t, name, err, dsfs.ErrChanged)
+		_, err = old.ReadAt(make([]byte, 1), 0)
+		failsWith(t, name+", later", err, dsfs.ErrChanged)
+		if got, err := tree.ReadFile(name); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s, opened again: %d bytes, %v", name, len(got), err)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package vfs
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -106,7 +105,7 @@ func (n *Node) Resolve(ctx context.Context, path string) (*Node, error) {
 			continue
 		case "..":
 			if n = n.Parent; n == nil {
-				return nil, fmt.Errorf("a link leads above the root: %w", fs.ErrNotExist)
+				return nil, fs.ErrNotExist
 			}
 			continue
 		}

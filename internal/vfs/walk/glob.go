@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"dsfs/internal/base/pattern"
 )
@@ -65,8 +66,8 @@ func (s *search) visit(at *place, steps []*step) bool {
 		s.settled = true
 		return s.beneath(at, false)
 	}
-	if at.entry.Dir == nil {
-		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, errNotFolder)
+	if at.Entry.Dir == nil {
+		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, syscall.ENOTDIR)
 	}
 	for child, err := range s.children(at, steps) {
 		if err != nil && !s.failed(child.path, err) || err == nil && !s.enter(child, steps) {
@@ -80,11 +81,11 @@ func (s *search) enter(child *place, steps []*step) bool {
 	var after []*step
 	for _, step := range steps {
 		switch {
-		case !step.Match(child.entry.Name), step.Folders && child.entry.Dir == nil:
-		case step.StartsWithGlob() && s.skips(child.entry.Name):
+		case !step.Match(child.Entry.Name), step.Folders && child.Entry.Dir == nil:
+		case step.StartsWithGlob() && s.skips(child.Entry.Name):
 		case !step.Deep:
 			after = including(after, step.next)
-		case child.entry.Dir != nil && !child.unlisted:
+		case child.Entry.Dir != nil && !child.unlisted:
 			after = including(after, step)
 		}
 	}
@@ -138,7 +139,7 @@ func (s *search) children(at *place, steps []*step) iter.Seq2[*place, error] {
 			return true
 		}
 		if list {
-			for entry, err := range at.entry.Dir.List(s.ctx) {
+			for entry, err := range at.Entry.Dir.List(s.ctx) {
 				if err != nil {
 					yield(at, fmt.Errorf("cannot list: %w", err))
 					return
@@ -163,8 +164,8 @@ func (s *search) children(at *place, steps []*step) iter.Seq2[*place, error] {
 
 // vanished tells an archive that is missing from one that only lacks a member.
 func (s *search) vanished(at *place) bool {
-	if at.entry.Archive {
-		for _, err := range at.entry.Dir.List(s.ctx) {
+	if at.Entry.Archive {
+		for _, err := range at.Entry.Dir.List(s.ctx) {
 			return err != nil
 		}
 	}

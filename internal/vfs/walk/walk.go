@@ -23,6 +23,7 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 // Item is a file that was found, or a failure to find one.
@@ -82,7 +83,7 @@ type visitor struct {
 
 func (v *visitor) argument(typed string) bool {
 	parts := split(typed)
-	at := &place{path: v.Prefix, entry: tree.Entry{Dir: v.Root}}
+	at := &place{path: v.Prefix, Node: vfs.New(v.Root, vfs.Options{}).Root()}
 	// Names that exist are taken as they are, even if they look like patterns.
 	for len(parts) > 0 {
 		next, err := at.child(v.ctx, parts[0])
@@ -123,12 +124,12 @@ func asPattern(names []string) string {
 func (v *visitor) beneath(at *place, named bool) bool {
 	enter := v.Archives == EnterAll || v.Archives == EnterNamed && named
 	switch {
-	case at.entry.Link != "" && !v.Links:
+	case at.Entry.Link != "" && !v.Links:
 		return true
-	case at.entry.Dir == nil, at.entry.Archive && !enter:
+	case at.Entry.Dir == nil, at.Entry.Archive && !enter:
 		return v.emit(at)
 	}
-	for entry, err := range at.entry.Dir.List(v.ctx) {
+	for entry, err := range at.Entry.Dir.List(v.ctx) {
 		if err != nil {
 			return v.fail(at.path, fmt.Errorf("cannot list: %w", err))
 		}
@@ -149,7 +150,7 @@ func (v *visitor) emit(at *place) bool {
 	if v.Keep != nil && !v.Keep(v.count-1) {
 		return true
 	}
-	return v.yield(Item{Path: at.path, Entry: at.entry})
+	return v.yield(Item{Path: at.path, Entry: at.Entry})
 }
 
 func (v *visitor) fail(name string, err error) bool {

@@ -114,8 +114,8 @@ func TestPaths(t *testing.T) {
 		"a/{02..03}.txt":        "a/02.txt a/03.txt(file does not exist)",
 		"nope/*.txt z.txt":      "nope(file does not exist) z.txt",
 		"a/*.gz z.txt":          "a/*.gz(nothing matches) z.txt",
-		"z.txt/x":               "z.txt/x(not a folder)",
-		"{a,z.txt}/01.txt":      "a/01.txt z.txt(not a folder)",
+		"z.txt/x":               "z.txt/x(not a directory)",
+		"{a,z.txt}/01.txt":      "a/01.txt z.txt(not a directory)",
 		"a/01.txt a/0[1-2].tx?": "a/01.txt a/01.txt a/02.txt",
 	} {
 		if got := found(t, Walk{Root: root, Paths: strings.Fields(paths)}); got != want {
@@ -132,7 +132,7 @@ func TestLinks(t *testing.T) {
 		"d/chain":     "d/chain",
 		"d/s*":        "d/same",
 		"d/up":        "d/up/d/file",
-		"e/loop":      "e/loop(too many levels of symbolic links)",
+		"e/loop":      "e/loop(link to loop: too many levels of symbolic links)",
 		"e/d*":        "e/dangling(link to none: file does not exist)",
 		"e/d*/x":      "e/d*/x(nothing matches)",
 		"e/out":       "e/out(link to ../../x: file does not exist)",
