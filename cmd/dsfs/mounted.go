@@ -22,6 +22,9 @@ type mounted struct {
 // mount mounts sources on dir. logPath is only for `dsfs status` to show.
 func (s *settings) mount(sources []string, dir string, log *slog.Logger, logPath string) (*mounted, error) {
 	began := time.Now()
+	if err := fs.CheckInherited(dir); err != nil {
+		return nil, err
+	}
 	stack, err := s.open(purpose{sources: sources, mountPoint: dir, daemon: true}, log)
 	if err != nil {
 		return nil, err
