@@ -6,5 +6,5 @@ import "embed"
 
 // Samples holds each shard under the path at which it is served.
 //
-//go:embed c5 pile
+//go:embed c5 pile reviews
 var Samples embed.FS

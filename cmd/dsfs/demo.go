@@ -21,9 +21,9 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Mount sample shards and show what dsfs does",
-		Long: `Serve two sample shards on loopback, mount them, and run head, wc -l and a seek,
-showing the bytes that each fetched. The demo needs no network, ignores your
-settings, and leaves nothing behind.
+		Long: `Serve sample shards on loopback and mount them. Run head, wc -l and a seek, read
+a join and a Parquet file, and show the bytes that each fetched. The demo needs no
+network, ignores your settings, and leaves nothing behind.
 
 Given DIR, it mounts there, and stays until Ctrl-C or 'dsfs unmount DIR'.`,
 		Example: `  dsfs demo

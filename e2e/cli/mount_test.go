@@ -153,14 +153,15 @@ func TestDemo(t *testing.T) {
 	env.Setenv("DSFS_FETCH_LIMIT", "0")
 	output := env.Run("demo")
 	mentions(t, output, "$ head -n 2 c5/en/shard_3/subshard_7.jsonl", "00 pile/europarl/train.jsonl")
-	// The heads, the counts and the seeks.
-	costs := regexp.MustCompile(`\[(?:[\d.]+ KiB|\d\.\d MiB|(2\d MiB)) fetched`).FindAllStringSubmatch(output, -1)
+	mentions(t, output, "all.jsonl\n  {\"text\":", `{"id":1,"stars":`, "@field=text/train.txt\n  The ")
+	// The heads, the counts, the seeks, the join and the Parquet shard.
+	costs := regexp.MustCompile(`\[(?:[\d.]+ (?:Ki)?B|\d\.\d MiB|(2\d MiB)) fetched`).FindAllStringSubmatch(output, -1)
 	for i, cost := range costs {
 		if whole := cost[1] != ""; whole != (i/2 == 1) {
 			t.Errorf("step %d shows %s", i+1, cost[0])
 		}
 	}
-	if len(costs) != 6 {
+	if len(costs) != 9 {
 		t.Errorf("unexpected costs in:\n%s", output)
 	}
 	equal(t, env.Shell(`find "$TMPDIR" "$HOME" -mindepth 1`), "")

@@ -2,6 +2,7 @@
 package demo
 
 //go:generate go run ./generate ../../../testdata
+//go:generate python3 generate/reviews.py ../../../testdata
 
 import (
 	"io"
@@ -17,14 +18,15 @@ import (
 const (
 	c5       = "c5/en/shard_3/subshard_7.jsonl"
 	europarl = "pile/europarl/train.jsonl"
+	reviews  = "reviews/train.parquet"
 )
 
 // objectSize is roughly how large each served shard is: enough that a head and
 // a seek fetch a small part, and little enough to scan in a moment.
 const objectSize = 24 << 20
 
-// Origin serves the samples on loopback. A sample is one small zstd frame, and
-// is served many times over, which is a valid shard too.
+// Origin serves the samples on loopback. Each but the Parquet file is one small
+// zstd frame, and is served many times over, which is a valid shard too.
 type Origin struct {
 	server *http.Server
 	url    string
@@ -44,6 +46,10 @@ func Serve() (*Origin, error) {
 		}
 		mux.Handle("/"+name+".zst", repeated(frame))
 	}
+	mux.HandleFunc("/"+reviews, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"sample"`)
+		http.ServeFileFS(w, r, testdata.Samples, reviews)
+	})
 	o := &Origin{server: &http.Server{Handler: mux}, url: "http://" + listener.Addr().String()}
 	go func() { _ = o.server.Serve(listener) }()
 	return o, nil
@@ -51,7 +57,7 @@ func Serve() (*Origin, error) {
 
 // Source is the SOURCE that holds all the samples.
 func (o *Origin) Source() string {
-	return o.url + "/{" + strings.Join([]string{c5, europarl}, ",") + "}.zst"
+	return o.url + "/{" + strings.Join([]string{c5 + ".zst", europarl + ".zst", reviews}, ",") + "}"
 }
 
 // Close stops the server.

@@ -42,6 +42,13 @@ func Tour(ctx context.Context, mount Mount, out io.Writer) error {
 	}
 	t.run("tail", "-n", "1", c5)
 	t.run("cat", path.Join(path.Dir(europarl), "@lines=400000", path.Base(europarl)))
+
+	t.say("\nA join shows the shards as one file. Its line numbers come from their indexes:\n")
+	t.run("cat", "@join/@lines=900000/all.jsonl")
+
+	t.say("\nA Parquet shard reads as text, whole or one field at a time:\n")
+	t.run("head", "-n", "2", "reviews/@jsonl/train.jsonl")
+	t.run("head", "-n", "2", "reviews/@field=text/train.txt")
 	return t.err
 }
 
