@@ -2,15 +2,15 @@ package records
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"dsfs/readers/csv"
 )
 
 const (
-	// delimiters are those that a table may turn out to have.
-	delimiters = ",;\t|"
+	// delimiters are those that a table may turn out to have, from the least likely
+	// to be part of a name to the most.
+	delimiters = "\t;,|"
 	// sampleRows is how many rows decide a table's dialect.
 	sampleRows = 32
 	// maxTitleRows is how far down a header is looked for, to explain an error.
@@ -19,7 +19,20 @@ const (
 )
 
 // rowShape counts a row's fields: all of them, and those up to its last value.
-type rowShape struct{ width, filled int }
+type rowShape struct {
+	width, filled int
+	numbers       uint64 // a bit for each of the first 64 fields that is a number
+}
+
+func shapeOf(row [][]byte) rowShape {
+	shape := rowShape{width: len(row), filled: filledWidth(row, true)}
+	for i, field := range row[:min(len(row), 64)] {
+		if _, ok := parseNumber(bytes.TrimSpace(field)); ok {
+			shape.numbers |= 1 << i
+		}
+	}
+	return shape
+}
 
 // shapes measures the first rows that hold anything.
 func shapes(h head, delimiter byte, noQuotes bool) (rows []rowShape) {
@@ -30,7 +43,7 @@ func shapes(h head, delimiter byte, noQuotes bool) (rows []rowShape) {
 			break
 		}
 		if hasValue(row) && !bytes.HasPrefix(row[0], []byte("sep=")) {
-			rows = append(rows, rowShape{len(row), filledWidth(row, false)})
+			rows = append(rows, shapeOf(row))
 		}
 	}
 	return rows
@@ -46,45 +59,64 @@ func alike(rows []rowShape) int {
 
 // detectDialect gives a table's delimiter, and the place where its rows start.
 // Excel's `sep=` line settles both. Otherwise the delimiter is the one under
-// which the most rows agree with the header, then the one that gives the most
-// columns, and then the one that the file's name suggests.
+// which the most rows agree with the header, and then the first of delimiters,
+// but that a comma beats a semicolon if it gives more columns. A table of one
+// column has the one that the file's name suggests.
 func detectDialect(h head, suggested byte) (byte, csv.Position) {
 	line, _, _ := bytes.Cut(h.text, []byte{'\n'})
 	if rest, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte{'\r'}), []byte("sep=")); ok && len(rest) == 1 {
 		return rest[0], csv.Position{Offset: h.offset + int64(min(len(line)+1, len(h.text))), Lines: 1}
 	}
 	best, bestRows, bestWidth := suggested, 0, 0
-	for _, delimiter := range append([]byte{suggested}, delimiters...) {
+	for _, delimiter := range []byte(delimiters) {
 		rows := shapes(h, delimiter, false)
 		if len(rows) == 0 || rows[0].width == 1 {
 			continue
 		}
-		if cmp.Or(cmp.Compare(alike(rows), bestRows), cmp.Compare(rows[0].width, bestWidth)) > 0 {
-			best, bestRows, bestWidth = delimiter, alike(rows), rows[0].width
+		wider := best == ';' && delimiter == ',' && rows[0].width > bestWidth
+		if agree := alike(rows); agree > bestRows || agree == bestRows && wider {
+			best, bestRows, bestWidth = delimiter, agree, rows[0].width
 		}
 	}
 	return best, csv.Position{Offset: h.offset}
 }
 
-// hasTitle reports whether a wider table starts a few rows below the first row.
-// With anyDelimiter, that table may have another delimiter, unless the first
-// rows already make a table of several columns.
-func hasTitle(h head, options TableOptions, anyDelimiter bool) bool {
-	candidates := []byte{options.Delimiter}
-	own := shapes(h, options.Delimiter, options.NoQuotes)
-	if anyDelimiter && len(own) > 0 && (own[0].width == 1 || alike(own) < len(own)) {
+// findTitle reports whether a wider table starts a few rows below the first row,
+// and gives its delimiter.
+//
+// Where nobody chose the delimiter, that table may have another. But it could
+// also be one column whose values hold that character, so it must start with a
+// row that could be a header. A manifest's `csv` guesses no delimiter, and takes
+// it for one column unless that row has a name above a column of numbers.
+func findTitle(h head, rules tableRules) (byte, bool) {
+	candidates := []byte{rules.Delimiter}
+	own := shapes(h, rules.Delimiter, rules.NoQuotes)
+	if (rules.Assumed || rules.detect) && len(own) > 0 && (own[0].width == 1 || alike(own) < len(own)) {
 		candidates = append(candidates, delimiters...)
 	}
 	for _, delimiter := range candidates {
-		rows := shapes(h, delimiter, options.NoQuotes)
+		rows := shapes(h, delimiter, rules.NoQuotes)
 		// In a table of one column, a few values may hold any character.
 		for i := 1; i <= maxTitleRows && len(rows)-i >= max(2, i); i++ {
-			if below := rows[i:]; below[0].filled > rows[0].filled && alike(below) == len(below) && isTitle(rows[:i], below[0]) {
-				return true
+			below := rows[i:]
+			if alike(below) < len(below) || !isTitle(rows[:i], below[0]) {
+				continue
+			}
+			if delimiter == rules.Delimiter || below[0].numbers == 0 && (rules.detect || hasNumberColumn(below[1:])) {
+				return delimiter, true
 			}
 		}
 	}
-	return false
+	return 0, false
+}
+
+// hasNumberColumn reports whether some column has a number in each of rows.
+func hasNumberColumn(rows []rowShape) bool {
+	all := ^uint64(0)
+	for _, row := range rows {
+		all &= row.numbers
+	}
+	return all != 0
 }
 
 // isTitle reports whether all of rows are narrower than header.

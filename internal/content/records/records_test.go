@@ -149,7 +149,7 @@ func TestMisspeltFieldGivesNoBytes(t *testing.T) {
 		r.refuse(view, "x.jsonl", many[:len(many)*3/4], ErrNoField, `"txet"`, `"id", "m", "m.k"`)
 		r.refuse(view, "x.csv", "id,text\n", ErrNoField, `"txet"`, `"id", "text"`)
 	}
-	r.refuse("field=text", "x.csv", "ID, Text\n", ErrNoField, "letter case and spaces")
+	r.refuse("field=text", "x.jsonl", `{"Text":1}`, ErrNoField, "letter case and spaces")
 	r.refuse("field=url", "x.wet", warcRecord("a", "body"), ErrNoField, `"warc_type", "warc_target_uri", "content_length", "text"`)
 	r.expect("field=late", "x.jsonl", many+`{"late":"yes"}`, strings.Repeat("\n", 2*chunkSize)+"yes\n")
 }
@@ -221,6 +221,47 @@ func TestTitleAboveTheHeader(t *testing.T) {
 		}
 	}
 	r.refuse("field=a", "x.csv", "Report\na,b\n1,2\n", fault.ErrCorrupt, "title")
+}
+
+func TestOneColumnThatHoldsOtherDelimiters(t *testing.T) {
+	r := newRig(t)
+	for content, want := range map[string]string{
+		"tags\nred|green\nblue|red\n": lines(`{"tags":"red|green"}`, `{"tags":"blue|red"}`),
+		"place\n59.9;10.7\n60;5\n":    lines(`{"place":"59.9;10.7"}`, `{"place":"60;5"}`),
+		"a,b,\n1,2, \n3,4, \n":        lines(`{"a":"1","b":"2"}`, `{"a":"3","b":"4"}`),
+	} {
+		table := Table(r.Engine, r.Open(r.put("x.csv", content)), TableOptions{Header: true, Assumed: true})
+		if got, err := io.ReadAll(tree.NewReader(t.Context(), table, 0, tree.End)); err != nil || string(got) != want {
+			t.Errorf("a manifest's csv of %q gives %q, %v", content, got, err)
+		}
+	}
+	r.expect("jsonl", "x.csv", "place\n1;2\n3;4\n", lines(`{"place":"1;2"}`, `{"place":"3;4"}`))
+	r.expect("field=tags", "x.csv", "tags\nred|green\nblue|red\n", "red|green\nblue|red\n")
+	r.refuse("jsonl", "x.csv", "tags\nred|green\nblue|red\n", fault.ErrCorrupt, "title", "delimiter")
+}
+
+func TestDelimitersInsideNamesAndValues(t *testing.T) {
+	r := newRig(t)
+	r.expect("jsonl", "x.tsv", "r,g,b\tname\n1,2,3\tx\n", lines(`{"r,g,b":"1,2,3","name":"x"}`))
+	r.expect("jsonl", "x.csv", "id,r|g|b\n7,1|2|3\n", lines(`{"id":"7","r|g|b":"1|2|3"}`))
+	r.expect("jsonl", "x.csv", "id;price, EUR\n1;2,5\n", lines(`{"id":"1","price, EUR":"2,5"}`))
+	r.expect("jsonl", "x.csv", "id,n,x;y\n1,2,3;4\n", lines(`{"id":"1","n":"2","x;y":"3;4"}`))
+}
+
+func TestHeaderInAnotherCaseOrWithSpaces(t *testing.T) {
+	r := newRig(t)
+	for _, header := range []string{"id,lang\n", "ID,Lang\n", " id , lang \n", "Id,\u00a0LANG\n"} {
+		content := header + "1,en\n2,de\n"
+		r.expect("field=lang", "x.csv", content, "en\nde\n")
+		r.expect("csv=lang,id", "x.csv", content, "lang,id\nen,1\nde,2\n")
+		r.expect("jsonl=lang", "x.csv", content, lines(`{"lang":"en"}`, `{"lang":"de"}`))
+		r.expect("where=lang,eq,de", "x.csv", content, header+"2,de\n")
+	}
+	r.expect("csv", "x.csv", " id , Lang\n1, en\n", "id,Lang\n1, en\n")
+	r.expect("where=lang,eq,de", "x.csv", "id, lang\n1, en\n2, de\n", "id, lang\n2, de\n")
+	r.expect("jsonl", "x.csv", "a, a\n1,2\n", lines(`{"a":"1"," a":"2"}`))
+	r.expect("field=A", "x.csv", "a,A\n1,2\n", "2\n")
+	r.refuse("field=ab", "x.csv", "Ab,AB\n1,2\n", fault.ErrCorrupt, `two columns are named "ab"`)
 }
 
 func warcRecord(uri, body string) string {

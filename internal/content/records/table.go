@@ -2,10 +2,12 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"dsfs/internal/base/fault"
@@ -53,8 +55,8 @@ func repeated(names []string) (string, bool) {
 // tableRules are the ways in which readers of tables differ.
 type tableRules struct {
 	TableOptions
-	// detect lets the file's first rows overrule Delimiter. A view needs that, as
-	// it has no options.
+	// detect lets the file's first rows overrule Delimiter, and leaves out spaces
+	// around the header's names. A view needs that, as it has no options.
 	detect bool
 	// uniqueNames refuses two columns of one name, even if neither is selected.
 	uniqueNames bool
@@ -76,11 +78,15 @@ type tableSource struct {
 	// width also counts the unnamed columns after the named ones.
 	width int
 	// picks has the place in a row of each value of current.
-	picks   []int
+	picks []int
+	// padded says that a condition's column has spaces around its name. Its values
+	// are likely to have them too, and then none would be equal to anything.
+	padded  bool
 	current record
 }
 
 func (rules tableRules) open(in input, at position, fields []string) source {
+	rules.Delimiter = cmp.Or(rules.Delimiter, ',')
 	return &tableSource{input: in, tableRules: rules, from: at, fields: fields}
 }
 
@@ -120,6 +126,9 @@ func (s *tableSource) next() (*record, error) {
 	for i, pick := range s.picks {
 		s.current.values[i] = value{plainString, row[pick]}
 	}
+	if s.padded {
+		s.current.values[0].raw = bytes.TrimSpace(row[s.picks[0]])
+	}
 	s.current.stored = s.rows.Raw()
 	return &s.current, nil
 }
@@ -140,7 +149,7 @@ func (s *tableSource) start() error {
 	names := s.Columns
 	s.width = len(names)
 	if s.Header {
-		row, err := s.readHeader(head)
+		row, err := s.readHeader()
 		if err != nil {
 			return err
 		}
@@ -151,7 +160,12 @@ func (s *tableSource) start() error {
 			s.width = len(row)
 		}
 	}
-	if err := s.pick(names); err != nil {
+	err = s.pick(names)
+	// A first row that has the named fields is the header, whatever follows it.
+	if s.Header && len(s.Columns) == 0 && (err != nil || s.fields == nil) {
+		err = cmp.Or(s.checkTitle(head, names[0]), err)
+	}
+	if err != nil {
 		return err
 	}
 	if s.from.offset > 0 {
@@ -164,7 +178,7 @@ func (s *tableSource) reading(off int64) io.Reader {
 	return io.NewSectionReader(s.input, off, tree.End-off)
 }
 
-func (s *tableSource) readHeader(h head) ([][]byte, error) {
+func (s *tableSource) readHeader() ([][]byte, error) {
 	row, err := s.readRow()
 	if err != nil {
 		return nil, err
@@ -172,9 +186,6 @@ func (s *tableSource) readHeader(h head) ([][]byte, error) {
 	s.storedHeader = bytes.Clone(s.rows.Raw())
 	if bytes.HasPrefix(row[0], []byte("sep=")) {
 		return nil, fmt.Errorf("%w: the header must come first; remove the sep= line", fault.ErrCorrupt)
-	}
-	if len(s.Columns) == 0 && hasTitle(h, s.TableOptions, s.Assumed || s.detect) {
-		return nil, fmt.Errorf("%w: the rows below %.40q have more fields than it has; %s", fault.ErrCorrupt, row[0], titleHint)
 	}
 	if i := bytes.IndexAny(row[0], delimiters); i >= 0 && len(row) == 1 && s.Assumed {
 		return nil, fmt.Errorf("%w: the header is all one field; set `delimiter: %q`, or %s", fault.ErrCorrupt, row[0][i:i+1], titleHint)
@@ -185,33 +196,82 @@ func (s *tableSource) readHeader(h head) ([][]byte, error) {
 	return row, nil
 }
 
+// checkTitle refuses a first row that stands above a wider table.
+func (s *tableSource) checkTitle(h head, first string) error {
+	switch delimiter, ok := findTitle(h, s.tableRules); {
+	case !ok:
+		return nil
+	case delimiter != s.Delimiter:
+		return fmt.Errorf("%w: the rows below %.40q are separated by %q, and it is not; %s; if it is the header, set `delimiter: %q` in a manifest's `csv`",
+			fault.ErrCorrupt, first, delimiter, titleHint, string(s.Delimiter))
+	}
+	return fmt.Errorf("%w: the rows below %.40q have more fields than it has; %s", fault.ErrCorrupt, first, titleHint)
+}
+
 // pick finds the selected fields among the names of the columns.
 func (s *tableSource) pick(names []string) error {
-	s.names = columnsOf(names)
-	ambiguous := names
-	if !s.uniqueNames || s.fields != nil {
-		ambiguous = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(s.fields, name) })
+	shown := names
+	if s.detect {
+		shown = trimNames(names)
 	}
-	if name, ok := repeated(ambiguous); ok {
-		return fmt.Errorf("%w: two columns are named %.40q; %s; if there is no header, name the `columns` in a manifest's `csv`", fault.ErrCorrupt, name, titleHint)
+	s.names = columnsOf(shown)
+	s.current.columns = columnsOf(s.fields)
+	if s.fields == nil {
+		if name, ok := repeated(shown); ok && s.uniqueNames {
+			return twoColumns(name)
+		}
+		s.current.columns = s.names
+		for i := range names {
+			s.picks = append(s.picks, i)
+		}
 	}
 	for _, field := range s.fields {
-		i := slices.Index(names, field)
-		if i < 0 {
+		places := findColumns(shown, field)
+		if len(places) == 0 {
 			var list fieldList
 			s.describe(&list)
 			return list.lacks(field)
+		} else if len(places) > 1 {
+			return twoColumns(field)
 		}
-		s.picks = append(s.picks, i)
-	}
-	for i := 0; s.fields == nil && i < len(names); i++ {
-		s.picks = append(s.picks, i)
-	}
-	for _, pick := range s.picks {
-		s.current.columns = append(s.current.columns, s.names[pick])
+		s.picks = append(s.picks, places[0])
+		s.padded = s.keepStored && shown[places[0]] != names[places[0]]
 	}
 	s.current.values = make([]value, len(s.picks))
 	return nil
+}
+
+func twoColumns(name string) error {
+	return fmt.Errorf("%w: two columns are named %.40q; %s; if there is no header, name the `columns` in a manifest's `csv`", fault.ErrCorrupt, name, titleHint)
+}
+
+// trimNames leaves out the spaces around names, unless two would then be equal.
+func trimNames(names []string) []string {
+	trimmed := make([]string, len(names))
+	for i, name := range names {
+		trimmed[i] = strings.TrimSpace(name)
+	}
+	if _, ok := repeated(trimmed); ok {
+		return names
+	}
+	return trimmed
+}
+
+// findColumns gives the places of the names that equal field or, if there are
+// none, of those that differ from it only in letter case and outer spaces.
+func findColumns(names []string, field string) []int {
+	var equal, similar []int
+	for i, name := range names {
+		if name == field {
+			equal = append(equal, i)
+		} else if strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(field)) {
+			similar = append(similar, i)
+		}
+	}
+	if equal != nil {
+		return equal
+	}
+	return similar
 }
 
 // readRow gives the next row that holds anything.
