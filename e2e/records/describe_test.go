@@ -145,6 +145,16 @@ func TestCountFetchesOnlyMetadata(t *testing.T) {
 	}
 }
 
+func TestDescribeCompressedTable(t *testing.T) {
+	env := dsfstest.New(t)
+	env.Write("data/a.arrows.gz", archivetest.Gzip(t, string(arrowOf(t, texts(1000)))))
+	report := described(t, env, "./data")
+	expect(t, report.Totals, "rows", report.Rows, 1000, false)
+	if codecs := report.Formats[0].Codecs; !slices.Equal(codecs, []string{"gzip"}) {
+		t.Errorf("the codecs are %q", codecs)
+	}
+}
+
 func TestDescribeMixedFolder(t *testing.T) {
 	env := mixed(t)
 	env.Write("data/f.tar", archivetest.Tar(t, archivetest.File("x", "1\n")))

@@ -6,9 +6,14 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go"
 
 	"dsfs/internal/testkit/dsfstest"
@@ -29,6 +34,24 @@ func parquetOf(t *testing.T, texts ...string) []byte {
 	}
 	var file bytes.Buffer
 	if err := parquet.Write(&file, rows, parquet.MaxRowsPerRowGroup(1000)); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+// arrowOf gives an Arrow stream of several batches.
+func arrowOf(t *testing.T, texts []string) []byte {
+	t.Helper()
+	schema := arrow.NewSchema([]arrow.Field{{Name: "text", Type: arrow.BinaryTypes.String}}, nil)
+	var file bytes.Buffer
+	out, rows := ipc.NewWriter(&file, ipc.WithSchema(schema)), array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for batch := range slices.Chunk(texts, 700) {
+		rows.Field(0).(*array.StringBuilder).AppendValues(batch, nil)
+		if err := out.Write(rows.NewRecordBatch()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := out.Close(); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()

@@ -38,6 +38,8 @@ type Options struct {
 	Delimiter byte
 	// NoQuotes makes quotes ordinary text, as QUOTE_NONE does.
 	NoQuotes bool
+	// SkipSpace leaves out the spaces that a field starts with, as skipinitialspace does.
+	SkipSpace bool
 	// Strict refuses text after a closing quote, and input that ends inside
 	// quotes. Either is how a stray quote that swallows rows shows itself.
 	Strict bool
@@ -100,7 +102,7 @@ func (r *Reader) Read() ([][]byte, error) {
 	if first[0] == '\r' || first[0] == '\n' {
 		return r.fields, r.endLine(first[0])
 	}
-	if r.splitSimple(first) {
+	if !r.options.SkipSpace && r.splitSimple(first) {
 		return r.fields, nil
 	}
 	for more := true; more; {
@@ -147,6 +149,12 @@ func (r *Reader) splitSimple(chunk []byte) bool {
 // readField reads one field and what ends it, and reports whether another follows.
 func (r *Reader) readField() (more bool, err error) {
 	chunk, err := r.peek()
+	for ; r.options.SkipSpace && len(chunk) > 0 && chunk[0] == ' '; chunk, err = r.peek() {
+		if err := r.take(chunk[:1]); err != nil { // so that it counts towards MaxRow
+			return false, err
+		}
+		r.text = r.text[:len(r.text)-1]
+	}
 	if err != nil {
 		return false, err
 	}

@@ -193,12 +193,16 @@ func (s *storedSample) Write(p []byte) (int, error) {
 // measureTable reads the metadata of Parquet or Arrow.
 func (s *survey) measureTable(ctx context.Context, f *file, allowance *atomic.Int64) (m measurement, err error) {
 	table, size := f.File, f.stored
-	if f.raw != nil && f.storedSuffix() == "" {
+	switch {
+	case f.raw != nil && f.storedSuffix() == "":
 		m.codec, table = plain, &metered{File: f.File, f: f, allowance: allowance, paid: map[int64]bool{}}
-	} else if !spend(allowance, f.stored) {
+	case !spend(allowance, f.stored):
 		return m, records.ErrSampleEnd
-	} else if size, err = f.Size(ctx); err != nil {
-		return m, err
+	default:
+		if size, err = f.Size(ctx); err != nil {
+			return m, err
+		}
+		m.codec = f.Info().Codec
 	}
 	if m.description, err = records.Describe(ctx, tree.Wait, s.Workspace, f.path, table); err == nil {
 		m.size.add(float64(size), false)

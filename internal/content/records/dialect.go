@@ -35,8 +35,8 @@ func shapeOf(row [][]byte) rowShape {
 }
 
 // shapes measures the first rows that hold anything.
-func shapes(h head, delimiter byte, noQuotes bool) (rows []rowShape) {
-	reader := csv.NewReader(bytes.NewReader(h.text), csv.Position{}, csv.Options{Delimiter: delimiter, NoQuotes: noQuotes})
+func shapes(h head, dialect csv.Options) (rows []rowShape) {
+	reader := csv.NewReader(bytes.NewReader(h.text), csv.Position{}, dialect)
 	for len(rows) < sampleRows {
 		row, err := reader.Read()
 		if cut := !h.whole && reader.Next().Offset == int64(len(h.text)); err != nil || cut && len(rows) > 0 {
@@ -69,7 +69,7 @@ func detectDialect(h head, suggested byte) (byte, csv.Position) {
 	}
 	best, bestRows, bestWidth := suggested, 0, 0
 	for _, delimiter := range []byte(delimiters) {
-		rows := shapes(h, delimiter, false)
+		rows := shapes(h, csv.Options{Delimiter: delimiter})
 		if len(rows) == 0 || rows[0].width == 1 {
 			continue
 		}
@@ -81,6 +81,19 @@ func detectDialect(h head, suggested byte) (byte, csv.Position) {
 	return best, csv.Position{Offset: h.offset}
 }
 
+// isSpaced reports whether the header is typed as "a, b, c", with a space after
+// each delimiter.
+func isSpaced(h head, at csv.Position, delimiter byte) bool {
+	reader := csv.NewReader(bytes.NewReader(h.text[at.Offset-h.offset:]), at, csv.Options{Delimiter: delimiter})
+	row, err := reader.Read()
+	for err == nil && !hasValue(row) {
+		row, err = reader.Read()
+	}
+	unspaced := func(name []byte) bool { return !bytes.HasPrefix(name, []byte{' '}) }
+	row = row[:filledWidth(row, true)]
+	return delimiter != ' ' && len(row) > 1 && unspaced(row[0]) && !slices.ContainsFunc(row[1:], unspaced)
+}
+
 // findTitle reports whether a wider table starts a few rows below the first row,
 // and gives its delimiter.
 //
@@ -90,12 +103,12 @@ func detectDialect(h head, suggested byte) (byte, csv.Position) {
 // it for one column unless that row has a name above a column of numbers.
 func findTitle(h head, rules tableRules) (byte, bool) {
 	candidates := []byte{rules.Delimiter}
-	own := shapes(h, rules.Delimiter, rules.NoQuotes)
+	own := shapes(h, rules.dialect(rules.Delimiter))
 	if (rules.Assumed || rules.detect) && len(own) > 0 && (own[0].width == 1 || alike(own) < len(own)) {
 		candidates = append(candidates, delimiters...)
 	}
 	for _, delimiter := range candidates {
-		rows := shapes(h, delimiter, rules.NoQuotes)
+		rows := shapes(h, rules.dialect(delimiter))
 		// In a table of one column, a few values may hold any character.
 		for i := 1; i <= maxTitleRows && len(rows)-i >= max(2, i); i++ {
 			below := rows[i:]

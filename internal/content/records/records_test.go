@@ -138,6 +138,7 @@ func TestBadJSON(t *testing.T) {
 	}
 	r.refuse("jsonl", "x.json", "{\n \"a\": 1\n}\n", fault.ErrCorrupt, "several lines")
 	r.refuse("jsonl", "x.json", "\xff\xfe{\x00", fault.ErrUnsupported, "UTF-16")
+	r.refuse("where=a,eq,1", "x.jsonl", "["+good+"]", fault.ErrUnsupported, "suffix .json")
 	r.refuse("csv", "x.jsonl", good, fault.ErrUnsupported, "name the fields")
 	r.refuse("field=a", "x.json", `{"a":`+strings.Repeat("[", 20_000), fault.ErrLimit, "10000 deep")
 }
@@ -194,6 +195,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"x.csv", "sep=|\r\ncity|note\r\nOslo|\"a;b,\n\"\"c\"\"\"\r\nBergen|\r\n"},
 		{"x.tsv", "city\tnote\nOslo\t\"a;b,\n\"\"c\"\"\"\nBergen\t\n"},
 		{"x.tsv", clean},
+		{"x.csv", "city, note\nOslo, \"a;b,\n\"\"c\"\"\"\nBergen, \n"},
 	} {
 		r.expect("csv", saved.name, saved.content, clean)
 		r.expect("jsonl", saved.name, saved.content, lines(`{"city":"Oslo","note":"a;b,\n\"c\""}`, `{"city":"Bergen","note":""}`))
@@ -259,7 +261,8 @@ func TestHeaderInAnotherCaseOrWithSpaces(t *testing.T) {
 	}
 	r.expect("csv", "x.csv", " id , Lang\n1, en\n", "id,Lang\n1, en\n")
 	r.expect("where=lang,eq,de", "x.csv", "id, lang\n1, en\n2, de\n", "id, lang\n2, de\n")
-	r.expect("jsonl", "x.csv", "a, a\n1,2\n", lines(`{"a":"1"," a":"2"}`))
+	r.expect("where=lang,eq,de", "x.csv", "id,lang \n1,en   \n2,de   \n", "id,lang \n2,de   \n")
+	r.expect("jsonl", "x.csv", "a,a \n1,2\n", lines(`{"a":"1","a ":"2"}`))
 	r.expect("field=A", "x.csv", "a,A\n1,2\n", "2\n")
 	r.refuse("field=ab", "x.csv", "Ab,AB\n1,2\n", fault.ErrCorrupt, `two columns are named "ab"`)
 }

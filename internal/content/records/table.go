@@ -62,6 +62,12 @@ type tableRules struct {
 	uniqueNames bool
 	// keepStored makes sure that records and the header come as stored too.
 	keepStored bool
+	// skipSpace leaves out the spaces after a delimiter. detect sets it.
+	skipSpace bool
+}
+
+func (rules tableRules) dialect(delimiter byte) csv.Options {
+	return csv.Options{Delimiter: delimiter, NoQuotes: rules.NoQuotes, SkipSpace: rules.skipSpace}
 }
 
 // tableSource reads rows. It leaves out what spreadsheets add: rows with no
@@ -142,10 +148,11 @@ func (s *tableSource) start() error {
 	at := csv.Position{Offset: head.offset}
 	if s.detect {
 		s.Delimiter, at = detectDialect(head, s.Delimiter)
+		s.skipSpace = isSpaced(head, at, s.Delimiter)
 	}
-	s.rows = csv.NewReader(s.reading(at.Offset), at, csv.Options{
-		Delimiter: s.Delimiter, NoQuotes: s.NoQuotes, Strict: true, KeepRaw: s.keepStored, Reserve: s.reserve,
-	})
+	options := s.dialect(s.Delimiter)
+	options.Strict, options.KeepRaw, options.Reserve = true, s.keepStored, s.reserve
+	s.rows = csv.NewReader(s.reading(at.Offset), at, options)
 	names := s.Columns
 	s.width = len(names)
 	if s.Header {

@@ -172,6 +172,9 @@ func (v View) opener(format Format) opener {
 	var rules jsonRules
 	if v.kind == whereView {
 		rules.linesOnly = needsJSONLines("one JSON array")
+		if format == JSONLines { // which @jsonl would show as it is
+			rules.linesOnly = fmt.Errorf("%w, and give it the suffix .json", rules.linesOnly)
+		}
 	}
 	return rules.open
 }
