@@ -28,9 +28,6 @@ func encodeState(b *column.Batch) []byte {
 
 // resume moves a scan's start to a checkpoint.
 func resume(scan *column.Scan, from readers.Checkpoint) error {
-	if from.Out == 0 {
-		return nil
-	}
 	var numbers []int64
 	for state := from.State; len(state) > 0; {
 		number, n := binary.Varint(state)

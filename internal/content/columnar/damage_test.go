@@ -10,11 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
 	"dsfs/readers"
 )
 
@@ -94,6 +96,7 @@ func TestRefusals(t *testing.T) {
 		{sample(t, "encrypted-columns.parquet"), fault.ErrUnsupported, "is encrypted"},
 		{sample(t, "deep.parquet"), fault.ErrLimit, "nest at most 100"},
 		{sample(t, "deep.arrows"), fault.ErrLimit, "nest at most 100"},
+		{stream[:len(stream)-8], fault.ErrCorrupt, "no end marker"},
 		{slices.Concat(stream, stream), fault.ErrCorrupt, "more follows the end"},
 		{withFooter(nil, bytes.Repeat([]byte{0xfc}, 1<<20)), fault.ErrCorrupt, "nests"},
 		{withFooter(nil, []byte{0x29, 0xfc, 0xff, 0xff, 0xff, 0xff, 7}), fault.ErrCorrupt, "malformed"},
@@ -115,16 +118,36 @@ func TestRefusals(t *testing.T) {
 
 func TestCutFilesAreRefused(t *testing.T) {
 	for _, name := range []string{"types/codecs.parquet", "types/polars.arrow", "types/layouts.arrows"} {
-		data, accepted := sample(t, name), 0
+		data := sample(t, name)
 		for size := range data {
 			if _, err := attempt(t, data[:size]); err == nil {
-				accepted++
+				t.Errorf("%s: its first %d bytes were accepted", name, size)
 			}
 		}
-		// A stream may end after any of its messages.
-		if want := map[string]int{"types/layouts.arrows": 3}[name]; accepted != want {
-			t.Errorf("%s: %d of its beginnings were accepted, not %d", name, accepted, want)
-		}
+	}
+}
+
+func TestDamagedOffsetIndexShiftsNoRows(t *testing.T) {
+	_, lines := corpus()
+	data := written(t, 4000)
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	index := file.OffsetIndexes()[0]
+	page := &index.PageLocations[len(index.PageLocations)/2]
+	row := page.FirstRowIndex + 2
+	same(t, "the row", show(t, openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1)), lines[row])
+
+	page.FirstRowIndex++
+	damaged, err := thrift.Marshal(new(thrift.CompactProtocol), &index)
+	if err != nil {
+		t.Fatal(err)
+	}
+	copy(data[file.Metadata().RowGroups[0].Columns[0].OffsetIndexOffset:], damaged)
+	_, err = run(t.Context(), openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1), readers.Job{}, 0)
+	if !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "does not agree") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -163,6 +186,10 @@ func FuzzTable(f *testing.F) {
 		table := openDirect(data)
 		_, err := run(t.Context(), table.CSV(nil).(rowCutter).SliceRows(11, 30), readers.Job{Spacing: 64}, 1<<20)
 		checkError(t, err)
+		_, err = run(t.Context(), table.JSONL([]string{"names.c", "json.a.1"}), readers.Job{}, 1<<20)
+		if !errors.Is(err, columnar.ErrNoField) {
+			checkError(t, err)
+		}
 		_, err = run(t.Context(), table.JSONL(nil), readers.Job{From: readers.Checkpoint{Out: 1, State: state}}, 1<<20)
 		checkError(t, err)
 	})

@@ -123,7 +123,11 @@ func run(ctx context.Context, f tree.File, job readers.Job, limit int) (string, 
 	if job.Reserve == nil {
 		job.Reserve = reserve
 	}
-	err := f.(produced).producer.Run(ctx, job)
+	var inner tree.Bytes = f
+	if _, isCSV := f.(rowCutter); isCSV {
+		inner = f.Inputs()[0]
+	}
+	err := inner.(produced).producer.Run(ctx, job)
 	return out.String(), err
 }
 

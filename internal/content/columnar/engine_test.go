@@ -56,7 +56,7 @@ func written(t testing.TB, groupRows int64, options ...parquet.WriterOption) []b
 const url = "mem://bucket/table"
 
 func reopen(t *testing.T, rig *enginetest.Rig) *columnar.Table {
-	raw, err := rig.Object(t.Context(), tree.Wait, url, nil)
+	raw, err := rig.Object(t.Context(), tree.PerFile, url, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -200,6 +200,34 @@ func TestMemoryFollowsPagesAndNotGroups(t *testing.T) {
 	onePage := written(t, 4000, parquet.PageBufferSize(32<<20))
 	if _, err := run(t.Context(), openDirect(onePage).JSONL(nil), job, 0); !errors.Is(err, fault.ErrLimit) {
 		t.Errorf("a page larger than memory gave %v", err)
+	}
+}
+
+func TestManyWorkersStayWithinMemory(t *testing.T) {
+	documents, _ := corpus()
+	long := slices.Repeat([]document{{Text: strings.Repeat("x", 5<<20)}}, 8)
+	for name, later := range map[string][]document{"larger groups": documents, "long rows": long} {
+		// Small groups come first, which earn the scan its workers.
+		var data bytes.Buffer
+		w := parquet.NewGenericWriter[document](&data, parquet.PageBufferSize(4<<20), parquet.DataPageStatistics(false), parquet.SkipPageBounds("text"))
+		for _, group := range slices.AppendSeq(slices.Collect(slices.Chunk(documents, 5)), slices.Chunk(later, 450)) {
+			for row := range slices.Chunk(group, 1) { // a page ends only between writes
+				if _, err := w.Write(row); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := w.Flush(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		var most int64
+		job := readers.Job{Out: io.Discard, Workers: 64, Reserve: func(bytes int64) error { most = max(most, bytes); return nil }}
+		if err := openDirect(data.Bytes()).JSONL(nil).(produced).producer.Run(t.Context(), job); err != nil || most > directMemory/2 {
+			t.Errorf("%s: %d bytes were reserved, and %v", name, most, err)
+		}
 	}
 }
 

@@ -4,20 +4,17 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"dsfs/internal/base/fault"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/readers"
 )
 
-const (
-	// rampStep is how much output earns a scan one more worker, so that a reader
-	// who stops early has cost little.
-	rampStep = 1 << 20
-	// hugeBatch is the size at which a batch is written before the next is
-	// read, and its memory is not kept. Only very long rows reach it.
-	hugeBatch = 16 << 20
-)
+// rampStep is how much output earns a scan one more worker, so that a reader who
+// stops early has cost little.
+const rampStep = 1 << 20
 
 // pipeline turns groups into text on several cores, and writes it in order.
 //
@@ -31,8 +28,9 @@ type pipeline struct {
 	scan  column.Scan
 	job   readers.Job
 
-	idle    chan *worker // as many exist as may work at once
-	tasks   chan *task   // in the order of their rows
+	idle    chan *worker        // as many exist as may work at once
+	tasks   chan *task          // in the order of their rows
+	room    *semaphore.Weighted // the memory that tasks may hold
 	buffers column.Pool[[]byte]
 	running sync.WaitGroup
 
@@ -53,7 +51,7 @@ type worker struct {
 // task is a run of rows on their way to the output.
 type task struct {
 	worker *worker
-	size   int64 // of its group if that is small, or else of a batch
+	memory int64 // about what it holds until it has been written
 	pieces chan piece
 	err    error // set before pieces is closed
 	done   chan struct{}
@@ -83,6 +81,7 @@ func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) 
 	}
 	p.idle, p.tasks, p.workers = make(chan *worker, most), make(chan *task, most), 1
 	p.idle <- new(worker)
+	p.room = semaphore.NewWeighted(p.budget())
 	var dispatchErr error
 	p.running.Go(func() {
 		defer close(p.tasks)
@@ -93,10 +92,21 @@ func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) 
 		if err := p.drain(t); err != nil {
 			return err
 		}
+		p.room.Release(t.memory)
 		p.idle <- t.worker
 		close(t.done)
 	}
 	return dispatchErr
+}
+
+// budget is the share of the memory that may hold groups: stored, decoded and as text.
+func (p *pipeline) budget() int64 { return p.view.table.workspace.Memory() / 4 }
+
+// hugeBatch is the size at which a batch is written before the next is read, and
+// its memory is not kept, since each worker could otherwise keep that much. Only
+// very long rows reach it.
+func (p *pipeline) hugeBatch() int64 {
+	return min(max(p.budget()/int64(cap(p.idle)), 4*maxBatchSize), 32*maxBatchSize)
 }
 
 // drain writes a task's output as it comes.
@@ -111,9 +121,7 @@ func (p *pipeline) drain(t *task) error {
 			return err
 		}
 		p.buffers.Put(&piece.text)
-		// A quarter of the memory may hold groups: stored, decoded and as text.
-		affordable := p.view.table.workspace.Memory() / 4 / (3*t.size + 4*int64(p.scan.BatchSize))
-		if p.workers < cap(p.idle) && int64(p.workers) < min(affordable, 1+(p.out-p.job.From.Out)/rampStep) {
+		if p.workers < cap(p.idle) && int64(p.workers) < min(p.budget()/t.memory, 1+(p.out-p.job.From.Out)/rampStep) {
 			p.workers++
 			p.idle <- new(worker)
 		}
@@ -143,7 +151,9 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 		}
 		if small := group; small.Size() <= p.scan.LargeGroup {
 			group = nil
-			p.start(ctx, w, small.Size(), first, func() error { return p.formatGroup(ctx, w, small) })
+			if _, err := p.start(ctx, w, small.Size(), first, func() error { return p.formatGroup(ctx, w, small) }); err != nil {
+				return err
+			}
 			continue
 		}
 		more, err := group.Read(ctx, &w.batch)
@@ -152,8 +162,10 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 		} else if !more {
 			group = nil
 		}
-		huge := w.batch.Root.Size() > hugeBatch
-		if t := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatBatch(w) }); huge {
+		huge := w.batch.Root.Size() > p.hugeBatch()
+		if t, err := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatBatch(w) }); err != nil {
+			return err
+		} else if huge {
 			select {
 			case <-t.done:
 			case <-ctx.Done():
@@ -162,10 +174,13 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 	}
 }
 
-// start runs format as a task. Unless it is the only one, all of its text can
-// usually wait in memory for its turn.
-func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool, format func() error) *task {
-	t := &task{worker: w, size: size, done: make(chan struct{})}
+// start runs format as a task, once there is room for a group or a batch of this
+// size. Unless it is the only task, all of its text can usually wait in memory.
+func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool, format func() error) (*task, error) {
+	t := &task{worker: w, memory: 3*size + 4*int64(p.scan.BatchSize), done: make(chan struct{})}
+	if p.room.Acquire(ctx, t.memory) != nil {
+		return nil, context.Cause(ctx)
+	}
 	if first || p.job.Workers == 1 {
 		t.pieces = make(chan piece, 1)
 	} else {
@@ -180,7 +195,7 @@ func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool,
 			t.err = format()
 		}
 	})
-	return t
+	return t, nil
 }
 
 // equip gives a new worker its writer.
@@ -230,7 +245,7 @@ func (p *pipeline) formatBatch(w *worker) error {
 	if w.writer.Replaced {
 		p.view.warnOfInvalidText()
 	}
-	if size := b.Root.Size(); size > hugeBatch {
+	if size := b.Root.Size(); size > p.hugeBatch() {
 		b.Root = column.Array{}
 		p.scan.Memory.Free(size)
 	}

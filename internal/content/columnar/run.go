@@ -27,11 +27,7 @@ const (
 // run is the Run of the Producer for s.
 func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 	t := v.table
-	file, err := t.open(ctx, tree.Wait)
-	if err != nil {
-		return err
-	}
-	paths, err := file.Schema().Select(v.fields)
+	file, paths, err := t.openFields(ctx, tree.Wait, v.fields)
 	if err != nil {
 		return err
 	}
@@ -44,7 +40,11 @@ func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 	if job.Spacing > 0 {
 		scan.BatchSize, scan.LargeGroup = min(scan.BatchSize, int(job.Spacing)), min(scan.LargeGroup, 32*job.Spacing)
 	}
-	if err := resume(&scan, job.From); err != nil {
+	if job.From.Out == 0 {
+		if err := v.checkNested(ctx, paths, scan); err != nil {
+			return err
+		}
+	} else if err := resume(&scan, job.From); err != nil {
 		return err
 	}
 	p := &pipeline{view: v, paths: paths, scan: scan, job: job, out: job.From.Out}

@@ -23,7 +23,7 @@ import (
 	"dsfs/internal/engine"
 )
 
-// ErrNoField is the error of a view that names a field that the schema lacks.
+// ErrNoField is the error of a view that names a field that the table lacks.
 var ErrNoField = column.ErrNoField
 
 // The steps of the stored metadata. A change to either format needs a new revision.
@@ -124,6 +124,16 @@ func (t *Table) open(ctx context.Context, effort tree.Effort) (opened, error) {
 		return parquet.Open(ctx, layout, 1)
 	}
 	return arrow.Open(ctx, layout, 1)
+}
+
+// openFields opens the table for a scan of the named fields, or else of all.
+func (t *Table) openFields(ctx context.Context, effort tree.Effort, names []string) (opened, []column.Path, error) {
+	file, err := t.open(ctx, effort)
+	if err != nil {
+		return nil, nil, err
+	}
+	paths, err := file.Schema().Select(names)
+	return file, paths, err
 }
 
 func (t *Table) messages(ctx context.Context, effort tree.Effort, file *arrow.File) (*column.Layout, error) {

@@ -108,6 +108,7 @@ func TestCSV(t *testing.T) {
 		same(t, "some rows", show(t, csv.SliceRows(24, 32)), rows+rows)
 		same(t, "all rows", show(t, csv.SliceRows(0, tree.End)), strings.Repeat(rows, 10))
 	}
+	same(t, "a lone null", show(t, openDirect(sample(t, "types/v2.parquet")).CSV([]string{"bool"})), "bool\n"+strings.Repeat("true\nfalse\n\"\"\ntrue\n", 10))
 	same(t, "no rows", show(t, openDirect(sample(t, "empty.parquet")).CSV(nil).(rowCutter).Header()), "int,text\n")
 }
 
@@ -121,6 +122,24 @@ func TestField(t *testing.T) {
 		"point.tags": "[\"a\",null]\n[]\n\n\n",
 	} {
 		same(t, name, show(t, table.Field(name)), strings.Repeat(want, 10))
+	}
+}
+
+func TestDotsLeadIntoListsMapsAndJSON(t *testing.T) {
+	fields := []string{"names.c", "names.b", "json.a", "json.a.1", "lists.0.0", "point.tags.0", "pairs.0.value"}
+	const rows = `,,"[1,2]",2,1,a,a` + "\n,,,,,,\n,,,,,,\n3,,,,3,,\n"
+	for _, name := range []string{"types/v2.parquet", "types/zstd.arrows"} {
+		table := openDirect(sample(t, name))
+		checkResuming(t, table.CSV(fields), 8, strings.Join(fields, ",")+"\n"+strings.Repeat(rows, 10))
+		same(t, "rows that lack it", show(t, table.JSONL([]string{"names.a"}).(tree.Slicer).Slice(38, 39)), `{"names.a":null}`+"\n")
+		for field, want := range map[string]string{
+			"names.d": `are "names.a", "names.b", "names.c"`, "json.a.2": `are "json.a", "json.a.0", "json.a.1"`, "point.tags.": `"point.tags.1"`,
+		} {
+			text, err := run(t.Context(), table.CSV([]string{"names.a", field}), readers.Job{}, 0)
+			if text != "" || !errors.Is(err, columnar.ErrNoField) || !strings.HasSuffix(err.Error(), want) {
+				t.Errorf("%s: got %q and %v", field, text, err)
+			}
+		}
 	}
 }
 
@@ -141,9 +160,8 @@ func TestSchemaInWords(t *testing.T) {
 
 func TestMisspeltFieldListsTheFields(t *testing.T) {
 	for _, c := range []struct{ file, field, want string }{
-		{"empty.parquet", "txet", `the-sample: no field "txet"; the fields are "int", "text"`},
+		{"empty.parquet", "txet", `the-sample: no such field: "txet"; the fields are "int", "text"`},
 		{"types/file.arrow", "point.y", `the fields are "point.x", "point.tags"`},
-		{"types/file.arrow", "names.a", `put @jsonl first`},
 	} {
 		f := openDirect(sample(t, c.file)).Field(c.field)
 		_, runErr := run(t.Context(), f, readers.Job{}, 0)

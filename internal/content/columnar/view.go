@@ -60,8 +60,9 @@ type view struct {
 	format text.Format
 	fields []string
 
-	checked atomic.Bool // the schema has the fields
-	warning sync.Once
+	checked       atomic.Bool // the schema has the fields
+	nestedChecked atomic.Bool // the rows have those that the schema cannot tell of
+	warning       sync.Once
 }
 
 func (t *Table) newView(format text.Format, fields []string) *view {
@@ -115,10 +116,8 @@ func (v *view) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (in
 	if rows := t.rows.Load(); rows != nil && v.checked.Load() {
 		return *rows, nil
 	}
-	file, err := t.open(ctx, effort)
+	file, _, err := t.openFields(ctx, effort, v.fields)
 	if err != nil {
-		return 0, t.blame(err)
-	} else if _, err := file.Schema().Select(v.fields); err != nil {
 		return 0, t.blame(err)
 	}
 	v.checked.Store(true)

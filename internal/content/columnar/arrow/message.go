@@ -57,7 +57,12 @@ func newMessageReader(in *column.Input, memory *column.Memory) *messageReader {
 	return r
 }
 
-var errCut = column.Corrupt("the Arrow file is cut short, inside a message")
+var (
+	errCut = column.Corrupt("the Arrow file is cut short, inside a message")
+	// The format allows a stream to end with no marker. But writers add one when
+	// they are closed, and nothing else shows that no batch has been lost.
+	errNoMarker = column.Corrupt("the Arrow stream has no end marker: it is cut short, or its writer was not closed")
+)
 
 // read gives the message at off, which is valid until the next call, or nil at
 // the end of a stream.
@@ -71,7 +76,7 @@ func (r *messageReader) read(ctx context.Context, off int64) (*message, error) {
 	case err != nil && err != io.EOF:
 		return nil, err
 	case int64(n) == before:
-		return nil, nil // the end marker is optional
+		return nil, errNoMarker
 	case int64(n) < before+4:
 		return nil, errCut
 	}

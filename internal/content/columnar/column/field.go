@@ -87,23 +87,23 @@ func (f *Field) Type() string {
 // Path leads from the root through structs to a field.
 type Path struct {
 	Name  string
-	Steps []int // indexes of children
+	Steps []int  // indexes of children
+	Rest  string // the end of Name, from a dot, that leads on into that field's values
 }
 
 // Select marks the named fields as Wanted, or with no names all the columns.
-// Dots in a name lead into structs.
 func (f *Field) Select(names []string) ([]Path, error) {
 	var paths []Path
 	for _, name := range names {
-		steps := f.find(name)
+		steps, rest := f.find(name)
 		if steps == nil {
 			return nil, f.missing(name)
 		}
-		paths = append(paths, Path{name, steps})
+		paths = append(paths, Path{name, steps, rest})
 	}
 	if len(names) == 0 {
 		for i, child := range f.Children {
-			paths = append(paths, Path{child.Name, []int{i}})
+			paths = append(paths, Path{Name: child.Name, Steps: []int{i}})
 		}
 	}
 	f.Wanted = true
@@ -120,19 +120,27 @@ func (f *Field) Select(names []string) ([]Path, error) {
 	return paths, nil
 }
 
-// find prefers nested fields to one whose own name holds the dots.
-func (f *Field) find(name string) []int {
+// find prefers a member of a struct to a field whose own name holds the dots,
+// and that to what only the rows can tell.
+func (f *Field) find(name string) (steps []int, rest string) {
 	for i, child := range f.Children {
-		if rest, ok := strings.CutPrefix(name, child.Name+"."); ok && child.Kind == Struct {
-			if steps := child.find(rest); steps != nil {
-				return slices.Insert(steps, 0, i)
+		inner, ok := strings.CutPrefix(name, child.Name+".")
+		switch {
+		case !ok:
+		case child.Kind == Struct:
+			if below, after := child.find(inner); below != nil {
+				if steps, rest = slices.Insert(below, 0, i), after; rest == "" {
+					return steps, ""
+				}
 			}
+		case child.Kind == List || child.Kind == Map || child.Kind == JSON || child.Kind == Union:
+			steps, rest = []int{i}, "."+inner
 		}
 	}
 	if i := slices.IndexFunc(f.Children, func(child *Field) bool { return child.Name == name }); i >= 0 {
-		return []int{i}
+		return []int{i}, ""
 	}
-	return nil
+	return steps, rest
 }
 
 func (f *Field) want() error {
@@ -153,28 +161,34 @@ func (f *Field) want() error {
 
 // missing lists the fields at the place where name goes wrong.
 func (f *Field) missing(name string) error {
-	const most = 200
 	prefix := ""
 	for {
-		i := slices.IndexFunc(f.Children, func(child *Field) bool { return strings.HasPrefix(name, prefix+child.Name+".") })
+		i := slices.IndexFunc(f.Children, func(child *Field) bool {
+			return child.Kind == Struct && strings.HasPrefix(name, prefix+child.Name+".")
+		})
 		if i < 0 {
 			break
 		}
-		child := f.Children[i]
-		if child.Kind == List || child.Kind == Map || child.Kind == JSON {
-			return fmt.Errorf("%w %q: %q is a %s value, whose contents are not columns; put @jsonl first",
-				ErrNoField, name, prefix+child.Name, kindNames[child.Kind])
-		} else if child.Kind != Struct {
-			break
-		}
-		f, prefix = child, prefix+child.Name+"."
+		f, prefix = f.Children[i], prefix+f.Children[i].Name+"."
 	}
 	var names []string
-	for _, child := range f.Children[:min(len(f.Children), most)] {
-		names = append(names, strconv.Quote(prefix+child.Name))
+	for _, child := range f.Children {
+		names = append(names, prefix+child.Name)
 	}
-	if len(f.Children) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(f.Children)-most))
+	return NoField(name, names)
+}
+
+// MaxListed is how many fields NoField lists.
+const MaxListed = 200
+
+// NoField gives an ErrNoField that lists the fields there are.
+func NoField(name string, fields []string) error {
+	var listed []string
+	for _, field := range fields[:min(len(fields), MaxListed)] {
+		listed = append(listed, strconv.Quote(field))
 	}
-	return fmt.Errorf("%w %q; the fields are %s", ErrNoField, name, strings.Join(names, ", "))
+	if len(fields) > MaxListed {
+		listed = append(listed, "and more")
+	}
+	return fmt.Errorf("%w: %q; the fields are %s", ErrNoField, name, cmp.Or(strings.Join(listed, ", "), "none"))
 }

@@ -28,7 +28,7 @@ const (
 
 // Errors that more than one format gives.
 var (
-	ErrNoField    = errors.New("no field")
+	ErrNoField    = errors.New("no such field")
 	ErrDepth      = fmt.Errorf("%w: a schema may nest at most %d deep", fault.ErrLimit, MaxDepth)
 	ErrFields     = fmt.Errorf("%w: a schema may have at most %d fields", fault.ErrLimit, MaxFields)
 	ErrList       = fmt.Errorf("%w: metadata may list at most %d row groups, columns or pages", fault.ErrLimit, MaxList)

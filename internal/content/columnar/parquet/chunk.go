@@ -64,27 +64,8 @@ func (c *chunkReader) moveTo(p position) {
 // findPage moves as near to a row as it can without decoding: by the offset
 // index, or else from header to header where those tell the rows.
 func (c *chunkReader) findPage(ctx context.Context, row int64) error {
-	if size := c.chunk.index.Size(); size > 0 {
-		var data []byte
-		var index format.OffsetIndex
-		defer func() { c.memory.Free(int64(cap(data))) }()
-		if err := column.Resize(c.memory, &data, int(size)); err != nil {
-			return err
-		} else if err := c.input.ReadExactly(ctx, data, c.chunk.index.Start); err != nil {
-			return err
-		} else if _, err := decode(c.memory, data, &index); err != nil {
-			return err
-		}
-		last := position{rowsBefore: -1}
-		for _, p := range index.PageLocations {
-			if p.Offset <= last.offset || p.Offset >= c.chunk.End || p.FirstRowIndex < last.rowsBefore || p.FirstRowIndex < 0 {
-				return column.Corrupt("its offset index is out of order")
-			}
-			if last = (position{p.Offset, p.FirstRowIndex}); last.rowsBefore > 0 && last.rowsBefore <= row {
-				c.moveTo(last)
-			}
-		}
-		return nil
+	if c.chunk.index.Size() > 0 {
+		return c.findInIndex(ctx, row)
 	}
 	for c.leaf.rep == 0 {
 		p, err := c.readHeader(ctx, c.next, false)
@@ -96,6 +77,39 @@ func (c *chunkReader) findPage(ctx context.Context, row int64) error {
 		c.moveTo(position{p.body.End, c.rowsRead + int64(p.levels())})
 	}
 	return nil
+}
+
+func (c *chunkReader) findInIndex(ctx context.Context, row int64) error {
+	var data []byte
+	var index format.OffsetIndex
+	defer func() { c.memory.Free(int64(cap(data))) }()
+	if err := column.Resize(c.memory, &data, int(c.chunk.index.Size())); err != nil {
+		return err
+	} else if err := c.input.ReadExactly(ctx, data, c.chunk.index.Start); err != nil {
+		return err
+	} else if _, err := decode(c.memory, data, &index); err != nil {
+		return err
+	}
+	last, endRow := position{}, c.chunk.values
+	for i, p := range index.PageLocations {
+		if p.Offset <= last.offset || p.Offset >= c.chunk.End || p.FirstRowIndex < last.rowsBefore || i == 0 && p.FirstRowIndex != 0 {
+			return column.Corrupt("its offset index is out of order")
+		}
+		if last = (position{p.Offset, p.FirstRowIndex}); last.rowsBefore > row {
+			endRow = min(endRow, last.rowsBefore)
+		} else if last.rowsBefore > 0 {
+			c.moveTo(last)
+		}
+	}
+	if c.leaf.rep > 0 || c.rowsRead == 0 {
+		return nil
+	}
+	// No checksum covers the index, and a wrong number in it would give other rows.
+	p, err := c.readHeader(ctx, c.next, false)
+	if err == nil && int64(p.levels()) != endRow-c.rowsRead {
+		return column.Corrupt("its offset index does not agree with the page at %d", c.next)
+	}
+	return err
 }
 
 // skipTo decodes and drops all that comes before a row.

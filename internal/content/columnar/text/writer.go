@@ -107,20 +107,22 @@ func (w *Writer) Rows(b *column.Batch) error {
 		if w.format == JSONL {
 			w.byte('{')
 		}
-		for n, path := range w.paths {
+		for n := range w.paths {
 			if w.room(); n > 0 {
 				w.byte(',')
 			}
-			a, i := &b.Root, row
-			for _, step := range path.Steps {
-				if a, i = a.Children[step].Value(i); a == nil {
-					break
-				}
+			path := &w.paths[n]
+			a, i := stepInto(b, row, path)
+			if path.Rest != "" {
+				inner, _ := w.follow(value{array: a, i: i}, path.Rest, nil)
+				a, i = inner.inArray()
 			}
 			switch {
 			case w.format == JSONL:
 				w.buffer = column.Append(w.buffer, w.names[n])
 				w.json(a, i)
+			case a == nil && w.format == CSV && len(w.paths) == 1:
+				w.csvText(nil) // readers would skip a blank line
 			case a == nil:
 			case w.format == CSV:
 				w.csv(a, i)
@@ -196,7 +198,7 @@ func (w *Writer) object(a *column.Array, i int) {
 func (w *Writer) list(a *column.Array, i int) {
 	items, first, end := a.Children[0], int(a.Starts[i]), int(a.Ends[i])
 	brackets := "[]"
-	named := a.Field.Kind == column.Map && items.Field.Children[0].Kind == column.String
+	named := hasStringKeys(a.Field)
 	if named {
 		brackets = "{}"
 	}
@@ -205,22 +207,18 @@ func (w *Writer) list(a *column.Array, i int) {
 		if slot > first {
 			w.byte(',')
 		}
-		item, n := items.Value(slot)
 		if !named {
-			w.json(item, n)
+			w.json(items.Value(slot))
 			continue
 		}
-		var name *column.Array
-		if item != nil {
-			name, i = item.Children[0].Value(n)
-		}
-		if name == nil {
+		name, member := entry(a, slot)
+		if name.array == nil {
 			w.err = column.Corrupt("the map %q has a null key", a.Field.Name)
 			return
 		}
-		w.json(name, i)
+		w.json(name.array, name.i)
 		w.byte(':')
-		w.json(item.Children[1].Value(n))
+		w.json(member.array, member.i)
 	}
 	w.byte(brackets[1])
 }

@@ -1,0 +1,128 @@
+package text
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"dsfs/internal/content/columnar/column"
+)
+
+// value is value i of an array, or with no array a part of a JSON column. The
+// zero value is null.
+type value struct {
+	array *column.Array
+	i     int
+	json  gjson.Result
+}
+
+func valueAt(a *column.Array, slot int) value {
+	a, i := a.Value(slot)
+	return value{array: a, i: i}
+}
+
+// The fields of the parts of a JSON column.
+var stringField, jsonField = &column.Field{Kind: column.String}, &column.Field{Kind: column.JSON}
+
+// inArray gives v as Writer's methods take it.
+func (v value) inArray() (*column.Array, int) {
+	field, text := jsonField, v.json.Raw
+	switch v.json.Type {
+	case gjson.Null:
+		return v.array, v.i
+	case gjson.String:
+		field, text = stringField, v.json.Str
+	}
+	return &column.Array{Field: field, Data: []byte(text), Starts: []int32{0}, Ends: []int32{int32(len(text))}}, 0
+}
+
+// stepInto gives the value at a path's Steps. The array is nil if that is null.
+func stepInto(b *column.Batch, row int, path *column.Path) (*column.Array, int) {
+	a, i := &b.Root, row
+	for _, step := range path.Steps {
+		if a, i = a.Children[step].Value(i); a == nil {
+			break
+		}
+	}
+	return a, i
+}
+
+// Has reports whether any row of b has the Rest of path. It calls met with the
+// full name of each member that it meets on the way.
+func Has(b *column.Batch, path column.Path, met func(name string)) bool {
+	note := func(rest, member string) { met(strings.TrimSuffix(path.Name, rest) + "." + member) }
+	w := new(Writer)
+	for row := range b.Rows {
+		a, i := stepInto(b, row, &path)
+		if _, found := w.follow(value{array: a, i: i}, path.Rest, note); found {
+			return true
+		}
+	}
+	return false
+}
+
+// follow finds rest, such as ".tags.0", in v. Of two equal keys, the last counts.
+func (w *Writer) follow(v value, rest string, note func(rest, member string)) (result value, found bool) {
+	if rest == "" {
+		return v, true
+	}
+	w.members(v, func(name string, member value) {
+		if note != nil {
+			note(rest, name)
+		}
+		if after, ok := strings.CutPrefix(rest[1:], name); ok && (after == "" || after[0] == '.') {
+			if inner, ok := w.follow(member, after, note); ok {
+				result, found = inner, true
+			}
+		}
+	})
+	return result, found
+}
+
+// members visits what v holds, as its JSON form names it. Items go by their numbers.
+func (w *Writer) members(v value, visit func(name string, member value)) {
+	a := v.array
+	switch {
+	case v.json.IsObject():
+		v.json.ForEach(func(key, member gjson.Result) bool {
+			visit(key.Str, value{json: member})
+			return true
+		})
+	case v.json.IsArray():
+		for n, item := range v.json.Array() {
+			visit(strconv.Itoa(n), value{json: item})
+		}
+	case a == nil:
+	case a.Field.Kind == column.JSON:
+		if text, ok := w.compact(a.Bytes(v.i)); ok {
+			w.members(value{json: gjson.ParseBytes(text)}, visit)
+		}
+	case a.Field.Kind == column.Struct:
+		for n, child := range a.Field.Children {
+			visit(child.Name, valueAt(a.Children[n], v.i))
+		}
+	case a.Field.Kind == column.List || a.Field.Kind == column.Map:
+		first := int(a.Starts[v.i])
+		for slot := first; slot < int(a.Ends[v.i]); slot++ {
+			if !hasStringKeys(a.Field) {
+				visit(strconv.Itoa(slot-first), valueAt(a.Children[0], slot))
+			} else if key, member := entry(a, slot); key.array != nil {
+				visit(string(key.array.Bytes(key.i)), member)
+			}
+		}
+	}
+}
+
+func hasStringKeys(f *column.Field) bool {
+	return f.Kind == column.Map && f.Children[0].Children[0].Kind == column.String
+}
+
+// entry gives the key and the value in a slot of a map's entries.
+func entry(a *column.Array, slot int) (key, member value) {
+	pair, i := a.Children[0].Value(slot)
+	if pair == nil {
+		return value{}, value{}
+	}
+	return valueAt(pair.Children[0], i), valueAt(pair.Children[1], i)
+}
