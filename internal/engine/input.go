@@ -121,7 +121,7 @@ func (in *input) plan() tree.Plan {
 	}
 	share := min(float64(goal*blockSize-from.Out)/float64(to.Out-from.Out), 1)
 	guess := from.In + int64(share*float64(to.In-from.In))
-	guess = min(guess+(guess-from.In)/32+blockSize/2, to.In+blockSize/2)
+	guess = min(guess+(guess-from.In)/32+blockSize/4, to.In+blockSize/2)
 	// A short span is likely to be one block of the codec's, which is read whole.
 	if first := j.route.To.In; first-from.In < 4*blockSize {
 		guess = max(guess, first+readers.HeadSize)
