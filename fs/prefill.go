@@ -8,7 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/vfs"
 )
 
 // A program that opens a cold shard and asks for its size, as Python and C's
@@ -18,7 +20,9 @@ import (
 // page cache.
 const (
 	// prefillStep is how far the scan gets between two requests to the kernel.
-	prefillStep = 4 << 20
+	prefillStep = 1 << 20
+	// Further behind the scan than --memory over maxLag, it skips ahead.
+	maxLag = 8
 	// maxPrefill, in units of --memory, bounds what is put in the page cache.
 	maxPrefill = 4
 	// A shard of less than --memory over this, as stored, stays in the daemon's cache.
@@ -38,33 +42,44 @@ func (fs *fileSystem) prefill(c *call) (stop func()) {
 	ctx, cancel := context.WithCancel(fs.ctx)
 	go func() {
 		defer fs.prefilling.Unlock()
-		file, err := n.Pin(ctx, tree.Wait)
-		if err != nil || file.Info().Stored <= fs.files.Memory()/prefillAbove {
-			return
-		}
-		// An index that is found elsewhere means that there will be no scan.
-		if totals, err := file.Stat(ctx, tree.PerFile); err == nil && totals.Size == tree.Unknown {
-			fs.followScan(ctx, n, file)
-		}
+		// The program meets any other error itself.
+		vfs.LogPanic(fs.files.Log(), fs.followScan(ctx, n))
 	}()
 	return cancel
 }
 
-func (fs *fileSystem) followScan(ctx context.Context, n *node, file tree.File) {
-	scanned := make(chan int64)
-	defer close(scanned)
-	path, started := filepath.Join(fs.point.dir, fs.newAlias(n)), false
+func (fs *fileSystem) followScan(ctx context.Context, n *node) (err error) {
+	defer fault.Recover(&err)
+	memory := fs.files.Memory()
+	file, err := n.Pin(ctx, tree.Wait)
+	if err != nil || file.Info().Stored <= memory/prefillAbove {
+		return err
+	}
+	// cold waits for the scan to pass off, and reports whether it goes on.
 	cold := func(off int64) bool {
-		_, err := file.ReadAt(ctx, make([]byte, 1), off, tree.Plan{Limit: 1})
+		_, err = file.ReadAt(ctx, make([]byte, 1), off, tree.Plan{Limit: 1})
 		return err == nil && tree.Known(file).Size == tree.Unknown
 	}
-	// The first byte tells a plain file, which needs no scan.
-	for off := int64(0); off < maxPrefill*fs.files.Memory() && (off > 0 || cold(0)) && cold(off+prefillStep); off += prefillStep {
-		if !started {
-			started = true
-			fs.threads.run(func() { adviseEach(path, scanned) })
+	// An index from elsewhere, or the first byte of a plain file, shows that there is no scan.
+	if totals, err := file.Stat(ctx, tree.PerFile); err != nil || totals.Size != tree.Unknown || !cold(file.Info().Scanned) {
+		return err
+	}
+	scanned, path := make(chan int64), filepath.Join(fs.point.dir, fs.newAlias(n))
+	defer close(scanned)
+	fs.threads.run(func() { adviseEach(path, scanned) })
+	for off := int64(0); ; off += prefillStep {
+		// What has left the daemon's cache would have to be decoded again.
+		if at := file.Info().Scanned; at-off > memory/maxLag {
+			off = at
 		}
-		scanned <- off
+		if off >= maxPrefill*memory || !cold(off+prefillStep) {
+			return err
+		}
+		select {
+		case scanned <- off:
+		case <-ctx.Done():
+			return nil
+		}
 	}
 }
 

@@ -91,6 +91,7 @@ func (f *file) Info() tree.Info {
 	case f.totals.Load() != nil:
 		info.State, info.Progress = tree.Indexed, 1
 	case ix != nil:
+		info.Scanned = ix.blocks() * blockSize
 		if info.Progress = f.shareAt(ix.consumed.Load()); ix.scan != nil && ix.scan.wanted() {
 			info.State = tree.Scanning
 		}

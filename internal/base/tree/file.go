@@ -67,6 +67,8 @@ type Info struct {
 	State   State
 	// Progress is the share of the scan that is done, from 0 to 1.
 	Progress float64
+	// Scanned is how many bytes an unfinished scan has made.
+	Scanned int64
 }
 
 // State says how much of a file's index exists.
