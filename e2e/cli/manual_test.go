@@ -20,7 +20,12 @@ func TestTheManualsExamples(t *testing.T) {
 
 func TestTheReadmesExamples(t *testing.T) {
 	testenv.FUSE(t)
-	if dsfstest.New(t).RunExamples("README.md") == 0 {
+	env := dsfstest.New(t)
+	demo := startDemo(t, env, "samples")
+	if env.RunExamples("README.md") == 0 {
 		t.Error("the README has no examples")
+	}
+	if err := demo.Wait(); err != nil { // the examples unmount it
+		t.Error(err)
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -147,6 +148,19 @@ func TestMountHelper(t *testing.T) {
 	mentions(t, result.Stderr, "cache-size")
 }
 
+// startDemo runs `dsfs demo DIR`, and returns once its tour is over.
+func startDemo(t *testing.T, env *dsfstest.Env, dir string) *exec.Cmd {
+	t.Helper()
+	cmd := env.Command("dsfs", "demo", dir)
+	pipe, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		t.Fatal("cannot start dsfs")
+	}
+	for lines := bufio.NewScanner(pipe); lines.Scan() && !strings.Contains(lines.Text(), "stay in"); {
+	}
+	return cmd
+}
+
 func TestDemo(t *testing.T) {
 	env, dir := withMountPoint(t)
 	env.Setenv("DSFS_MIRROR", "http://=./data/")
@@ -166,13 +180,7 @@ func TestDemo(t *testing.T) {
 	}
 	equal(t, env.Shell(`find "$TMPDIR" "$HOME" -mindepth 1`), "")
 
-	cmd := env.Command("dsfs", "demo", "mnt")
-	pipe, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		t.Fatal("cannot start dsfs")
-	}
-	for lines := bufio.NewScanner(pipe); lines.Scan() && !strings.Contains(lines.Text(), "stay in"); {
-	}
+	cmd := startDemo(t, env, "mnt")
 	mentions(t, env.Shell("tail -n 1 mnt/pile/europarl/train.jsonl"), "EuroParl")
 	env.Run("unmount", dir)
 	if err := cmd.Wait(); err != nil {
