@@ -31,9 +31,6 @@ var (
 	errSplit     = fmt.Errorf("%w: a zip archive split across several files", fault.ErrUnsupported)
 )
 
-// wrapSize is where the numbers of an archive without zip64 start again from 0.
-const wrapSize = 1 << 32
-
 // Directory says where an archive's central directory is.
 type Directory struct {
 	Start, End int64
@@ -135,34 +132,21 @@ func (d Directory) each(in io.ReaderAt, from int64, yield func(Member, error) bo
 	if from != 0 && (from < d.Start || from > d.End) {
 		return fmt.Errorf("%w: position %d is outside the zip directory", fault.ErrCorrupt, from)
 	}
-	first := max(from, d.Start)
 	if d.wrapped {
-		first = d.Start // each offset depends on those before it
+		return d.eachWrapped(in, from, yield)
 	}
-	var count, reached int64
-	for at := first; at < d.End; count++ {
+	var count int64
+	for at := max(from, d.Start); at < d.End; count++ {
 		m, err := d.read(in, at)
-		if err != nil {
+		if err != nil || !yield(m, nil) {
 			return err
-		}
-		if d.wrapped { // a member starts at the first possible place after the last
-			m.Header = reached + (m.Header-reached)&(wrapSize-1)
-			if reached = m.Header + m.Stored; reached > d.Start {
-				return errDirectory
-			}
-		}
-		if at >= from && !yield(m, nil) {
-			return nil
 		}
 		at = m.next
 	}
-	switch {
-	case d.wrapped && d.Start-reached >= wrapSize:
-		return fmt.Errorf("%w: a zip archive without zip64 in which one member takes 4 GiB or more; repack it with 7-Zip", fault.ErrUnsupported)
-	case first == d.Start:
-		return d.checkCount(count)
+	if from > d.Start {
+		return nil
 	}
-	return nil
+	return d.checkCount(count)
 }
 
 // checkCount compares the number of members read with the number announced.

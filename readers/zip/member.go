@@ -45,7 +45,7 @@ type Member struct {
 type Content struct {
 	Header    int64 // offset of the local header
 	Stored    int64
-	Size      int64
+	Size      int64 // or UnknownSize
 	CRC       uint32
 	Method    uint16
 	Encrypted bool
@@ -92,6 +92,9 @@ func (d Directory) read(in io.ReaderAt, off int64) (Member, error) {
 		return Member{}, errDirectory
 	}
 	m.Header += d.base
+	if wide == nil && m.Method == methodDeflate && m.Stored >= DoubtfulStored && le.Uint16(fixed[4:]) == finderVersion {
+		m.Size = UnknownSize
+	}
 	return m, nil
 }
 

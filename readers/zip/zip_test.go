@@ -180,44 +180,56 @@ func TestZstdMemberIsCheckedByItsCRC(t *testing.T) {
 	}
 }
 
-// tailed is zeros, and then the bytes of a tail.
-type tailed struct {
-	start int64
-	tail  []byte
+// sparse is a large file that is zeros but for these parts, by offset.
+type sparse map[int64][]byte
+
+func (f sparse) ReadAt(p []byte, off int64) (int, error) {
+	clear(p)
+	for at, part := range f {
+		if at < off+int64(len(p)) && off < at+int64(len(part)) {
+			copy(p[max(at-off, 0):], part[max(off-at, 0):])
+		}
+	}
+	return len(p), nil
 }
 
-func (f tailed) ReadAt(p []byte, off int64) (int, error) {
-	zeros := int(min(max(f.start-off, 0), int64(len(p))))
-	clear(p[:zeros])
-	return zeros + copy(p[zeros:], f.tail[max(off-f.start, 0):]), nil
-}
-
-func TestWrappedOffsets(t *testing.T) {
-	for stored, want := range map[int64]error{3 << 30: nil, 5 << 30: fault.ErrUnsupported} {
-		const count = 4
-		var tail []byte
-		for i := range int64(count) {
-			entry := append([]byte(memberMagic), make([]byte, memberSize-4)...)
-			le.PutUint32(entry[20:], uint32(stored))
-			le.PutUint32(entry[42:], uint32(i*(stored+localSize)))
-			tail = append(tail, entry...)
-		}
-		in := tailed{start: count * (stored + localSize)}
-		end := le.AppendUint32(le.AppendUint32([]byte(endMagic+"\x00\x00\x00\x00\x04\x00\x04\x00"), uint32(len(tail))), uint32(in.start))
-		in.tail = slices.Concat(tail, end, []byte{0, 0})
-		d, err := Find(in, in.start+int64(len(in.tail)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		i := int64(2)
-		for m, failure := range d.Members(in, d.Start+i*memberSize) {
-			if err = failure; want == nil && m.Header != i*(stored+localSize) {
-				t.Errorf("member %d is at %d", i, m.Header)
+func TestWrappedOffsetsAndSizes(t *testing.T) {
+	const gib = 1 << 30
+	for _, sizes := range [][]int64{{3 * gib, 3 * gib, 3 * gib, 9}, {5 * gib}, {7, 9 * gib, 8, 4*gib + 5, 3 * gib, 6, 5 * gib}, {gib, 5}} {
+		for _, method := range []uint16{methodStored, methodDeflate} {
+			in := sparse{}
+			var want []Content
+			var directory []byte
+			var at int64
+			for _, stored := range sizes {
+				entry := append([]byte(memberMagic), make([]byte, memberSize-4)...)
+				le.PutUint16(entry[4:], finderVersion)
+				le.PutUint16(entry[10:], method)
+				le.PutUint32(entry[20:], uint32(stored))
+				le.PutUint32(entry[24:], uint32(stored))
+				le.PutUint32(entry[42:], uint32(at))
+				c := Content{Header: at, Stored: stored, Size: stored, Method: method}
+				if method == methodDeflate && stored >= gib {
+					c.Size = UnknownSize
+				}
+				in[at], directory, want = []byte(localMagic), append(directory, entry...), append(want, c)
+				at += localSize + stored
 			}
-			i++
-		}
-		if !errors.Is(err, want) || i < count {
-			t.Errorf("members of %d bytes: %v after %d", stored, err, i)
+			end := le.AppendUint16(le.AppendUint16([]byte(endMagic+"\x00\x00\x00\x00"), uint16(len(sizes))), uint16(len(sizes)))
+			in[at] = slices.Concat(directory, le.AppendUint32(le.AppendUint32(end, uint32(len(directory))), uint32(at)), []byte{0, 0})
+			d, err := Find(in, at+int64(len(in[at])))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for first := range want {
+				var got []Content
+				for m, failure := range d.Members(in, d.Start+int64(first)*memberSize) {
+					got, err = append(got, m.Content), failure
+				}
+				if err != nil || !slices.Equal(got, want[first:]) {
+					t.Errorf("got %v, %v; want %v", got, err, want[first:])
+				}
+			}
 		}
 	}
 }

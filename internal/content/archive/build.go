@@ -67,7 +67,7 @@ func (c *Contents) collect(ctx context.Context, into *collector) error {
 // readZipLink reads the target that a link holds as its content. One that
 // cannot be read becomes a file, whose readers then learn why.
 func (c *Contents) readZipLink(ctx context.Context, path string, n *node) error {
-	if _, err := n.zip.Codec(); err != nil || n.size > maxPath {
+	if _, err := n.zip.Codec(); err != nil || n.size < 0 || n.size > maxPath {
 		n.kind = fileNode
 		return nil
 	}

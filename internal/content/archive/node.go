@@ -109,7 +109,7 @@ func parseNode(value []byte) (node, error) {
 		return number
 	}
 	n := node{kind: nodeKind(flags & kindMask), plain: flags&plainBit != 0, sparse: flags&sparseBit != 0, inStream: flags&inStreamBit != 0, unlisted: flags&unlistedBit != 0}
-	n.at, n.size, n.modTime = next(0, largestNumber), next(0, math.MaxInt64), next(math.MinInt64, math.MaxInt64)
+	n.at, n.size, n.modTime = next(0, largestNumber), next(zip.UnknownSize, math.MaxInt64), next(math.MinInt64, math.MaxInt64)
 	if flags&zipBit != 0 {
 		n.zip = zip.Content{
 			Header: next(0, largestNumber), Stored: next(0, largestNumber), Size: n.size,
@@ -117,7 +117,7 @@ func parseNode(value []byte) (node, error) {
 		}
 	} else {
 		n.data = n.at + next(0, largestNumber-n.at)
-		valid = valid && (n.sparse || n.size <= largestNumber)
+		valid = valid && n.size >= 0 && (n.sparse || n.size <= largestNumber)
 	}
 	nameSize := int(next(0, maxPath+2))
 	if !valid || nameSize > len(rest) {

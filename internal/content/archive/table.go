@@ -17,6 +17,7 @@ import (
 	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	"dsfs/readers/tar"
+	"dsfs/readers/zip"
 )
 
 // The steps that name the tables' formats (docs/formats/members.md). They cover
@@ -100,12 +101,13 @@ func writeTable(out io.Writer, fill func(add func(key, value []byte) error) erro
 
 // stillValid reports whether a table of the first revision is what a walk would
 // give now. That revision stopped at a tar's first end marker, knew no rare
-// suffixes, and took a zip's wrapped offsets for bytes in front of it.
+// suffixes, trusted a zip's wrapped sizes, and took its wrapped offsets for bytes
+// in front of it.
 func (c *Contents) stillValid(ctx context.Context, first memberTable) bool {
 	last, lowest := node{}, int64(tree.End)
 	err := first.each(ctx, func(_, name string, n node) error {
 		if n.kind == fileNode && name != "" {
-			if naming.Rare(n.storedName(name)) {
+			if naming.Rare(n.storedName(name)) || n.zip.Stored >= zip.DoubtfulStored {
 				return fault.ErrUnsupported
 			}
 			if lowest = min(lowest, n.zip.Header); n.at >= last.at {
