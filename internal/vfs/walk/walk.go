@@ -79,6 +79,8 @@ type visitor struct {
 	ctx   context.Context
 	yield func(Item) bool
 	count int64
+	// skipped is the last name that was left out as litter.
+	skipped string
 }
 
 func (v *visitor) argument(typed string) bool {
@@ -106,7 +108,15 @@ func (v *visitor) argument(typed string) bool {
 		}
 		at, parts = next, parts[1:]
 	}
-	return v.beneath(at, true)
+	before := v.count
+	v.skipped = ""
+	if !v.beneath(at, true) {
+		return false
+	}
+	if v.count == before && v.skipped != "" {
+		return v.fail(at.path, fmt.Errorf("it holds only hidden files or other tools' files, such as %q; name them to read them", v.skipped))
+	}
+	return true
 }
 
 // asPattern joins names. In the arguments of a view, only braces are special.
@@ -140,7 +150,13 @@ func (v *visitor) beneath(at *place, named bool) bool {
 	return true
 }
 
-func (v *visitor) skips(name string) bool { return !v.Litter && naming.Litter(name) }
+func (v *visitor) skips(name string) bool {
+	if v.Litter || !naming.Litter(name) {
+		return false
+	}
+	v.skipped = name
+	return true
+}
 
 func (v *visitor) emit(at *place) bool {
 	if v.ctx.Err() != nil {

@@ -224,3 +224,13 @@ func TestMapKeepsOrderAndStaysNearTheReader(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyLitterIsAnError(t *testing.T) {
+	root := build("hidden/.a", "hidden/.b", "mixed/.a", "mixed/b", "mixed/sub/_SUCCESS", "empty/")
+	if got := found(t, Walk{Root: root, Paths: []string{"mixed", "empty", "hidden/.a"}}); got != "mixed/b hidden/.a" {
+		t.Error(got)
+	}
+	if got := found(t, Walk{Root: root, Paths: []string{"hidden"}}); !strings.HasPrefix(got, "hidden(it holds only hidden files") {
+		t.Error(got)
+	}
+}
