@@ -116,7 +116,7 @@ func TestLitterAndPieces(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"d.tar.gz.00": "d.tar.gz", "d.zip.001": "d.zip", "d.tar.part-aa": "d.tar", "d.jsonl.zst.ab": "d.jsonl.zst", "d.tgz_part_03": "d.tgz",
-		"d.tar.gz.1": "", "d.gz.20240101": "", "d.tar.gz.md5": "", "d.tar.xz": "", "train.txt.00": "", "quiz.00": "",
+		"d.tar.gz.1": "d.tar.gz", "d.tar.1": "", "d.tar.2021": "", "d.tar.0012": "d.tar", "d.gz.20240101": "", "d.tar.gz.md5": "", "d.tar.xz": "", "train.txt.00": "", "quiz.00": "",
 	} {
 		if whole, ok := Piece(name); ok != (want != "") || ok && whole != want {
 			t.Errorf("Piece(%q) = %q, %t", name, whole, ok)

@@ -6,10 +6,10 @@ import (
 	"sync"
 )
 
-// pieceSuffix matches what split, 7-Zip and their users put after a name. One
-// digit is left out, as wget and logrotate number whole files that way.
+// pieceSuffix matches what split, 7-Zip and their users put after a name. A long
+// number counts only as split pads or widens it, so that a year does not.
 var pieceSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(.+?)(?:[._-]?\d{2,5}|[._-]a{1,2}[a-z]|[._-](?:part|split)[._-]?(?:\d+(?:-?of-?\d+)?|[a-z]{2,3}))$`)
+	return regexp.MustCompile(`^(.+?)(?:\.\d|[._-]?(?:\d{2,3}|[09]\d{3,4})|[._-]a{1,2}[a-z]|[._-](?:part|split)[._-]?(?:\d+(?:-?of-?\d+)?|[a-z]{2,3}))$`)
 })
 
 // Piece reports whether stored is named like one piece of a compressed file or
@@ -24,5 +24,9 @@ func Piece(stored string) (whole string, ok bool) {
 		return "", false
 	}
 	_, kind := Split(found[1])
+	if len(stored) == len(found[1])+len(".1") && stored[len(found[1])] == '.' {
+		// wget and logrotate number whole files so. Only a codec tells those from pieces.
+		return found[1], kind == Compressed || kind == CompressedTar
+	}
 	return found[1], kind != Plain
 }

@@ -30,6 +30,7 @@ type Archive struct {
 	engine *engine.Engine
 	object format.Object
 	depth  int // archives around it, and itself
+	layout format.LastLayout
 }
 
 // Open describes the archive that open pins. It reads nothing. The archive is
@@ -68,7 +69,7 @@ func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error
 	_, kind := naming.Split(a.object.Name)
 	c := &Contents{engine: a.engine, object: a.object, raw: raw, data: raw, zip: kind == naming.Zip}
 	if !c.zip {
-		c.data = format.OpenLazily(a.engine, a.object, raw)
+		c.data = format.OpenLazily(a.engine, a.object, raw, &a.layout)
 	}
 	return c, nil
 }

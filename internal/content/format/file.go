@@ -31,6 +31,7 @@ type file struct {
 	resolved atomic.Pointer[resolution]
 	// noted is set once the layout's note is known to be stored.
 	noted atomic.Bool
+	last  *LastLayout
 }
 
 // Open gives the content of raw, which is o pinned. For an archive's name, that
@@ -46,7 +47,19 @@ func Open(ctx context.Context, effort tree.Effort, e *engine.Engine, o Object, r
 // OpenLazily is Open at no cost, for a caller that can have stored nothing about
 // a file that was compressed twice and decoded only once. The ID is the same
 // however many codecs there are.
-func OpenLazily(e *engine.Engine, o Object, raw tree.Bytes) tree.File { return newFile(e, o, raw) }
+//
+// last, if not nil, spares a caller that opens one object often from finding its layout each time.
+func OpenLazily(e *engine.Engine, o Object, raw tree.Bytes, last *LastLayout) tree.File {
+	f := newFile(e, o, raw)
+	if last != nil && !f.id.Volatile {
+		if known := last.known.Load(); known != nil && known.id == f.id {
+			f.adopt(known.layout, known.inferred)
+			f.noted.Store(known.noted)
+		}
+		f.last = last
+	}
+	return f
+}
 
 func newFile(e *engine.Engine, o Object, raw tree.Bytes) *file {
 	f := &file{Object: o, engine: e, raw: raw}

@@ -23,8 +23,9 @@ import (
 )
 
 const (
-	web  = "https://example.org/"
-	page = "\n<!DOCTYPE html>\n<html><body>Please sign in</body></html>\n"
+	web   = "https://example.org/"
+	moves = `{"move":"invalid"}` + "\n" + `{"move":"e4"}`
+	page  = "\n<!DOCTYPE html>\n<html><body>Please sign in</body></html>\n"
 )
 
 var (
@@ -82,6 +83,11 @@ func TestContentDecides(t *testing.T) {
 		"plain.txt.br":     {text, text},
 		"real.html":        {[]byte(page), []byte(page)},
 		"real.html.gz":     {Gzip(t, page), []byte(page)},
+		"whole.txt.gz.1":   {gzipped, text},
+		"backup.tar.2021":  {text, text},
+		"vocabulary.csv":   {[]byte("<html>,5\n"), []byte("<html>,5\n")},
+		"moves.jsonl.gz":   {[]byte(moves), []byte(moves)},
+		"chat.jsonl":       {[]byte(`{"message":"hello"}`), []byte(`{"message":"hello"}`)},
 		"whole.txt.gz.00":  {gzipped, text},
 	} {
 		rig := enginetest.New(t)
@@ -105,6 +111,13 @@ func TestWhatIsNotTheDataIsAnError(t *testing.T) {
 		"a.bam":          {page, "web page"},
 		"a.parquet":      {`<?xml version="1.0"?>` + "\n<Error><Code>NoSuchKey</Code></Error>", "web page"},
 		"a.jsonl.zst":    {"404: Not Found", "error message"},
+		"wiki.xml.bz2":   {page, "web page"},
+		"wait.jsonl.gz":  {"<h1>Checking your browser</h1>", "web page"},
+		"b.jsonl.gz":     {`{"detail":"Authentication required"}`, "error message"},
+		"b.parquet":      {`{"message":"Bad credentials","status":"401"}`, "error message"},
+		"b.jsonl":        {`{"error":"Invalid username or password."}`, "error message"},
+		"b.csv":          {"404: Not Found", "error message"},
+		"d.txt.gz.1":     {string(gzipped[3000:]), "`parts:`"},
 		"t.csv":          {lfs, "Git LFS"},
 		"crlf.json.gz":   {strings.ReplaceAll(lfs, "\n", "\r\n"), "Git LFS"},
 		"a.nii.gz":       {"/annex/objects/MD5E-s1234--0123456789abcdef.nii.gz\n", "git-annex"},

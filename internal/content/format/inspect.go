@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
@@ -137,40 +136,6 @@ func (f *file) showsPacked() bool {
 func keepsCodec(name string) bool {
 	k := bySuffix[suffixOf(name)]
 	return k != nil && k.asStored
-}
-
-// standIn says what stands in for the data, or gives "".
-func (f *file) standIn(head []byte, plain bool) string {
-	if !plain && f.claim != naming.Plain && f.claim != naming.Tar && f.claim != naming.Zip {
-		return "" // whoever compressed it had the data
-	}
-	if what := pointer(head); what != "" {
-		return what
-	}
-	if isWebPage(head) && f.rulesOutPage() {
-		return "a web page, not the data; the server may want a sign-in, or have sent an error as a page"
-	}
-	if (f.claim != naming.Plain || bySuffix[suffixOf(f.shown)] != nil && !f.Member) && !f.namesPage() && isErrorMessage(head) {
-		return fmt.Sprintf("an error message, not the data: %.200q", strings.TrimSpace(string(head)))
-	}
-	return ""
-}
-
-func (f *file) namesPage() bool { return slices.Contains(pageSuffixes, suffixOf(f.shown)) }
-
-// rulesOutPage reports whether a web page cannot be what the file is meant to
-// hold. Under a name that says little, a page is suspect only if a web server sent it.
-func (f *file) rulesOutPage() bool {
-	switch suffix := suffixOf(f.shown); {
-	case f.namesPage():
-		return false
-	case f.claim != naming.Plain:
-		return true
-	case f.Member:
-		return false
-	default:
-		return naming.Text(f.shown) && suffix != ".txt" || bySuffix[suffix] != nil || strings.HasPrefix(f.source(), "http")
-	}
 }
 
 // checkClaim lets content differ from its name only where it is recognisably

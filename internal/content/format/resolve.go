@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
@@ -36,9 +37,26 @@ type resolution struct {
 	inferred bool
 }
 
+// LastLayout remembers the layout of the latest version of one object. It holds
+// on to none of the engine's files. The zero value is ready for use.
+type LastLayout struct{ known atomic.Pointer[knownLayout] }
+
+type knownLayout struct {
+	layout
+	id              tree.ID
+	inferred, noted bool
+}
+
+func (f *file) remember() {
+	if r := f.resolved.Load(); f.last != nil {
+		f.last.known.Store(&knownLayout{r.layout, f.id, r.inferred, f.noted.Load()})
+	}
+}
+
 func (f *file) adopt(l layout, inferred bool) tree.File {
 	r := &resolution{l, f.decoded(l), inferred}
 	f.resolved.Store(r)
+	f.remember()
 	return r.content
 }
 
@@ -199,6 +217,7 @@ func (f *file) saveNote(ctx context.Context) {
 	// Without the note, the next process looks again.
 	_, err := f.note().Size(ctx)
 	f.noted.Store(err == nil)
+	f.remember()
 }
 
 // kind gives the kind of the content, or nil for text. It takes the word of a
