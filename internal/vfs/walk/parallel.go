@@ -4,8 +4,6 @@ import (
 	"context"
 	"iter"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Pace says how Map works on items.
@@ -27,21 +25,29 @@ func Map[R any](ctx context.Context, w Walk, pace Pace, work func(context.Contex
 	return func(yield func(Item, R) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		tasks := make(chan *task, pace.Ahead)
-		var workers errgroup.Group
-		workers.SetLimit(pace.Jobs)
+		// Workers last, since a new goroutine would grow its stack again for each small file.
+		pending := make(chan *task)
+		worker := func() {
+			for t := range pending {
+				if t.item.Err == nil {
+					t.result, t.item.Err = work(ctx, t.item)
+				}
+				t.done.Done()
+			}
+		}
 		go func() {
 			defer close(tasks)
+			defer close(pending)
+			workers := 0
 			for item := range w.Items(ctx) {
+				if workers < pace.Jobs {
+					workers++
+					go worker()
+				}
 				t := &task{item: item}
 				t.done.Add(1)
 				tasks <- t
-				workers.Go(func() error {
-					defer t.done.Done()
-					if item.Err == nil {
-						t.result, t.item.Err = work(ctx, item)
-					}
-					return nil
-				})
+				pending <- t
 			}
 		}()
 		defer func() {
