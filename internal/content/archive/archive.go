@@ -11,6 +11,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"dsfs/internal/base/fault"
@@ -59,14 +60,21 @@ type Contents struct {
 
 // Pin gives the archive's current version, and reads none of it.
 func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error) {
-	raw, err := a.object.Pin(ctx, effort)
+	_, kind := naming.Split(a.object.Name)
+	first := effort
+	if kind == naming.Zip {
+		first = min(effort, tree.PerFile) // Wait would fetch the first block, but a zip is read from its end
+	}
+	raw, err := a.object.Pin(ctx, first)
+	if first != effort && errors.Is(err, fault.ErrWouldWait) {
+		raw, err = a.object.Pin(ctx, effort)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if a.depth > maxNesting {
 		return nil, fmt.Errorf("%s: %w: archives may be nested %d deep", raw.Info().Source, fault.ErrLimit, maxNesting)
 	}
-	_, kind := naming.Split(a.object.Name)
 	c := &Contents{engine: a.engine, object: a.object, raw: raw, data: raw, zip: kind == naming.Zip}
 	if !c.zip {
 		c.data = format.OpenLazily(a.engine, a.object, raw, &a.layout)
