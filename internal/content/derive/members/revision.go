@@ -17,9 +17,10 @@ import (
 // Produce gives the file that describe derives from an archive, with a revision
 // in its ID. The In of its checkpoints must be members' positions.
 //
-// Revision 1 stopped at a tar's first end marker. An index of it stays in use if
-// it reaches the archive's true end. That is checked once, and the verdict is
-// stored as the size of a tiny file.
+// Revision 1 stopped at a tar's first end marker, and read some members in other
+// ways (see archive.Contents.Doubtful). An index of it stays in use if it agrees
+// with a replay and reaches the archive's true end. That is checked once, and the
+// verdict is stored as the size of a tiny file.
 func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents, describe func(revision int) engine.Producer) (tree.File, error) {
 	current := w.Produce(describe(2))
 	if totals, err := current.Stat(ctx, min(effort, tree.MetadataOnly)); err != nil || totals.Size != tree.Unknown {
@@ -44,8 +45,8 @@ func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *arc
 const valid, outdated = "valid", "outdated"
 
 // firstRevision gives the file that p describes, and the verdict on its index.
-// Replaying the last byte checks the last span, and shows where in the archive
-// the search for more members can start.
+// A replay checks every block that it gives, and shows where in the archive the
+// search for more members can start. It covers the last span, or all if there is doubt.
 func firstRevision(w engine.Workspace, c *archive.Contents, p engine.Producer) (first, verdict tree.File) {
 	var resumedAt atomic.Int64
 	run := p.Run
@@ -56,10 +57,14 @@ func firstRevision(w engine.Workspace, c *archive.Contents, p engine.Producer) (
 	check := func(ctx context.Context) (appended bool, err error) {
 		file := w.Produce(p)
 		size, err := file.Size(ctx)
-		if err == nil {
-			_, err = file.ReadAt(ctx, make([]byte, 1), max(size-1, 0), tree.Plan{})
-		}
 		if err != nil {
+			return false, err
+		}
+		start := max(size-1, 0)
+		if c.Doubtful(ctx) {
+			start = 0
+		}
+		if _, err := io.Copy(io.Discard, tree.NewReader(ctx, file, start, tree.End)); err != nil {
 			return false, err
 		}
 		return c.Appended(ctx, resumedAt.Load())

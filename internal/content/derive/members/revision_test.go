@@ -51,6 +51,37 @@ func TestIndexesOfTheFirstRevision(t *testing.T) {
 	}
 }
 
+// The first revision decoded a member once, however often it was compressed.
+func TestAnEarlyMemberOutdatesAnIndex(t *testing.T) {
+	rig := enginetest.New(t, func(o *engine.Options) { o.CacheSize = 0 })
+	text, once := strings.Repeat("1\n", 1<<20), Gzip(t, "a\nb\nc\n")
+	data := Tar(t, File("a.gz", Gzip(t, once)), File("b", text), File("c", text))
+	contents, err := put(rig, "a.tar", data).Pin(t.Context(), tree.Wait)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The same members at the same places, with the first as it used to be read.
+	misread, err := put(rig, "b.tar", Tar(t, File("a", "noise\n"), File("b", text), File("c", text))).Pin(t.Context(), tree.Wait)
+	if err != nil {
+		t.Fatal(err)
+	}
+	old := rig.Produce(engine.Producer{
+		ID:  contents.ID().Then(`member-concat/1 glob "" hidden false lines`),
+		Run: func(ctx context.Context, job readers.Job) error { return ConcatOptions{}.run(ctx, misread, job) },
+	})
+	if _, err := old.Lines(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	rig.Restart()
+	file, err := Concat(rig.Engine, put(rig, "a.tar", data), ConcatOptions{})(t.Context(), tree.Wait)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if lines, err := file.Lines(t.Context()); err != nil || lines != 3+2<<20 {
+		t.Errorf("%d lines, %v", lines, err)
+	}
+}
+
 func TestConcatTakesOnlyText(t *testing.T) {
 	rig := enginetest.New(t)
 	members := []Member{File("./a.txt", "1"), File("_committed_7", "{}"), File(".git/index", "\x00"), File("b.txt", "2")}
