@@ -103,6 +103,8 @@ func (s *server) wantNoFetch(t *testing.T, what string, but ...string) {
 func wantCounts(t *testing.T, env *dsfstest.Env, s *server) {
 	t.Helper()
 	doubtful := []string{"small/rough.txt", "small/table0.csv", "small/table1.csv", "small/short.txt.xz", "box.tar.gz"}
+	// These shrink far more than real text does, as data that is compressed twice can.
+	doubtful = append(doubtful, "small/rows1.jsonl.zst", "long/a.jsonl.zst", "long/b.jsonl.gz", "long/c.jsonl.bz2", "long/d.jsonl.xz", "long/e.jsonl.lz4")
 	for _, but := range [][]string{doubtful, nil} {
 		if got, want := env.Run(append([]string{"count", manifest}, counted...)...), fixture(t, "counts.txt"); got != want {
 			t.Errorf("got counts\n%swant\n%s", got, want)
@@ -211,10 +213,9 @@ func TestStoredIndexesAreUsed(t *testing.T) {
 			}
 			before := filesIn(t, dir)
 
-			wantCounts(t, env, server)
-
 			// Only a reader that resumes from a stored checkpoint gets past this.
 			server.spoiled.Store(true)
+			wantCounts(t, env, server)
 			env.Fail("count", "--cache-dir=empty", "--index-store=", manifest, "crate")
 			clear(server.fetched)
 			mount := env.Mount("--scan-ahead=false", manifest)
@@ -262,6 +263,6 @@ func TestOldStoreIsVerifiedAndExtended(t *testing.T) {
 		check(t, os.Remove(path))
 	}
 	clear(server.fetched)
-	env.Run("count", "--cache-dir=empty", manifest, "long", "derived/only-news.jsonl", "small/rows1.jsonl")
+	env.Run("count", "--cache-dir=empty", manifest, "small/rows0.jsonl", "derived/only-news.jsonl", "small/rows1.jsonl")
 	server.wantNoFetch(t, "counting from summaries")
 }

@@ -219,7 +219,20 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 	}
 	once, twice := index("once.gz", Gzip(t, text)), index("twice.gz", Gzip(t, Gzip(t, text)))
 	index("t.csv", []byte(lfs))
+	index("page.jsonl", []byte(page+strings.Repeat("<p>text</p>\n", 100_000)))
+	// Zstandard frames of one raw block each shrink again, and end as text does.
+	var frames []byte
+	for i := range 5000 {
+		frames = fmt.Appendf(frames, "\x28\xb5\x2f\xfd\x20\x64\x21\x03\x00%099d\n", i*i*i)
+	}
+	index("shrinks.gz", Gzip(t, frames))
 	rig.Restart()
+	if size, err := open(t, rig, web+"shrinks.gz").Size(t.Context()); err != nil || size != 5000*100 {
+		t.Errorf("compressed twice, and like text: %d bytes, %v", size, err)
+	}
+	if lines, err := open(t, rig, web+"page.jsonl").Lines(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("a large page has %d lines, %v", lines, err)
+	}
 	if id := open(t, rig, web+"once.gz").ID(); id != once {
 		t.Errorf("an ordinary file's ID is %v, not %v", id, once)
 	}
@@ -229,5 +242,20 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 	}
 	if totals, err := open(t, rig, web+"t.csv").Stat(t.Context(), tree.PerFile); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("a pointer has the totals %+v, %v", totals, err)
+	}
+}
+
+func TestTotalsOfProseSpareALook(t *testing.T) {
+	rig := enginetest.New(t, uncached)
+	document := append(bytes.ReplaceAll(text, []byte("\n"), []byte(" ")), '\n')
+	want, err := rig.File(web+"a.jsonl.gz", Gzip(t, document)).Lines(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	rig.Restart()
+	_, _ = rig.Object(t.Context(), tree.PerFile, web+"a.jsonl.gz", nil)
+	before := rig.Objects.Fetched()
+	if lines, err := open(t, rig, web+"a.jsonl.gz").Lines(t.Context()); err != nil || lines != want || rig.Objects.Fetched() > before {
+		t.Errorf("%d lines after fetching %d bytes, %v", lines, rig.Objects.Fetched()-before, err)
 	}
 }

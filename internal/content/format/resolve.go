@@ -25,7 +25,7 @@ import (
 const (
 	plainCodec = "plain"
 	// smallFile is the most stored bytes that the engine measures for a listing.
-	// A plain file that is larger is no stand-in if it has been indexed.
+	// A larger file is no pointer, and no error message.
 	smallFile = 1 << 20
 )
 
@@ -140,22 +140,25 @@ func (f *file) ordinary(t tree.Totals) bool {
 	stored := f.stored()
 	large := stored > smallFile
 	switch {
-	case t.Size == 0, f.asStored && large:
+	case t.Size == 0:
 		return true
+	case f.asStored:
+		return large && !f.rulesOutPage()
 	case t.Lines == tree.Unknown:
 		return false
 	case f.claim.Archive():
 		return large && t.Size%512 == 0 && !naming.Rare(f.Name)
 	case t.Size == stored:
-		return large && f.claim == naming.Plain && f.whole == ""
+		return large && f.claim == naming.Plain && f.whole == "" && !f.rulesOutPage()
 	case !large && f.claim == naming.Plain:
 		return false // a server may have compressed its own page
 	}
-	// Compressed data seldom ends with an LF. To be mistaken for text, it must
-	// also shrink again, or be far from having one LF in 256 bytes.
-	shrinks := t.Size > stored+stored/5
-	unlikeNoise := t.Size > HeadSize && (t.Newlines > t.Size/32 || t.Newlines < t.Size/1024)
-	return t.Lines == t.Newlines && (shrinks || unlikeNoise)
+	// Compressed data seldom ends with an LF, and as a rule it shrinks little and has
+	// one LF in 256 bytes. That of repetitive text strays from both, the further from
+	// the second the more it shrinks.
+	shrinksLikeText := t.Size >= 2*stored && t.Size <= 12*stored
+	unlikeNoise := t.Newlines > t.Size/64 || t.Newlines < t.Size/2048
+	return t.Lines == t.Newlines && shrinksLikeText && unlikeNoise
 }
 
 func (f *file) look(ctx context.Context) (tree.File, error) {
