@@ -41,7 +41,7 @@ func AreLines(ctx context.Context, effort tree.Effort, w engine.Workspace, f tre
 
 // rowSlicer is CSV that is made from a table, and so knows its rows.
 type rowSlicer interface {
-	Header() tree.File
+	runs.Headed
 	Rows(ctx context.Context, effort tree.Effort) (int64, error)
 	SliceRows(first, end int64) tree.File
 }
@@ -54,12 +54,24 @@ func Escape(w engine.Workspace, f tree.File) tree.File {
 		if !ok {
 			return w.Produce(escaping(f, ""))
 		}
-		return escapeTable(w, f, rows, runs.All)
+		return escapedTable{escapeTable(w, f, rows, runs.All), w.Produce(escaping(rows.Header(), ","))}
 	})
 }
 
+// escapedTable lets a join compare the headers of tables with no row group fetched.
+type escapedTable struct {
+	tree.File
+	header tree.File
+}
+
+func (f escapedTable) Header() tree.File { return f.header }
+
+func (f escapedTable) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
+
+func (f escapedTable) Slice(first, end int64) tree.File { return runs.Slice(f.File, first, end) }
+
 // escapeTable gives some lines of the escaped copy of f, from only their rows.
-func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) tree.File {
+func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) (escaped tree.File) {
 	source := f
 	if r != runs.All {
 		source = rows.SliceRows(max(r.First-1, 0), max(r.End-1, 0))
@@ -74,6 +86,9 @@ func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) 
 	}
 	p.ID = f.ID().Then(fmt.Sprint(escapeStep, " table ", r))
 	p.Slice = func(first, end int64) tree.File {
+		if tree.Known(escaped).Size != tree.Unknown {
+			return nil // its index serves a range, with no row group decoded again
+		}
 		return escapeTable(w, f, rows, r.Sub(runs.Range{First: first, End: end}))
 	}
 	return w.Produce(p)

@@ -27,7 +27,8 @@ type Head struct {
 	// Start is where a byte order mark ends, and any blank lines before a header.
 	// End is where the header ends, or Start if there is none.
 	Start, End int
-	// Digest is the same for headers with the same fields.
+	// Digest is the same for headers with the same fields. Stored checkpoints
+	// hold it, so it cannot change.
 	Digest uint64
 
 	line   int64

@@ -130,11 +130,23 @@ func (l *list) hasLine(ctx context.Context, i int, n int64) (_ bool, err error) 
 		counted, err := l.countLines(ctx, tree.Wait, i)
 		return n < counted.amount, err
 	}
-	dropped, err := l.prefix(ctx, tree.Wait, p)
-	start := dropped.size
-	if err == nil && n > 0 {
-		start, err = p.content.LineStart(ctx, Add(n, dropped.newlines))
+	// A byte order mark alone moves no later line, and would cost a read.
+	var dropped prefix
+	if n == 0 || l.join != nil && l.join.Header {
+		if dropped, err = l.prefix(ctx, tree.Wait, p); err != nil {
+			return false, err
+		}
 	}
+	if n == 0 {
+		return hasByte(ctx, p.content, dropped.size)
+	}
+	// A view of a table counts a slice from its metadata, with no scan.
+	line := Add(n, dropped.newlines)
+	if sliced := (Range{line, Add(line, 1)}).pushDown(p.content); sliced != nil {
+		lines, err := sliced.Lines(ctx)
+		return lines > 0, err
+	}
+	start, err := p.content.LineStart(ctx, line)
 	if err != nil {
 		return false, err
 	}

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,21 +26,43 @@ type prefix struct {
 	size, newlines int64
 }
 
-// Prefixes gives the files that hold what joining may drop from f: all that
-// comes before its header and, if it has one, that with the header. They are
-// mostly empty or tiny. With their totals in a summary beside f's, the size of a
-// join needs no data.
-func Prefixes(w engine.Workspace, f tree.File, options JoinOptions) []tree.File {
-	if !options.Header {
-		return []tree.File{prefixFile(w, f, options, false)}
-	}
-	return []tree.File{prefixFile(w, f, options, false), prefixFile(w, f, options, true)}
+// headTotals is what totals alone say about the start of a part.
+type headTotals struct {
+	lead, whole prefix // what comes before the header, and that with the header
+	fingerprint prefix
 }
 
-func prefixFile(w engine.Workspace, f tree.File, options JoinOptions, withHeader bool) tree.File {
+// Prefixes gives the files that describe what joining may drop from f: all that
+// comes before its header and, if it has one, that with the header, and the
+// header's fingerprint. They are empty or tiny. With their totals in a summary
+// beside f's, the size of a join needs no data.
+func Prefixes(w engine.Workspace, f tree.File, options JoinOptions) []tree.File {
+	files := []tree.File{leadFile(w, f, options)}
+	if options.Header {
+		files = append(files,
+			headFile(w, f, options, "prefix/1 %v true", func(h Head) []byte { return h.Text[:h.End] }),
+			headFile(w, f, options, "fingerprint/1 %v", fingerprint))
+	}
+	return files
+}
+
+func leadFile(w engine.Workspace, f tree.File, options JoinOptions) tree.File {
+	return headFile(w, f, options, "prefix/1 %v false", func(h Head) []byte { return h.Text[:h.Start] })
+}
+
+// fingerprint is text whose size and number of LFs hold 22 bits of a header's
+// digest, since a summary stores nothing but totals.
+func fingerprint(h Head) []byte {
+	const bits = 11
+	const mask = 1<<bits - 1
+	return append(bytes.Repeat([]byte{'\n'}, int(h.Digest&mask)), bytes.Repeat([]byte{' '}, int(h.Digest>>bits&mask))...)
+}
+
+// headFile is the text that content makes of f's head. step is a format for the options.
+func headFile(w engine.Workspace, f tree.File, options JoinOptions, step string, content func(Head) []byte) tree.File {
 	info := f.Info()
 	return w.Produce(engine.Producer{
-		ID:     f.ID().Then(fmt.Sprintf("prefix/1 %v %t", options, withHeader)),
+		ID:     f.ID().Then(fmt.Sprintf(step, options)),
 		Info:   tree.Info{Source: info.Source, Codec: "prefix", ModTime: info.ModTime},
 		Inputs: tree.AsInputs(f),
 		Run: func(ctx context.Context, job readers.Job) error {
@@ -48,23 +71,29 @@ func prefixFile(w engine.Workspace, f tree.File, options JoinOptions, withHeader
 			if err != nil && !errors.Is(err, errLongHeader) {
 				return err
 			}
-			end := head.Start
-			if withHeader {
-				end = head.End
-			}
-			_, err = job.Out.Write(head.Text[min(job.From.Out, int64(end)):end])
+			text := content(head)
+			_, err = job.Out.Write(text[min(job.From.Out, int64(len(text))):])
 			return err
 		},
 	})
 }
 
+// Headed is a file that can give its header without reading any row.
+type Headed interface {
+	Header() tree.File
+}
+
 func headOf(ctx context.Context, f tree.File, options JoinOptions) (Head, error) {
+	if table, ok := f.(Headed); ok {
+		f = table.Header()
+	}
 	return ReadHead(bufio.NewReaderSize(tree.NewReader(ctx, f, 0, tree.End), 16), options)
 }
 
-// measurePrefixes gives the totals of a part's Prefixes. If that takes its data,
-// it says so.
-func (l *list) measurePrefixes(ctx context.Context, effort tree.Effort, p *part) (lead, whole prefix, read bool, err error) {
+// measureHead gives the totals of a part's Prefixes. If that takes its data, it
+// says so.
+func (l *list) measureHead(ctx context.Context, effort tree.Effort, p *part) (h headTotals, read bool, err error) {
+	var measured [3]prefix
 	for i, f := range Prefixes(l.join.workspace, p.content, l.join.JoinOptions) {
 		totals, err := f.Stat(ctx, min(effort, tree.MetadataOnly))
 		if err == nil && (totals.Size == tree.Unknown || totals.Lines == tree.Unknown) {
@@ -74,20 +103,21 @@ func (l *list) measurePrefixes(ctx context.Context, effort tree.Effort, p *part)
 			}
 		}
 		if err != nil {
-			return lead, whole, read, err
+			return h, read, err
 		}
-		if whole = (prefix{totals.Size, totals.Newlines}); i == 0 {
-			lead = whole
-		}
+		measured[i] = prefix{totals.Size, totals.Newlines}
 	}
-	return lead, whole, read, nil
+	if !l.join.Header {
+		measured[1] = measured[0]
+	}
+	return headTotals{measured[0], measured[1], measured[2]}, read, nil
 }
 
 // header is the one that a list keeps: that of the first part that has any.
 type header struct {
-	part   int
-	size   int64
-	digest *uint64 // once it has been read
+	part        int
+	fingerprint prefix
+	digest      *uint64 // once it has been read
 }
 
 func (l *list) keptHeader(ctx context.Context, effort tree.Effort) (header, error) {
@@ -100,11 +130,11 @@ func (l *list) keptHeader(ctx context.Context, effort tree.Effort) (header, erro
 		if err != nil {
 			return h, err
 		}
-		lead, whole, _, err := l.measurePrefixes(ctx, effort, p)
+		head, _, err := l.measureHead(ctx, effort, p)
 		if err != nil {
 			return h, l.failed(p, err)
 		}
-		if h.size = whole.size - lead.size; h.size > 0 {
+		if h.fingerprint = head.fingerprint; head.whole != head.lead {
 			break
 		}
 	}
@@ -120,20 +150,20 @@ func (l *list) prefix(ctx context.Context, effort tree.Effort, p *part) (prefix,
 	if known := p.prefix.Load(); known != nil {
 		return *known, nil
 	}
-	lead, dropped, read, err := l.measurePrefixes(ctx, effort, p)
-	var kept header
-	if err == nil && dropped != lead {
+	head, read, err := l.measureHead(ctx, effort, p)
+	dropped, kept := head.whole, header{fingerprint: head.fingerprint}
+	if err == nil && head.whole != head.lead {
 		kept, err = l.keptHeader(ctx, effort)
 	}
-	// Totals alone cannot show that headers differ, but they may suggest it.
-	if err == nil && (read && effort == tree.Wait || dropped.size-lead.size != kept.size) {
+	// Only the headers themselves can say how they differ.
+	if err == nil && (read && effort == tree.Wait || head.fingerprint != kept.fingerprint) {
 		err = l.checkWithin(ctx, effort, p)
 	}
 	if err != nil {
 		return prefix{}, err
 	}
 	if kept.part == p.number {
-		dropped = lead
+		dropped = head.lead
 	}
 	p.prefix.Store(&dropped)
 	return dropped, nil
@@ -223,7 +253,7 @@ func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) 
 		// A Stat would scan a small part, so its prefix is asked instead, to load their summary.
 		asked := p.content
 		if small {
-			asked = prefixFile(l.join.workspace, p.content, l.join.JoinOptions, false)
+			asked = leadFile(l.join.workspace, p.content, l.join.JoinOptions)
 		}
 		if _, err := asked.Stat(ctx, tree.MetadataOnly); err != nil || tree.Known(p.content).Lines != tree.Unknown {
 			return err

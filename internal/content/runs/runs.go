@@ -26,12 +26,18 @@ func (r Range) Of(f tree.File) tree.File {
 	if r == All {
 		return f
 	}
-	if slicer, ok := f.(tree.Slicer); ok {
-		if sliced := slicer.Slice(r.First, r.End); sliced != nil {
-			return sliced
-		}
+	if sliced := r.pushDown(f); sliced != nil {
+		return sliced
 	}
 	return &section{parent: f, lines: r}
+}
+
+// pushDown gives f's own slice, or nil if it makes none.
+func (r Range) pushDown(f tree.File) tree.File {
+	if slicer, ok := f.(tree.Slicer); ok {
+		return slicer.Slice(r.First, r.End)
+	}
+	return nil
 }
 
 // Seek gives a file and an offset from which the bytes are those of f from the

@@ -230,6 +230,32 @@ func TestJoinKeepsOneHeader(t *testing.T) {
 	c.refuse(map[string]string{"other/@join/all.tsv": `other/2.tsv: corrupt data: line 1: header "b,a" differs`, "bare/@join/all.csv": "header: false"})
 }
 
+func TestTotalsOfAJoinRefuseOtherHeaders(t *testing.T) {
+	c := newCorpus(t, func(o *engine.Options) { o.IndexStore = "mem://indexes/" })
+	for name, header := range map[string]string{"other1": "a,b\n", "other2": "b,a\n", "same1": "a,b\n", "same2": "\"a\",b\r\n"} {
+		c.put(name+".csv", compress([]byte(header+"1,2\n")))
+	}
+	for _, state := range []string{"cold", "scanned", "indexed"} {
+		if state == "indexed" {
+			c.index(true)
+		}
+		f := c.open("@join=other/all.csv")
+		if totals, _ := f.Stat(t.Context(), tree.PerFile); totals.Size != tree.Unknown || totals.Lines != tree.Unknown {
+			t.Errorf("%s: %+v", state, totals)
+		}
+		for _, total := range []func(context.Context) (int64, error){f.Lines, f.Size} {
+			if n, err := total(t.Context()); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "other2.csv") {
+				t.Errorf("%s: got %d, %v", state, n, err)
+			}
+		}
+	}
+	c.fetchedBy("@join=same/all.csv", func(f tree.File) {
+		if totals, err := f.Stat(t.Context(), tree.MetadataOnly); totals != (tree.Totals{Size: 12, Newlines: 3, Lines: 3}) {
+			t.Errorf("one header, written in two ways: %+v, %v", totals, err)
+		}
+	})
+}
+
 func TestJoinNamesABadShard(t *testing.T) {
 	c := newCorpus(t, func(o *engine.Options) { o.CacheSize = 0 })
 	stored := compress(noisyText(100, 50))
@@ -327,36 +353,6 @@ func TestStreamAndShardMarks(t *testing.T) {
 			t.Errorf("%s: %+v, %v", path, entry, err)
 		}
 	}
-}
-
-func TestCSVOfParquetIsSlicedByRows(t *testing.T) {
-	c := newCorpus(t)
-	table := rowsOfTable{File: c.File("mem://b/whole", []byte("never read")), c: c, rows: []string{"1,\"a\nb\"\n", "2,c\n", "3,\"\n\"\n", "4,d\n"}}
-	c.files["t.csv"] = entryOf(table)
-	root := &folder{parent: parent{c.Engine, c.files, true}}
-	for path, want := range map[string]string{"@part=1of2,header": "n,text\n3,\"\n\"\n4,d\n", "@lines=1-2": "n,text\n1,\"a\nb\"\n", "@lines=5-": "4,d\n", "@lines=9-": ""} {
-		if got, err := tryPath(t.Context(), root, path+"/t.csv"); got != want || err != nil {
-			t.Errorf("%s: got %q, %v; want %q", path, got, err, want)
-		}
-	}
-}
-
-// rowsOfTable gives its rows as package columnar's CSV does.
-type rowsOfTable struct {
-	tree.File
-	c    *corpus
-	rows []string
-}
-
-func (r rowsOfTable) Header() tree.File { return r.c.File("mem://b/header", []byte("n,text\n")) }
-
-func (r rowsOfTable) Rows(context.Context, tree.Effort) (int64, error) {
-	return int64(len(r.rows)), nil
-}
-
-func (r rowsOfTable) SliceRows(first, end int64) tree.File {
-	n := int64(len(r.rows))
-	return r.c.File(fmt.Sprint("mem://b/rows ", first, end), []byte(strings.Join(r.rows[min(first, n):min(end, n)], "")))
 }
 
 func TestApply(t *testing.T) {

@@ -63,12 +63,12 @@ func owed(i int, places runs.Range) int64 {
 	return before(places.End) - before(places.First)
 }
 
-// round rerotations the places of the round that holds place.
+// round gives the places of the round that holds place.
 func (d *shuffleOrder) round(place int64) runs.Range {
 	return runs.Split(d.total, runs.PartOf(d.total, place, d.rounds), d.rounds)
 }
 
-// runs rerotations the lines that stratum i gives to some whole rounds: two ranges
+// ranges gives the lines that stratum i gives to some whole rounds: two ranges
 // if they pass the end of the ring, otherwise at most one.
 func (d *shuffleOrder) ranges(i int, places runs.Range) []runs.Range {
 	count := owed(i, places)
@@ -83,14 +83,14 @@ func (d *shuffleOrder) ranges(i int, places runs.Range) []runs.Range {
 	return []runs.Range{{First: first, End: first + count}}
 }
 
-// permute rerotations, for each place of a round, which of the round's lines goes
+// permute gives, for each place of a round, which of the round's lines goes
 // there. They are numbered stratum by stratum, in the order of ranges.
 func (d *shuffleOrder) permute(round runs.Range, table *[roundLines]int32) []int32 {
 	order.New(d.seed, 1, uint64(round.First)).Shuffle(table[:round.Len()])
 	return table[:round.Len()]
 }
 
-// lines rerotations the line for each place of a round.
+// lines gives the line for each place of a round.
 func (d *shuffleOrder) lines(round runs.Range) []int64 {
 	var taken []int64
 	for i := range strata {
@@ -117,7 +117,7 @@ func (d *shuffleOrder) endsWithLastLine(places runs.Range) bool {
 	return placed[len(placed)-1] == d.total-1
 }
 
-// cover rerotations the lines at a range of places, as few runs in file order.
+// cover gives the lines at a range of places, as few runs in file order.
 func (d *shuffleOrder) cover(places runs.Range) []runs.Range {
 	var covered []runs.Range
 	for at := places.First; at < places.End; {
