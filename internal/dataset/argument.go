@@ -167,7 +167,7 @@ func (s *scope) probe(ctx context.Context, urls []string) (tree.Dir, error) {
 	group.SetLimit(probers)
 	for i, url := range urls {
 		group.Go(func() error {
-			_, err := s.engine.Object(ctx, tree.Wait, url, nil)
+			_, err := s.engine.Object(ctx, tree.PerFile, url, nil) // Wait would fetch data
 			if errors.Is(err, fs.ErrNotExist) {
 				url, err = url+"/", nil
 			}
