@@ -171,9 +171,7 @@ func (f *file) open(ctx context.Context, effort tree.Effort) (tree.File, error) 
 		return nil, err
 	}
 	e, o := f.folder.archive.engine, f.object()
-	if n.passesThrough(o) {
-		return e.Plain(raw), nil
-	}
+	o.Plain = n.passesThrough(o)
 	return format.Open(ctx, effort, e, o, raw)
 }
 

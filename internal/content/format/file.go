@@ -37,6 +37,9 @@ type file struct {
 // Open gives the content of raw, which is o pinned. For an archive's name, that
 // is the archive with no codec around it.
 func Open(ctx context.Context, effort tree.Effort, e *engine.Engine, o Object, raw tree.Bytes) (tree.File, error) {
+	if o.Plain && tree.Known(raw).Size <= smallFile {
+		return e.Plain(raw), nil // it would get no note
+	}
 	f := newFile(e, o, raw)
 	if err := f.identify(ctx, effort); err != nil {
 		return nil, err
@@ -67,7 +70,7 @@ func newFile(e *engine.Engine, o Object, raw tree.Bytes) *file {
 	if whole, ok := naming.Piece(o.Name); ok {
 		f.whole = whole
 	}
-	if f.asStored = keepsCodec(o.Name); f.asStored {
+	if f.asStored = o.Plain || keepsCodec(o.Name); f.asStored {
 		f.outer = e.Plain(raw)
 	} else {
 		f.outer = e.Decode(raw)

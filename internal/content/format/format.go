@@ -25,6 +25,8 @@ type Object struct {
 	Member bool
 	// Undecoded leaves the codec of a rare suffix (see naming.Rare) alone.
 	Undecoded bool
+	// Plain says that its first bytes are known to need no decoding and no check.
+	Plain bool
 }
 
 // FolderFunc shows an object whose name is an archive's as a folder.

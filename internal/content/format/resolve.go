@@ -33,7 +33,7 @@ const (
 type resolution struct {
 	layout
 	content tree.File
-	// inferred says that totals gave the layout, and so nothing is known of its kind.
+	// inferred says that the layout took no look, and so nothing is known of its kind.
 	inferred bool
 }
 
@@ -121,6 +121,9 @@ func (f *file) recall(ctx context.Context, effort tree.Effort) (tree.File, tree.
 	}
 	if l, ok := f.readNote(ctx, min(effort, tree.MetadataOnly)); ok {
 		return f.adopt(l, false), tree.NoTotals, nil
+	}
+	if f.Plain {
+		return f.adopt(layout{}, true), tree.NoTotals, nil
 	}
 	totals, err := f.outer.Stat(ctx, tree.Instant)
 	if err == nil && totals.Lines == tree.Unknown && effort != tree.Instant {
