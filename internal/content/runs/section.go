@@ -191,12 +191,12 @@ func (s *section) reach(ctx context.Context, size int64) (extent, error) {
 	if err != nil || x.complete || x.stop-x.start >= size {
 		return x, err
 	}
+	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.End {
+		return s.finish(ctx)
+	}
 	if s.lines.End == tree.End {
 		x.stop = tree.End // the parent's end is the section's
 		return x, nil
-	}
-	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.End {
-		return s.finish(ctx)
 	}
 	if size > headSize && s.parent.Info().State == tree.Indexed {
 		return s.finish(ctx)
