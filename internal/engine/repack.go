@@ -54,8 +54,12 @@ func (j *job) considerRepacking(n int64) {
 	if f.waste == nil || len(f.waste) > maxWasteSpans {
 		f.waste = map[int64]int64{}
 	}
-	before := f.waste[start]
-	if f.waste[start] += wasted; before > 0 && before+wasted >= min(end-start, 2*wasted) {
+	before, enough := f.waste[start], min(end-start, 2*wasted)
+	if j.limit <= replayLength/blockSize {
+		// Two ranges in a short file are no sign that its rest is worth fetching.
+		enough = 2 * (end - start)
+	}
+	if f.waste[start] += wasted; before > 0 && before+wasted >= enough {
 		j.repack, j.goal = true, end
 	}
 }
