@@ -181,6 +181,10 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 			return
 		}
 		f.mu.Lock()
+		if n < ix.blocks() && f.engine.blocks.Keep(f.blockKey(n)) {
+			f.mu.Unlock()
+			continue // a job has passed it meanwhile
+		}
 		j, _ := f.jobFor(ctx, ix, n, route, early)
 		if j != nil {
 			goal := min(last, j.limit)

@@ -6,6 +6,7 @@
 package readahead
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -125,6 +126,9 @@ func (t *Tracker) Read(off, end int64, plan tree.Plan) (from, to int64) {
 	r := t.find(off)
 	if r == nil {
 		r = &run{start: off, end: end, lastEnd: off}
+		if len(t.runs) == maxRuns {
+			t.forget(t.runs[maxRuns-1], 0)
+		}
 		t.runs = append([]*run{r}, t.runs[:min(len(t.runs), maxRuns-1)]...)
 	} else {
 		// Only bytes read before this one count, so one read is not yet a run.
@@ -165,20 +169,31 @@ func (t *Tracker) Ended(size int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.runs {
-		if r.planned > size {
-			r.planned = size
-			t.Pool.grant(r, 0)
-		}
+		t.forget(r, size)
 	}
 }
 
+// find gives the run that a read at off continues best, if any does.
 func (t *Tracker) find(off int64) *run {
+	best, gap := -1, int64(math.MaxInt64)
 	for i, r := range t.runs {
-		if off >= r.start && off >= r.end-2*near && off-r.end <= min(r.end-r.start, near) {
-			copy(t.runs[1:], t.runs[:i])
-			t.runs[0] = r
-			return r
+		if distance := max(off-r.end, r.end-off); distance < gap && off >= r.start && off >= r.end-2*near && off-r.end <= min(r.end-r.start, near) {
+			best, gap = i, distance
 		}
 	}
-	return nil
+	if best < 0 {
+		return nil
+	}
+	r := t.runs[best]
+	copy(t.runs[1:], t.runs[:best])
+	t.runs[0] = r
+	return r
+}
+
+// forget gives up a run's lease beyond end.
+func (t *Tracker) forget(r *run, end int64) {
+	if r.planned > end {
+		r.planned = end
+		t.Pool.grant(r, 0)
+	}
 }

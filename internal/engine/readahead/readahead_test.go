@@ -98,3 +98,21 @@ func TestSlowReadersTogetherStayWithinThePool(t *testing.T) {
 		}
 	})
 }
+
+func TestNeighbouringReadersLeaveNoLeaseBehind(t *testing.T) {
+	const span = 20 * read
+	tracker := newTracker(1 << 30)
+	readSpan := func(n, from, to int64) {
+		for off := n*span + from; off < n*span+to; off += read {
+			tracker.Read(off, off+read, tree.Plan{Sure: (n + 1) * span, Limit: (n + 1) * span})
+		}
+	}
+	readSpan(0, 0, read)
+	for n := range int64(50) {
+		readSpan(n+1, 0, read) // the next replay fetches early, and then waits
+		readSpan(n, read, span)
+	}
+	if leased := tracker.Pool.leased.sum(); leased > span {
+		t.Errorf("%d bytes are still leased", leased)
+	}
+}
