@@ -32,7 +32,6 @@ type file struct {
 
 	failed    atomic.Pointer[failure]
 	soundAt   atomic.Int64         // the engine's deaths when it was last found sound
-	lookedAt  atomic.Int64         // when saved totals were last looked for, in Unix nanoseconds
 	lastInput atomic.Pointer[file] // what its jobs read last
 	totals    atomic.Pointer[index.Totals]
 	done      atomic.Bool // Index or Verify has dealt with it

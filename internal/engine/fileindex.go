@@ -15,12 +15,8 @@ import (
 	"dsfs/internal/engine/scheduler"
 )
 
-const (
-	// maxRepairs is how many damaged indexes one call replaces before it gives up.
-	maxRepairs = 4
-	// instantRetry is how long "no totals are saved" answers callers who pay nothing.
-	instantRetry = 100 * time.Millisecond
-)
+// maxRepairs is how many damaged indexes one call replaces before it gives up.
+const maxRepairs = 4
 
 // storage says what is saved of a file's index.
 type storage int
@@ -104,12 +100,6 @@ func (f *file) savedTotals(ctx context.Context, effort tree.Effort) (*index.Tota
 	if f.totals.Load() != nil || !f.worthSearching() {
 		return f.totals.Load(), f.err()
 	}
-	// Instant callers ask again and again, as for each read of a cold file.
-	now := time.Now().UnixNano()
-	if effort == tree.Instant && now-f.lookedAt.Load() < int64(instantRetry) {
-		return nil, f.err()
-	}
-	f.lookedAt.Store(now)
 	// An index on this machine comes first, as it also names the codec.
 	if err := f.search(ctx, tree.Instant); err != nil || f.totals.Load() != nil {
 		return f.totals.Load(), err
