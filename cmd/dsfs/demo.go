@@ -22,8 +22,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo [DIR]",
 		Short: "Mount sample shards and show what dsfs does",
 		Long: `Serve sample shards on loopback and mount them. Run head, wc -l and a seek, read
-a join and a Parquet file, and show the bytes that each fetched. The demo needs no
-network, ignores your settings, and leaves nothing behind.
+a join and a Parquet file, and show the bytes that each fetched. The demo needs
+no network, ignores your settings, and leaves nothing behind.
 
 Given DIR, it mounts there, and stays until Ctrl-C or 'dsfs unmount DIR'.`,
 		Example: `  dsfs demo

@@ -77,7 +77,7 @@ func TestCatalog(t *testing.T) {
 func TestNamesStayText(t *testing.T) {
 	env := dsfstest.New(t)
 	env.Write("data/two\nlines.txt", []byte("1\n"))
-	env.Write("data/red\x1b[31m.txt.gz", []byte("not gzip"))
+	env.Write("data/red\x1b[31m.txt.gz", []byte("\x1f\x8b"))
 	result := env.Try("count", "./data")
 	exits(t, result, 1)
 	equal(t, result.Stdout, `1 two\nlines.txt`+"\n")
@@ -90,7 +90,7 @@ func TestNamesStayText(t *testing.T) {
 func TestSecretsAreNeverShown(t *testing.T) {
 	env, origin := dsfstest.New(t), webtest.New(t)
 	origin.Set("good.txt.gz", gz(t, "fine\n"))
-	origin.Set("bad.txt.gz", []byte("not gzip"))
+	origin.Set("bad.txt.gz", []byte("\x1f\x8b"))
 	origin.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
 		refused := r.URL.Query().Get("X-Amz-Signature") != "SECRET" || r.Header.Get("X-Token") != "SECRET"
 		if refused {

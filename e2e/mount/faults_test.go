@@ -146,6 +146,7 @@ func TestStatusExplainsAWaitAndTheScanThenStops(t *testing.T) {
 	pid, wait := s.start(m, "tail f")
 	s.Eventually("the scan", func() bool { return len(s.status(m).Scans) == 1 })
 	contains(t, s.Run("status", m.Dir), fmt.Sprintf("tail (pid %d)", pid), "the scan of f", "dsfs index", "decoded")
+	s.Eventually("a line in the log", func() bool { return strings.Contains(m.Log(), "waiting for a scan") })
 	contains(t, m.Log(), "tail", "dsfs index")
 
 	check(t, syscall.Kill(pid, syscall.SIGKILL))
