@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"dsfs/index"
 	"dsfs/internal/base/tree"
@@ -199,4 +200,22 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 		}
 		n = j.limit
 	}
+}
+
+// scanLead is how long a reader that has caught up with a long scan lets it get
+// ahead again. Waking the reader for each block would cost the decoder's thread
+// a system call, and often its core.
+const scanLead = time.Millisecond
+
+// closeBehindScan reports whether block n is among the next of a busy scan that
+// has a long way behind it and plenty of readahead before it.
+func (f *file) closeBehindScan(n int64) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.index == nil || f.index.scan == nil {
+		return false
+	}
+	const plenty = scanAhead / blockSize / 2
+	s := f.index.scan
+	return !s.paused && s.next <= n && s.aheadFrom > 0 && n > s.aheadFrom+4*plenty && s.goal > n+plenty
 }

@@ -268,6 +268,9 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 			return b, nil
 		}
 		f.tracker.Waited(off)
+		if f.closeBehindScan(n) {
+			time.Sleep(scanLead)
+		}
 		return f.block(ctx, n, min(cache.Blocks(off+int64(len(p))), n+maxReadGoal))
 	})
 	if totals := f.totals.Load(); totals != nil && off+int64(n) >= totals.Size {
