@@ -27,6 +27,8 @@ const (
 	maxPrefill = 4
 	// A shard of less than --memory over this, as stored, stays in the daemon's cache.
 	prefillAbove = 16
+	// kernelReadahead is the kernel's default window.
+	kernelReadahead = 128 << 10
 )
 
 // prefill reads along behind the scan that c waits for, if its program is about to
@@ -97,6 +99,3 @@ func adviseEach(path string, offsets <-chan int64) {
 		}
 	}
 }
-
-// kernelReadahead is the kernel's default window.
-const kernelReadahead = 128 << 10

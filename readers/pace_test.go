@@ -23,7 +23,7 @@ func TestPacer(t *testing.T) {
 		price, want int
 	}{
 		"cheap states follow the spacing": {scan, 5, 99},
-		"dear states follow the budget":   {scan, 50, 19},
+		"costly states follow the budget": {scan, 50, 19},
 		"long spans get a larger budget":  {scan, 700, 7},
 		"a fixed spacing ignores cost":    {fixed, 700, 199},
 		"a replay marks nothing":          {Job{}, 5, 0},

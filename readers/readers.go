@@ -41,11 +41,11 @@ type Job struct {
 	// without. It gives false where that would cost other jobs their work.
 	TryReserve func(bytes int64) bool
 	// Pageable, if not nil, takes a codec's offer to do without all but keep
-	// bytes of its memory while it is inside Reserve, Out.Write or a Read of its
-	// input. It must make those calls from one goroutine, and this one before
-	// them. buffers is called inside them. It gives the large buffers, which no
-	// other goroutine may touch until that call returns. They are moved to disk
-	// meanwhile and come back unchanged, unless all further output is refused.
+	// bytes of its memory while it is inside Reserve, TryReserve, Out.Write or a
+	// Read of its input. It must make those calls from one goroutine, and this
+	// one before them. buffers is called inside them. It gives the large buffers,
+	// which no other goroutine may touch until that call returns. They are moved
+	// to disk meanwhile and come back unchanged, unless all further output is refused.
 	Pageable func(keep int64, buffers func() [][]byte)
 	// Workers is how many cores the job may keep busy, at least 1.
 	Workers int

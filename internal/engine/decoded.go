@@ -37,14 +37,14 @@ type decodedFile struct {
 // it passes through.
 func (e *Engine) Decode(raw tree.Bytes) tree.File {
 	id := raw.ID().Then(decodeStep)
-	return share(e, e.decoded, id, func() *decodedFile { return e.newDecoded(id, raw, nil) })
+	return getOrCreate(e, e.decoded, id, func() *decodedFile { return e.newDecoded(id, raw, nil) })
 }
 
 // DecodeAs returns raw as decoded by codec, which must give size bytes unless
 // size is tree.Unknown.
 func (e *Engine) DecodeAs(raw tree.Bytes, codec readers.Codec, size int64) tree.File {
 	id := raw.ID().Then(codec.Name() + " " + decodeStep)
-	return share(e, e.decoded, id, func() *decodedFile {
+	return getOrCreate(e, e.decoded, id, func() *decodedFile {
 		d := e.newDecoded(id, raw, &codec)
 		if size != tree.Unknown {
 			d.producer.Size = func(context.Context, tree.Effort) (int64, error) { return size, nil }
@@ -59,7 +59,7 @@ func (e *Engine) Plain(raw tree.Bytes) tree.File {
 	if d.storage == nothing {
 		return d // millions of members pass through here, and have nothing worth sharing
 	}
-	return share(e, e.decoded, d.ID(), func() *decodedFile { return d })
+	return getOrCreate(e, e.decoded, d.ID(), func() *decodedFile { return d })
 }
 
 func (e *Engine) newDecoded(id tree.ID, raw tree.Bytes, codec *readers.Codec) *decodedFile {

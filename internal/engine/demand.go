@@ -173,7 +173,7 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 	// So far ahead, a whole replay is little more, and it takes one request.
 	early := to-end >= 2*replayLength
 	for n, last := from/blockSize, cache.Blocks(to); n < last; {
-		if n < ix.blocks() && (f.engine.blocks.Keep(f.blockKey(n)) || f.isRepacked(n)) {
+		if n < ix.blocks() && (f.engine.blocks.Expect(f.blockKey(n)) || f.isRepacked(n)) {
 			n++
 			continue
 		}
@@ -182,7 +182,7 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 			return
 		}
 		f.mu.Lock()
-		if n < ix.blocks() && f.engine.blocks.Keep(f.blockKey(n)) {
+		if n < ix.blocks() && f.engine.blocks.Expect(f.blockKey(n)) {
 			f.mu.Unlock()
 			continue // a job has passed it meanwhile
 		}

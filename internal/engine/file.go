@@ -92,15 +92,15 @@ func (f *file) Info() tree.Info {
 		info.State, info.Progress = tree.Indexed, 1
 	case ix != nil:
 		info.Scanned = ix.blocks() * blockSize
-		if info.Progress = f.shareAt(ix.consumed.Load()); ix.scan != nil && ix.scan.wanted() {
+		if info.Progress = f.progressAt(ix.consumed.Load()); ix.scan != nil && ix.scan.wanted() {
 			info.State = tree.Scanning
 		}
 	}
 	return info
 }
 
-// shareAt returns the share of a scan that is done at an offset of the input.
-func (f *file) shareAt(in int64) float64 {
+// progressAt returns the fraction of a scan that is done at an offset of the input.
+func (f *file) progressAt(in int64) float64 {
 	if f.producer.Extent <= 0 {
 		return 0
 	}

@@ -53,7 +53,7 @@ func (v versioned) ID() tree.ID { return v.id }
 
 // Materialize implements Workspace.
 func (e *Engine) Materialize(ctx context.Context, effort tree.Effort, m Materialized) (tree.File, error) {
-	f := share(e, e.materialized, m.ID, func() *materializedFile {
+	f := getOrCreate(e, e.materialized, m.ID, func() *materializedFile {
 		f := new(materializedFile)
 		f.init(e, Producer{ID: m.ID, Info: m.Info, Inputs: m.Inputs, Run: m.run}, f)
 		if f.storage = content; m.Private {

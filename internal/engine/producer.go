@@ -55,7 +55,7 @@ type Producer struct {
 
 // Produce implements Workspace.
 func (e *Engine) Produce(p Producer) tree.File {
-	return share(e, e.produced, p.ID, func() *file {
+	return getOrCreate(e, e.produced, p.ID, func() *file {
 		f := new(file)
 		f.init(e, p, f)
 		return f

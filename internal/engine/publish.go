@@ -16,7 +16,7 @@ func (e *Engine) Index(ctx context.Context, f tree.File) error {
 			return err
 		}
 	}
-	return eachFile(f, func(f *file) error { return e.keep(ctx, f) })
+	return eachFile(f, func(f *file) error { return e.persist(ctx, f) })
 }
 
 // Summarize refreshes the index store's summaries of the folders that Index has
@@ -119,9 +119,9 @@ func (f *file) soundIndex(ctx context.Context) (saved *indexstore.Saved, err err
 	return saved, err
 }
 
-// keep keeps and publishes what is saved of f. A file that nothing has had to
-// scan to its end has nothing.
-func (e *Engine) keep(ctx context.Context, f *file) error {
+// persist makes what is saved of f permanent, and publishes it. A file that was
+// never scanned to its end has nothing saved.
+func (e *Engine) persist(ctx context.Context, f *file) error {
 	if !f.usesSaved() || f.done.Load() {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (e *Engine) keep(ctx context.Context, f *file) error {
 	if ix := f.completeIndex(); ix != nil {
 		saved = ix.saved
 	}
-	if err := e.indexes.Keep(ctx, f.identity(), *totals, saved); err != nil {
+	if err := e.indexes.MakePermanent(f.identity(), *totals, saved); err != nil {
 		return err
 	}
 	err = e.indexes.Publish(ctx, f.identity(), *totals, saved)

@@ -173,15 +173,15 @@ func TestEffort(t *testing.T) {
 	rig.Objects.Set(url+"-small", gzipped(plain[:1000]))
 
 	if _, err := rig.Object(t.Context(), tree.MetadataOnly, url, nil); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Requests() > 0 {
-		t.Errorf("a glance at an unknown object: %v after %d requests", err, rig.Objects.Requests())
+		t.Errorf("the metadata of an unknown object: %v after %d requests", err, rig.Objects.Requests())
 	}
 	if _, err := tree.SizeOf(t.Context(), rig.Open(url), tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) {
-		t.Errorf("a glance at a large cold file: %v", err)
+		t.Errorf("the metadata of a large cold file: %v", err)
 	}
 	if _, err := tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.Instant); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Fetched() > 0 {
 		t.Errorf("an instant size: %v after %d bytes", err, rig.Objects.Fetched())
 	}
-	wantNumber(t, "a glance at a small file", 1000)(tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.MetadataOnly))
+	wantNumber(t, "the metadata of a small file", 1000)(tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.MetadataOnly))
 
 	index(t, rig, rig.Open(url))
 	rig.Restart()

@@ -26,8 +26,8 @@ type filePointer[F any] interface {
 	engineFile
 }
 
-// share gives all who open one ID the same file, for as long as it is sound.
-func share[F any, P filePointer[F]](e *Engine, registry *cache.Registry[fileKey, F], id tree.ID, create func() *F) P {
+// getOrCreate gives all who open one ID the same file, for as long as it is sound.
+func getOrCreate[F any, P filePointer[F]](e *Engine, registry *cache.Registry[fileKey, F], id tree.ID, create func() *F) P {
 	key := fileKey{id, e.indexes}
 	f := registry.Get(key, create)
 	if !P(f).common().sound() {

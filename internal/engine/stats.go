@@ -49,8 +49,8 @@ func (s *scan) describe() Scan {
 	f := s.file
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	scan := Scan{Source: f.source(), Progress: f.shareAt(s.index.consumed.Load()), Decoded: s.next * blockSize, Paused: !s.wanted()}
-	if done := scan.Progress - f.shareAt(s.route.From.In); done > 0 && !scan.Paused {
+	scan := Scan{Source: f.source(), Progress: f.progressAt(s.index.consumed.Load()), Decoded: s.next * blockSize, Paused: !s.wanted()}
+	if done := scan.Progress - f.progressAt(s.route.From.In); done > 0 && !scan.Paused {
 		scan.Left = time.Duration(float64(time.Since(s.began)) * (1 - scan.Progress) / done)
 	}
 	return scan

@@ -18,7 +18,7 @@ const (
 	firstWindow = 4
 	maxWindow   = 32
 	// firstAllowance is the stored bytes that are loaded after one file. Pinning
-	// a file fetches at most 1 MiB, so 16 MiB covers the whole first window.
+	// a file fetches at most 1 MiB more, so the first window costs at most 16 MiB.
 	firstAllowance = 12 << 20
 	// maxAllowance bounds what is wasted when a program stops. Larger shards are
 	// allowed sizeFactor times the size of the last.

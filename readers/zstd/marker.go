@@ -34,7 +34,7 @@ func collectLimit(header frameHeader) int64 {
 type candidate struct {
 	state      state
 	checkpoint readers.Checkpoint // State is nil if it was dropped
-	collector  *workspace
+	workspace  *workspace
 	dropped    atomic.Bool
 
 	// The marker sets these and checkpoint.State, and then closes done.
@@ -117,8 +117,8 @@ func (m *marker) begin(c *candidate) {
 			stream:   m.parser.codeLast(),
 		}
 	}
-	c.collector = workspaces.Get().(*workspace)
-	c.collector.reset(int(min(c.state.decoded, c.state.header.window.size())))
+	c.workspace = workspaces.Get().(*workspace)
+	c.workspace.reset(int(min(c.state.decoded, c.state.header.window.size())))
 	m.open = append(m.open, c)
 }
 
@@ -127,7 +127,7 @@ func (m *marker) finish(c *candidate) (err error) {
 		return nil
 	}
 	defer m.remove(c)
-	w := c.collector
+	w := c.workspace
 	if w.packer == nil {
 		if w.packer, err = newPacker(); err != nil {
 			return err
@@ -141,8 +141,8 @@ func (m *marker) finish(c *candidate) (err error) {
 
 func (m *marker) remove(c *candidate) {
 	m.open = slices.DeleteFunc(m.open, func(other *candidate) bool { return other == c })
-	workspaces.Put(c.collector)
-	c.collector = nil
+	workspaces.Put(c.workspace)
+	c.workspace = nil
 }
 
 func (m *marker) follow(b *block) error {
@@ -164,7 +164,7 @@ func (m *marker) follow(b *block) error {
 		if m.before, err = c.collect(b, sequences, offsets); err != nil {
 			return err
 		}
-		if collected := int64(len(c.collector.log)); collected > collectLimit(c.state.header) {
+		if collected := int64(len(c.workspace.log)); collected > collectLimit(c.state.header) {
 			c.cost = int(collected) // more than it would have cost, to put off the next try
 			c.dropped.Store(true)
 			m.remove(c)
@@ -185,10 +185,10 @@ func (c *candidate) collect(b *block, sequences []sequence, offsets recent) (bef
 		at += int(s.literals)
 		if back := int(offsets.first) - at - ahead; back > 0 {
 			end := at + min(back, int(s.match))
-			if back > c.collector.size || end > len(b.output) {
+			if back > c.workspace.size || end > len(b.output) {
 				return before, errSequences
 			}
-			c.collector.add(c.collector.size-back, b.output[at:end])
+			c.workspace.add(c.workspace.size-back, b.output[at:end])
 		}
 		at += int(s.match)
 		matched += int(s.match)

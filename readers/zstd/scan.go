@@ -67,7 +67,7 @@ func (s *scanner) buffers() (buffers [][]byte) {
 	}
 	s.pending.Wait()
 	for _, c := range s.marker.open {
-		buffers = append(buffers, c.collector.log[:cap(c.collector.log)])
+		buffers = append(buffers, c.workspace.log[:cap(c.workspace.log)])
 	}
 	return buffers
 }

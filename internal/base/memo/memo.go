@@ -13,8 +13,8 @@ import (
 	"dsfs/internal/base/tree"
 )
 
-// Memo keeps values within a number of bytes. Callers
-// that want the same value share the making of it, and a failure is not kept.
+// Memo caches values within a number of bytes. Callers that want the same value
+// share the making of it, and a failure is not cached.
 type Memo[T any] struct {
 	weigh  func(T) int64
 	making singleflight.Group

@@ -1,6 +1,6 @@
 // Package tree defines the files and folders that dsfs shows.
 //
-// An Entry is a recipe: making one costs nothing and pins nothing. Opening it
+// An Entry is only a name: making one costs nothing and pins nothing. Opening it
 // gives a File, which is pinned to one version of every object behind it, for
 // good. After a fault.Fatal error that File is dead, and opening the Entry
 // again gives a new one. Files need no closing, and all of these are safe for
@@ -14,9 +14,9 @@ import (
 )
 
 // Opener pins a file. It may ask stores for versions, and build a table that
-// it needs, but leaves the file's own content alone. Opening again is cheap
-// and gives the same content, until a store says that the version is gone.
-// Where it would cost more than effort, the error is fault.ErrWouldWait.
+// it needs. With Wait it may fetch the start of the content too. Opening again
+// is cheap and gives the same content, until a store says that the version is
+// gone. Where it would cost more than effort, the error is fault.ErrWouldWait.
 type Opener func(ctx context.Context, effort Effort) (File, error)
 
 // Pinner is an Opener of stored bytes.

@@ -26,14 +26,14 @@ func TestMemoryEvictsOnlyWhatNobodyHolds(t *testing.T) {
 	for n := range int64(9) {
 		put(n + 1).Release()
 	}
-	if held.Data[0] != 0 || !m.Keep(Key{Block: 9}) || m.Keep(Key{Block: 7}) {
+	if held.Data[0] != 0 || !m.Expect(Key{Block: 9}) || m.Expect(Key{Block: 7}) {
 		t.Error("the wrong blocks were evicted")
 	}
 	m.Resize(BlockSize)
 	if used, _ := m.Usage(); used != BlockSize || held.Data[0] != 0 {
 		t.Errorf("%d bytes in use after shrinking", used)
 	}
-	if spare := put(10); spare.Data[0] != 10 || m.Keep(Key{Block: 10}) {
+	if spare := put(10); spare.Data[0] != 10 || m.Expect(Key{Block: 10}) {
 		t.Error("a block beyond the limit must be lent but not cached")
 	}
 }

@@ -174,8 +174,8 @@ func (m *Memory) Get(key Key) *Block {
 	return b
 }
 
-// Keep reports whether key is cached, and if so expects a reader for it.
-func (m *Memory) Keep(key Key) bool {
+// Expect reports whether key is cached, and if so treats it as PutAhead does.
+func (m *Memory) Expect(key Key) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b := m.cached[key]
@@ -185,8 +185,8 @@ func (m *Memory) Keep(key Key) bool {
 	return b != nil
 }
 
-// Share lends the block to a reader too.
-func (b *Block) Share() *Block {
+// Retain lends the block to a reader too.
+func (b *Block) Retain() *Block {
 	b.memory.mu.Lock()
 	defer b.memory.mu.Unlock()
 	b.use()

@@ -18,8 +18,8 @@ type Registry[K comparable, V any] struct {
 
 // NewRegistry returns a registry that itself keeps recent > 0 values alive.
 func NewRegistry[K comparable, V any](recent int) *Registry[K, V] {
-	kept, _ := lru.New[K, *V](recent) // fails only for a size below 1
-	return &Registry[K, V]{values: map[K]weak.Pointer[V]{}, recent: kept}
+	alive, _ := lru.New[K, *V](recent) // fails only for a size below 1
+	return &Registry[K, V]{values: map[K]weak.Pointer[V]{}, recent: alive}
 }
 
 // Get returns the value for key, calling create if there is none.

@@ -44,7 +44,7 @@ func (ws *Waiters) Wait(ctx context.Context, w *Waiter, lock sync.Locker) (*Bloc
 func (ws *Waiters) Deliver(n int64, b *Block) {
 	*ws = slices.DeleteFunc(*ws, func(w *Waiter) bool {
 		if w.n == n {
-			w.block = b.Share()
+			w.block = b.Retain()
 			close(w.done)
 		}
 		return w.n == n

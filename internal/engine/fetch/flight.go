@@ -41,9 +41,9 @@ func (o *Object) flightFor(n int64) *flight {
 	return nil
 }
 
-// launch starts a flight, which runs prelude first unless that is nil. The lock
-// is held.
-func (o *Object) launch(first, end int64, prelude func(*flight) error) (*flight, error) {
+// startFlight fetches blocks [first, end), after running prelude unless that is
+// nil. The lock is held.
+func (o *Object) startFlight(first, end int64, prelude func(*flight) error) (*flight, error) {
 	f := &flight{next: first, end: end, owner: o.key(0).Owner}
 	f.ctx, f.cancel = context.WithCancel(o.fetcher.ctx)
 	f.disk = o.disk.Open(o.name, func() bool { return o.isStale(f) })
@@ -53,9 +53,9 @@ func (o *Object) launch(first, end int64, prelude func(*flight) error) (*flight,
 			err = prelude(f)
 		}
 		if err == nil {
-			err = o.fly(f)
+			err = o.runFlight(f)
 		}
-		o.land(f, err)
+		o.endFlight(f, err)
 	})
 	if err == nil {
 		o.flights = append(o.flights, f)
@@ -64,7 +64,7 @@ func (o *Object) launch(first, end int64, prelude func(*flight) error) (*flight,
 	return f, err
 }
 
-func (o *Object) land(f *flight, err error) {
+func (o *Object) endFlight(f *flight, err error) {
 	defer f.cancel()
 	f.disk.Close()
 	if errors.Is(err, fault.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
@@ -81,7 +81,7 @@ func (o *Object) land(f *flight, err error) {
 	f.waiters.Dismiss(err)
 }
 
-func (o *Object) fly(f *flight) error {
+func (o *Object) runFlight(f *flight) error {
 	for ; f.next < f.end; o.whole.moved() {
 		err := f.ctx.Err()
 		switch {

@@ -125,7 +125,7 @@ func (o *Object) prepare(from, to, window int64) {
 	most := min(max(window/8, minRequest), maxRequest) / cache.BlockSize
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	wanted := func(n int64) bool { return o.flightFor(n) == nil && !o.fetcher.Memory.Keep(o.key(n)) }
+	wanted := func(n int64) bool { return o.flightFor(n) == nil && !o.fetcher.Memory.Expect(o.key(n)) }
 	for n, last := from/cache.BlockSize, cache.Blocks(to); n < last && len(o.flights) < maxFlights; n++ {
 		if !wanted(n) {
 			continue
@@ -138,7 +138,7 @@ func (o *Object) prepare(from, to, window int64) {
 		for end < limit && wanted(end) {
 			end++
 		}
-		if _, err := o.launch(n, end, nil); err != nil {
+		if _, err := o.startFlight(n, end, nil); err != nil {
 			return // await meets the same error
 		}
 		n = end - 1
@@ -157,7 +157,7 @@ func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	f := o.flightFor(n)
 	if f == nil {
 		var err error
-		if f, err = o.launch(n, n+1, nil); err != nil {
+		if f, err = o.startFlight(n, n+1, nil); err != nil {
 			o.mu.Unlock()
 			return nil, err
 		}

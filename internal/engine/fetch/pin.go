@@ -79,7 +79,7 @@ func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed 
 	f.requests.Add(1)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	_, err = o.launch(0, cache.Blocks(size), func(first *flight) error {
+	_, err = o.startFlight(0, cache.Blocks(size), func(first *flight) error {
 		defer cancel()
 		context.AfterFunc(first.ctx, cancel)
 		first.disk.Claim(0, first.end)

@@ -3,6 +3,7 @@ package fetch
 import (
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,12 +76,7 @@ func (w *wholeBody) moved() {
 func (o *Object) hasFlightIn(first, end int64) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, f := range o.flights {
-		if first <= f.next && f.next < min(end, f.end) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(o.flights, func(f *flight) bool { return first <= f.next && f.next < min(end, f.end) })
 }
 
 func (o *Object) receiveWithinLimit(body io.Reader, n int64, f *flight) error {

@@ -139,7 +139,7 @@ func Inspect(cacheDir string) (Usage, error) {
 		usage.DataFiles += min(file.Size, 1) // an empty one is only a marker
 	}
 	usage.EvictableBytes = evictable(indexes).Size() + cache.Allocated(filepath.Join(dir, rowsName))
-	for _, table := range []string{rowsName, keptRowsName} {
+	for _, table := range []string{rowsName, permanentRowsName} {
 		size := cache.Allocated(filepath.Join(dir, table))
 		usage.IndexBytes += size
 		usage.IndexFiles += min(size, 1)
@@ -173,7 +173,7 @@ func removeIndexes(dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{rowsName, keptRowsName, cache.LedgerName} {
+	for _, name := range []string{rowsName, permanentRowsName, cache.LedgerName} {
 		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -185,9 +185,9 @@ func removeIndexes(dir string) error {
 // roomyDisk is enough free space for any scratch file but a huge archive's.
 const roomyDisk = 2 << 30
 
-// scratch makes its file in the cache folder, unless that is short of space and
-// the system's temporary folder has more.
-func (s *shared) scratch() (*os.File, error) {
+// Scratch returns a temporary file that has no name. It is in the cache folder,
+// unless that is short of space and the system's temporary folder has more.
+func (s *shared) Scratch() (*os.File, error) {
 	dir := os.TempDir()
 	if s.local != nil {
 		if free := freeSpace(s.local.dir); free >= roomyDisk || free >= freeSpace(dir) {

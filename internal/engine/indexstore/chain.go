@@ -19,7 +19,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -144,9 +143,6 @@ func (s *shared) spawn(work func()) bool {
 	}
 	return s.ctx.Err() == nil
 }
-
-// Scratch returns a temporary file that has no name.
-func (c *Chain) Scratch() (*os.File, error) { return c.scratch() }
 
 func (c *Chain) places(f File) (places []place) {
 	if f.ID.Volatile {

@@ -164,7 +164,7 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 // newSummary holds what write gives. A scratch file is closed once the summary
 // is garbage.
 func (s *shared) newSummary(ctx context.Context, write func(io.Writer) error) (*summary, error) {
-	spool := table.NewSpool(table.Space{Memory: maxInMemory, Scratch: s.scratch})
+	spool := table.NewSpool(table.Space{Memory: maxInMemory, Scratch: s.Scratch})
 	if err := write(spool); err != nil {
 		spool.Close()
 		return nil, err

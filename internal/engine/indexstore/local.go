@@ -14,8 +14,8 @@ import (
 
 const (
 	// The names end with the version of index.RowTable's format.
-	rowsName     = "rows.1"
-	keptRowsName = "kept-rows.1"
+	rowsName          = "rows.1"
+	permanentRowsName = "kept-rows.1"
 
 	// maxRowsSize holds 880,000 rows.
 	maxRowsSize = 64 << 20
@@ -27,11 +27,11 @@ const (
 
 // local is the indexes in the cache folder.
 type local struct {
-	dir      string
-	quota    cache.Quota // of what may be evicted
-	rows     index.RowTable
-	keptRows index.RowTable
-	charged  atomic.Bool
+	dir           string
+	quota         cache.Quota // of what may be evicted
+	rows          index.RowTable
+	permanentRows index.RowTable
+	charged       atomic.Bool
 }
 
 func newLocal(cacheDir string, cacheSize int64) *local {
@@ -42,8 +42,8 @@ func newLocal(cacheDir string, cacheSize int64) *local {
 			Dir: dir, Limit: func() int64 { return limit },
 			Evict: func(size int64) (int64, error) { return evict(dir, size, inUseFor) },
 		},
-		rows:     index.RowTable{Path: filepath.Join(dir, rowsName), MaxSize: min(limit/4, maxRowsSize)},
-		keptRows: index.RowTable{Path: filepath.Join(dir, keptRowsName)},
+		rows:          index.RowTable{Path: filepath.Join(dir, rowsName), MaxSize: min(limit/4, maxRowsSize)},
+		permanentRows: index.RowTable{Path: filepath.Join(dir, permanentRowsName)},
 	}
 }
 
@@ -52,7 +52,7 @@ func (l *local) where(id tree.ID) string {
 }
 
 func (l *local) mayHave(_ context.Context, id tree.ID) bool {
-	for _, table := range []*index.RowTable{&l.rows, &l.keptRows} {
+	for _, table := range []*index.RowTable{&l.rows, &l.permanentRows} {
 		if _, ok := table.Get(index.KeyOf(id.Name)); ok {
 			return true
 		}
@@ -62,7 +62,7 @@ func (l *local) mayHave(_ context.Context, id tree.ID) bool {
 }
 
 func (l *local) row(_ context.Context, _ tree.Effort, f File) (index.Totals, string, bool) {
-	for _, table := range []*index.RowTable{&l.keptRows, &l.rows} {
+	for _, table := range []*index.RowTable{&l.permanentRows, &l.rows} {
 		if row, ok := table.Get(index.KeyOf(f.ID.Name)); ok && row.Identity == f.identity() {
 			return row.Totals, table.Path, true
 		}
@@ -86,8 +86,8 @@ func (l *local) charge(bytes int64) {
 }
 
 func (l *local) putRow(row index.Row) error {
-	if _, kept := l.keptRows.Get(row.Key); kept {
-		return l.keptRows.Put(row)
+	if _, ok := l.permanentRows.Get(row.Key); ok {
+		return l.permanentRows.Put(row)
 	}
 	// A tiny file is scanned again whenever it is read.
 	if old, ok := l.rows.Get(row.Key); old == row {
@@ -121,8 +121,8 @@ func (l *local) evictableBytes(id tree.ID) int64 {
 	return cache.Footprint(info.Size())
 }
 
-// keep makes an index permanent.
-func (l *local) keep(id tree.ID) error {
+// makePermanent takes the Evictable mark off an index, and refunds its room.
+func (l *local) makePermanent(id tree.ID) error {
 	info, err := os.Stat(l.where(id))
 	if err != nil || info.Mode()&index.Evictable == 0 {
 		return err

@@ -72,7 +72,7 @@ func TestTinyFilesCostARowEach(t *testing.T) {
 }
 
 func TestOnlySideEffectsAreEvicted(t *testing.T) {
-	const cacheSize, kept, private, released, last = 32 << 20, 0, 1, 2, 40
+	const cacheSize, permanent, private, released, last = 32 << 20, 0, 1, 2, 40
 	m := newMachine(t, nil, t.TempDir(), cacheSize)
 	for n := range int64(cacheSize / cache.BlockSize) {
 		m.disk.Put(cache.NameOf("data"), n, make([]byte, cache.BlockSize))
@@ -82,8 +82,8 @@ func TestOnlySideEffectsAreEvicted(t *testing.T) {
 		f.Private = n == private
 		saved := m.scan(f, n, 1<<20, f.Private)
 		switch n {
-		case kept:
-			check(t, m.Keep(t.Context(), f, totalsOf(n), saved))
+		case permanent:
+			check(t, m.MakePermanent(f, totalsOf(n), saved))
 			m.scan(f, n, 1<<20, false) // as when a mount finishes the same scan later
 		case released:
 			check(t, os.Chmod(m.path(f), 0o600))
@@ -96,7 +96,7 @@ func TestOnlySideEffectsAreEvicted(t *testing.T) {
 	if usage := m.usage(); usage.EvictableBytes > cacheSize/2 || usage.EvictableBytes < cacheSize/4 || usage.EvictableBytes+usage.DataBytes > cacheSize {
 		t.Errorf("the cache holds %+v", usage)
 	}
-	for n, want := range map[int]bool{kept: true, private: true, released: true, 3: true, 4: false, last: true} {
+	for n, want := range map[int]bool{permanent: true, private: true, released: true, 3: true, 4: false, last: true} {
 		if m.has(file(n)) != want {
 			t.Errorf("index %d is there: %v", n, !want)
 		}
@@ -131,10 +131,10 @@ func TestAbandonedScansAreEvictedButNotRunningOnes(t *testing.T) {
 	}
 }
 
-func TestKeptRowsOutliveOthers(t *testing.T) {
+func TestPermanentRowsOutliveOthers(t *testing.T) {
 	m := newMachine(t, nil, t.TempDir(), 1<<20)
-	check(t, m.Keep(t.Context(), file(0), totalsOf(0), m.scan(file(0), 0, 0, true)))
-	check(t, m.Keep(t.Context(), file(1), totalsOf(1), nil))
+	check(t, m.MakePermanent(file(0), totalsOf(0), m.scan(file(0), 0, 0, true)))
+	check(t, m.MakePermanent(file(1), totalsOf(1), nil))
 	check(t, os.Remove(filepath.Join(m.dir, "dsfs-indexes", "rows.1")))
 	m.wantTotals(tree.Instant, 0, 2)
 }
@@ -169,7 +169,7 @@ func TestNothingIsSavedOfVolatileOrUnsavedFiles(t *testing.T) {
 	m.Finish(f, m.BeginUnsaved(f, "test"), nil, 0, true)
 	f.ID.Volatile = true
 	for _, rowOnly := range []bool{false, true} {
-		check(t, m.Keep(t.Context(), f, totalsOf(1), m.scan(f, 1, 1<<20, rowOnly)))
+		check(t, m.MakePermanent(f, totalsOf(1), m.scan(f, 1, 1<<20, rowOnly)))
 	}
 	if usage := m.usage(); usage.IndexBytes != 0 {
 		t.Errorf("the cache holds %+v", usage)

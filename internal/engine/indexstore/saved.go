@@ -77,7 +77,7 @@ func (c *Chain) Begin(f File, codec string, resume bool) *index.Writer {
 	if resume {
 		begin = index.Resume
 	}
-	w := begin(c.local.where(f.ID), f.identity(), codec, c.scratch)
+	w := begin(c.local.where(f.ID), f.identity(), codec, c.Scratch)
 	if !f.Private {
 		w.MakeEvictable(c.local.charge)
 	}
@@ -86,7 +86,7 @@ func (c *Chain) Begin(f File, codec string, resume bool) *index.Writer {
 
 // BeginUnsaved starts an index of which Finish will save nothing, not even a row.
 func (c *Chain) BeginUnsaved(f File, codec string) *index.Writer {
-	return index.Create("", f.identity(), codec, c.scratch)
+	return index.Create("", f.identity(), codec, c.Scratch)
 }
 
 // Finish completes w with the file's last block and saves it in the cache
@@ -108,9 +108,7 @@ func (c *Chain) Finish(f File, w *index.Writer, last []byte, newlines int, rowOn
 			s.place = c.local
 			c.refusals.Remove(c.local.where(f.ID))
 		}
-		if c.Fetcher != nil {
-			c.Fetcher.Disk.Trim()
-		}
+		c.Fetcher.Disk.Trim()
 	}
 	if s.err != nil {
 		c.Log.Warn("cannot save an index, so the file will be scanned again next time", "file", f.Source, "error", s.err)
@@ -118,22 +116,22 @@ func (c *Chain) Finish(f File, w *index.Writer, last []byte, newlines int, rowOn
 	return s
 }
 
-// Keep exempts what the cache folder has of the file from eviction. saved is
-// nil if only totals are known. It fails if nothing of the file would remain,
-// which an index store in the Chain rules out.
-func (c *Chain) Keep(_ context.Context, f File, totals index.Totals, saved *Saved) error {
+// MakePermanent exempts what the cache folder has of the file from eviction.
+// saved is nil if only totals are known. It fails if nothing of the file would
+// remain, which an index store in the Chain rules out.
+func (c *Chain) MakePermanent(f File, totals index.Totals, saved *Saved) error {
 	if c.local == nil || f.ID.Volatile {
 		return nil
 	}
 	var err error
 	switch {
 	case saved == nil:
-		_ = c.local.keep(f.ID) // there may be no index
+		_ = c.local.makePermanent(f.ID) // there may be no index
 		fallthrough
 	case saved.rowOnly:
-		err = c.local.keptRows.Put(f.row(totals))
+		err = c.local.permanentRows.Put(f.row(totals))
 	case saved.place == c.local:
-		err = c.local.keep(f.ID)
+		err = c.local.makePermanent(f.ID)
 	default:
 		err = saved.err
 	}

@@ -34,7 +34,7 @@ func (t *Task) Pageable(keep int64, buffers func() [][]byte) {
 	t.scheduler.update(func() {
 		t.window.buffers = buffers
 		t.window.ctx, t.window.interrupt = context.WithCancel(t.ctx)
-		t.pool.alter(t, func() { t.keep = keep })
+		t.pool.alter(t, func() { t.maxPinned = keep })
 	})
 }
 
@@ -97,7 +97,7 @@ func (t *Task) pageOut() {
 		s.pagedOut += t.onDisk
 		t.pool.alter(t, func() {
 			if t.asked, t.pagedOut = false, err == nil; err != nil {
-				t.keep = 0
+				t.maxPinned = 0
 			}
 		})
 	})

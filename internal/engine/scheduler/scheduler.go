@@ -18,7 +18,7 @@
 //     granted beyond the limit, so nested jobs cannot deadlock.
 //  2. Residence looks at all memory. If there is no room, windows are paged out:
 //     those that have been idle for as long as paging takes, and those that have
-//     had their time slice.
+//     had their time slice. A task that does not answer in time is passed over.
 //
 // One mutex guards a Scheduler and all its tasks. It is never held across I/O,
 // and under it the scheduler only cancels contexts and calls Options.Changed.

@@ -45,7 +45,7 @@ type Task struct {
 	pool          *pool
 	depth         int // how many tasks, one within another, have waited for it
 	size          int64
-	keep          int64 // the most of size that is pinned, or 0 for all
+	maxPinned     int64 // the most of size that is pinned, or 0 for all
 	pagedOut      bool
 	onDisk        int64 // the bytes that it has paged out
 	asked         bool  // to page out
@@ -121,10 +121,10 @@ func (t *Task) stalledSince() (time.Time, bool) {
 }
 
 func (t *Task) pinnedOf(size int64) int64 {
-	if t.keep == 0 {
+	if t.maxPinned == 0 {
 		return size
 	}
-	return min(size, t.keep)
+	return min(size, t.maxPinned)
 }
 
 func (t *Task) resident() int64 {

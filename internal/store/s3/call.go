@@ -87,8 +87,7 @@ func (c call) trueRegion(ctx context.Context, failure error) (string, error) {
 
 // responseOf returns the server's refusal that err stands for, or nil.
 func responseOf(err error) *awshttp.ResponseError {
-	var reply *awshttp.ResponseError
-	if errors.As(err, &reply) && reply.Response != nil && reply.HTTPStatusCode() >= 300 {
+	if reply, ok := errors.AsType[*awshttp.ResponseError](err); ok && reply.Response != nil && reply.HTTPStatusCode() >= 300 {
 		return reply
 	}
 	return nil

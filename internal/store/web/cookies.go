@@ -36,8 +36,8 @@ type jarKey struct{ origin, user string }
 
 func jarKeyOf(source, hop *url.URL) jarKey { return jarKey{wire.Origin(hop), source.User.Username()} }
 
-// keep stores the cookies that a reply sets, on the way to source.
-func (c *cookies) keep(source *url.URL, response *http.Response) {
+// save stores the cookies that a reply sets, on the way to source.
+func (c *cookies) save(source *url.URL, response *http.Response) {
 	set := response.Cookies()
 	if len(set) == 0 {
 		return
@@ -45,17 +45,17 @@ func (c *cookies) keep(source *url.URL, response *http.Response) {
 	hop := response.Request.URL
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	kept, found := c.jars.Get(jarKeyOf(source, hop))
-	if !found || len(kept.names) >= maxCookies {
-		kept = &jar{names: map[string]bool{}}
-		kept.Jar, _ = cookiejar.New(nil) // never fails
+	stored, found := c.jars.Get(jarKeyOf(source, hop))
+	if !found || len(stored.names) >= maxCookies {
+		stored = &jar{names: map[string]bool{}}
+		stored.Jar, _ = cookiejar.New(nil) // never fails
 	}
 	set = set[:min(len(set), maxCookies)]
 	for _, cookie := range set {
-		kept.names[cookie.Name+";"+cmp.Or(cookie.Path, path.Dir(hop.Path))] = true
+		stored.names[cookie.Name+";"+cmp.Or(cookie.Path, path.Dir(hop.Path))] = true
 	}
-	kept.SetCookies(hop, set)
-	c.jars.Add(jarKeyOf(source, hop), kept)
+	stored.SetCookies(hop, set)
+	c.jars.Add(jarKeyOf(source, hop), stored)
 }
 
 // forget drops the cookies of one hop on the way to source.
@@ -63,8 +63,8 @@ func (c *cookies) forget(source, hop *url.URL) { c.jars.Remove(jarKeyOf(source, 
 
 // add puts the cookies for one hop after any that --header gave.
 func (c *cookies) add(source, hop *url.URL, header http.Header) {
-	if kept, found := c.jars.Get(jarKeyOf(source, hop)); found {
-		for _, cookie := range kept.Cookies(hop) {
+	if stored, found := c.jars.Get(jarKeyOf(source, hop)); found {
+		for _, cookie := range stored.Cookies(hop) {
 			(&http.Request{Header: header}).AddCookie(cookie)
 		}
 	}

@@ -93,7 +93,7 @@ func (s *Service) request(method string, source, target *url.URL, header http.He
 			s.logins.authorize(source, hop, header)
 			s.cookies.add(source, hop, header)
 		},
-		Observe: func(response *http.Response) { s.cookies.keep(source, response) },
+		Observe: func(response *http.Response) { s.cookies.save(source, response) },
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -41,9 +42,7 @@ func Follow(ctx context.Context, transport http.RoundTripper, r Request) (*http.
 			return nil, errors.New("not an http(s) address with a host")
 		}
 		header := http.Header{"Accept-Encoding": {"identity"}}
-		for name, values := range r.Header {
-			header[name] = values
-		}
+		maps.Copy(header, r.Header)
 		r.Authorize(hop, header)
 		for name, values := range header {
 			if !httpguts.ValidHeaderFieldValue(values[0]) {
