@@ -28,7 +28,7 @@ func (c *bufferChecker) Write(p []byte) (int, error) {
 }
 
 func TestWindowAndCandidatesArePageable(t *testing.T) {
-	plain := []byte(codectest.Text(1, 4<<20))
+	plain := codectest.Text(1, 4<<20)
 	var stored bytes.Buffer
 	w, _ := zstd.NewWriter(&stored, zstd.WithWindowSize(1<<20))
 	_, _ = w.Write(plain)
