@@ -190,7 +190,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	const clean = "city,note\nOslo,\"a;b,\n\"\"c\"\"\"\nBergen,\n"
 	for _, saved := range []struct{ name, content string }{
 		{"x.csv", clean},
-		{"x.CSV", "\uFEFF\r\n\"city\",note,,\r\n\r\nOslo,\"a;b,\n\"\"c\"\"\",,\r\n,,,\r\nBergen,,,"},
+		{"x.CSV", "\uFEFF\r\n\"city\",note,,\r\n\r\nOslo,\"a;b,\n\"\"c\"\"\",,\r\n \r\nBergen,,,\r\n,,,\r\n\r\n,,,"},
 		{"x.csv", "city;note\rOslo;\"a;b,\n\"\"c\"\"\"\rBergen;\r"},
 		{"x.csv", "sep=|\r\ncity|note\r\nOslo|\"a;b,\n\"\"c\"\"\"\r\nBergen|\r\n"},
 		{"x.tsv", "city\tnote\nOslo\t\"a;b,\n\"\"c\"\"\"\nBergen\t\n"},
@@ -208,6 +208,25 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	r.refuse("field=a", "x.csv", "a,a,b\n1,2,3\n", fault.ErrCorrupt, `two columns are named "a"`)
 	r.refuse("jsonl", "x.csv", "1,0.5\n0,0.7\n", fault.ErrUnsupported, "not a header")
 	r.refuse("jsonl", "x.csv", "a,b\n\"1\n\",2\n3\n", fault.ErrCorrupt, "line 4:", "1 fields")
+}
+
+func TestRowsOfNulls(t *testing.T) {
+	r := newRig(t)
+	const table = "a,b\n,\n1,2\n,\n,\n3,\n"
+	const saved = ",\n" + table + ",\n\n\"\",\"\"\n,"
+	r.expect("csv", "x.csv", saved, table)
+	r.expect("csv", "x.tsv", strings.ReplaceAll(saved, ",", "\t"), table)
+	r.expect("field=a", "x.csv", saved, "\n1\n\n\n3\n")
+	r.expect("where=a,ne,1", "x.csv", saved, "a,b\n,\n,\n,\n3,\n")
+
+	nulls := strings.Repeat(",\n", 50_000)
+	want := "a,b\n" + nulls + "1,2\n" + nulls + "3,4\n"
+	r.expect("csv", "x.csv", want+nulls, want)
+
+	manifests := Table(r.Engine, r.Open(r.put("x.csv", saved)), TableOptions{Header: true})
+	if n, err := manifests.Lines(t.Context()); err != nil || n != 2 {
+		t.Errorf("a manifest's csv has %d lines, %v", n, err)
+	}
 }
 
 func TestTitleAboveTheHeader(t *testing.T) {

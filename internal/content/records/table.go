@@ -60,6 +60,9 @@ type tableRules struct {
 	detect bool
 	// uniqueNames refuses two columns of one name, even if neither is selected.
 	uniqueNames bool
+	// keepEmpty gives the rows with no values, which is how a row of nulls is
+	// written, unless they end the file.
+	keepEmpty bool
 	// keepStored makes sure that records and the header come as stored too.
 	keepStored bool
 	// skipSpace leaves out the spaces after a delimiter. detect sets it.
@@ -71,7 +74,7 @@ func (rules tableRules) dialect(delimiter byte) csv.Options {
 }
 
 // tableSource reads rows. It leaves out what spreadsheets add: rows with no
-// values, and last columns with neither name nor values.
+// values (but see keepEmpty), and last columns with neither name nor values.
 type tableSource struct {
 	input
 	tableRules
@@ -89,6 +92,10 @@ type tableSource struct {
 	// are likely to have them too, and then none would be equal to anything.
 	padded  bool
 	current record
+
+	// The input has been searched for values up to searched, or to tree.End. The
+	// last one that was found ends at valuesEnd.
+	searched, valuesEnd int64
 }
 
 func (rules tableRules) open(in input, at position, fields []string) source {
@@ -281,7 +288,7 @@ func findColumns(names []string, field string) []int {
 	return similar
 }
 
-// readRow gives the next row that holds anything.
+// readRow gives the next row that is not left out.
 func (s *tableSource) readRow() ([][]byte, error) {
 	for {
 		row, err := s.rows.Read()
@@ -301,7 +308,31 @@ func (s *tableSource) readRow() ([][]byte, error) {
 		if s.width == 1 && len(row) == 1 || hasValue(row) {
 			return row, nil
 		}
+		if s.keepEmpty && max(len(s.names), 2) <= len(row) && len(row) <= s.width {
+			if more, err := s.valueFollows(); more || err != nil {
+				return row, err
+			}
+		}
 	}
+}
+
+// valueFollows reports whether the rest of the input has anything but
+// delimiters, quotes and white space.
+func (s *tableSource) valueFollows() (bool, error) {
+	at := s.rows.Next().Offset
+	for s.valuesEnd <= at && s.searched != tree.End {
+		from, text := max(at, s.searched), make([]byte, 4<<10)
+		n, err := s.ReadAt(text, from)
+		if filled := len(bytes.TrimRight(text[:n], "\" \t\r\n"+string(s.Delimiter))); filled > 0 {
+			s.valuesEnd = from + int64(filled)
+		}
+		if s.searched = from + int64(n); err == io.EOF {
+			s.searched = tree.End
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return s.valuesEnd > at, nil
 }
 
 func hasValue(fields [][]byte) bool { return filledWidth(fields, true) > 0 }

@@ -163,7 +163,7 @@ func (v View) opener(format Format) opener {
 	case WARC:
 		return openWARC
 	case CSV, TSV:
-		rules := tableRules{detect: true, uniqueNames: v.kind == jsonlView, keepStored: v.kind == whereView}
+		rules := tableRules{detect: true, keepEmpty: true, uniqueNames: v.kind == jsonlView, keepStored: v.kind == whereView}
 		if rules.Header, rules.Delimiter = true, ','; format == TSV {
 			rules.Delimiter = '\t'
 		}
