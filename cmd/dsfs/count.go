@@ -7,11 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/records"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -59,12 +60,7 @@ func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) e
 
 // count gives the LFs of text, the rows of a table, and otherwise tree.Unknown.
 func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
-	// With Wait, opening would fetch the first block, which neither an indexed
-	// file nor a table needs.
-	file, err := item.Entry.Open(ctx, tree.PerFile)
-	if errors.Is(err, fault.ErrWouldWait) {
-		file, err = item.Entry.Open(ctx, tree.Wait)
-	}
+	file, err := runs.Pin(ctx, tree.Wait, item.Entry.Open)
 	if err != nil {
 		return 0, err
 	}
@@ -80,7 +76,7 @@ func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
 // isText goes by the name if that says text and the file's lines are already
 // known, so that no data is fetched for it.
 func isText(ctx context.Context, name string, file tree.File) (bool, error) {
-	if format.KnownText(name) {
+	if naming.Text(name) {
 		totals, err := file.Stat(ctx, tree.PerFile)
 		if err != nil || totals.Lines != tree.Unknown {
 			return err == nil, err

@@ -260,7 +260,7 @@ func TestTemplatesMakeNoRequest(t *testing.T) {
 		if errors.Is(err, fault.ErrWouldWait) || errors.Is(err, fs.ErrPermission) {
 			return nil
 		}
-		return fmt.Errorf("a glance at %s gives %w", path, err)
+		return fmt.Errorf("opening %s with metadata only gives %w", path, err)
 	})
 	const want = "map[c5:5120 odinsynth:3 p:100 pile:42 pile_uncopyrighted:542 program_synthesis:6]"
 	if err != nil || fmt.Sprint(counts) != want || w.Objects.Requests() != 0 {

@@ -91,7 +91,7 @@ func TestURLLists(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, err := entry.Open(t.Context(), tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) || w.Objects.Requests() > 0 {
-		t.Errorf("a glance gives %v, after %d requests", err, w.Objects.Requests())
+		t.Errorf("opening with metadata only gives %v, after %d requests", err, w.Objects.Requests())
 	}
 	w.expect("data.yaml", "all=B|A|a d/a/x y=A d/a~gz=a d/b/1=B")
 

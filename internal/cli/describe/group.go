@@ -116,8 +116,8 @@ func (g *group) addCodec(name string) {
 // memory. It does priority sampling: a value's priority is its weight divided by
 // a uniform random number, and the highest are kept.
 type reservoir[T any] struct {
-	count int
-	kept  []ranked[T]
+	count   int
+	highest []ranked[T]
 }
 
 type ranked[T any] struct {
@@ -129,13 +129,13 @@ type ranked[T any] struct {
 func (r *reservoir[T]) offer(value T, key string, weight float64, keep int) {
 	uniform := float64(xxhash.Sum64String(key)>>11+1) / (1 << 53)
 	r.count++
-	if r.kept = append(r.kept, ranked[T]{value, weight / uniform}); len(r.kept) > 2*keep {
-		r.kept = r.best(keep)
+	if r.highest = append(r.highest, ranked[T]{value, weight / uniform}); len(r.highest) > 2*keep {
+		r.highest = r.best(keep)
 	}
 }
 
 // best gives up to n values, highest priority first.
 func (r *reservoir[T]) best(n int) []ranked[T] {
-	slices.SortFunc(r.kept, func(a, b ranked[T]) int { return cmp.Compare(b.priority, a.priority) })
-	return r.kept[:min(n, len(r.kept))]
+	slices.SortFunc(r.highest, func(a, b ranked[T]) int { return cmp.Compare(b.priority, a.priority) })
+	return r.highest[:min(n, len(r.highest))]
 }

@@ -106,13 +106,13 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 	}
 
 	// A file that outweighs the first one left out was sure to be chosen, and
-	// speaks only for itself. The others also speak for the rest.
+	// stands only for itself. The others also stand for the rest.
 	threshold := 0.0
 	if len(candidates) > len(allowances) {
 		threshold = candidates[len(allowances)].priority
 	}
 	var perByte contents
-	var voices float64
+	var weights float64
 	files, stored, rest := stratum.files, stratum.stored, stratum.candidates.count
 	for i, m := range results {
 		f := candidates[i].value
@@ -127,9 +127,9 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 		g.note(m)
 		g.addScaled(m.contents, f.weight, f.inexact())
 		if f.stored > 0 {
-			voice := max(threshold-f.mass(), 1)
-			perByte.addScaled(m.contents, voice/float64(f.stored), true)
-			voices += voice
+			weight := max(threshold-f.mass(), 1)
+			perByte.addScaled(m.contents, weight/float64(f.stored), true)
+			weights += weight
 		}
 	}
 	if rest == 0 {
@@ -139,8 +139,8 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 		perByte.size = sum{}
 		g.size.add(stored, g.stored.estimate)
 	}
-	if voices > 0 {
-		g.addScaled(perByte, stored/voices, true)
+	if weights > 0 {
+		g.addScaled(perByte, stored/weights, true)
 	} else {
 		g.unmeasured += files
 	}

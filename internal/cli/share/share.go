@@ -17,8 +17,8 @@ type Share struct{ K, N int64 }
 // All is the whole job.
 var All = Share{K: 0, N: 1}
 
-// Has reports whether the n-th unit of work is in the share. Units are dealt
-// like cards, so that folders of large files are spread over all the machines.
+// Has reports whether the n-th unit of work is in the share. Units go round
+// robin, so that folders of large files are spread over all the machines.
 func (s Share) Has(n int64) bool { return n%s.N == s.K }
 
 func (s Share) String() string { return fmt.Sprintf("%dof%d", s.K, s.N) }

@@ -3,9 +3,11 @@ package archive
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/naming"
 )
 
 // Limits on a member's path: what a program could pass to open, and enough
@@ -51,6 +53,13 @@ func splitPath(path string) (folder, name string) {
 func splitFolder(folder string) (parent, name string) {
 	end := strings.LastIndexByte(folder[:len(folder)-1], '/') + 1
 	return folder[:end], folder[end:]
+}
+
+// IsLitter reports whether a member's path has a name that a walk would skip.
+func IsLitter(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(element string) bool {
+		return element != "." && element != ".." && naming.Litter(element)
+	})
 }
 
 func checkPath(folder, name string) error {

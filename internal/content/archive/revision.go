@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"dsfs/internal/base/fault"
@@ -58,9 +57,7 @@ func readDifferently(path string) bool {
 	if strings.HasPrefix(name, ".") {
 		return false // both revisions skip it
 	}
-	return format.TextByName(name) != nil || slices.ContainsFunc(strings.Split(path, "/"), func(element string) bool {
-		return element != "." && element != ".." && naming.Litter(element)
-	})
+	return format.TextByName(name) != nil || IsLitter(path)
 }
 
 // stillValid reports whether a table of the first revision is what a walk would

@@ -18,7 +18,7 @@ func TestCommandIsCapturedOnce(t *testing.T) {
 	b := newBench(t)
 	program := Program{Args: []string{"sh", "-c", `echo run >> log; cat log; echo "$0"`, "$HOME; *"}, Dir: t.TempDir(), Allowed: true}
 	if _, err := Command(b.Engine, program)(t.Context(), tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) {
-		t.Errorf("a glance gives %v", err)
+		t.Errorf("opening with metadata only gives %v", err)
 	}
 	b.expect(Command(b.Engine, program), "run\n$HOME; *\n")
 	b.Restart()

@@ -12,13 +12,5 @@
 // revision in that name.
 package derive
 
-import (
-	"fmt"
-
-	"dsfs/internal/base/fault"
-)
-
 // chunkSize is how much is read or written at once: one of the engine's blocks.
 const chunkSize = 128 << 10
-
-var errCheckpoint = fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)

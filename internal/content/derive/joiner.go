@@ -25,24 +25,21 @@ type Joiner struct {
 	in      *bufio.Reader
 }
 
-// JoinerStateSize is the number of bytes that AppendState adds.
-const JoinerStateSize = 9
+// joinerStateSize is the number of bytes that AppendState adds.
+const joinerStateSize = 9
 
-// NewJoiner starts or resumes writing to out. To resume, from.Out is what
-// Written gave and from.State is what AppendState added at that moment.
+// NewJoiner starts or resumes writing to out. To resume, from.Out is how much
+// was written, and from.State is what AppendState added at that moment.
 func NewJoiner(out io.Writer, options runs.JoinOptions, from readers.Checkpoint) (*Joiner, error) {
 	j := &Joiner{options: options, out: out, written: from.Out, in: bufio.NewReaderSize(nil, chunkSize)}
 	switch {
-	case len(from.State) == JoinerStateSize:
+	case len(from.State) == joinerStateSize:
 		j.midLine, j.header = from.State[0] == 1, binary.LittleEndian.Uint64(from.State[1:])
 	case len(from.State) > 0 || from.Out > 0:
-		return nil, errCheckpoint
+		return nil, runs.ErrCheckpoint
 	}
 	return j, nil
 }
-
-// Written is the offset of the next byte of output.
-func (j *Joiner) Written() int64 { return j.written }
 
 // AppendState adds what NewJoiner needs in order to resume from here.
 func (j *Joiner) AppendState(state []byte) []byte {

@@ -135,7 +135,7 @@ func (m *mixture) usedPlaces(from readers.Checkpoint) ([]int64, error) {
 	for i := 0; i < len(used) && (from.Out != 0 || from.In != 0); i++ {
 		number, n := binary.Uvarint(from.State)
 		if n <= 0 || number >= tree.End/2 || from.In < 0 {
-			return nil, errCheckpoint
+			return nil, runs.ErrCheckpoint
 		}
 		used[i], from.State = int64(number), from.State[n:]
 	}

@@ -32,18 +32,18 @@ func newMixOrder(lines, draws int64, seed uint64, input int) *mixOrder {
 }
 
 // at gives the line at a place, counted through all rounds, unless it is empty.
-func (d *mixOrder) at(place int64) (line int64, ok bool) {
-	round, place := place/d.places, place%d.places
-	pool, place := place/(poolRuns*d.run), place%(poolRuns*d.run)
-	if round != d.round {
-		d.round, d.pool = round, -1
-		d.runOrder = order.NewPermutation(d.runs, d.seed, 1, d.input, uint64(round))
+func (o *mixOrder) at(place int64) (line int64, ok bool) {
+	round, place := place/o.places, place%o.places
+	pool, place := place/(poolRuns*o.run), place%(poolRuns*o.run)
+	if round != o.round {
+		o.round, o.pool = round, -1
+		o.runOrder = order.NewPermutation(o.runs, o.seed, 1, o.input, uint64(round))
 	}
-	if pool != d.pool {
-		d.pool = pool
-		d.lineOrder = order.NewPermutation(min(poolRuns, d.runs-pool*poolRuns)*d.run, d.seed, 2, d.input, uint64(round), uint64(pool))
+	if pool != o.pool {
+		o.pool = pool
+		o.lineOrder = order.NewPermutation(min(poolRuns, o.runs-pool*poolRuns)*o.run, o.seed, 2, o.input, uint64(round), uint64(pool))
 	}
-	place = d.lineOrder.At(place)
-	line = d.runOrder.At(pool*poolRuns+place/d.run)*d.run + place%d.run
-	return line, line < d.lines
+	place = o.lineOrder.At(place)
+	line = o.runOrder.At(pool*poolRuns+place/o.run)*o.run + place%o.run
+	return line, line < o.lines
 }

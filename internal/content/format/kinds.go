@@ -108,13 +108,16 @@ func binaryKind(head []byte) *kind {
 	return nil
 }
 
+// isControl reports whether b is a control character other than white space and ESC.
+func isControl(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != 0x1b }
+
 // looksBinary tells binary data from text in any ASCII-based encoding. Text may
 // have stray NULs, and a few control characters as separators; binary data has
 // many different ones, or is largely NULs.
 func looksBinary(head []byte) bool {
 	var counts [' ']int
 	for _, b := range head {
-		if b < ' ' && (b < '\t' || b > '\r') && b != 0x1b {
+		if isControl(b) {
 			counts[b]++
 		}
 	}

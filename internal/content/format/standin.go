@@ -122,7 +122,6 @@ func pointer(head []byte) string {
 // compressed data that was damaged or cut.
 func isCleanText(head []byte) bool {
 	const short = 64
-	control := func(b byte) bool { return b < ' ' && (b < '\t' || b > '\r') && b != 0x1b }
-	return len(head) > 0 && !slices.ContainsFunc(head, control) &&
+	return len(head) > 0 && !slices.ContainsFunc(head, isControl) &&
 		(len(head) >= short || utf8.Valid(head) && head[0] != '(' && !bytes.HasPrefix(head, []byte("BZh"[:min(len(head), 3)])))
 }

@@ -28,9 +28,6 @@ func (k *kind) refuse(name string) error {
 	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(name), ErrBinary, k.name, cmp.Or(k.advice, useWhole))
 }
 
-// KnownText reports whether a shown name's suffix says that its file is text.
-func KnownText(name string) bool { return naming.Text(name) }
-
 // TextByName gives ErrBinary if a shown name is enough to tell that its file is
 // not text. It costs nothing.
 func TextByName(name string) error {

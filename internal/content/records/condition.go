@@ -96,15 +96,15 @@ func equalTo(operand string) condition {
 // contains searches a string of CSV or JSON. part is at most a quarter of scratch.
 func (v value) contains(part, scratch []byte) bool {
 	text := v.text(scratch)
-	// The end of each piece is kept at the start of scratch, for a match across two.
-	for kept := 0; text.more(); {
-		text.scratch = scratch[kept:]
+	// The end of each piece is carried to the start of scratch, for a match across two.
+	for carried := 0; text.more(); {
+		text.scratch = scratch[carried:]
 		piece := text.next()
 		if bytes.Contains(piece, part) {
 			return true
 		}
-		if kept > 0 {
-			across := scratch[:kept+copy(scratch[kept:], piece[:min(len(piece), len(part))])]
+		if carried > 0 {
+			across := scratch[:carried+copy(scratch[carried:], piece[:min(len(piece), len(part))])]
 			if bytes.Contains(across, part) {
 				return true
 			}
@@ -112,7 +112,7 @@ func (v value) contains(part, scratch []byte) bool {
 				piece = across
 			}
 		}
-		kept = copy(scratch, piece[max(len(piece)-len(part), 0):])
+		carried = copy(scratch, piece[max(len(piece)-len(part), 0):])
 	}
 	return len(part) == 0
 }

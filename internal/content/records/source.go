@@ -8,6 +8,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/runs"
 	"dsfs/readers"
 )
 
@@ -98,7 +99,7 @@ func positionOf(c readers.Checkpoint) (position, error) {
 			return p, nil
 		}
 	}
-	return p, fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
+	return p, runs.ErrCheckpoint
 }
 
 // headSize is how much of a file is looked at to tell its layout or dialect.

@@ -67,13 +67,13 @@ func (w *window) advance(n int, lines int64) {
 
 // fill reads on to the end of a chunk, since the next may cost a download.
 func (w *window) fill() error {
-	kept := len(w.unread)
+	held := len(w.unread)
 	if cap(w.unread) < cap(w.buffer) {
 		copy(w.buffer, w.unread)
 	}
-	off := w.offset + int64(kept)
-	n, err := w.ReadAt(w.buffer[kept:min(len(w.buffer), kept+chunkSize-int(off%chunkSize))], off)
-	w.unread = w.buffer[:kept+n]
+	off := w.offset + int64(held)
+	n, err := w.ReadAt(w.buffer[held:min(len(w.buffer), held+chunkSize-int(off%chunkSize))], off)
+	w.unread = w.buffer[:held+n]
 	if w.atEnd = err == io.EOF; w.atEnd { // a wrapped io.EOF is a failure
 		return nil
 	}

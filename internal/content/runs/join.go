@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"iter"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,17 @@ type JoinOptions struct {
 	Header bool
 	// Delimiter separates the header's fields. Zero means a comma.
 	Delimiter byte
+}
+
+// OptionsFor gives the options that the suffix of a shown name calls for.
+func OptionsFor(name string) JoinOptions {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".csv":
+		return JoinOptions{Header: true, Delimiter: ','}
+	case ".tsv":
+		return JoinOptions{Header: true, Delimiter: '\t'}
+	}
+	return JoinOptions{}
 }
 
 // String spells out the options for a tree.ID's step.

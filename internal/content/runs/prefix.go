@@ -113,14 +113,14 @@ func (l *list) measureHead(ctx context.Context, effort tree.Effort, p *part) (h 
 	return headTotals{measured[0], measured[1], measured[2]}, read, nil
 }
 
-// header is the one that a list keeps: that of the first part that has any.
+// header is the one that a list shows: that of the first part that has any.
 type header struct {
 	part        int
 	fingerprint prefix
 	digest      *uint64 // once it has been read
 }
 
-func (l *list) keptHeader(ctx context.Context, effort tree.Effort) (header, error) {
+func (l *list) shownHeader(ctx context.Context, effort tree.Effort) (header, error) {
 	if h := l.header.Load(); h != nil {
 		return *h, nil
 	}
@@ -151,18 +151,18 @@ func (l *list) prefix(ctx context.Context, effort tree.Effort, p *part) (prefix,
 		return *known, nil
 	}
 	head, read, err := l.measureHead(ctx, effort, p)
-	dropped, kept := head.whole, header{fingerprint: head.fingerprint}
+	dropped, shown := head.whole, header{fingerprint: head.fingerprint}
 	if err == nil && head.whole != head.lead {
-		kept, err = l.keptHeader(ctx, effort)
+		shown, err = l.shownHeader(ctx, effort)
 	}
 	// Only the headers themselves can say how they differ.
-	if err == nil && (read && effort == tree.Wait || head.fingerprint != kept.fingerprint) {
+	if err == nil && (read && effort == tree.Wait || head.fingerprint != shown.fingerprint) {
 		err = l.checkWithin(ctx, effort, p)
 	}
 	if err != nil {
 		return prefix{}, err
 	}
-	if kept.part == p.number {
+	if shown.part == p.number {
 		dropped = head.lead
 	}
 	p.prefix.Store(&dropped)
@@ -204,12 +204,12 @@ func (l *list) checkHeader(ctx context.Context, p *part) error {
 	if err != nil || head.End == head.Start {
 		return err
 	}
-	kept, err := l.keptHeader(ctx, tree.Wait)
-	if err != nil || kept.part == p.number {
+	shown, err := l.shownHeader(ctx, tree.Wait)
+	if err != nil || shown.part == p.number {
 		return err
 	}
-	if kept.digest == nil {
-		first, err := l.part(ctx, tree.Wait, kept.part)
+	if shown.digest == nil {
+		first, err := l.part(ctx, tree.Wait, shown.part)
 		if err != nil {
 			return err
 		}
@@ -217,10 +217,10 @@ func (l *list) checkHeader(ctx context.Context, p *part) error {
 		if err != nil {
 			return l.failed(first, err)
 		}
-		kept.digest = &wanted.Digest
-		l.header.Store(&kept)
+		shown.digest = &wanted.Digest
+		l.header.Store(&shown)
 	}
-	return head.Match(*kept.digest)
+	return head.Match(*shown.digest)
 }
 
 func (l *list) checkWithin(ctx context.Context, effort tree.Effort, p *part) error {
@@ -239,7 +239,7 @@ func (l *list) checkEmpty(ctx context.Context, effort tree.Effort, p *part) erro
 	return l.checkWithin(ctx, effort, p)
 }
 
-// beforeCounting deals with a part whose lines would take a scan to count. With
+// beforeCounting handles a part whose lines would take a scan to count. With
 // tree.Wait, it refuses one that is not text. With less, the engine would still
 // scan a small one, so it keeps `ls -l` from reading a whole corpus of those.
 func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) error {

@@ -3,8 +3,10 @@ package runs
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/readers"
 )
@@ -16,6 +18,9 @@ const (
 	// bytes each, so it is set by what a replay may cost.
 	spacing = 1 << 20
 )
+
+// ErrCheckpoint is a producer's refusal of a checkpoint that it cannot have made.
+var ErrCheckpoint = fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
 
 // Writer buffers what a producer writes, and marks its checkpoints. A failed
 // write is reported again by every later call, so checking Resumable and Flush

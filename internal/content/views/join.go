@@ -49,16 +49,6 @@ type joinFolder struct {
 	size  atomic.Int64 // how many files it keeps the paths of
 }
 
-func joinOptions(name string) runs.JoinOptions {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".csv":
-		return runs.JoinOptions{Header: true, Delimiter: ','}
-	case ".tsv":
-		return runs.JoinOptions{Header: true, Delimiter: '\t'}
-	}
-	return runs.JoinOptions{}
-}
-
 func (d *joinFolder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
 	if name != "all"+path.Ext(name) {
 		return tree.Entry{}, fs.ErrNotExist
@@ -108,7 +98,7 @@ func (d *joinFolder) gather(ctx context.Context) (map[string]tree.Opener, error)
 	files, size := map[string]tree.Opener{}, 0
 	for suffix, all := range found.bySuffix {
 		chosen := d.choose(all)
-		files["all"+suffix], size = runs.Join(d.workspace, chosen, joinOptions(suffix), d.records), size+len(chosen)
+		files["all"+suffix], size = runs.Join(d.workspace, chosen, runs.OptionsFor(suffix), d.records), size+len(chosen)
 		if err := fmt.Errorf("%w: files=%dof%d takes none of the %d", errNoFiles, d.k, d.n, len(all)); len(chosen) == 0 {
 			files["all"+suffix] = func(context.Context, tree.Effort) (tree.File, error) { return nil, err }
 		}
@@ -188,8 +178,8 @@ func newJoinCache() *joinCache {
 	return &joinCache{recent}
 }
 
-// share gives the folder that the path has, or else fresh.
-func (c *joinCache) share(path string, fresh *joinFolder) *joinFolder {
+// getOrAdd gives the folder that the path has, or else fresh.
+func (c *joinCache) getOrAdd(path string, fresh *joinFolder) *joinFolder {
 	if d, ok := c.recent.Get(path); ok {
 		return d
 	}

@@ -155,10 +155,10 @@ func Companions(w engine.Workspace, name string, f tree.File) []tree.File {
 	if format.TextByName(name) != nil || runs.IsJoin(f) {
 		return nil
 	}
-	prefixes := runs.Prefixes(w, f, joinOptions(name))
+	prefixes := runs.Prefixes(w, f, runs.OptionsFor(name))
 	if !isCSV(name) {
 		return prefixes
 	}
 	escaped := csvrows.Escape(w, f)
-	return slices.Concat([]tree.File{escaped}, prefixes, runs.Prefixes(w, escaped, joinOptions(name)))
+	return slices.Concat([]tree.File{escaped}, prefixes, runs.Prefixes(w, escaped, runs.OptionsFor(name)))
 }

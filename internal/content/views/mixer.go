@@ -73,12 +73,12 @@ type takenLine struct {
 	open         bool // it has no LF
 }
 
-func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, d *shuffleOrder, job readers.Job) (*mixer, error) {
+func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, o *shuffleOrder, job readers.Job) (*mixer, error) {
 	meanLine, err := runs.MeanLine(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
-	size := meanLine * d.total
+	size := meanLine * o.total
 	// One share of memory is the arena, and the spills divide another.
 	memory := max(min(w.Memory()/64, 8<<20, size), chunkSize)
 	sourceChunk, splitChunk := min(size+1, laneChunk), min(size+1, chunkSize)
@@ -88,7 +88,7 @@ func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, d *shuf
 	loaders := int64(min(max(job.Workers, minLoaders), strata))
 	ctx, cancel := context.WithCancelCause(ctx)
 	m := &mixer{
-		ctx: ctx, cancel: cancel, parent: parent, order: d, out: runs.NewWriter(job),
+		ctx: ctx, cancel: cancel, parent: parent, order: o, out: runs.NewWriter(job),
 		meanLine: meanLine,
 		arena:    make([]byte, 0, memory),
 		buffer:   make([]byte, chunkSize),

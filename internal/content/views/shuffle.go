@@ -96,7 +96,7 @@ func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, e
 		return 0, err
 	}
 	open := ended < total
-	d, places := newShuffleOrder(total, f.seed), f.places.UpTo(total)
+	o, places := newShuffleOrder(total, f.seed), f.places.UpTo(total)
 	var covered []runs.Range
 	var size int64
 	switch {
@@ -106,10 +106,10 @@ func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, e
 	case effort != tree.Wait && places.Len() > 0:
 		err = fault.ErrWouldWait // for dozens of seeks
 	default:
-		covered = d.cover(places)
+		covered = o.cover(places)
 		size, err = sizeOf(ctx, f.parent, covered)
 	}
-	if open && places.Len() > 0 && err == nil && covered[len(covered)-1].End == total && !d.endsWithLastLine(places) {
+	if open && places.Len() > 0 && err == nil && covered[len(covered)-1].End == total && !o.endsWithLastLine(places) {
 		size++
 	}
 	return size, err

@@ -42,18 +42,18 @@ type stratum struct {
 }
 
 func newShuffleOrder(total int64, seed uint64) *shuffleOrder {
-	d := &shuffleOrder{total: total, seed: seed, rounds: 1}
+	o := &shuffleOrder{total: total, seed: seed, rounds: 1}
 	if total > roundLines {
-		d.rounds = ((total-1)/(roundMultiple*roundLines) + 1) * roundMultiple
+		o.rounds = ((total-1)/(roundMultiple*roundLines) + 1) * roundMultiple
 	}
 	rotations := order.New(seed, 0)
 	var first int64
-	for i := range d.strata {
+	for i := range o.strata {
 		size := owed(i, runs.Range{First: 0, End: total})
-		d.strata[i] = stratum{runs.Range{First: first, End: first + size}, rotations.Below(max(size, 1))}
+		o.strata[i] = stratum{runs.Range{First: first, End: first + size}, rotations.Below(max(size, 1))}
 		first += size
 	}
-	return d
+	return o
 }
 
 // owed is how many lines stratum i gives to a range of places: one for each
@@ -64,18 +64,18 @@ func owed(i int, places runs.Range) int64 {
 }
 
 // round gives the places of the round that holds place.
-func (d *shuffleOrder) round(place int64) runs.Range {
-	return runs.Split(d.total, runs.PartOf(d.total, place, d.rounds), d.rounds)
+func (o *shuffleOrder) round(place int64) runs.Range {
+	return runs.Split(o.total, runs.PartOf(o.total, place, o.rounds), o.rounds)
 }
 
 // ranges gives the lines that stratum i gives to some whole rounds: two ranges
 // if they pass the end of the ring, otherwise at most one.
-func (d *shuffleOrder) ranges(i int, places runs.Range) []runs.Range {
+func (o *shuffleOrder) ranges(i int, places runs.Range) []runs.Range {
 	count := owed(i, places)
 	if count == 0 {
 		return nil
 	}
-	s := &d.strata[i]
+	s := &o.strata[i]
 	first := s.First + (s.rotation+owed(i, runs.Range{First: 0, End: places.First}))%s.Len()
 	if over := first + count - s.End; over > 0 {
 		return []runs.Range{{First: first, End: s.End}, {First: s.First, End: s.First + over}}
@@ -85,23 +85,23 @@ func (d *shuffleOrder) ranges(i int, places runs.Range) []runs.Range {
 
 // permute gives, for each place of a round, which of the round's lines goes
 // there. They are numbered stratum by stratum, in the order of ranges.
-func (d *shuffleOrder) permute(round runs.Range, table *[roundLines]int32) []int32 {
-	order.New(d.seed, 1, uint64(round.First)).Shuffle(table[:round.Len()])
+func (o *shuffleOrder) permute(round runs.Range, table *[roundLines]int32) []int32 {
+	order.New(o.seed, 1, uint64(round.First)).Shuffle(table[:round.Len()])
 	return table[:round.Len()]
 }
 
 // lines gives the line for each place of a round.
-func (d *shuffleOrder) lines(round runs.Range) []int64 {
+func (o *shuffleOrder) lines(round runs.Range) []int64 {
 	var taken []int64
 	for i := range strata {
-		for _, run := range d.ranges(i, round) {
+		for _, run := range o.ranges(i, round) {
 			for line := run.First; line < run.End; line++ {
 				taken = append(taken, line)
 			}
 		}
 	}
 	placed := make([]int64, len(taken))
-	for place, which := range d.permute(round, new([roundLines]int32)) {
+	for place, which := range o.permute(round, new([roundLines]int32)) {
 		placed[place] = taken[which]
 	}
 	return placed
@@ -109,32 +109,32 @@ func (d *shuffleOrder) lines(round runs.Range) []int64 {
 
 // endsWithLastLine reports whether places include the shuffle's last, and that
 // holds the file's last line: the only case in which a missing LF stays missing.
-func (d *shuffleOrder) endsWithLastLine(places runs.Range) bool {
-	if places.Len() == 0 || places.End < d.total {
+func (o *shuffleOrder) endsWithLastLine(places runs.Range) bool {
+	if places.Len() == 0 || places.End < o.total {
 		return false
 	}
-	placed := d.lines(d.round(d.total - 1))
-	return placed[len(placed)-1] == d.total-1
+	placed := o.lines(o.round(o.total - 1))
+	return placed[len(placed)-1] == o.total-1
 }
 
 // cover gives the lines at a range of places, as few runs in file order.
-func (d *shuffleOrder) cover(places runs.Range) []runs.Range {
+func (o *shuffleOrder) cover(places runs.Range) []runs.Range {
 	var covered []runs.Range
 	for at := places.First; at < places.End; {
-		round := d.round(at)
+		round := o.round(at)
 		if at > round.First || places.End < round.End {
-			for _, line := range d.lines(round)[at-round.First : min(places.End, round.End)-round.First] {
+			for _, line := range o.lines(round)[at-round.First : min(places.End, round.End)-round.First] {
 				covered = append(covered, runs.Range{First: line, End: line + 1})
 			}
 			at = round.End
 			continue
 		}
 		whole := runs.Range{First: at, End: places.End}
-		if places.End < d.total {
-			whole.End = d.round(places.End).First
+		if places.End < o.total {
+			whole.End = o.round(places.End).First
 		}
 		for i := range strata {
-			covered = append(covered, d.ranges(i, whole)...)
+			covered = append(covered, o.ranges(i, whole)...)
 		}
 		at = whole.End
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/runs"
@@ -48,7 +49,7 @@ func (f textOnly) Size(ctx context.Context) (int64, error) {
 
 func (f textOnly) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
 	totals, err := f.File.Stat(ctx, effort)
-	if err == nil && totals.Size == 0 && !f.passed.Load() && !format.KnownText(f.name) {
+	if err == nil && totals.Size == 0 && !f.passed.Load() && !naming.Text(f.name) {
 		totals.Size = tree.Unknown
 	}
 	return totals, err

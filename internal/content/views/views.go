@@ -154,7 +154,7 @@ func (d *folder) enter(name string) (*folder, error) {
 	case recordView:
 		viewed.records = true
 	case joinView:
-		viewed.joined, viewed.dir = true, d.joins.share(viewed.path, viewed.dir.(*joinFolder))
+		viewed.joined, viewed.dir = true, d.joins.getOrAdd(viewed.path, viewed.dir.(*joinFolder))
 	}
 	return &viewed, nil
 }

@@ -41,13 +41,7 @@ type role struct {
 func tableNamed(name string) runs.JoinOptions {
 	name, _, _ = strings.Cut(name, "?")
 	name, _ = naming.Split(path.Base(name))
-	switch strings.ToLower(path.Ext(name)) {
-	case ".csv":
-		return runs.JoinOptions{Header: true, Delimiter: ','}
-	case ".tsv":
-		return runs.JoinOptions{Header: true, Delimiter: '\t'}
-	}
-	return runs.JoinOptions{}
+	return runs.OptionsFor(name)
 }
 
 func (p *parser) source(node *yaml.Node, r role) Source {

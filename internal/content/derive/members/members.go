@@ -11,22 +11,18 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
-	"dsfs/internal/base/fault"
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
 
 // chunkSize is how much of a member is read at once.
 const chunkSize = 128 << 10
-
-var errCheckpoint = fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
 
 // Selection chooses among the regular files of an archive.
 type Selection struct {
@@ -84,7 +80,7 @@ func (s Selection) chooses(glob pattern.Pattern, path string) bool {
 	switch {
 	case !s.Hidden && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "__")):
 		return false
-	case !s.Hidden && s.skipLitter && slices.ContainsFunc(strings.Split(path, "/"), isLitter):
+	case !s.Hidden && s.skipLitter && archive.IsLitter(path):
 		return false
 	case s.Glob == "":
 		return true
@@ -93,10 +89,6 @@ func (s Selection) chooses(glob pattern.Pattern, path string) bool {
 	default:
 		return glob.Matches(name)
 	}
-}
-
-func isLitter(element string) bool {
-	return element != "." && element != ".." && naming.Litter(element)
 }
 
 func (s Selection) step() string { return fmt.Sprintf("glob %q hidden %t", s.Glob, s.Hidden) }
@@ -130,7 +122,7 @@ func resume(from readers.Checkpoint) (off int64, rest readers.Checkpoint, err er
 	}
 	number, size := binary.Uvarint(from.State)
 	if size <= 0 || number >= tree.End || from.In < 0 {
-		return 0, from, errCheckpoint
+		return 0, from, runs.ErrCheckpoint
 	}
 	from.State = from.State[size:]
 	return int64(number), from, nil

@@ -82,7 +82,7 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 	var at csv.Position
 	if job.From.Out > 0 {
 		if _, err := binary.Decode(job.From.State, binary.LittleEndian, &at); err != nil || at.Offset < 0 || job.From.In < 0 {
-			return fmt.Errorf("%w: malformed checkpoint", fault.ErrCorrupt)
+			return runs.ErrCheckpoint
 		}
 	}
 	reserve := func(row int64) error { return job.Reserve(workingMemory + 2*row) }
