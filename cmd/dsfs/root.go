@@ -25,7 +25,7 @@ A SOURCE is a built-in dataset (pile), a manifest (data.yaml), one object
 ('s3://bucket/a/{00..29}.gz') or NAME=SOURCE.
 
 A PATH is a path as it would be under the mount point, or a glob. It may hold
-line views such as @lines=5-9. A folder means all beneath it.
+views such as @lines=5-9. A folder means all beneath it.
 
 Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 		Example: `  dsfs demo
