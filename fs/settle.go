@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/tree"
@@ -91,8 +92,14 @@ func (fs *fileSystem) lookUpAlias(name string, size int64) error {
 	}
 	err := look(fs.point.dir)
 	if err != nil {
+		// Package os assumes the process's descriptors, which this thread lacks.
 		var dir string
-		if dir, err = fs.point.locate(); err == nil {
+		var other errgroup.Group
+		other.Go(func() (err error) {
+			dir, err = fs.point.locate()
+			return err
+		})
+		if err = other.Wait(); err == nil {
 			err = look(dir)
 		}
 	}

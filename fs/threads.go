@@ -25,7 +25,8 @@ type threads struct {
 	done <-chan struct{}
 }
 
-// run starts job at once. It cannot use any of the process's descriptors.
+// run starts job at once. It cannot use any of the process's descriptors, or
+// open files with package os.
 func (t threads) run(job func()) {
 	select {
 	case t.jobs <- job:
