@@ -139,7 +139,7 @@ func (a *readAhead) plan(s *sequence, next *slot) (work func(context.Context, tr
 	}
 	size := tree.Known(next.file).Size
 	if size == tree.Unknown {
-		size = int64(float64(next.stored) * float64(s.last.size) / float64(max(s.last.stored, 1)))
+		size = int64(float64(next.stored) * s.expansion)
 	}
 	memory := size + min(size, next.stored)
 	switch {

@@ -47,6 +47,17 @@ func TestHugeShardsAreScannedOnlyForThoseWhoWaitForScans(t *testing.T) {
 	})
 }
 
+func TestAskingForTimesDoesNotMakeShardsSeemToFitInMemory(t *testing.T) {
+	setup{stored: 11 * mib}.run(t, func(r *rig) {
+		for i := range 20 {
+			r.check(r.node(i).PinForTime(r.t.Context(), 1))
+			synctest.Wait()
+			r.cat(1, i)
+		}
+		r.expect("fetched", fetched, span(0, 19, 1)...)
+	})
+}
+
 func TestWhatIsNoEvidence(t *testing.T) {
 	setup{}.run(t, func(r *rig) {
 		for i := range 5 {

@@ -3,6 +3,8 @@ package vfs
 import (
 	"slices"
 	"time"
+
+	"dsfs/internal/base/tree"
 )
 
 const (
@@ -22,6 +24,8 @@ type sequence struct {
 	files  int    // how many were used
 	last   evidence
 	lastAt time.Time
+	// expansion is the size over the stored bytes of the last file whose size was known.
+	expansion float64
 	// earned is the stored bytes of the files that were read or scanned, after
 	// the first. largest is those of the largest file.
 	earned, largest int64
@@ -48,7 +52,7 @@ func (a *readAhead) follow(f *folder, e evidence) *sequence {
 	}
 	if s := before.sequence; before.name == e.name && f.has(s) {
 		s.use |= e.use // Python waits for the size, and then reads
-		s.last.size = max(s.last.size, e.size)
+		s.measure(e)
 		return s
 	}
 	v := &visit{name: e.name}
@@ -114,6 +118,7 @@ func (s *sequence) advance(names *shardNames, e evidence) {
 	}
 	s.files, s.use, s.largest = s.files+1, s.use|e.use, max(s.largest, e.stored)
 	s.last, s.lastAt = e, time.Now()
+	s.measure(e)
 	s.window = slices.DeleteFunc(s.window, func(slot *slot) bool {
 		done := slot.name == e.name || names.distance(s.order, slot.name, s.head) > maxWindow*s.stride
 		if done {
@@ -121,6 +126,12 @@ func (s *sequence) advance(names *shardNames, e evidence) {
 		}
 		return done
 	})
+}
+
+func (s *sequence) measure(e evidence) {
+	if e.size != tree.Unknown {
+		s.expansion = float64(e.size) / float64(max(e.stored, 1))
+	}
 }
 
 func (s *sequence) find(name string) int {
