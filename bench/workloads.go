@@ -41,7 +41,7 @@ var workloads = []workload{
 	{"shuffle-zst", "all lines through @shuffle, with an index", zst, shuffle},
 
 	{"wc-zst-single", "wc -l of a cold shard compressed without threads", singleZst, tool{script: countLines}.entrants},
-	{"seek-zst-single", "one 4 KiB read at random in that shard", singleZst, seeks},
+	{"seek-zst-single", "one 4 KiB read at random in the shard compressed without threads", singleZst, seeks},
 	{"wc-shards", "wc -l of up to 1,000 cold shards of 1 MB", shardFolder, smallShards},
 	{"python-zst", "Python's line iteration over a cold shard", zst,
 		tool{script: `python3 -c 'import sys; print(sum(1 for _ in open(sys.argv[1], "rb")))' "$1"`, needs: "python3"}.entrants},
@@ -55,7 +55,7 @@ var workloads = []workload{
 	{"join-cold", "eight cold ranks, each reading @join,seed=1,files=Kof8", pieceFolder, alone(joinColdRanks)},
 	{"join-late", "one late line of @join, with an index", pieceFolder, alone(joinLateLine)},
 	{"join-epoch", "eight ranks, each reading @join,seed=2/@shuffle=2/@part=Kof8", pieceFolder, alone(joinEpoch)},
-	{"join-resume", "that epoch's second half on five ranks with @skip, against what is left", pieceFolder, alone(joinResume)},
+	{"join-resume", "that epoch's second half on five ranks with @skip; the ratio is to that half", pieceFolder, alone(joinResume)},
 
 	{"parquet-jsonl", "a local Parquet file as JSON Lines", table, parquetToJSONL},
 	{"field-zst", "@field=text of a cold shard, a quarter of the size", quarterZst, fieldQuery.entrants},
@@ -63,7 +63,7 @@ var workloads = []workload{
 	{"serve-zst", "wc -l of a cold shard over HTTP, and through a mount", zst, served},
 
 	{"wc-zst-19", "wc -l of a cold level 19 shard, a quarter of the size (opt-in)", level19Zst, tool{script: countLines}.entrants},
-	{"seek-zst-19", "one 4 KiB read at random in that shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
+	{"seek-zst-19", "one 4 KiB read at random in the level 19 shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
 	{"wc-zst-huge", "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
 }
 
