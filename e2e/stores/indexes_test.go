@@ -2,13 +2,10 @@ package stores
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 
 	"dsfs/internal/testkit/dsfstest"
 )
@@ -119,28 +116,8 @@ func TestSlurmExample(t *testing.T) {
 
 func TestKubernetesExample(t *testing.T) {
 	t.Parallel()
-	var job struct {
-		Spec struct {
-			Completions int
-			Template    struct {
-				Spec struct {
-					Containers []struct {
-						Command []string
-						Env     []struct{ Name, Value string }
-					}
-				}
-			}
-		}
-	}
-	text, err := os.ReadFile(filepath.Join(dsfstest.Root(t), "examples/kubernetes/index-job.yaml"))
-	if err == nil {
-		err = yaml.Unmarshal(text, &job)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	container := job.Spec.Template.Spec.Containers[0]
-	together(t, job.Spec.Completions, func(k int, source, indexStore string) (script string, env []string) {
+	container, completions := dsfstest.KubernetesJob(t, "index-job.yaml")
+	together(t, completions, func(k int, source, indexStore string) (script string, env []string) {
 		for _, variable := range container.Env {
 			env = append(env, variable.Name+"="+variable.Value)
 		}

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
-
 	"dsfs/internal/testkit/dsfstest"
 	"dsfs/internal/testkit/testenv"
 )
@@ -74,28 +72,8 @@ func TestSlurmJob(t *testing.T) {
 
 func TestKubernetesJob(t *testing.T) {
 	t.Parallel()
-	var job struct {
-		Spec struct {
-			Completions int
-			Template    struct {
-				Spec struct {
-					Containers []struct {
-						Command []string
-						Env     []struct{ Name, Value string }
-					}
-				}
-			}
-		}
-	}
-	text, err := os.ReadFile(filepath.Join(dsfstest.Root(t), "examples/kubernetes/train-job.yaml"))
-	if err == nil {
-		err = yaml.Unmarshal(text, &job)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	container, completions := dsfstest.KubernetesJob(t, "train-job.yaml")
 	e := newCluster(t, map[string]string{"your-trainer": `cat > "rank-$JOB_COMPLETION_INDEX"`})
-	container := job.Spec.Template.Spec.Containers[0]
 	for _, variable := range container.Env {
 		e.Setenv(variable.Name, variable.Value)
 	}
@@ -106,12 +84,12 @@ func TestKubernetesJob(t *testing.T) {
 		e.Setenv("DSFS_CACHE_DIR", filepath.Join(t.TempDir(), "dsfs"))
 		return e.Finish(e.Command(container.Command[0], container.Command[1:]...))
 	}
-	for k := range job.Spec.Completions {
+	for k := range completions {
 		if result := pod(k); result.Code != 0 {
 			t.Fatalf("pod %d: %+v", k, result)
 		}
 	}
-	wantEqualShares(t, e, job.Spec.Completions)
+	wantEqualShares(t, e, completions)
 
 	e.Shell("truncate -s 100 shards/x02.jsonl.gz")
 	if result := pod(0); result.Code == 0 || !strings.Contains(result.Stderr, "x02.jsonl") {
