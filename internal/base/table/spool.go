@@ -18,7 +18,7 @@ type Space struct {
 // its memory it needs no disk.
 type Spool struct {
 	space   Space
-	pending []byte
+	pending []byte // the last bytes, which follow those in file
 	file    *os.File
 	size    int64
 }
@@ -44,7 +44,7 @@ func (s *Spool) flush() (err error) {
 		s.file, err = s.space.Scratch()
 	}
 	if err == nil {
-		_, err = s.file.Write(s.pending)
+		_, err = s.file.WriteAt(s.pending, s.stored())
 	}
 	if err != nil {
 		// With %v, a missing or forbidden cache folder does not pass for a missing or forbidden file.
@@ -54,17 +54,19 @@ func (s *Spool) flush() (err error) {
 	return nil
 }
 
-// ReadAt is io.ReaderAt.
-func (s *Spool) ReadAt(p []byte, off int64) (int, error) {
-	if s.file == nil {
-		return bytes.NewReader(s.pending).ReadAt(p, off)
+// stored is how many of the first bytes are not in memory.
+func (s *Spool) stored() int64 { return s.size - int64(len(s.pending)) }
+
+// ReadAt is io.ReaderAt. It changes nothing, so reads may be concurrent.
+func (s *Spool) ReadAt(p []byte, off int64) (n int, err error) {
+	if inFile := s.stored() - off; inFile > 0 {
+		n, err = s.file.ReadAt(p[:min(int64(len(p)), inFile)], off) // fails once the spool is closed
 	}
-	if len(s.pending) > 0 {
-		if err := s.flush(); err != nil {
-			return 0, err
-		}
+	if err != nil || n == len(p) {
+		return n, err
 	}
-	return s.file.ReadAt(p, off)
+	rest, err := bytes.NewReader(s.pending).ReadAt(p[n:], off+int64(n)-s.stored())
+	return n + rest, err
 }
 
 // Close frees the spool's memory and disk.

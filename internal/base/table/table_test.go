@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"dsfs/internal/base/fault"
 )
@@ -82,6 +84,29 @@ func TestSorterFailures(t *testing.T) {
 	cancel()
 	if err := s.Drain(ctx, func(_, _ []byte) error { return nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func TestSpoolReadsWithoutWriting(t *testing.T) {
+	const text = "0123456789"
+	for _, memory := range []int{1, 4, 100} { // all in the file, some, none
+		s := NewSpool(Space{Memory: memory, Scratch: scratch(t)})
+		for i := range len(text) {
+			if _, err := s.Write([]byte{text[i]}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		pending := len(s.pending)
+		if err := iotest.TestReader(io.NewSectionReader(s, 0, s.Size()), []byte(text)); err != nil || len(s.pending) != pending {
+			t.Errorf("with %d bytes: %v; %d of %d bytes are still in memory", memory, err, len(s.pending), pending)
+		}
+		if n, err := s.ReadAt(make([]byte, 20), 3); n != len(text)-3 || err != io.EOF {
+			t.Errorf("with %d bytes, past the end: %d, %v", memory, n, err)
+		}
+		s.Close()
+		if _, err := s.ReadAt(make([]byte, 1), 0); err == nil || err == io.EOF {
+			t.Errorf("with %d bytes, once closed: %v", memory, err)
+		}
 	}
 }
 
