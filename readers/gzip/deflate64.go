@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"dsfs/internal/base/fault"
 	"dsfs/readers"
 )
 
@@ -37,7 +38,8 @@ func (Deflate64) Name() string { return "deflate64" }
 func (Deflate64) Match([]byte) bool { return false }
 
 // Decode implements readers.Codec.
-func (c Deflate64) Decode(in io.Reader, job readers.Job) error {
+func (c Deflate64) Decode(in io.Reader, job readers.Job) (err error) {
+	defer fault.Recover(&err)
 	if err := job.Reserve(memory64); err != nil {
 		return err
 	}

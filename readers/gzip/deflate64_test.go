@@ -2,10 +2,13 @@ package gzip
 
 import (
 	"hash/crc32"
+	"io"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"dsfs/internal/testkit/codectest"
+	"dsfs/readers"
 )
 
 // sample64 has the long matches and far distances that only Deflate64 allows.
@@ -47,7 +50,17 @@ func TestDeflate64(t *testing.T) {
 	codectest.Faults(t, codec, sample)
 }
 
+// anyCRC lets mutated streams get as far as having their checkpoints tried.
+type anyCRC struct{ Deflate64 }
+
+func (c anyCRC) Decode(in io.Reader, job readers.Job) error {
+	if err := c.Deflate64.Decode(in, job); err != nil && !strings.Contains(err.Error(), "checksum does not match") {
+		return err
+	}
+	return nil
+}
+
 func FuzzDeflate64(f *testing.F) {
-	codec, sample := sample64(5)
-	codectest.FuzzInput(f, codec, nil, sample.Packed)
+	_, sample := sample64(5)
+	codectest.FuzzInput(f, anyCRC{}, nil, sample.Packed)
 }
