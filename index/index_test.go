@@ -2,7 +2,7 @@ package index
 
 import (
 	"bytes"
-	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,14 +20,7 @@ var testID = Identify("https://example.test/shard", "v1")
 
 func noScratch() (*os.File, error) { return nil, fs.ErrPermission }
 
-func bytesSource(data []byte) Source {
-	return func(_ context.Context, p []byte, off int64) error {
-		if _, err := bytes.NewReader(data).ReadAt(p, off); err != nil && len(p) > 0 {
-			return ErrDamaged
-		}
-		return nil
-	}
-}
+func bytesSource(data []byte) Source { return SourceOf(bytes.NewReader(data)) }
 
 // model is an index as plain slices.
 type model struct {
@@ -238,20 +231,32 @@ func TestSummary(t *testing.T) {
 }
 
 // FuzzIndex wraps a page and a directory in right checksums, which the fuzzer
-// could not find, and also takes the directory as a whole index and a summary.
+// could not find, and the page again as the rows of a summary. It also takes the
+// directory as a whole index and a whole summary.
 func FuzzIndex(f *testing.F) {
 	p := &page{checkpoints: []Checkpoint{{}, {Out: 9, In: 3}}}
 	p.add(7, 2)
 	f.Add(p.encode(), []byte{10, 1, 1, 2, 0})
 	f.Add([]byte{}, sample(f))
 	f.Add([]byte{}, EncodeSummary([]Row{{}}))
+	f.Add(slices.Concat(Row{Key: Key{1}}.append(nil)[:rowSize-4], Row{Key: Key{200}}.append(nil)[:rowSize-4]), []byte{})
 	f.Fuzz(func(t *testing.T, pageData, fields []byte) {
 		w := Create("", testID, "", noScratch)
 		at, split := w.record(kindPage, pageData), min(2, len(fields))
 		directory := w.record(kindDirectory, slices.Concat(fields[:split], at.append([]byte{1}), fields[split:]))
 		w.appendTrailer(directory)
-		for _, data := range [][]byte{w.spool.tail, fields} {
+		summary := EncodeSummary(nil)
+		for row := range slices.Chunk(pageData, rowSize-4) {
+			summary = binary.LittleEndian.AppendUint32(append(summary, row...), Checksum(row))
+		}
+		for _, data := range [][]byte{w.spool.tail, summary, fields} {
 			if summary, err := OpenSummary(t.Context(), bytesSource(data), int64(len(data))); err == nil {
+				rows, err := summary.Rows(t.Context())
+				for _, want := range rows {
+					if got, _, _ := summary.Find(t.Context(), want.Key); got != want && err == nil {
+						t.Errorf("a checked summary gave %v for %v", got, want)
+					}
+				}
 				_, _, _ = summary.Find(t.Context(), Key{})
 			}
 			ix, err := Open(t.Context(), bytesSource(data), int64(len(data)), testID)

@@ -147,10 +147,11 @@ func TestLimits(t *testing.T) {
 
 // FuzzReader holds rows to being the same at any chunk size and from any Position.
 func FuzzReader(f *testing.F) {
-	f.Add("a,\"b\r\n\"\"\"\r\n\rc\"d,\n\"e", byte(','), false, false)
-	f.Add("a\t\"b\"c\r", byte('\t'), true, true)
-	f.Fuzz(func(t *testing.T, text string, delimiter byte, noQuotes, strict bool) {
-		options := Options{Delimiter: delimiter, NoQuotes: noQuotes, Strict: strict}
+	f.Add("a,\"b\r\n\"\"\"\r\n\rc\"d,\n\"e", byte(','), false, false, false)
+	f.Add("a\t\"b\"c\r", byte('\t'), true, true, false)
+	f.Add("a,  \"b,\" c\n  \n", byte(','), false, false, true)
+	f.Fuzz(func(t *testing.T, text string, delimiter byte, noQuotes, strict, skipSpace bool) {
+		options := Options{Delimiter: delimiter, NoQuotes: noQuotes, Strict: strict, SkipSpace: skipSpace}
 		whole, wholeErr := readAll(strings.NewReader(text), Position{}, options)
 		if n := len(whole); wholeErr == nil && n > 0 && whole[n-1].next.Offset != int64(len(text)) {
 			t.Fatalf("the last row ends at %d", whole[n-1].next.Offset)

@@ -2,7 +2,9 @@ package xz
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"strings"
 	"testing"
@@ -98,6 +100,24 @@ func TestDictionaryIsReserved(t *testing.T) {
 	}
 }
 
+// mended gives the first block's header a right CRC, which would otherwise turn
+// every mutation away from the header's parser.
+type mended struct{ Codec }
+
+func (c mended) Decode(in io.Reader, job readers.Job) error {
+	const streamHeaderSize = 12
+	packed, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	if header := packed[min(streamHeaderSize, len(packed)):]; job.From.In == 0 && len(header) > 0 {
+		if end := 4 * int(header[0]); end > 0 && end+4 <= len(header) {
+			binary.LittleEndian.PutUint32(header[end:], crc32.ChecksumIEEE(header[:end]))
+		}
+	}
+	return c.Codec.Decode(bytes.NewReader(packed), job)
+}
+
 func FuzzInput(f *testing.F) {
 	reference := func(packed []byte) ([]byte, error) {
 		r, err := xz.NewReader(bytes.NewReader(packed))
@@ -106,7 +126,7 @@ func FuzzInput(f *testing.F) {
 		}
 		return io.ReadAll(r)
 	}
-	codectest.FuzzInput(f, Codec{}, reference, severalStreams(f).Packed,
+	codectest.FuzzInput(f, mended{}, reference, severalStreams(f).Packed,
 		pack(f, codectest.Mixed(1, 600), xz.WriterConfig{BlockSize: 200, NoCheckSum: true}))
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,9 +21,10 @@ import (
 	"dsfs/readers"
 )
 
-func readAll(data []byte) (all []Member, err error) {
-	in := bytes.NewReader(data)
-	d, err := Find(in, in.Size())
+func readAll(data []byte) ([]Member, error) { return readFrom(bytes.NewReader(data), int64(len(data))) }
+
+func readFrom(in io.ReaderAt, size int64) (all []Member, err error) {
+	d, err := Find(in, size)
 	if err != nil {
 		return nil, err
 	}
@@ -239,14 +241,18 @@ func FuzzRead(f *testing.F) {
 	f.Add(archivetest.Zip(f, zip.Deflate, sample...))
 	f.Add([]byte(end64Magic + strings.Repeat("\x00", 52) + locatorMagic + strings.Repeat("\x00", 16) + endMagic + strings.Repeat("\x00", 18)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		all, err := readAll(data)
-		for i := 0; i < len(all) && err == nil; i++ {
-			if _, err = all[i].Codec(); err == nil {
-				_, err = all[i].Data(bytes.NewReader(data))
+		// After 4 GiB of zeros, the offsets look as if they had wrapped.
+		for _, start := range []int64{0, wrapSize} {
+			in := io.NewSectionReader(sparse{start: data}, 0, start+int64(len(data)))
+			all, err := readFrom(in, in.Size())
+			for i := 0; i < len(all) && err == nil; i++ {
+				if _, err = all[i].Codec(); err == nil {
+					_, err = all[i].Data(in)
+				}
 			}
-		}
-		if err != nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported) {
-			t.Fatal(err)
+			if err != nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported) {
+				t.Fatal(err)
+			}
 		}
 	})
 }
