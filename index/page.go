@@ -121,7 +121,7 @@ type Totals struct {
 }
 
 // With returns the totals of whole blocks followed by the file's last block,
-// which may be empty.
+// which is empty only if the file is.
 func (t Totals) With(last []byte, newlines int) Totals {
 	t.Size += int64(len(last))
 	t.Newlines += int64(newlines)

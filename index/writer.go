@@ -188,8 +188,9 @@ func (w *Writer) Save() {
 	}
 }
 
-// Finish appends the last block, which may be short or empty, and completes
-// the index. An error means only that it could not be put at its path.
+// Finish appends the last block and completes the index. That block is empty
+// only if the file is, as its last byte decides Lines. An error means only that
+// the index could not be put at its path.
 func (w *Writer) Finish(last []byte, newlines int) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
