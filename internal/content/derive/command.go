@@ -1,6 +1,7 @@
 package derive
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -22,6 +23,9 @@ import (
 const (
 	// stderrTail is how much of a failed command's standard error is reported.
 	stderrTail = 1024
+	// stderrKept is how much of it is searched for URLs first. One that had lost
+	// its start would not be redacted.
+	stderrKept = 64 << 10
 	// lingering is how long a command's children may hold its standard error open.
 	lingering = 2 * time.Second
 )
@@ -68,7 +72,7 @@ func (p Program) run(ctx context.Context, out io.Writer) error {
 	cmd.Dir, cmd.WaitDelay = p.Dir, lingering
 	cmd.Stderr = runs.WriterFunc(func(text []byte) (int, error) {
 		stderr = append(stderr, text...)
-		stderr = stderr[max(len(stderr)-stderrTail, 0):]
+		stderr = stderr[max(len(stderr)-stderrKept, 0):]
 		return len(text), nil
 	})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -96,9 +100,19 @@ func (p Program) run(ctx context.Context, out io.Writer) error {
 		return copyErr
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return nil
-	case len(stderr) > 0:
-		return fmt.Errorf("%w: %s", err, printable.String(store.Redact(strings.TrimSpace(string(stderr)))))
 	default:
+		return withStderr(err, stderr)
+	}
+}
+
+// withStderr adds the end of what was kept of a command's standard error to err.
+func withStderr(err error, kept []byte) error {
+	if len(kept) == stderrKept { // its first line may be the rest of a URL
+		kept = bytes.TrimLeftFunc(kept, func(r rune) bool { return r != '\n' && r != '\r' })
+	}
+	text := store.Redact(strings.TrimSpace(string(kept)))
+	if text == "" {
 		return err
 	}
+	return fmt.Errorf("%w: %s", err, printable.String(text[max(len(text)-stderrTail, 0):]))
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -44,6 +45,16 @@ func TestFailedCommandLeavesNoFile(t *testing.T) {
 	_, err := b.try(Command(b.Engine, Program{Args: []string{"./absent"}, Allowed: true}))
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing program gives %v", err)
+	}
+}
+
+func TestLongSignatureInStandardErrorIsRedacted(t *testing.T) {
+	for _, repeats := range []int{300, 15_000} {
+		url := "https://example.org/a b?token=" + strings.Repeat("secret", repeats)
+		err := Program{Args: []string{"sh", "-c", `printf 'get %s\nwhy' "$0" >&2; exit 1`, url}}.run(t.Context(), io.Discard)
+		if err == nil || strings.Contains(err.Error(), "secret") || !strings.HasSuffix(err.Error(), "why") {
+			t.Errorf("a URL of %d bytes: %.100v", len(url), err)
+		}
 	}
 }
 

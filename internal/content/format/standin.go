@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"dsfs/internal/base/naming"
+	"dsfs/internal/store"
 )
 
 func lazyRegexp(expression string) func() *regexp.Regexp {
@@ -53,7 +54,7 @@ func (f *file) standIn(head []byte, plain bool) string {
 		return "a web page, not the data; the server may want a sign-in, or have sent an error as a page"
 	}
 	if len(head) < HeadSize && f.isErrorMessage(text) {
-		return fmt.Sprintf("an error message, not the data: %.200q", text)
+		return fmt.Sprintf("an error message, not the data: %.200q", store.Redact(string(text)))
 	}
 	return ""
 }
