@@ -25,6 +25,7 @@ const maxListLine = 4096
 type numberList struct {
 	scanner *bufio.Scanner
 	line    int64
+	afterCR bool // the last line ended with a CR, so an LF may belong to it
 }
 
 func newNumberList(in io.Reader) *numberList {
@@ -49,9 +50,12 @@ func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 // next returns a number of at least 1, or io.EOF.
 func (l *numberList) next() (int64, error) {
 	for l.scanner.Scan() && l.scanner.Err() == nil {
-		l.line++
-		text := strings.TrimRight(strings.TrimSpace(l.scanner.Text()), ",; \t")
-		if text == "" {
+		text := l.scanner.Text()
+		if !l.afterCR || text != "\n" {
+			l.line++
+		}
+		l.afterCR = strings.HasSuffix(text, "\r")
+		if text = strings.TrimRight(strings.TrimSpace(text), ",; \t"); text == "" {
 			continue
 		}
 		number, err := parseCount(text)
@@ -94,10 +98,11 @@ func plainDigits(text string) string {
 	return whole + fraction[:shift]
 }
 
-// scanAnyLineEnd is bufio.ScanLines for which a lone CR ends a line too.
+// scanAnyLineEnd gives the text up to and with the next CR or LF. It does not
+// look for an LF after a CR, since the writer may be waiting for its answer.
 func scanAnyLineEnd(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-		return i + 1, data[:i], nil
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 {
+		return i + 1, data[:i+1], nil
 	}
 	return bufio.ScanLines(data, atEOF)
 }

@@ -86,20 +86,9 @@ func (p *picker) run(numbers io.Reader, batchSize int) error {
 	}
 }
 
-// find locates every line of a batch, and spills as many as fit.
-func (p *picker) find(batch []excerpt) error {
-	in := newCursor(p.ctx, p.file, chunkSize)
-	return p.reload(batch, func(x *excerpt) (err error) {
-		x.spilled = p.spill.size
-		if x.size, err = in.copy(p.spill, x.line, 1); err == io.EOF {
-			return p.missing(x.line + 1)
-		}
-		return err
-	})
-}
-
-// reload empties the spill and loads each distinct line of picks, in file order.
-func (p *picker) reload(picks []excerpt, load func(*excerpt) error) error {
+// find locates each distinct line of picks, in file order, and fills the spill
+// afresh with as many as fit.
+func (p *picker) find(picks []excerpt) error {
 	p.spill.reset()
 	sorted := make([]*excerpt, len(picks))
 	for i := range picks {
@@ -114,11 +103,18 @@ func (p *picker) reload(picks []excerpt, load func(*excerpt) error) error {
 		}
 	}
 	var previous *excerpt
-	rest := sorted
+	in, rest := newCursor(p.ctx, p.file, chunkSize), sorted
 	for line := range prefetched(p.ctx, p.file, numbers) {
+		var err error
 		if x := rest[0]; previous != nil && previous.line == line {
 			*x = *previous
-		} else if err := load(x); err != nil {
+		} else {
+			x.spilled = p.spill.size
+			x.size, err = in.copy(p.spill, line, 1)
+		}
+		if err == io.EOF {
+			return p.missing(line + 1)
+		} else if err != nil {
 			return err
 		}
 		previous, rest = rest[0], rest[1:]

@@ -107,7 +107,7 @@ func TestPickAnswersAsNumbersArrive(t *testing.T) {
 	answers, out := io.Pipe()
 	go func() { out.CloseWithError(Pick(t.Context(), rig.Engine, "f", f, numbers, out)) }()
 	in := bufio.NewReader(answers)
-	for _, c := range [][2]string{{"2\n", "b\n"}, {"3\r\n", "c\n"}, {"3\n", "c\n"}, {"\n1\n", "a\n"}} {
+	for _, c := range [][2]string{{"2\n", "b\n"}, {"3\r\n", "c\n"}, {"3\n", "c\n"}, {"\n1\n", "a\n"}, {"2\r", "b\n"}, {"\n1\r", "a\n"}} {
 		fmt.Fprint(ask, c[0])
 		if got, err := in.ReadString('\n'); got != c[1] {
 			t.Fatalf("%q: got %q, %v", c[0], got, err)
