@@ -3,19 +3,23 @@ package archive
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/table"
+	"dsfs/readers/zip"
 )
 
 func FuzzNode(f *testing.F) {
 	f.Add((&node{kind: symlinkNode, name: "/a.gz", link: "b"}).appendTo(nil))
 	f.Add((&node{at: 512, data: 1024, size: 9, plain: true}).appendTo(nil))
+	f.Add((&node{at: 90, size: 9, zip: zip.Content{Header: 40, Stored: 5, Size: 9, CRC: 7, Method: 8}}).appendTo(nil))
 	f.Fuzz(func(t *testing.T, value []byte) {
 		n, err := parseNode(value)
-		if err != nil || n.data == 0 {
+		// An empty, stored member at the start of a zip is written back as a tar's.
+		if err != nil || value[0]&zipBit != 0 && !n.isZip() {
 			return
 		}
 		if again, err := parseNode(n.appendTo(nil)); err != nil || again != n {
@@ -56,20 +60,24 @@ func FuzzTable(f *testing.F) {
 			sorted = append(sorted, [2][]byte{bytes.Clone(key), bytes.Clone(value)})
 			return nil
 		})
-		for depth := 0; len(sorted) > 0 && depth <= maxDepth; depth++ {
-			for _, record := range sorted {
-				folder, name := splitKey(record[0])
-				if name == "" || strings.Count(folder, "/") != depth {
-					continue
-				}
-				n, err := parseNode(record[1])
-				full := path.Join(shownFolder[folder], name)
-				if _, seen := nodes[full]; err != nil || seen || !naming.Showable(name) || shownFolder[folder] == "" {
-					t.Fatalf("%q in %q: seen %v, error %v", name, folder, seen, err)
-				}
-				if nodes[full] = n; n.kind == folderNode {
-					shownFolder[folder+n.name[1:]] = full
-				}
+		// Each folder comes before what is in it.
+		slices.SortStableFunc(sorted, func(a, b [2][]byte) int {
+			folderA, _ := splitKey(a[0])
+			folderB, _ := splitKey(b[0])
+			return len(folderA) - len(folderB)
+		})
+		for _, record := range sorted {
+			folder, name := splitKey(record[0])
+			if name == "" {
+				continue
+			}
+			n, err := parseNode(record[1])
+			full := path.Join(shownFolder[folder], name)
+			if _, seen := nodes[full]; err != nil || seen || !naming.Showable(name) || shownFolder[folder] == "" {
+				t.Fatalf("%q in %q: seen %v, error %v", name, folder, seen, err)
+			}
+			if nodes[full] = n; n.kind == folderNode {
+				shownFolder[folder+n.name[1:]] = full
 			}
 		}
 		for full, n := range nodes {

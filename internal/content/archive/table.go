@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -42,6 +43,9 @@ func (t memberTable) find(folder, name string) (node, error) {
 func (t memberTable) each(ctx context.Context, visit func(folder, name string, n node) error) error {
 	for more := t.Seek(nil); more && ctx.Err() == nil; more = t.Next() {
 		key, value := t.Record()
+		if !bytes.Contains(key, []byte("//")) {
+			return table.ErrDamaged
+		}
 		folder, name := splitKey(key)
 		var n node
 		var err error

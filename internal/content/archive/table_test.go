@@ -1,12 +1,14 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"testing"
 
+	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/archivetest"
@@ -53,5 +55,19 @@ func TestTablesOfTheFirstRevision(t *testing.T) {
 		if fetched := rig.Objects.Fetched() - before; listed != c.want || c.after == nil && fetched > 0 {
 			t.Errorf("%s: %d members, after fetching %d bytes", name, listed, fetched)
 		}
+	}
+}
+
+func TestStoredKeyWithNoFolderIsDamage(t *testing.T) {
+	var stored bytes.Buffer
+	if err := writeTable(&stored, func(add func(key, value []byte) error) error { return add([]byte("a"), nil) }); err != nil {
+		t.Fatal(err)
+	}
+	cursor, err := table.Open(bytes.NewReader(stored.Bytes()), int64(stored.Len()))
+	if err == nil {
+		err = memberTable{Cursor: cursor}.each(t.Context(), func(string, string, node) error { return nil })
+	}
+	if !errors.Is(err, table.ErrDamaged) {
+		t.Errorf("got %v", err)
 	}
 }
