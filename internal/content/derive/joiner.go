@@ -4,17 +4,20 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"io"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/content/runs"
 	"dsfs/readers"
 )
 
-var errUTF16 = fmt.Errorf("%w: the text is UTF-16; save it as UTF-8", fault.ErrUnsupported)
-
-// Joiner writes streams end to end, by the rules of runs.Join.
+// Joiner writes streams end to end, and gives the bytes that runs.Join would.
+// Both take what to drop from runs.ReadHead, and leave telling text from binary
+// data to package format, which a Joiner's caller must ask.
+//
+// Neither can do the other's work. A join pins all its files first and seeks by
+// their totals, with no pass of its own. A Joiner needs no list and no totals, so
+// it serves parts that are met one by one and read once: the members of a
+// compressed tar, or the files of `dsfs cat`.
 type Joiner struct {
 	options runs.JoinOptions
 	out     io.Writer
@@ -111,11 +114,6 @@ func (j *Joiner) Verbatim(part io.Reader) error {
 // skipHead reads the start of a part, and gives what is left to copy. That has
 // the header only if it is the first one.
 func (j *Joiner) skipHead() (rest *bufio.Reader, skipped int64, err error) {
-	if first, err := j.in.Peek(2); err != nil && err != io.EOF {
-		return nil, 0, err
-	} else if string(first) == "\xff\xfe" || string(first) == "\xfe\xff" {
-		return nil, 0, errUTF16
-	}
 	head, err := runs.ReadHead(j.in, j.options)
 	if err != nil {
 		return nil, 0, err

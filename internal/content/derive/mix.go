@@ -172,8 +172,8 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 		i, _ := slices.BinarySearch(bounds, order.New(m.Seed, 0, uint64(row)).Below(total)+1)
 		input := m.inputs[i]
 		if orders[i] == nil {
-			if err := runs.CheckText(ctx, "an input of the mix", m.sources[i]); err != nil {
-				return runs.Blame(input, err)
+			if err := m.checkText(ctx, i); err != nil {
+				return err
 			}
 			lines, err := input.Lines(ctx)
 			if err != nil {
@@ -203,13 +203,23 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 	return out.Flush()
 }
 
+func (m *mixture) checkText(ctx context.Context, i int) error {
+	if err := runs.CheckText(ctx, "an input of the mix", m.sources[i]); err != nil {
+		return runs.Blame(m.inputs[i], err)
+	}
+	return nil
+}
+
 // writeHeader checks that the inputs' first lines agree, and writes one.
 func (m *mixture) writeHeader(ctx context.Context, out *runs.Writer) error {
 	joiner, err := NewJoiner(out, m.JoinOptions, readers.Checkpoint{})
 	if err != nil {
 		return err
 	}
-	for _, input := range m.inputs {
+	for i, input := range m.inputs {
+		if err := m.checkText(ctx, i); err != nil {
+			return err
+		}
 		end, err := input.LineStart(ctx, 1)
 		if err != nil {
 			return err

@@ -73,4 +73,5 @@ func TestMixDrawsWholeRowsOfTextOnly(t *testing.T) {
 	options := MixOptions{Weights: []float64{1}, Rows: 3, JoinOptions: runs.JoinOptions{Header: true}}
 	b.expect(Mix(b.Engine, b.put("a,b\n1,\"x\ny\"\n"), options), "a,b\n"+strings.Repeat("1,\"x\ny\"\n", 3))
 	b.refuse(Mix(b.Engine, b.put("\x89PNG\r\n\x1a\n"), MixOptions{Weights: []float64{1}, Rows: 3}), "gs://b/2", "an image")
+	b.refuse(Mix(b.Engine, b.put("\xff\xfea\x00\n\x00"), options), "gs://b/3", "UTF-16")
 }

@@ -35,7 +35,8 @@ type Head struct {
 	fields []byte
 }
 
-// ReadHead reads the start of a part.
+// ReadHead reads the start of a part. It decides what joining drops, for Join and
+// for derive.Joiner alike.
 func ReadHead(in *bufio.Reader, options JoinOptions) (h Head, err error) {
 	var seen bytes.Buffer
 	first, err := in.Peek(len(bom))
