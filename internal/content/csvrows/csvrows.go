@@ -71,7 +71,7 @@ func (f escapedTable) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
 func (f escapedTable) Slice(first, end int64) tree.File { return runs.Slice(f.File, first, end) }
 
 // escapeTable gives some lines of the escaped copy of f, from only their rows.
-func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) (escaped tree.File) {
+func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) tree.File {
 	source := f
 	if r != runs.All {
 		source = rows.SliceRows(max(r.First-1, 0), max(r.End-1, 0))
@@ -86,7 +86,8 @@ func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) 
 	}
 	p.ID = f.ID().Then(fmt.Sprint(escapeStep, " table ", r))
 	p.Slice = func(first, end int64) tree.File {
-		if tree.Known(escaped).Size != tree.Unknown {
+		// Producing p again gives the same file, which others may use before escapeTable returns.
+		if tree.Known(w.Produce(p)).Size != tree.Unknown {
 			return nil // its index serves a range, with no row group decoded again
 		}
 		return escapeTable(w, f, rows, r.Sub(runs.Range{First: first, End: end}))
