@@ -91,7 +91,7 @@ func (c *chain) readAhead(ctx context.Context, r *run, limit int64) {
 		}
 		if i > max(r.number, s.started) {
 			s.started = i
-			go c.load(p) //nolint:errcheck // likewise
+			go c.load(p) //nolint:errcheck // the reader will meet it too
 		}
 	}
 	c.streaks.record(r.number, s.started)

@@ -123,8 +123,9 @@ func (s *sums) find(ctx context.Context, effort tree.Effort, target int64, holds
 		// The further the target proves to be, the more items are scanned at once.
 		if upTo := n + 1 + min(scanned, workers); scanned > 0 {
 			ctx := ctx
-			background.Go(func() error {
-				_, err := s.extend(ctx, tree.Wait, upTo)
+			background.Go(func() (err error) {
+				defer fault.Recover(&err)
+				_, err = s.extend(ctx, tree.Wait, upTo)
 				return err
 			})
 		}

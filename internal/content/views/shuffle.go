@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/runs"
@@ -118,19 +116,16 @@ func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, e
 // sizeOf adds up the sizes of ranges, which are in file order.
 func sizeOf(ctx context.Context, f tree.File, ranges []runs.Range) (int64, error) {
 	var total atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for some := range slices.Chunk(ranges, len(ranges)/minLoaders+1) {
-		group.Go(func() error {
-			for _, r := range some {
-				size, err := runs.SizeOf(ctx, f, r)
-				if err != nil {
-					return err
-				}
-				total.Add(size)
+	shares := slices.Collect(slices.Chunk(ranges, len(ranges)/minLoaders+1))
+	err := runs.InParallel(ctx, len(shares), func(ctx context.Context, i int) error {
+		for _, r := range shares[i] {
+			size, err := runs.SizeOf(ctx, f, r)
+			if err != nil {
+				return err
 			}
-			return nil
-		})
-	}
-	err := group.Wait()
+			total.Add(size)
+		}
+		return nil
+	})
 	return total.Load(), err
 }

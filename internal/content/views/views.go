@@ -30,11 +30,9 @@ import (
 	"dsfs/internal/engine"
 )
 
-const (
-	// MaxDepth is how many views one path may hold. Each produced view in a stack
-	// keeps buffers while the one below it runs.
-	MaxDepth = 16
-)
+// MaxDepth is how many views one path may hold. Each produced view in a stack
+// keeps buffers while the one below it runs.
+const MaxDepth = 16
 
 // view is a parsed name.
 type view interface {
