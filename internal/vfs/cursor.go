@@ -33,6 +33,11 @@ func (c *Cursor) Last() string { return c.last }
 // cancelled if ctx ends during a walk.
 func (c *Cursor) Walk(ctx context.Context, visit func(tree.Entry) bool) (err error) {
 	defer c.folder.report(ctx, &err, tree.End)
+	defer func() {
+		if err != nil {
+			c.Close() // a listing that has failed or panicked would seem to have ended
+		}
+	}()
 	defer fault.Recover(&err)
 	if c.pull == nil {
 		var life context.Context
@@ -49,7 +54,6 @@ func (c *Cursor) Walk(ctx context.Context, visit func(tree.Entry) bool) (err err
 	for {
 		entry, err, ok := c.pull()
 		if err != nil {
-			c.Close()
 			return err
 		}
 		if !ok {

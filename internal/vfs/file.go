@@ -64,9 +64,11 @@ func shardInfo(file tree.File) tree.Info {
 }
 
 // KnownSize gives the size if it costs nothing, or else tree.Unknown. An error
-// is left for whoever uses the file to meet.
-func (n *Node) KnownSize() int64 {
-	size, _ := n.size(context.Background(), tree.Instant)
+// or a panic is left for whoever uses the file to meet.
+func (n *Node) KnownSize() (size int64) {
+	size = tree.Unknown
+	defer fault.Recover(new(error))
+	size, _ = n.size(context.Background(), tree.Instant)
 	return size
 }
 

@@ -2,12 +2,16 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 )
 
@@ -52,4 +56,50 @@ func TestErrorsAreBounded(t *testing.T) {
 			t.Errorf("kept %d of %d, the latest being %v", len(s.Errors), s.Failures, s.Errors[0])
 		}
 	})
+}
+
+// panicsOnce is a folder whose first listing panics after one entry.
+type panicsOnce struct {
+	tree.Dir
+	panicked bool
+}
+
+func (d *panicsOnce) List(context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		if !yield(tree.Entry{Name: "a"}, nil) {
+			return
+		}
+		if !d.panicked {
+			d.panicked = true
+			panic("a bug")
+		}
+		yield(tree.Entry{Name: "b"}, nil)
+	}
+}
+
+func TestAListingIsNotShortAfterAPanic(t *testing.T) {
+	cursor := New(&panicsOnce{}, Options{}).Root().List()
+	defer cursor.Close()
+	var names []string
+	visit := func(entry tree.Entry) bool {
+		names = append(names, entry.Name)
+		return true
+	}
+	if err := cursor.Walk(t.Context(), visit); !errors.As(err, new(*fault.Panic)) {
+		t.Errorf("the first walk gave %v", err)
+	}
+	if err := cursor.Walk(t.Context(), visit); err != nil || !slices.Equal(names, []string{"a", "b"}) {
+		t.Errorf("the second walk gave %v, and the names are %q", err, names)
+	}
+}
+
+func TestAPanicInASizeIsAnError(t *testing.T) {
+	open := func(context.Context, tree.Effort) (tree.File, error) { panic("a bug") }
+	n := New(nil, Options{}).Root().Child(tree.Entry{Name: "f", Open: open})
+	if size := n.KnownSize(); size != tree.Unknown {
+		t.Errorf("the known size is %d", size)
+	}
+	if _, err := n.WaitForSize(t.Context(), 0); !errors.As(err, new(*fault.Panic)) {
+		t.Errorf("got %v", err)
+	}
 }
