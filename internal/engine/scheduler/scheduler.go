@@ -6,7 +6,8 @@
 // because nobody wants more of its output. A task's memory has two parts. A
 // decoder's window is pageable: the task can write it to a scratch file and read
 // it back later, losing nothing. The rest is pinned, and comes back only when
-// the task ends.
+// the task ends. The limit on pinned memory is also all that bounds the scratch
+// files: each task that holds some has at most one, the size of its window.
 //
 // Requests for memory are served in the order of asking, in two steps.
 //

@@ -25,11 +25,12 @@ const (
 	stretch = 48 * mib
 )
 
-// rig is a Scheduler that records the most that was ever resident.
+// rig is a Scheduler that records the most that was ever resident, and paged out.
 type rig struct {
 	*Scheduler
 	t         *testing.T
 	overdrawn atomic.Int64
+	pagedOut  atomic.Int64
 	pagings   atomic.Int64
 	diskFull  atomic.Bool
 }
@@ -40,7 +41,10 @@ func run(t *testing.T, test func(*testing.T, *rig)) {
 		r := &rig{t: t}
 		r.Scheduler = New(Options{
 			Usual: usual, Stretch: stretch, Huge: 1000 * mib, Cores: 2, Log: slog.New(slog.DiscardHandler),
-			Changed: func(usage Usage) { r.overdrawn.Store(max(r.overdrawn.Load(), usage.Overdrawn)) },
+			Changed: func(usage Usage) {
+				r.overdrawn.Store(max(r.overdrawn.Load(), usage.Overdrawn))
+				r.pagedOut.Store(max(r.pagedOut.Load(), usage.PagedOut))
+			},
 			Scratch: func() (*os.File, error) {
 				if r.diskFull.Load() {
 					return nil, errors.New("no space")
@@ -112,6 +116,10 @@ func TestManyDecodersAllEndAndNoneStartsOver(t *testing.T) {
 			r.wantWithin(stretch)
 			if pagings := r.pagings.Load(); pagings > int64(2*jobs) || jobs == 2 && pagings > 0 {
 				t.Errorf("%d jobs were paged out %d times", jobs, pagings)
+			}
+			// Only the jobs whose pinned memory fits can have a window on disk.
+			if windows := r.pagedOut.Load() / int64(3*os.Getpagesize()); windows > stretch*5/8/(mib/4) {
+				t.Errorf("%d jobs had %d windows on disk at once", jobs, windows)
 			}
 		})
 	}
