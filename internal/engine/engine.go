@@ -10,9 +10,10 @@
 // it memory, and may page its window out or end it; readers that were waiting
 // for an ended job start another.
 //
-// Locks are taken in this order: a file's, which also guards its jobs' shared
-// fields; the engine's; the scheduler's; an index's or a cache's. A file's lock
-// is never held across I/O, and no two files' locks are held at once.
+// Locks are taken in this order: a file's opening; the file's own, which also
+// guards its jobs' shared fields; the engine's; the scheduler's; an index's or a
+// cache's. A file's own lock is never held across I/O, and no two files' locks
+// are held at once.
 package engine
 
 import (

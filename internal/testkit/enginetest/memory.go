@@ -8,8 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -119,7 +117,7 @@ func (m *Memory) List(_ context.Context, url string) iter.Seq2[store.Entry, erro
 		if len(entries) == 0 {
 			yield(store.Entry{}, fmt.Errorf("%s: %w", url, fs.ErrNotExist))
 		}
-		for _, entry := range slices.Collect(maps.Keys(entries)) {
+		for entry := range entries {
 			if !yield(entry, nil) {
 				return
 			}
