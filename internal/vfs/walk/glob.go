@@ -18,14 +18,18 @@ import (
 // ErrNoMatch means that a glob matches nothing.
 var ErrNoMatch = errors.New("nothing matches")
 
-// step is a segment of a pattern, with those after it. A nil step is a full match.
+// step is a segment of a pattern, with those after it. The step after the last
+// segment has no next, and is a full match.
 type step struct {
 	pattern.Segment
-	next *step
+	next   *step
+	branch int // which of the alternatives in braces it belongs to
 	// required is set where only braces led here. They spell names that must
 	// exist, while a glob picks from what there is.
 	required bool
 }
+
+func (s *step) isMatch() bool { return s.next == nil }
 
 // search matches a pattern in one pass over the tree. It carries the set of
 // steps that the next name may match, so that even with several "**" each file
@@ -38,11 +42,11 @@ type search struct {
 
 func (v *visitor) glob(at *place, text string, branches [][]pattern.Segment) bool {
 	var first []*step
-	for _, branch := range branches {
+	for i, branch := range branches {
 		required := !slices.ContainsFunc(branch, pattern.Segment.HasGlob)
-		var next *step
+		next := &step{branch: i}
 		for _, segment := range slices.Backward(branch) {
-			next = &step{Segment: segment, next: next, required: required}
+			next = &step{Segment: segment, next: next, branch: i, required: required}
 		}
 		first = including(first, next)
 	}
@@ -55,16 +59,15 @@ func including(steps []*step, s *step) []*step {
 	if slices.Contains(steps, s) {
 		return steps
 	}
-	if steps = append(steps, s); s != nil && s.Deep {
+	if steps = append(steps, s); s.Deep {
 		return including(steps, s.next)
 	}
 	return steps
 }
 
 func (s *search) visit(at *place, steps []*step) bool {
-	if slices.Contains(steps, nil) {
-		s.settled = true
-		return s.beneath(at, false)
+	if slices.ContainsFunc(steps, (*step).isMatch) {
+		return s.match(at, steps)
 	}
 	if at.Entry.Dir == nil {
 		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, syscall.ENOTDIR)
@@ -75,6 +78,26 @@ func (s *search) visit(at *place, steps []*step) bool {
 		}
 	}
 	return true
+}
+
+// match emits all that is beneath a place that a branch matches in full. Other
+// branches may lead on to what that leaves out, such as a view or a hidden
+// file, and what they add comes after it.
+func (s *search) match(at *place, steps []*step) bool {
+	s.settled = true
+	matched := map[int]bool{}
+	for _, step := range steps {
+		matched[step.branch] = matched[step.branch] || step.isMatch()
+	}
+	longer := slices.DeleteFunc(steps, func(s *step) bool { return matched[s.branch] })
+	if len(longer) == 0 {
+		return s.beneath(at, false)
+	}
+	if s.emitted == nil {
+		s.emitted = map[string]bool{}
+		defer func() { s.emitted = nil }()
+	}
+	return s.beneath(at, false) && s.visit(at, longer)
 }
 
 func (s *search) enter(child *place, steps []*step) bool {
@@ -96,7 +119,7 @@ func (s *search) enter(child *place, steps []*step) bool {
 	switch {
 	case err == nil:
 		return s.visit(target, after)
-	case errors.Is(err, fs.ErrNotExist) && !slices.Contains(after, nil):
+	case errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(after, (*step).isMatch):
 		return true // a dangling link holds no files
 	default:
 		return s.failed(child.path, err)

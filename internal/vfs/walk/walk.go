@@ -81,6 +81,8 @@ type visitor struct {
 	count int64
 	// skipped is the last name that was left out as litter.
 	skipped string
+	// emitted holds paths while two branches of a glob may lead to one file.
+	emitted map[string]bool
 }
 
 func (v *visitor) argument(typed string) bool {
@@ -161,6 +163,12 @@ func (v *visitor) skips(name string) bool {
 func (v *visitor) emit(at *place) bool {
 	if v.ctx.Err() != nil {
 		return false
+	}
+	if v.emitted[at.path] {
+		return true
+	}
+	if v.emitted != nil {
+		v.emitted[at.path] = true
 	}
 	v.count++
 	if v.Keep != nil && !v.Keep(v.count-1) {
