@@ -10,12 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"dsfs"
 )
 
 var (
-	errBadRange = errors.New("malformed range: write bytes=FIRST-LAST, bytes=FIRST- or bytes=-COUNT, with FIRST at most LAST")
+	errBadRange = errors.New("malformed range: write bytes=FIRST-LAST, bytes=FIRST- or bytes=-COUNT, with FIRST at most LAST and COUNT above 0")
 	errReplaced = errors.New("the file has changed, so this range would not fit those before it: start again with HEAD or a plain GET, or send If-Match")
 )
 
@@ -26,21 +27,22 @@ func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.Fil
 	if err != nil {
 		return err
 	}
+	tag := `"` + about.Version + `"`
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Etag", tag)
+	distrustDates(r.Header, tag)
+	if !conditionsHold(w, r, about.ModTime) {
+		return nil
+	}
 	// Clients that send no HEAD ask for a byte or two, to learn the total.
 	probe := closed && last <= 1
-	midway := r.Method == http.MethodGet && r.Header.Get("Range") != "" && !probe &&
-		r.Header.Get("If-Match") == "" && r.Header.Get("If-Range") == ""
+	namesVersion := r.Header.Get("If-Range") == tag || strings.Contains(r.Header.Get("If-Match"), tag)
+	midway := r.Method == http.MethodGet && r.Header.Get("Range") != "" && !probe && !namesVersion
 	size, ok := s.history.update(name, fileState{about.Version, about.Size}, !midway)
 	if !ok {
 		return errReplaced
 	}
-	tag := `"` + about.Version + `"`
-	simplifyConditions(r.Header, tag)
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Etag", tag)
-	if size < 0 && !conditional(r) && (!s.options.ExactSizes || about.Stream) {
-		w.Header().Set("Accept-Ranges", "bytes")
-		w.Header().Set("Last-Modified", about.ModTime.UTC().Format(http.TimeFormat))
+	if size < 0 && (!s.options.ExactSizes || about.Stream) {
 		switch {
 		case r.Method == http.MethodHead:
 			if s.options.StreamSizes || about.Stream {
@@ -70,6 +72,9 @@ func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.Fil
 		}
 		s.history.update(name, fileState{about.Version, size}, false)
 	}
+	if size == 0 {
+		r.Header.Del("Range") // or net/http would answer bytes=-5 with "bytes 0--1/0"
+	}
 	content := &watchedReader{ReaderAt: file}
 	http.ServeContent(w, r, "", about.ModTime, io.NewSectionReader(content, 0, size))
 	if err := content.err.Load(); err != nil {
@@ -78,28 +83,24 @@ func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.Fil
 	return nil
 }
 
-// simplifyConditions drops the conditions that hold, so that they wait for no
-// size. A date never shows that a file is unchanged: it may have been replaced
-// within the second or by an older one, and many have no date of their own.
-func simplifyConditions(request http.Header, tag string) {
+// distrustDates lets only the tag show that a file is unchanged. It may have been
+// replaced within the second or by an older one, and many have no date of their own.
+func distrustDates(request http.Header, tag string) {
 	request.Del("If-Modified-Since")
 	if given := request.Get("If-Range"); given != "" && given != tag {
 		request.Del("Range")
 	}
-	request.Del("If-Range")
-	if request.Get("If-Match") == tag {
-		request.Del("If-Match")
-		request.Del("If-Unmodified-Since") // which If-Match overrides
-	}
 }
 
-func conditional(r *http.Request) bool {
-	for name := range r.Header {
-		if strings.HasPrefix(name, "If-") {
-			return true
-		}
-	}
-	return false
+// conditionsHold has net/http judge the If- headers as for an empty file, so that
+// they wait for no size. It leaves in w the status, and the headers of any file.
+func conditionsHold(w *reply, r *http.Request, modified time.Time) bool {
+	head := r.Clone(r.Context())
+	head.Method = http.MethodHead
+	head.Header.Del("Range")
+	http.ServeContent(w, head, "", modified, strings.NewReader(""))
+	w.Header().Del("Content-Length")
+	return w.status == http.StatusOK
 }
 
 var rangeSpec = regexp.MustCompile(`^[ \t]*(\d*)-(\d*)[ \t]*$`)
@@ -113,14 +114,14 @@ func parseRange(header string) (first, last int64, closed bool, err error) {
 	list, ok := strings.CutPrefix(header, "bytes=")
 	for spec := range strings.SplitSeq(list, ",") {
 		ends := rangeSpec.FindStringSubmatch(spec)
-		if !ok || ends == nil || ends[1]+ends[2] == "" {
+		if !ok || ends == nil {
 			return 0, 0, false, errBadRange
 		}
 		var errFirst, errLast error
 		first, errFirst = strconv.ParseInt("0"+ends[1], 10, 64)
 		last, errLast = strconv.ParseInt("0"+ends[2], 10, 64)
 		closed = ends[1] != "" && ends[2] != ""
-		if errFirst != nil || errLast != nil || closed && first > last {
+		if errFirst != nil || errLast != nil || closed && first > last || ends[1] == "" && last == 0 {
 			return 0, 0, false, errBadRange
 		}
 	}

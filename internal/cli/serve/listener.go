@@ -1,7 +1,10 @@
 package serve
 
 import (
+	"bytes"
+	"io"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 
@@ -64,6 +67,13 @@ type conn struct {
 	reader   vfs.Reader
 	// waitingSince is when it began to wait for its client; 0 while it does not.
 	waitingSince atomic.Uint64
+	// accepted says that the current request has reached the handler.
+	accepted atomic.Bool
+}
+
+func (c *conn) enter(state http.ConnState) {
+	c.setWaiting(state != http.StateActive)
+	c.accepted.Store(false)
 }
 
 func (c *conn) setWaiting(waiting bool) {
@@ -74,10 +84,16 @@ func (c *conn) setWaiting(waiting bool) {
 	c.waitingSince.Store(since)
 }
 
+// Write adds the likely reason where net/http refuses a request and gives none.
+// Such a reply has no length, and ends with the connection.
 func (c *conn) Write(p []byte) (int, error) {
 	c.setWaiting(true)
 	defer c.setWaiting(false)
-	return c.Conn.Write(p)
+	n, err := c.Conn.Write(p)
+	if err == nil && !c.accepted.Load() && bytes.HasSuffix(p, []byte("\r\n\r\n400 Bad Request")) {
+		_, err = io.WriteString(c.Conn, `: malformed path or header; in a path, write "%" as %25 and a space as %20`+"\n")
+	}
+	return n, err
 }
 
 func (c *conn) Close() error {

@@ -56,8 +56,10 @@ type Server struct {
 	ended   chan error
 }
 
-// socketKey gives the *net.TCPConn in a request's context.
-type socketKey struct{}
+// connKey gives the *conn in a request's context.
+type connKey struct{}
+
+func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
 
 // Start returns once the server is listening.
 func Start(tree *dsfs.Tree, options Options) (*Server, error) {
@@ -80,9 +82,9 @@ func Start(tree *dsfs.Tree, options Options) (*Server, error) {
 		ReadHeaderTimeout: 30 * time.Second,
 		MaxHeaderBytes:    maxHeader,
 		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
-		ConnState:         func(c net.Conn, state http.ConnState) { c.(*conn).setWaiting(state != http.StateActive) },
+		ConnState:         func(c net.Conn, state http.ConnState) { c.(*conn).enter(state) },
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
-			ctx = context.WithValue(ctx, socketKey{}, c.(*conn).Conn)
+			ctx = context.WithValue(ctx, connKey{}, c)
 			return vfs.WithClient(ctx, vfs.Client{Name: "client " + c.RemoteAddr().String(), Reader: c.(*conn).reader})
 		},
 	}
@@ -100,6 +102,7 @@ func (s *Server) Ended() <-chan error { return s.ended }
 func (s *Server) Close() { _ = s.http.Close() }
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	connOf(r).accepted.Store(true)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	w.Header().Set("Referrer-Policy", "no-referrer")
@@ -117,6 +120,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the files are read-only: use GET or HEAD", http.StatusMethodNotAllowed)
 	case slices.Contains(names, ".") || slices.Contains(names, "..") || strings.Contains(r.URL.Path, "\x00"):
 		http.Error(w, `a path cannot hold ".", ".." or a NUL`, http.StatusBadRequest)
+	case strings.Count(r.URL.Path, s.token) > 1: // as part of a name, it could reach the log
+		http.Error(w, "the path repeats the token: put only a file's path after the URL", http.StatusBadRequest)
 	case len(names) == 1:
 		s.serve(w, r, ".")
 	default:
@@ -129,12 +134,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) {
 	// Until the reply is whole, any end of the connection is a reset, also if dsfs is
 	// killed. After an orderly close, some clients (Python's urllib) take a body
 	// for whole that is short of its Content-Length.
-	socket := r.Context().Value(socketKey{}).(*net.TCPConn)
+	socket := connOf(r).Conn.(*net.TCPConn)
 	_ = socket.SetLinger(0)
 	err := s.send(out, r, name)
 	switch {
 	case err == nil:
 		out.start()
+		_ = http.NewResponseController(w).Flush() // the reply is not whole while its end is in a buffer
 	case out.started:
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)

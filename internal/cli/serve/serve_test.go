@@ -137,13 +137,29 @@ func TestRangesGiveTheTotalThatHeadGave(t *testing.T) {
 	}
 }
 
-func TestAConditionThatHoldsWaitsForNoScan(t *testing.T) {
+func TestConditionsWaitForNoScan(t *testing.T) {
 	r := start(t, Options{}, map[string][]byte{"a.zst": stored})
 	tag := r.ask("GET", "a", "Range: bytes=0-9").header.Get("Etag")
-	for _, condition := range []string{"If-Match: ", "If-Range: "} {
-		if got := r.ask("GET", "a", "Range: bytes=10-19", condition+tag); got.header.Get("Content-Range") != "bytes 10-19/*" {
-			t.Errorf("%s: got %d, %v", condition, got.status, got.header)
+	for condition, want := range map[string]int{
+		"If-Range: " + tag: 206, "If-Match: " + tag: 206, `If-Match: "other", ` + tag: 206, `If-None-Match: "other"`: 206,
+		`If-Match: "other"`: 412, "If-None-Match: " + tag: 304,
+	} {
+		if got := r.ask("GET", "a", "Range: bytes=10-19", condition); got.status != want || got.err != nil {
+			t.Errorf("%s: got %d, %v, %v", condition, got.status, got.header, got.err)
 		}
+	}
+	if got := r.ask("GET", "a", "Range: bytes=10-19").header.Get("Content-Range"); got != "bytes 10-19/*" {
+		t.Errorf("the file has been scanned: %s", got)
+	}
+}
+
+func TestNoLengthOrRangeIsFalse(t *testing.T) {
+	r := start(t, Options{}, map[string][]byte{"empty": nil})
+	if got := r.ask("GET", "empty", "Range: bytes=-5"); got.status != http.StatusOK || got.header.Get("Content-Range") != "" {
+		t.Errorf("the end of an empty file: %d, %v", got.status, got.header)
+	}
+	if got := r.ask("HEAD", "").header.Get("Content-Length"); got != "" {
+		t.Errorf("a folder that was not listed has the length %s", got)
 	}
 }
 
@@ -157,6 +173,14 @@ func TestRangesNeverMixVersions(t *testing.T) {
 	for _, want := range []int{500, 409, 409} { // clients retry
 		if got := r.ask("GET", "a", "Range: bytes=-4"); got.status != want {
 			t.Errorf("a later range gave %d %q, want %d", got.status, got.body, want)
+		}
+	}
+	for _, c := range []struct {
+		header string
+		want   int
+	}{{"If-Match: " + old.Get("Etag"), 412}, {"If-Match: *", 409}, {"", 409}} {
+		if got := r.ask("GET", "a", "Range: bytes=-4", c.header); got.status != c.want {
+			t.Errorf("a later range with %q gave %d %q, want %d", c.header, got.status, got.body, c.want)
 		}
 	}
 	r.ask("HEAD", "a")
@@ -233,16 +257,28 @@ func TestBadRequests(t *testing.T) {
 		{"GET", "d/../d/a", "", 400, `".."`},
 		{"GET", "%2e%2e%2fd/a", "", 400, `".."`},
 		{"GET", "d/a%00", "", 400, "NUL"},
+		{"GET", "@lines=" + r.token + "/d/a", "", 400, "repeats the token"},
 		{"GET", "d/b", "", 404, "does not exist"},
 		{"GET", "d/a/", "", 404, "not a directory"},
 		{"GET", "@lines=9-2/d/a", "", 404, "reversed"},
 		{"GET", "d/a", "Range: bytes=3-2", 400, "malformed range"},
+		{"GET", "d/a", "Range: bytes=-0", 400, "malformed range"},
 		{"GET", "d/a", "Range: lines=1-2", 400, "malformed range"},
 		{"GET", "d/a", "Range: bytes=0-99999999999999999999", 400, "malformed range"},
 	} {
 		if got := r.ask(c.method, c.target, c.header); got.status != c.status || !strings.Contains(string(got.body), c.reason) {
 			t.Errorf("%s %s %s: got %d %q", c.method, c.target, c.header, got.status, got.body)
 		}
+	}
+}
+
+func TestAPathThatIsNotEscapedIsRefusedWithTheReason(t *testing.T) {
+	const lookalike = "\r\n\r\n400 Bad Request"
+	r := start(t, Options{}, map[string][]byte{"a": []byte(lookalike)})
+	request := func(path string) string { return "GET /" + r.token + "/" + path + " HTTP/1.1\r\nHost: x\r\n\r\n" }
+	got, err := io.ReadAll(r.dial(request("a") + request("@sample=1%/a")))
+	if _, second, ok := strings.Cut(string(got), lookalike+"HTTP/1.1 400"); err != nil || !ok || !strings.Contains(second, "%25") {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -311,17 +347,17 @@ func TestManyClientsBesideStalledAndIdleOnes(t *testing.T) {
 
 // What parseRange accepts, net/http must read the same way.
 func FuzzParseRange(f *testing.F) {
-	for _, seed := range []string{"bytes=0-9", "bytes=-5", "bytes=7-", "bytes=1-2, 4-5", "bytes=-", "bytes=9-1"} {
+	for _, seed := range []string{"bytes=0-9", "bytes=-5", "bytes=7-", "bytes=1-2, 4-5", "bytes=-", "bytes=9-1", "bytes=-0"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, header string) {
 		first, last, closed, err := parseRange(header)
-		if err != nil || !closed || last >= 1000 {
+		if err != nil {
 			return
 		}
 		w := httptest.NewRecorder()
 		http.ServeContent(w, &http.Request{Header: http.Header{"Range": {header}}}, "", time.Time{}, bytes.NewReader(large[:1000]))
-		if !bytes.Equal(w.Body.Bytes(), large[first:last+1]) {
+		if w.Body.Len() == 0 || closed && last < 1000 && !bytes.Equal(w.Body.Bytes(), large[first:last+1]) {
 			t.Errorf("%q is %d-%d here, and %s there", header, first, last, w.Header().Get("Content-Range"))
 		}
 	})
