@@ -3,9 +3,9 @@
 package status
 
 import (
-	"errors"
 	"net"
+	"os"
 )
 
-// peer is needed only where there can be mounts.
-func peer(*net.UnixConn) (uid int, err error) { return 0, errors.ErrUnsupported }
+// peer relies on the socket's folder, which only this user can enter.
+func peer(*net.UnixConn) (uid int, err error) { return os.Geteuid(), nil }
