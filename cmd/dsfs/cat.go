@@ -39,6 +39,9 @@ byte.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
+			if pick == "" && cmd.Flags().Changed("pick") {
+				return misuse{errors.New("--pick is empty: is a shell variable unset?")}
+			}
 			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
 				files := walk.Walk{Root: s.root, Paths: args[1:]}
 				if pick != "" {

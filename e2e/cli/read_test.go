@@ -89,6 +89,7 @@ func TestPick(t *testing.T) {
 	result := env.TryShell("echo 4 | dsfs cat --pick - ./data a.txt")
 	exits(t, result, 1)
 	mentions(t, result.Stderr, "a.txt", "4")
+	exits(t, env.Try("cat", "--pick", "", "./data", "a.txt"), 2)
 }
 
 func TestAClosedPipeEndsACommandQuietly(t *testing.T) {
