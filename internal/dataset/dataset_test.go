@@ -242,6 +242,20 @@ func TestSources(t *testing.T) {
 	}
 }
 
+func TestMistakesShowNoPassword(t *testing.T) {
+	for _, url := range []string{"https://me:SECRET/1@h/x", "https://me:SECRET?1@h/x", "https://me:SECRET#1@h/x", "sftp://me:SECRET@h/x"} {
+		w := newWorld(t)
+		w.put("urls.txt", url)
+		w.manifest("data.yaml", "x: '"+url+"'")
+		w.manifest("list.yaml", "x: {list: urls.txt}")
+		for _, source := range []string{url, "data.yaml", "list.yaml"} {
+			if _, err := w.show(source); err == nil || strings.Contains(err.Error(), "SECRET") {
+				t.Errorf("%s in %s gives %v", url, source, err)
+			}
+		}
+	}
+}
+
 func TestClaimedPathCannotBeLookedUp(t *testing.T) {
 	w := newWorld(t)
 	w.fill("gs://b/a/d/x 1  gs://b/o/d/x.gz 2")

@@ -10,17 +10,18 @@ var (
 	// The second form is a password with a bare slash in it, which is told from
 	// a port by not being a number.
 	userinfoPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b((?:https?|socks5h?|ftp)://)(?:[^/?\s]*|[^/?\s:@\[]+:\d*[^\d/?\s@][^\s@]*)@`)
+		return regexp.MustCompile(`(\w://)(?:[^/?\s]*|[^/?\s:@\[]+:\d*[^\d/?\s@][^\s@]*)@`)
 	})
 	// A query ends at a space or a quote, and punctuation just before that is
-	// the sentence's. The path may hold spaces if NAME= follows the question mark.
+	// the sentence's. The path may hold spaces if NAME= follows the question mark,
+	// and the query may hold either if &NAME= follows.
 	queryPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\bhttps?://(?:[^\s"?]*\?|[^\n"?]*\?[\w.-]+=)[^\s"]*[^\s":,;)']`)
+		return regexp.MustCompile(`(?i)\bhttps?://(?:[^\s"?]*\?|[^\n"?]*\?[\w.-]+=)(?:[^\n]*&[\w.-]+=)?[^\s"]*[^\s":,;)']`)
 	})
 )
 
-// Redact removes the login and the query, which may be a signature, from every
-// http(s) URL in text.
+// Redact removes the login from every URL in text, and the query, which may be a
+// signature, from every http(s) URL.
 func Redact(text string) string {
 	if !strings.Contains(text, "://") {
 		return text

@@ -43,6 +43,8 @@ func TestRedact(t *testing.T) {
 		"https://a/ then https://b/?k=SECRET":           "https://a/ then https://b/?...",
 		"https://me:SEC/RET@h/x":                        "https://h/x",
 		"http://h:80/a@b http://[::1]:80/a@b":           "http://h:80/a@b http://[::1]:80/a@b",
+		"s3://KEY:SEC/RET@b/x sftp://me:SECRET@h/x":     "s3://b/x sftp://h/x",
+		`https://h/x?as=a; b="c"&sig=SECRET: refused`:   "https://h/x?...: refused",
 		"is https://h/x there? no":                      "is https://h/x there? no",
 		"gs://b/what?.gz hf://datasets/a/b@main/x":      "gs://b/what?.gz hf://datasets/a/b@main/x",
 	} {

@@ -149,8 +149,8 @@ func (p Place) remote(address string) (string, error) {
 	names := path
 	if store.IsWeb(path) {
 		parsed, err := url.Parse(path)
-		if err != nil {
-			return "", fmt.Errorf("malformed URL: %w", errors.Unwrap(err))
+		if err != nil { // which may quote a password as a port
+			return "", errors.New("malformed URL; write a percent sign as %25, and escape any / ? # in a password")
 		}
 		names = parsed.Path
 	}

@@ -128,6 +128,9 @@ func tokenStatus(err error) (status int) {
 }
 
 func unusable(err error) error {
+	if strings.Contains(err.Error(), `credentials: unable to parse "`) { // it goes on to quote the output, token and all
+		err = errors.New("the program that they name printed something else; run it by hand")
+	}
 	return store.Explain(fs.ErrPermission, "the Google credentials cannot be used (%v); %s%s", err, loginAdvice, store.AnonymousAdvice)
 }
 

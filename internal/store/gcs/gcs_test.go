@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -136,6 +137,19 @@ func TestBrokenCredentialsFile(t *testing.T) {
 	_, err := connect(t, server, Config{Credentials: DefaultCredentials}).Stat(t.Context(), server.Set("x", nil))
 	if storetest.WantError(t, err, fs.ErrPermission, "missing.json"); errors.Is(err, fs.ErrNotExist) {
 		t.Error("the object is reported missing")
+	}
+}
+
+func TestOutputOfACredentialProgramIsNotShown(t *testing.T) {
+	server, folder := gcstest.New(t), t.TempDir()
+	text := fmt.Sprintf(`{"type":"external_account","audience":"a","subject_token_type":"t","token_url":%q,"credential_source":{"executable":{"command":"echo SECRET"}}}`, server.URL)
+	if err := os.WriteFile(folder+"/credentials.json", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	storetest.Setenv(t, "GOOGLE_APPLICATION_CREDENTIALS="+folder+"/credentials.json", "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES=1")
+	_, err := connect(t, server, Config{Credentials: DefaultCredentials}).Stat(t.Context(), server.Set("x", nil))
+	if storetest.WantError(t, err, fs.ErrPermission, "run it by hand"); strings.Contains(fmt.Sprint(err), "SECRET") {
+		t.Error(err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"dsfs/internal/base/fault"
@@ -87,6 +88,12 @@ func (r *router) find(url string) (route, error) {
 	found := route{r.stores[store.Scheme(url)], url}
 	if found.Store == nil {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
+	}
+	// Their stores would put such a login in a Key.
+	if scheme := store.Scheme(url); scheme == "gs" || scheme == "s3" || scheme == "hf" {
+		if first, _, _ := strings.Cut(url[len(scheme+"://"):], "/"); strings.ContainsAny(first, ":@") {
+			return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login or a port")
+		}
 	}
 	return found, nil
 }

@@ -93,7 +93,8 @@ func TestErrorsAreSafeToPrint(t *testing.T) {
 	_, down := s.Stat(t.Context(), url)
 	_, malformed := s.Stat(t.Context(), strings.Replace(url, "/x", "/%x", 1))
 	_, escape := s.Stat(t.Context(), t.TempDir()+"/\x1b[2J")
-	for _, err := range []error{missing, down, malformed, escape} {
+	_, login := s.Stat(t.Context(), "gs://KEY:SECRET@b/x")
+	for _, err := range []error{missing, down, malformed, escape, login} {
 		if err == nil || strings.Contains(err.Error(), "SECRET") || strings.Contains(err.Error(), "\x1b") {
 			t.Errorf("%q", err)
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )
 
@@ -29,8 +28,11 @@ func (*Service) Key(rawURL string) string {
 	u, err := wire.ParseURL(rawURL)
 	if err != nil {
 		// A password with a slash in it defeats Redact, so show only what follows.
-		path, _ := store.CutQuery(rawURL[strings.LastIndexByte(rawURL, '@')+1:])
-		path, _, _ = strings.Cut(path, "?")
+		path, query, _ := strings.Cut(rawURL, "?")
+		if strings.Contains(query, "@") {
+			return "a malformed URL" // either side of the @ may be the secret
+		}
+		path, _, _ = strings.Cut(path[strings.LastIndexByte(path, '@')+1:], "#")
 		return path
 	}
 	key := wire.Origin(u) + u.EscapedPath()

@@ -138,6 +138,7 @@ func TestKey(t *testing.T) {
 		{"https://h/a%2Fb"},
 		{"https://h/a/b"},
 		{"https://me:SECRET/1@h/bad?SECRET"},
+		{"https://h/100%?X-Goog-Credential=me@project&X-Goog-Signature=SECRET", "https://me:SECRET?1@h/x"},
 	} {
 		want := new(Service).Key(same[0])
 		if seen[want] || strings.Contains(want, "SECRET") {
