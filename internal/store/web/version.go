@@ -60,15 +60,26 @@ func (v version) contradictedBy(response *http.Response) bool {
 		return response.StatusCode == http.StatusPreconditionFailed
 	}
 	got := versionOf(response.Header)
-	return differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
+	return v.hiddenByPage(response) ||
+		differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
 		differ(v.modified, response.Header.Get("Last-Modified")) ||
 		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK)
 }
 
+// hiddenByPage reports whether a reply is a web page, such as one for a login or
+// for maintenance, with neither a length nor a validator to give it away.
+func (v version) hiddenByPage(response *http.Response) bool {
+	return response.StatusCode == http.StatusOK && response.ContentLength < 0 && !v.comparableWith(response) &&
+		strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
+}
+
 // confirmedBy reports whether a reply itself names this version.
 func (v version) confirmedBy(response *http.Response) bool {
-	named := v.etag != "" && response.Header.Get("ETag") != "" || v.modified != "" && response.Header.Get("Last-Modified") != ""
-	return named && response.StatusCode/100 == 2 && !v.contradictedBy(response)
+	return v.comparableWith(response) && response.StatusCode/100 == 2 && !v.contradictedBy(response)
+}
+
+func (v version) comparableWith(response *http.Response) bool {
+	return v.etag != "" && response.Header.Get("ETag") != "" || v.modified != "" && response.Header.Get("Last-Modified") != ""
 }
 
 // lacksValidators reports whether a reply is a 206 that may have left out what a

@@ -128,6 +128,21 @@ func TestBodyThatEndsWithItsConnection(t *testing.T) {
 	storetest.WantObject(t, connect(t), url, content)
 }
 
+func TestAMaintenancePageIsNotTakenForData(t *testing.T) {
+	server, url := serve(t, nil)
+	s := connect(t)
+	object := storetest.Stat(t, s, url)
+	var requests atomic.Int64
+	server.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
+		if requests.Add(1) > 1 {
+			return false
+		}
+		fmt.Fprint(w, "<html>Back soon")
+		return http.NewResponseController(w).Flush() == nil // so that it has no length
+	})
+	storetest.WantRange(t, s, object, content, 0, 1000)
+}
+
 func TestContentEncoding(t *testing.T) {
 	server, url := serve(t, nil)
 	s := connect(t)
