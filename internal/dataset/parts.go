@@ -3,13 +3,16 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,27 +36,43 @@ type piece struct {
 	listed *store.Object
 }
 
-func piecesWeight(pieces []piece) int64 { return entryCost * int64(len(pieces)) }
+// pieceList is the pieces that were found at one time.
+type pieceList struct {
+	pieces []piece
+	whole  atomic.Pointer[tree.ID] // what they made when they were first joined
+}
+
+func (l *pieceList) weight() int64 { return entryCost * int64(len(l.pieces)) }
 
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
-	find := func(ctx context.Context) (pieces []piece, err error) {
+	find := func(ctx context.Context) (*pieceList, error) {
+		list := &pieceList{}
 		for _, ref := range source.URLs {
 			found, err := s.findPieces(ctx, variables.Fill(ref))
 			if err != nil {
 				return nil, err
 			}
-			pieces = append(pieces, found...)
+			list.pieces = append(list.pieces, found...)
 		}
-		return pieces, nil
+		return list, nil
 	}
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		pieces, err := s.pieces.Get(ctx, effort, key, find)
-		if err != nil {
-			return nil, s.hinted(ctx, err)
+		for {
+			list, err := s.pieces.Get(ctx, effort, fmt.Sprintf("%d %s", s.relistings.Load(), key), find)
+			if err != nil {
+				return nil, s.hinted(ctx, err)
+			}
+			switch whole, err := s.join(ctx, effort, list.pieces); {
+			case err == nil && (list.whole.CompareAndSwap(nil, new(whole.ID())) || *list.whole.Load() == whole.ID()):
+				return whole, nil
+			case err != nil && (list.whole.Load() == nil || !errors.Is(err, fs.ErrNotExist)):
+				return nil, err
+			}
+			// A piece has changed or gone, so there may now be more or fewer of them.
+			s.relistings.Add(1)
 		}
-		return s.join(ctx, effort, pieces)
 	}}
 }
 
@@ -83,14 +102,16 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 	if err != nil {
 		return nil, err
 	}
+	suffix := afterNumber(children)
+	numbered := func(c child) string { return strings.TrimSuffix(c.stored, suffix) }
 	slices.SortFunc(children, func(a, b child) int {
-		stemA, numberA := cutNumber(a.stored)
-		stemB, numberB := cutNumber(b.stored)
+		stemA, numberA := cutNumber(numbered(a))
+		stemB, numberB := cutNumber(numbered(b))
 		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(stemA, stemB), cmp.Compare(numberA, numberB))
 	})
 	pieces := make([]piece, len(children))
 	for i, c := range children {
-		if i > 0 && c.rank == 0 && skipsOne(children[i-1].stored, c.stored) {
+		if i > 0 && c.rank == 0 && skipsOne(numbered(children[i-1]), numbered(c)) {
 			return nil, fmt.Errorf("%s: a piece is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
 		}
 		pieces[i] = piece{in.url(c), c.listed}
@@ -98,25 +119,54 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 	return pieces, nil
 }
 
+// afterNumber gives what all the names have after their numbers, such as "of12"
+// or ".txt", or "" if that is nothing.
+func afterNumber(children []child) string {
+	first := children[0].stored
+	suffix := first
+	for _, c := range children {
+		for !strings.HasSuffix(c.stored, suffix) {
+			suffix = suffix[1:]
+		}
+	}
+	suffix = strings.TrimLeft(suffix, digits)
+	if _, number := cutNumber(strings.TrimSuffix(first, suffix)); number < 0 {
+		return ""
+	}
+	return suffix
+}
+
+const digits = "0123456789"
+
 // cutNumber takes off the number that a name ends with, or gives -1.
 func cutNumber(name string) (stem string, number int) {
-	stem = strings.TrimRight(name, "0123456789")
+	stem = strings.TrimRight(name, digits)
 	if number, err := strconv.Atoi(name[len(stem):]); err == nil {
 		return stem, number
 	}
 	return name, -1
 }
 
-// skipsOne reports whether two names count up, in digits or in their last
-// letter, but by more than one. After x.89, split goes on with x.9000.
+// skipsOne reports whether two names count up, in digits or in their last two
+// letters, but by more than one.
 func skipsOne(before, name string) bool {
 	stemA, a := cutNumber(before)
 	stemB, b := cutNumber(name)
-	if stemA == stemB {
-		return b != a+1 && len(name) != len(before)+2
+	if a < 0 && b < 0 {
+		stemA, a = cutLetters(before)
+		stemB, b = cutLetters(name)
 	}
-	last := len(name) - 1
-	return a < 0 && b < 0 && len(before) == len(name) && before[:last] == name[:last] && name[last] != before[last]+1
+	widened := len(name) == len(before)+2 && b == (a+1)*100 // after x.89, split goes on with x.9000
+	return stemA == stemB && b != a+1 && !widened
+}
+
+// cutLetters takes off the last two bytes of a name, as a number in base 26.
+func cutLetters(name string) (stem string, number int) {
+	stem = name[:max(len(name)-2, 0)]
+	for _, letter := range []byte(name[len(stem):]) {
+		number = number*26 + int(letter)
+	}
+	return stem, number
 }
 
 // joined is stored objects end to end, byte for byte.

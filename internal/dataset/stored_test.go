@@ -19,12 +19,15 @@ func TestAsAndParts(t *testing.T) {
 	w.put("gs://b/d.tgz.9", "")
 	w.put("gs://b/d.tgz.10", packed[20:])
 	w.fill("gs://b/d.tgz.md5 sum  t.aa one  t.ab two  gap.00 a  gap.02 c")
+	w.fill("m9of10 nine  m10of10 ten  mid0.txt a  mid2.txt c  ok.az a  ok.ba b  carry.ay a  carry.ba c  ok89 a  ok9000 b  wide.88 a  wide.9000 c")
 	for files, want := range map[string]string{
 		"d: {url: 'https://h/content', as: d.tar.gz}":          "d/f=member",
 		"d: {concat_members: 'https://h/content', as: d.tgz}":  "d=member",
 		"d: {parts: 'gs://b/d.tgz.*'}":                         "d/f=member",
 		"d: {concat_members: {parts: 'gs://b/d.tgz.{8..10}'}}": "d=member",
 		"t: {parts: 't.*'};u: {parts: [t.ab, t.aa]}":           "t=onetwo u=twoone",
+		"m: {parts: 'm*of10'}":                                 "m=nineten",
+		"a: {parts: 'ok.*'};b: {parts: 'ok[89]*'}":             "a=ab b=ab",
 	} {
 		w.manifest("data.yaml", strings.Split(files, ";")...)
 		w.expect("data.yaml", want)
@@ -32,10 +35,37 @@ func TestAsAndParts(t *testing.T) {
 	for files, want := range map[string]string{
 		"d: {parts: 'gap.*'}":               "a piece is missing",
 		"d: {parts: 'gs://b/d.tgz.{8..9}'}": "cut short",
+		"d: {parts: 'mid*.txt'}":            "a piece is missing",
+		"d: {parts: 'carry.*'}":             "a piece is missing",
+		"d: {parts: 'wide.*'}":              "a piece is missing",
 		"d: {parts: 'none.*'}":              "nothing here matches",
 	} {
 		w.manifest("data.yaml", files)
 		w.refuse("data.yaml", want)
+	}
+}
+
+func TestPiecesAreListedAgainOnceOneChanges(t *testing.T) {
+	for _, pieces := range []string{"gs://b/t.0 n  gs://b/t.1 e  gs://b/t.2 w", "gs://b/t.0 new"} {
+		w := newWorld(t)
+		w.fill("gs://b/t.0 old  gs://b/t.1 text")
+		w.manifest("data.yaml", "t: {parts: 'gs://b/t.*'}")
+		entry, err := w.lookup(w.build("data.yaml"), "t")
+		if err == nil {
+			_, err = entry.Open(t.Context(), tree.Wait)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.Objects.Delete("gs://b/t.1")
+		w.fill(pieces)
+		got, err := w.content(entry)
+		for tries := 0; err != nil && tries < 3; tries++ {
+			got, err = w.content(entry)
+		}
+		if got != "new" || err != nil {
+			t.Errorf("%s gives %q, %v", pieces, got, err)
+		}
 	}
 }
 

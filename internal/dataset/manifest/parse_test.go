@@ -163,6 +163,9 @@ func TestPartsAreNamedAfterTheWhole(t *testing.T) {
 			t.Errorf("%s: %+v, %v", ref, m, err)
 		}
 	}
+	if m, err := parse("version: 1\nfiles: {a: {parts: 'd.tar.gz.{0,1}?sig=a/b'}}", there); err != nil || m.Entries[0].Source.(Parts).As != "d.tar.gz" {
+		t.Errorf("with a slash in the query: %+v, %v", m, err)
+	}
 }
 
 func TestLimits(t *testing.T) {

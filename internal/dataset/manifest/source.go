@@ -203,7 +203,11 @@ func (p *parser) parts(node *yaml.Node, r role) Source {
 		parts.URLs = append(parts.URLs, ref)
 	}
 	if parts.As == "" && p.err == nil {
-		ref, _ := store.CutQuery(parts.URLs[0])
+		ref := parts.URLs[0]
+		if store.Scheme(ref) == "" && store.IsWeb(p.place.Folder) {
+			ref = p.place.Folder + ref
+		}
+		ref, _ = store.CutQuery(ref)
 		name := path.Base(ref)
 		parts.As = cmp.Or(pieceMark().ReplaceAllString(name, ""), "parts")
 		if whole, ok := naming.Piece(parts.As); ok {
