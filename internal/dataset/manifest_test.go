@@ -57,6 +57,14 @@ func TestManifests(t *testing.T) {
 	w.expect("m/data.yaml", "a=A b=B")
 }
 
+func TestACatalogPathMakesNoRequest(t *testing.T) {
+	w := newWorld(t)
+	w.manifest("data.yaml", "x: catalog:dolma/books")
+	if w.refuse("data.yaml", "is not among"); w.Objects.Requests() > 0 {
+		t.Errorf("%d requests", w.Objects.Requests())
+	}
+}
+
 func (w *world) abs(path string) string {
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -192,7 +192,7 @@ func (s *scope) builtin(path string) (tree.Entry, error) {
 	if err != nil {
 		return tree.Entry{}, err
 	}
-	entry := tree.Entry{Dir: root}
+	entry := tree.Entry{Dir: root.dir()}
 	for _, name := range names[1:] {
 		// Looking inside an archive or a stored folder would take a request.
 		if _, stored := entry.Dir.(storedDir); entry.Dir != nil && !entry.Archive && !stored {
