@@ -120,7 +120,9 @@ func FuzzPattern(f *testing.F) {
 	f.Add(`a/{00..29..3}x{a,b\,}/**/[!a]?{c/d,*}`, "name")
 	f.Fuzz(func(t *testing.T, text, other string) {
 		parsed, _ := Parse(text)
-		for _, branch := range parsed.Branches[:min(len(parsed.Branches), 4)] {
+		parsed.Branches = parsed.Branches[:min(len(parsed.Branches), 4)]
+		parsed.Matches(parsed.Fixed + other)
+		for _, branch := range parsed.Branches {
 			for _, segment := range branch {
 				if segment.Match(other); segment.HasGlob() {
 					continue
