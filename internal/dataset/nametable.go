@@ -68,9 +68,6 @@ func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash 
 	if err == nil {
 		err = writer.Close()
 	}
-	if err == nil {
-		_, err = result.cursor() // the first read ends the writing; later ones can be concurrent
-	}
 	if err != nil {
 		result.spool.Close()
 		return nil, err

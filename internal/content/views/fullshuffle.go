@@ -192,10 +192,5 @@ func (f *fullShuffleFile) sort(ctx context.Context, total int64, memory int, sor
 	if err := sorter.Drain(ctx, out.Add); err != nil {
 		return err
 	}
-	if err := out.Close(); err != nil {
-		return err
-	}
-	// A spool's first read may be a write, which jobs must not race for.
-	_, err := sorted.ReadAt(nil, 0)
-	return err
+	return out.Close()
 }

@@ -40,7 +40,7 @@ func (s *spill) Write(p []byte) (int, error) {
 	whole := s.held == s.size
 	if s.size += int64(len(p)); whole && s.size <= s.limit {
 		if _, err := s.spool.Write(p); err != nil {
-			s.lose()
+			s.held, s.limit = 0, int64(s.space.Memory)-1 // what is held is given up, and the disk from now on
 		} else {
 			s.held = s.size
 		}
@@ -48,18 +48,9 @@ func (s *spill) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// lose gives up what is held, and the disk from now on.
-func (s *spill) lose() {
-	s.held, s.limit = 0, int64(s.space.Memory)-1
-}
-
 // open reads x, from the spill if it is held and otherwise from f. It is called
 // once all has been written.
 func (s *spill) open(ctx context.Context, f tree.File, x excerpt) (*io.SectionReader, error) {
-	// A spool's first read may be a write to its file.
-	if _, err := s.spool.ReadAt(nil, 0); err != nil && s.held > 0 {
-		s.lose()
-	}
 	if x.spilled+x.size <= s.held {
 		return io.NewSectionReader(s.spool, x.spilled, x.size), nil
 	}

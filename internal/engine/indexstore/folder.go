@@ -170,7 +170,6 @@ func (s *shared) newSummary(ctx context.Context, write func(io.Writer) error) (*
 		return nil, err
 	}
 	content := io.NewSectionReader(spool, 0, spool.Size())
-	// This first read also flushes the spool, which makes later ones safe to share.
 	opened, err := index.OpenSummary(ctx, index.SourceOf(content), content.Size())
 	return &summary{Summary: opened, content: content}, err
 }
