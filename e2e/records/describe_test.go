@@ -103,6 +103,21 @@ func TestDescribeIsExactFromAnIndexStore(t *testing.T) {
 	}
 }
 
+func TestDescribeSaysTheSameOnceIndexed(t *testing.T) {
+	env := dsfstest.New(t)
+	env.Write("data/a.txt.gz", archivetest.Gzip(t, "one\n"))
+	env.Write("data/b.txt.zst", archivetest.Zstd(t, "two\nthree\n"))
+	env.Write("data/tokens.bin", bytes.Repeat([]byte{0, '\n', 0xff, 1, 0, 0, 2, 0x80}, 500))
+	for _, state := range []string{"cold", "indexed"} {
+		report := described(t, env, env.Path("data"))
+		expect(t, report.Totals, "lines", report.Lines, 3, false)
+		if codecs := report.Formats[1].Codecs; !slices.Equal(codecs, []string{"gzip", "zstd"}) {
+			t.Errorf("%s, the text's codecs are %q", state, codecs)
+		}
+		env.Run("index", env.Path("data"))
+	}
+}
+
 // mixed fills a folder with files of many kinds.
 func mixed(t *testing.T) *dsfstest.Env {
 	env := dsfstest.New(t)

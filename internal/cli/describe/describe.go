@@ -38,6 +38,8 @@ const (
 	someAsked, allAsked, mostAsked = 256, 1100, 10_000
 	// maxFormats is how many formats are told apart.
 	maxFormats = 20
+	// otherFormats names the group of the files past that, or with no suffix.
+	otherFormats = "other"
 	// maxObjects is how many objects are remembered, so as to count each once.
 	maxObjects = 1 << 20
 )
@@ -139,7 +141,7 @@ func (s *survey) groupOf(name string) *group {
 	if !isRecords {
 		key = strings.ToLower(path.Ext(name))
 		if key == "" || s.groups[key] == nil && len(s.groups) >= maxFormats {
-			key = "other"
+			key = otherFormats
 		}
 	}
 	if s.groups[key] == nil {
@@ -214,8 +216,8 @@ func (s *survey) addParts(ctx context.Context, g *group, whole *file) (joined bo
 		f.weight, f.joined, joined = whole.weight, true, true
 		if s.addStored(g, f); !whole.indexed {
 			g.add(f)
-		} else if g.example == nil {
-			g.example = f
+		} else {
+			g.exampleFor(f)
 		}
 	}
 	return joined, nil

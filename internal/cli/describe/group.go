@@ -61,8 +61,30 @@ type group struct {
 	unsized reservoir[walk.Item]
 	// strata have the files that need a sample.
 	strata []*stratum
-	// example is an indexed file, for its fields.
-	example *file
+	// examples have one indexed file for each way of being stored.
+	examples []*example
+}
+
+// example is an indexed file that is sampled for what no index says: its
+// fields, its codec, and whether it is text.
+type example struct {
+	*file
+	// lines counts the LFs of the files that are stored like it. They are lines
+	// unless it proves to be binary.
+	lines sum
+}
+
+// exampleFor gives the example that stands for f, which is f if there is no better.
+func (g *group) exampleFor(f *file) *example {
+	suffix := f.storedSuffix()
+	i := slices.IndexFunc(g.examples, func(e *example) bool { return e.storedSuffix() == suffix })
+	if i < 0 {
+		i, g.examples = len(g.examples), append(g.examples, &example{file: f})
+	}
+	if g.examples[i].totals.Size == 0 {
+		g.examples[i].file = f
+	}
+	return g.examples[i]
 }
 
 // stratum is files with no index that are stored alike, and so have like ratios.
@@ -83,11 +105,9 @@ func (g *group) add(f *file) {
 	case g.format.Columnar():
 		// Rows are in the footer, whether or not the bytes are indexed.
 	case f.indexed && !g.archives:
+		e := g.exampleFor(f)
 		if g.size.add(float64(f.totals.Size)*f.weight, estimate); !binary {
-			g.lines.add(float64(f.totals.Newlines)*f.weight, estimate)
-		}
-		if g.example == nil || g.example.totals.Size == 0 {
-			g.example = f
+			e.lines.add(float64(f.totals.Newlines)*f.weight, estimate)
 		}
 		return
 	case f.raw != nil && (binary && suffix == "" || f.stored == 0):

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
@@ -45,19 +46,30 @@ func (s *survey) sample(ctx context.Context, groups []*group) {
 	left := max(budget-s.Fetched(), budget/8)
 	for _, g := range groups {
 		strata = append(strata, g.strata...)
-		if f := g.example; f != nil && (g.format != "" || len(g.codecs) == 0) && left > budget/2 {
-			// It gives only fields and a codec, and the totals stand without those.
-			allowance := min(f.stored, usualSample)
-			if m, err := s.measure(ctx, g, f, newAllowance(allowance)); err == nil {
-				g.note(m)
+		for _, e := range g.examples {
+			// The totals stand without a sample, so it is taken only while there is room.
+			if left > budget/2 {
+				left -= s.sampleExample(ctx, g, e)
 			}
-			left -= allowance
+			g.lines.merge(e.lines)
 		}
 	}
 	slices.SortStableFunc(strata, func(a, b *stratum) int { return cmp.Compare(a.stored, b.stored) })
 	for i, stratum := range strata {
 		left -= s.estimate(ctx, stratum, left/int64(len(strata)-i))
 	}
+}
+
+// sampleExample notes what e shows of its group, and gives the bytes that it spent.
+func (s *survey) sampleExample(ctx context.Context, g *group, e *example) (spent int64) {
+	spent = min(e.stored, usualSample)
+	if m, err := s.measure(ctx, g, e.file, newAllowance(spent)); err == nil {
+		g.note(m)
+		if !m.lines.known && g.name != otherFormats && !naming.Text(e.path) {
+			e.lines = sum{}
+		}
+	}
+	return spent
 }
 
 // plan gives the allowance of each file that is to be sampled, in order.
