@@ -210,6 +210,15 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	r.refuse("jsonl", "x.csv", "a,b\n\"1\n\",2\n3\n", fault.ErrCorrupt, "line 4:", "1 fields")
 }
 
+func TestControlCharactersKeepTheirReleasedEscapes(t *testing.T) {
+	r := newRig(t)
+	table := Table(r.Engine, r.Open(r.put("x.csv", "a\b\n\f\t\x7f\u2028.\n")), TableOptions{Header: true})
+	const want = `{"a\u0008":"\u000c\t` + "\x7f\u2028.\"}\n"
+	if got, err := io.ReadAll(tree.NewReader(t.Context(), table, 0, tree.End)); err != nil || string(got) != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestRowsOfNulls(t *testing.T) {
 	r := newRig(t)
 	const table = "a,b\n,\n1,2\n,\n,\n3,\n"

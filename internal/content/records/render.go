@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"dsfs/internal/content/escape"
 	"dsfs/internal/content/records/jsonscan"
 	"dsfs/internal/content/runs"
 )
@@ -15,11 +16,28 @@ const scratchSize = 16 << 10
 // each file's identity. The writer keeps its first error for the caller to find.
 type renderer struct {
 	out     *runs.Writer
-	scratch []byte
+	scratch []byte // for the pieces of a text
+	buffer  []byte // for those pieces once they are escaped
 }
 
 func (r *renderer) write(p []byte)   { _, _ = r.out.Write(p) }
 func (r *renderer) writeByte(c byte) { _ = r.out.WriteByte(c) }
+
+// escaped writes s through a function of package escape.
+func (r *renderer) escaped(s []byte, through func(dst, s []byte) []byte) {
+	for piece := range slices.Chunk(s, scratchSize/4) {
+		r.buffer = through(r.buffer[:0], piece)
+		r.write(r.buffer)
+	}
+}
+
+func (r *renderer) quoted(t text, through func(dst, s []byte) []byte) {
+	r.writeByte('"')
+	for t.more() {
+		r.escaped(t.next(), through)
+	}
+	r.writeByte('"')
+}
 
 // stored writes a record byte for byte.
 func (r *renderer) stored(rec *record) { r.write(rec.stored) }
@@ -41,23 +59,12 @@ func (r *renderer) fieldLine(rec *record) {
 			text.rest = text.rest[read:]
 			r.write(r.scratch[:written])
 		case v.isString():
-			for piece := range slices.Chunk(text.next(), len(r.scratch)) {
-				piece = r.scratch[:copy(r.scratch, piece)]
-				replaceWithSpace(piece, '\n')
-				replaceWithSpace(piece, '\r')
-				r.write(piece)
-			}
+			r.escaped(text.next(), escape.OneLine)
 		default:
 			r.write(text.next())
 		}
 	}
 	r.writeByte('\n')
-}
-
-func replaceWithSpace(text []byte, c byte) {
-	for i := bytes.IndexByte(text, c); i >= 0; i = bytes.IndexByte(text, c) {
-		text[i], text = ' ', text[i+1:]
-	}
 }
 
 // jsonLine writes a record as one compact object.
@@ -88,40 +95,9 @@ func (r *renderer) json(v value) {
 			r.write(text.next())
 		}
 	case plainString, lossyString:
-		r.writeByte('"')
-		for text.more() {
-			// An escape is at most six times as long as its byte.
-			for piece := range slices.Chunk(text.next(), len(r.scratch)/6) {
-				r.write(appendEscaped(r.scratch[:0], piece))
-			}
-		}
-		r.writeByte('"')
+		r.quoted(text, escape.JSONWithoutBF)
 	default:
 		r.write(v.raw)
-	}
-}
-
-// appendEscaped appends text as the inside of a JSON string.
-func appendEscaped(out, text []byte) []byte {
-	const digits = "0123456789abcdef"
-	for {
-		n := jsonscan.Ordinary(text)
-		if out = append(out, text[:n]...); n == len(text) {
-			return out
-		}
-		switch c := text[n]; c {
-		case '"', '\\':
-			out = append(out, '\\', c)
-		case '\n':
-			out = append(out, `\n`...)
-		case '\r':
-			out = append(out, `\r`...)
-		case '\t':
-			out = append(out, `\t`...)
-		default:
-			out = append(out, '\\', 'u', '0', '0', digits[c>>4], digits[c&15])
-		}
-		text = text[n+1:]
 	}
 }
 
@@ -149,7 +125,7 @@ func (r *renderer) csvRow(rec *record) {
 				_, _ = r.out.WriteString(`""`)
 			}
 		case needsQuotes(text):
-			r.quoted(text)
+			r.quoted(text, escape.CSV)
 		default:
 			for text.more() {
 				r.write(text.next())
@@ -159,29 +135,11 @@ func (r *renderer) csvRow(rec *record) {
 	r.writeByte('\n')
 }
 
-var specialInCSV = [256]bool{',': true, '"': true, '\r': true, '\n': true}
-
 func needsQuotes(t text) bool {
 	for t.more() {
-		for _, c := range t.next() {
-			if specialInCSV[c] {
-				return true
-			}
+		if escape.NeedsQuotes(t.next()) {
+			return true
 		}
 	}
 	return false
-}
-
-func (r *renderer) quoted(t text) {
-	r.writeByte('"')
-	for t.more() {
-		piece := t.next()
-		for i := bytes.IndexByte(piece, '"'); i >= 0; i = bytes.IndexByte(piece, '"') {
-			r.write(piece[:i+1])
-			r.writeByte('"')
-			piece = piece[i+1:]
-		}
-		r.write(piece)
-	}
-	r.writeByte('"')
 }

@@ -8,6 +8,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/escape"
 	"dsfs/internal/content/runs"
 	"dsfs/readers"
 )
@@ -56,7 +57,7 @@ type column struct {
 }
 
 func newColumn(name string) column {
-	return column{name, append(appendEscaped([]byte{'"'}, []byte(name)), `":`...)}
+	return column{name, append(escape.JSONWithoutBF([]byte{'"'}, []byte(name)), `":`...)}
 }
 
 func columnsOf(names []string) (columns []column) {

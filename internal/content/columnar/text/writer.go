@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dsfs/internal/content/columnar/column"
+	"dsfs/internal/content/escape"
 )
 
 // Format is a way to write rows.
@@ -237,13 +238,13 @@ func (w *Writer) compact(text []byte) (_ []byte, ok bool) {
 func (w *Writer) line(a *column.Array, i int) {
 	switch field := a.Field; field.Kind {
 	case column.String:
-		w.pieces(w.valid(a.Bytes(i)), appendUnbroken)
+		w.pieces(w.valid(a.Bytes(i)), escape.OneLine)
 	case column.JSON:
 		text, ok := w.compact(a.Bytes(i))
 		if ok && (text[0] == '"' || text[0] == 'n') {
 			text = []byte(gjson.ParseBytes(text).Str)
 		}
-		w.pieces(text, appendUnbroken)
+		w.pieces(text, escape.OneLine)
 	case column.Struct, column.List, column.Map:
 		w.json(a, i)
 	case column.Float:
@@ -282,7 +283,7 @@ func (w *Writer) csvJSON(a *column.Array, i int) {
 				w.byte('"')
 				w.quoted = true
 			}
-			w.pieces(full, appendQuoted)
+			w.pieces(full, escape.CSV)
 			return full, w.err
 		})
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"unicode"
 	"unicode/utf8"
+
+	"dsfs/internal/content/escape"
 )
 
 // AppendString adds text as a JSON string, less any bytes that are not UTF-8.
@@ -13,49 +15,32 @@ func AppendString(out, text []byte) []byte {
 	return append(appendText(append(out, '"'), text), '"')
 }
 
-// escapes holds how JSON writes each ASCII byte that cannot stand for itself.
-var escapes = func() (all [utf8.RuneSelf]string) {
-	for b := range ' ' {
-		all[b] = fmt.Sprintf(`\u%04x`, b)
-	}
-	all['"'], all['\\'], all['\n'], all['\r'], all['\t'], all['\b'], all['\f'] = `\"`, `\\`, `\n`, `\r`, `\t`, `\b`, `\f`
-	return all
-}()
-
 // appendText adds the inside of a JSON string. Dropping invalid bytes one at a
 // time leaves what Python's errors="ignore" leaves: that drops a lead byte with
 // the continuation bytes after it, and none of those can start a character.
 func appendText(out, text []byte) []byte {
+	const topBits = 0x8080808080808080
 	copied := 0
 	for i := 0; i < len(text); {
-		for i+8 <= len(text) && ordinary(binary.LittleEndian.Uint64(text[i:])) {
-			i += 8
-		}
-		for i < len(text) && text[i] < utf8.RuneSelf && escapes[text[i]] == "" {
-			i++
-		}
-		if i == len(text) {
-			break
+		if text[i] < utf8.RuneSelf {
+			for i+8 <= len(text) && binary.LittleEndian.Uint64(text[i:])&topBits == 0 {
+				i += 8
+			}
+			for i < len(text) && text[i] < utf8.RuneSelf {
+				i++
+			}
+			continue
 		}
 		r, size := utf8.DecodeRune(text[i:])
 		switch {
-		case r < utf8.RuneSelf:
-			out, copied = append(append(out, text[copied:i]...), escapes[r]...), i+1
 		case size == 1:
-			out, copied = append(out, text[copied:i]...), i+1
+			out, copied = escape.JSON(out, text[copied:i]), i+1
 		case r == '\u0085' || r == '\u2028' || r == '\u2029': // some readers end lines at these
-			out, copied = fmt.Appendf(append(out, text[copied:i]...), `\u%04x`, r), i+size
+			out, copied = fmt.Appendf(escape.JSON(out, text[copied:i]), `\u%04x`, r), i+size
 		}
 		i += size
 	}
-	return append(out, text[copied:]...)
-}
-
-// ordinary reports whether eight bytes are all ASCII that needs no escape.
-func ordinary(word uint64) bool {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	// With no top bit set in word, a subtraction sets one only by borrowing.
-	return (word|(word-ones*' ')|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&tops == 0
+	return escape.JSON(out, text[copied:])
 }
 
 // wholeRunes is the length of text without a last character that is unfinished.
@@ -85,7 +70,7 @@ func appendRepr(out, name []byte) []byte {
 		case r == quote || r == '\\':
 			out = append(out, '\\', byte(r))
 		case r == '\n' || r == '\r' || r == '\t':
-			out = append(out, escapes[r]...)
+			out = escape.JSON(out, name[:size])
 		case unicode.IsPrint(r): // the same categories as str.isprintable
 			out = append(out, name[:size]...)
 		case r <= 0xff:

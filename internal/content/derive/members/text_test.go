@@ -40,6 +40,13 @@ for line in sys.stdin.buffer:
 	}
 }
 
+func TestTextKeepsItsReleasedEscapes(t *testing.T) {
+	const want = `"\b\f\u001f` + "\x7f/é" + `\u0085\u2028\u2029\""`
+	if got := AppendString(nil, []byte("\b\f\x1f\x7f/\xe2\x80é\u0085\u2028\xff\u2029\"\xc2")); string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func FuzzText(f *testing.F) {
 	f.Add([]byte("eight by\"tes \\ \x1f\xf0\x9f\x98\x80\xf0\x9f\u2028"), 17)
 	f.Fuzz(func(t *testing.T, text []byte, cut int) {

@@ -171,7 +171,7 @@ const vectorSize = 32
 func stringEnd(text []byte, i int) int {
 	// A key or a short value ends before the assembly would repay its call.
 	i++
-	i += Ordinary(text[i:min(i+vectorSize/2, len(text))])
+	i += ordinary(text[i:min(i+vectorSize/2, len(text))])
 	for i < len(text) {
 		switch c := text[i]; {
 		case c == '"':
@@ -181,7 +181,7 @@ func stringEnd(text []byte, i int) int {
 		case c != '\\' && hasVectors && len(text)-i > vectorSize:
 			i += skipVectors(text[i:])
 		case c != '\\':
-			i += Ordinary(text[i:])
+			i += ordinary(text[i:])
 		case i+1 < len(text) && escapes[text[i+1]] != 0:
 			i += 2
 		case codeUnit(text[i:]) >= 0:
@@ -193,9 +193,9 @@ func stringEnd(text []byte, i int) int {
 	return ^i
 }
 
-// Ordinary counts the leading bytes that stand for themselves in a JSON string:
+// ordinary counts the leading bytes that stand for themselves in a JSON string:
 // all but quotes, backslashes and control characters.
-func Ordinary(text []byte) int {
+func ordinary(text []byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i := 0
 	for ; i+8 <= len(text); i += 8 {

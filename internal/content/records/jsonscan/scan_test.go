@@ -21,7 +21,7 @@ func TestOrdinaryFindsEveryByteAtEveryPlace(t *testing.T) {
 				if c < ' ' || c == '"' || c == '\\' {
 					want = at
 				}
-				if got := Ordinary(text); got != want {
+				if got := ordinary(text); got != want {
 					t.Fatalf("%q gives %d", text, got)
 				}
 			}

@@ -116,7 +116,7 @@ type Extent struct {
 func (e *Extent) End(piece []byte) int {
 	for i := 0; i < len(piece); i++ {
 		if e.inString && !e.escaped {
-			if i += Ordinary(piece[i:]); i == len(piece) {
+			if i += ordinary(piece[i:]); i == len(piece) {
 				break
 			}
 		}

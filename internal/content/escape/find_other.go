@@ -1,6 +1,6 @@
 //go:build !amd64 || purego
 
-package text
+package escape
 
 import "encoding/binary"
 

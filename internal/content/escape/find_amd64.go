@@ -1,6 +1,6 @@
 //go:build !purego
 
-package text
+package escape
 
 // findEscapes gives a bit for each byte that JSON escapes.
 //
