@@ -15,6 +15,7 @@ import (
 	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/parquet"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -25,7 +26,7 @@ func (t *Table) metadata(ctx context.Context, effort tree.Effort, step string, q
 	if effort == tree.Instant {
 		return nil, fault.ErrWouldWait // even its index may have to be fetched
 	}
-	m := engine.Materialized{ID: t.input.ID().Then(step), Info: t.info("columnar"), Inputs: tree.AsInputs(t.input)}
+	m := engine.Materialized{ID: t.input.ID().Then(step), Info: runs.ProducedInfo(t.input, "columnar"), Inputs: tree.AsInputs(t.input)}
 	m.Build = func(ctx context.Context, out io.Writer) error {
 		memory, release := t.memory(ctx)
 		defer release()

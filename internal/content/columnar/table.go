@@ -26,6 +26,9 @@ import (
 // ErrNoField is the error of a view that names a field that the table lacks.
 var ErrNoField = column.ErrNoField
 
+// NoField gives an ErrNoField that lists the fields there are.
+func NoField(name string, fields []string) error { return column.NoField(name, fields) }
+
 // The steps of the stored metadata. A change to either format needs a new revision.
 const (
 	layoutStep   = "columnar layout/1"
@@ -142,11 +145,6 @@ func (t *Table) messages(ctx context.Context, effort tree.Effort, file *arrow.Fi
 		quick = tree.End
 	}
 	return t.metadata(ctx, effort, messagesStep, quick, file.WriteMessages)
-}
-
-func (t *Table) info(codec string) tree.Info {
-	info := t.input.Info()
-	return tree.Info{Source: info.Source, ModTime: info.ModTime, Codec: codec}
 }
 
 // blame makes sure that an error names the file.

@@ -161,6 +161,7 @@ func TestSchemaInWords(t *testing.T) {
 func TestMisspeltFieldListsTheFields(t *testing.T) {
 	for _, c := range []struct{ file, field, want string }{
 		{"empty.parquet", "txet", `the-sample: no such field: "txet"; the fields are "int", "text"`},
+		{"empty.parquet", "Text", `"Text" (letter case and spaces count)`},
 		{"types/file.arrow", "point.y", `the fields are "point.x", "point.tags"`},
 	} {
 		f := openDirect(sample(t, c.file)).Field(c.field)

@@ -12,6 +12,7 @@ import (
 	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/text"
+	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -90,7 +91,7 @@ func (v *view) produce(s selection) (file tree.File) {
 		step += fmt.Sprintf(" %t %d-%d", s.header, s.first, s.end)
 	}
 	p := engine.Producer{
-		ID: t.input.ID().Then(step), Info: t.info(string(v.format)), Extent: extent,
+		ID: t.input.ID().Then(step), Info: runs.ProducedInfo(t.input, string(v.format)), Extent: extent,
 		Inputs: []tree.Bytes{withMetadata{t.input, t}},
 		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
 	}

@@ -1,17 +1,14 @@
 package records
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
+	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/records/jsonscan"
 )
 
 // ErrNoField means that a view names a field that the file does not have.
-var ErrNoField = errors.New("no such field")
+var ErrNoField = columnar.ErrNoField
 
 // Field is a name that a view can select, and the type of its values.
 type Field struct {
@@ -72,20 +69,9 @@ func (l *fieldList) addObject(prefix string, object []byte) {
 
 // lacks is the error for a field that is not among l's.
 func (l *fieldList) lacks(field string) error {
-	const most = 100
 	var names []string
-	for _, f := range l.fields[:min(len(l.fields), most)] {
-		names = append(names, strconv.Quote(f.Name))
+	for _, f := range l.fields {
+		names = append(names, f.Name)
 	}
-	switch {
-	case len(names) == 0:
-		names = []string{"none"}
-	case len(l.fields) > most:
-		names = append(names, "and more")
-	}
-	hint := ""
-	if slices.ContainsFunc(l.fields, func(f Field) bool { return strings.EqualFold(strings.TrimSpace(f.Name), field) }) {
-		hint = " (letter case and spaces count)"
-	}
-	return fmt.Errorf("%w: %q%s; the fields are %s", ErrNoField, field, hint, strings.Join(names, ", "))
+	return columnar.NoField(field, names)
 }

@@ -190,5 +190,9 @@ func NoField(name string, fields []string) error {
 	if len(fields) > MaxListed {
 		listed = append(listed, "and more")
 	}
-	return fmt.Errorf("%w: %q; the fields are %s", ErrNoField, name, cmp.Or(strings.Join(listed, ", "), "none"))
+	hint := ""
+	if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(strings.TrimSpace(field), name) }) {
+		hint = " (letter case and spaces count)"
+	}
+	return fmt.Errorf("%w: %q%s; the fields are %s", ErrNoField, name, hint, cmp.Or(strings.Join(listed, ", "), "none"))
 }
