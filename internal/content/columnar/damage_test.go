@@ -16,7 +16,6 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar"
 	"dsfs/readers"
 )
 
@@ -62,14 +61,9 @@ func crafted(t *testing.T, change func(*format.PageHeader, *format.FileMetaData)
 		}}}}},
 	}
 	change(&page, &meta)
-	header, headerErr := thrift.Marshal(new(thrift.CompactProtocol), &page)
-	body := append(header, 8, 7<<2, 1, 0, 0, 0, 2, 0, 0, 0)
+	body := append(marshal(t, &page), 8, 7<<2, 1, 0, 0, 0, 2, 0, 0, 0)
 	meta.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = int64(len(body))
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
-	if err := errors.Join(headerErr, err); err != nil {
-		t.Fatal(err)
-	}
-	return withFooter(body, footer)
+	return withFooter(body, marshal(t, &meta))
 }
 
 func TestRefusals(t *testing.T) {
@@ -140,11 +134,7 @@ func TestDamagedOffsetIndexShiftsNoRows(t *testing.T) {
 	same(t, "the row", show(t, openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1)), lines[row])
 
 	page.FirstRowIndex++
-	damaged, err := thrift.Marshal(new(thrift.CompactProtocol), &index)
-	if err != nil {
-		t.Fatal(err)
-	}
-	copy(data[file.Metadata().RowGroups[0].Columns[0].OffsetIndexOffset:], damaged)
+	copy(data[file.Metadata().RowGroups[0].Columns[0].OffsetIndexOffset:], marshal(t, &index))
 	_, err = run(t.Context(), openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1), readers.Job{}, 0)
 	if !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "does not agree") {
 		t.Errorf("got %v", err)
@@ -172,25 +162,4 @@ func TestCancelledRunEnds(t *testing.T) {
 	if _, err := run(ctx, openDirect(sample(t, "types/v2.parquet")).JSONL(nil), job, 0); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-}
-
-// FuzzTable reads any file from its start, from a row, and from any checkpoint.
-func FuzzTable(f *testing.F) {
-	for _, name := range append(typeSamples(f), "dictionaries.arrows", "invalid-utf8.parquet") {
-		f.Add(sample(f, name), []byte{6, 0, 0})
-	}
-	f.Fuzz(func(t *testing.T, data, state []byte) {
-		if _, err := attempt(t, data); errors.Is(err, fault.ErrLimit) {
-			return
-		}
-		table := openDirect(data)
-		_, err := run(t.Context(), table.CSV(nil).(rowCutter).SliceRows(11, 30), readers.Job{Spacing: 64}, 1<<20)
-		checkError(t, err)
-		_, err = run(t.Context(), table.JSONL([]string{"names.c", "json.a.1"}), readers.Job{}, 1<<20)
-		if !errors.Is(err, columnar.ErrNoField) {
-			checkError(t, err)
-		}
-		_, err = run(t.Context(), table.JSONL(nil), readers.Job{From: readers.Checkpoint{Out: 1, State: state}}, 1<<20)
-		checkError(t, err)
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"dsfs/internal/base/fault"
@@ -61,7 +62,8 @@ func (f plainFile) ReadAt(_ context.Context, p []byte, off int64, _ tree.Plan) (
 // direct is a workspace with no engine, whose producers a test runs itself.
 type direct struct {
 	engine.Workspace
-	log bytes.Buffer
+	log   bytes.Buffer
+	built sync.Map // of tree.File, by tree.ID
 }
 
 const directMemory = 64 << 20
@@ -80,13 +82,20 @@ func (*direct) Reserve(_ context.Context, bytes int64) (func(), error) {
 	return func() {}, reserve(bytes)
 }
 
-func (*direct) Materialize(ctx context.Context, effort tree.Effort, m engine.Materialized) (tree.File, error) {
+func (d *direct) Materialize(ctx context.Context, effort tree.Effort, m engine.Materialized) (tree.File, error) {
 	if effort != tree.Wait {
 		return nil, fault.ErrWouldWait
 	}
+	if file, ok := d.built.Load(m.ID); ok {
+		return file.(tree.File), nil
+	}
 	var out bytes.Buffer
-	err := m.Build(ctx, &out)
-	return plainFile{data: out.Bytes()}, err
+	if err := m.Build(ctx, &out); err != nil {
+		return nil, err
+	}
+	file := plainFile{data: out.Bytes()}
+	d.built.Store(m.ID, file)
+	return file, nil
 }
 
 func (*direct) Produce(p engine.Producer) tree.File { return produced{producer: p} }

@@ -189,7 +189,8 @@ func FuzzViews(f *testing.F) {
 		{"jsonl", "x.json", array}, {"csv=text,id", "x.json", array},
 		{"where=text,has,b", "x.jsonl", lines(objects...)}, {"field=text", "x.jsonl", lines(objects...)},
 		{"jsonl", "x.csv", table}, {"where=id,gt,0", "x.csv", table},
-		{"jsonl", "x.warc", warcRecord("u", "a\xff") + warcRecord("v", "")},
+		{"csv", "x.tsv", "a\tb\t\n\t\t\n1\t,\t\n"}, {"field=b", "x.csv", "a, b\n1, \"c\nd\"\n"}, {"where=text,minlen,2", "x.jsonl", lines(objects...)},
+		{"jsonl", "x.warc", warcRecord("u", "a\xff") + warcRecord("v", "")}, {"csv=text", "x.warc", warcRecord("u", "\"\xf0\x9f")},
 	}
 	for i, c := range cases {
 		f.Add(uint8(i), []byte(c.seed))
