@@ -119,6 +119,19 @@ func TestURLLists(t *testing.T) {
 	}
 }
 
+func TestAListedLoginIsNoPartOfAName(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://user:se cret@h/a@b/x?sig=1": "h/a@b/x",
+		"s3://KEY:SEC/RET@b/x":               "b/x",
+		"s3://tenant:b/x":                    "tenant:b/x",
+		"hf://datasets/o/n@rev/x":            "datasets/o/n@rev/x",
+	} {
+		if got := pathOf(url); got != want {
+			t.Errorf("%s gives %q, want %q", url, got, want)
+		}
+	}
+}
+
 func TestManifestNamesAnIndexStore(t *testing.T) {
 	w := newWorld(t)
 	w.put("gs://b/x.gz", strings.Repeat("line\n", 300_000))

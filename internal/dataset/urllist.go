@@ -52,13 +52,13 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 func pathOf(url string) string {
 	path, _ := store.CutQuery(url)
 	if !manifest.IsLocal(url) {
-		_, path, _ = strings.Cut(path, "://")
+		_, path, _ = strings.Cut(store.Redact(path), "://") // a login is no part of a name
 	}
 	if !store.IsWeb(url) {
 		return strings.TrimPrefix(path, "/")
 	}
 	names := strings.Split(path, "/")
-	names[0] = names[0][strings.LastIndexByte(names[0], '@')+1:] // a password is no part of a name
+	names[0] = names[0][strings.LastIndexByte(names[0], '@')+1:] // nor is one with a space in it
 	for i := range names {
 		names[i] = unescapeName(names[i])
 	}

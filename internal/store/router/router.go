@@ -89,10 +89,10 @@ func (r *router) find(url string) (route, error) {
 	if found.Store == nil {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
 	}
-	// Their stores would put such a login in a Key.
+	// Their stores would put a login in a Key. A colon alone may be Ceph's, in TENANT:BUCKET.
 	if scheme := store.Scheme(url); scheme == "gs" || scheme == "s3" || scheme == "hf" {
-		if first, _, _ := strings.Cut(url[len(scheme+"://"):], "/"); strings.ContainsAny(first, ":@") {
-			return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login or a port")
+		if first, _, _ := strings.Cut(url[len(scheme+"://"):], "/"); strings.ContainsAny(first, ":@") && strings.Contains(url, "@") {
+			return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
 		}
 	}
 	return found, nil
