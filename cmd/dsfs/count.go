@@ -12,7 +12,6 @@ import (
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/records"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -60,7 +59,7 @@ func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) e
 
 // count gives the LFs of text, the rows of a table, and otherwise tree.Unknown.
 func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
-	file, err := runs.Pin(ctx, tree.Wait, item.Entry.Open)
+	file, err := tree.Pin(ctx, tree.Wait, item.Entry.Open)
 	if err != nil {
 		return 0, err
 	}

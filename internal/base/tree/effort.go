@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"errors"
 
 	"dsfs/internal/base/fault"
 )
@@ -35,6 +36,16 @@ type Totals struct {
 
 // NoTotals is what Stat gives when it knows nothing.
 var NoTotals = Totals{Unknown, Unknown, Unknown}
+
+// Pin calls an Opener or a Pinner for a caller that may not want the first block.
+// With Wait, opening may fetch that too, so less effort is tried first.
+func Pin[B Bytes](ctx context.Context, effort Effort, open func(context.Context, Effort) (B, error)) (B, error) {
+	b, err := open(ctx, min(effort, PerFile))
+	if effort == Wait && errors.Is(err, fault.ErrWouldWait) {
+		return open(ctx, effort)
+	}
+	return b, err
+}
 
 // SizeOf gives the size of b, or fault.ErrWouldWait if that costs more than effort.
 func SizeOf(ctx context.Context, b Bytes, effort Effort) (int64, error) {

@@ -11,7 +11,6 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"dsfs/internal/base/fault"
@@ -61,12 +60,11 @@ type Contents struct {
 // Pin gives the archive's current version, and reads none of it.
 func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error) {
 	_, kind := naming.Split(a.object.Name)
-	first := effort
+	var raw tree.Bytes
+	var err error
 	if kind == naming.Zip {
-		first = min(effort, tree.PerFile) // Wait would fetch the first block, but a zip is read from its end
-	}
-	raw, err := a.object.Pin(ctx, first)
-	if first != effort && errors.Is(err, fault.ErrWouldWait) {
+		raw, err = tree.Pin(ctx, effort, a.object.Pin) // a zip is read from its end
+	} else {
 		raw, err = a.object.Pin(ctx, effort)
 	}
 	if err != nil {

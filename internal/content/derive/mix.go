@@ -77,7 +77,7 @@ func Mix(w engine.Workspace, inputs []tree.Opener, options MixOptions) tree.Open
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		files := make([]tree.File, len(inputs))
 		err := runs.InParallel(ctx, len(inputs), func(ctx context.Context, i int) (err error) {
-			files[i], err = runs.Pin(ctx, effort, inputs[i])
+			files[i], err = tree.Pin(ctx, effort, inputs[i])
 			return err
 		})
 		if err != nil {

@@ -143,19 +143,9 @@ func (j *join) pin(ctx context.Context, effort tree.Effort) (*chain, error) {
 	return newChain(l, All), nil
 }
 
-// Pin opens one of many files. With tree.Wait, opening may also fetch the first
-// block, so less effort is tried first.
-func Pin(ctx context.Context, effort tree.Effort, open tree.Opener) (tree.File, error) {
-	f, err := open(ctx, min(effort, tree.PerFile))
-	if effort == tree.Wait && errors.Is(err, fault.ErrWouldWait) {
-		return open(ctx, effort)
-	}
-	return f, err
-}
-
 func (j *join) open(ctx context.Context, effort tree.Effort, i int) (*part, error) {
 	entry := j.entries[i]
-	f, err := Pin(ctx, effort, entry.Open)
+	f, err := tree.Pin(ctx, effort, entry.Open)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Not wrapped, or the joined file itself would seem to be missing.
 		return nil, fmt.Errorf("%s, which is one of the files to join, is missing: %s", printable.String(entry.Name), err.Error())
