@@ -34,6 +34,20 @@ func TestBusyBoxGivesThePlainAnswer(t *testing.T) {
 	equal(t, "another applet", r.shell("(exec -a stat ls -c %s f); busybox sh -c 'stat -c %s g'"), "99\n77\n")
 }
 
+// FuzzCommandLine wants an option that uses sizes or times to be seen among any others.
+func FuzzCommandLine(f *testing.F) {
+	f.Add("ls", "busybox\x00ls\x00-l\x00--sort")
+	f.Add("head", "coreutils\x00--coreutils-prog=head\x00-c\x00-5")
+	f.Fuzz(func(t *testing.T, comm, cmdline string) {
+		if !lsUsesSize(cmdline+"\x00-S") || !lsUsesSize(cmdline+"\x00--sort\x00size") || !treeUsesSize(cmdline+"\x00--du") || !usesTime(cmdline+"\x00-t") {
+			t.Error("the last option was missed")
+		}
+		if name := applet(comm, strings.Split(cmdline, "\x00")); !strings.Contains(cmdline, name) {
+			t.Errorf("the applet is %q", name)
+		}
+	})
+}
+
 func TestApplet(t *testing.T) {
 	for _, c := range []struct{ comm, cmdline, want string }{
 		{"ls", "/bin/ls -l", "ls"},

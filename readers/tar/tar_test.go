@@ -159,6 +159,9 @@ func FuzzRead(f *testing.F) {
 		if !errors.Is(err, io.EOF) && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported) && !errors.Is(err, fault.ErrLimit) {
 			t.Fatal(err)
 		}
+		if next, err := Appended(bytes.NewReader(data), 0); err == nil && (next%blockSize != 0 || next >= int64(len(data)) || !allZero(data[:next])) {
+			t.Fatalf("a member is appended at %d", next)
+		}
 		reference := tar.NewReader(bytes.NewReader(data))
 		for _, m := range all {
 			header, err := reference.Next()

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/snappy"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
@@ -34,14 +35,18 @@ var (
 	parquet = slices.Concat([]byte("PAR1\x15"), codectest.Noise(1, 5000), []byte("PAR1"))
 )
 
-func open(t *testing.T, rig *enginetest.Rig, url string) tree.File {
-	t.Helper()
-	file, err := format.Entry(rig.Engine, format.Object{
+func entry(rig *enginetest.Rig, url string) tree.Entry {
+	return format.Entry(rig.Engine, format.Object{
 		Name: url[strings.LastIndexByte(url, '/')+1:],
 		Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 			return rig.Object(ctx, effort, url, nil)
 		},
-	}, nil).Open(t.Context(), tree.Wait)
+	}, nil)
+}
+
+func open(t *testing.T, rig *enginetest.Rig, url string) tree.File {
+	t.Helper()
+	file, err := entry(rig, url).Open(t.Context(), tree.Wait)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -259,4 +264,40 @@ func TestTotalsOfProseSpareALook(t *testing.T) {
 	if lines, err := open(t, rig, web+"a.jsonl.gz").Lines(t.Context()); err != nil || lines != want || rig.Objects.Fetched() > before {
 		t.Errorf("%d lines after fetching %d bytes, %v", lines, rig.Objects.Fetched()-before, err)
 	}
+}
+
+// FuzzContent shows any bytes under a name. They give a typed error or a file that
+// is as long as its size, and a name with no codec never changes text.
+func FuzzContent(f *testing.F) {
+	names := []string{"a.jsonl", "a.txt.gz", "a.txt.br", "a.zlib", "a.lzma", "a.snappy", "a.csv.gz.01", "a.parquet"}
+	short := text[:200]
+	for i, stored := range [][]byte{
+		[]byte(page), Gzip(f, Zstd(f, short)), packed(brotli.NewWriter, short), packed(zlib.NewWriter, short),
+		[]byte("\x5d\x00\x00\x01\x00\xff\xff\xff\xff\xff\xff\xff\xff\x00\x83\xff\xfb\xff\xff\xc0\x00\x00\x00"),
+		packed(snappy.NewBufferedWriter, short), []byte(lfs), []byte("PAR1\x15PAR1"),
+	} {
+		f.Add(uint8(i), stored)
+	}
+	f.Add(uint8(0), []byte(`{"error":{"code":403,"message":"denied"}}`))
+	f.Fuzz(func(t *testing.T, choice uint8, stored []byte) {
+		const limit = 1 << 20
+		rig, url := enginetest.New(t), web+names[int(choice)%len(names)]
+		rig.Objects.Set(url, stored)
+		var got []byte
+		file, err := entry(rig, url).Open(t.Context(), tree.Wait)
+		if err == nil {
+			got, err = io.ReadAll(tree.NewReader(t.Context(), file, 0, limit))
+		}
+		if errors.Is(err, fault.ErrCorrupt) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fault.ErrLimit) || len(got) == limit {
+			return
+		} else if err != nil {
+			t.Fatalf("%s: untyped error %v", url, err)
+		}
+		if size, err := file.Size(t.Context()); err != nil || size != int64(len(got)) {
+			t.Errorf("%s: read %d bytes, but the size is %d, %v", url, len(got), size, err)
+		}
+		if url == web+"a.jsonl" && bytes.HasPrefix(stored, []byte("{")) && !bytes.Equal(got, stored) {
+			t.Errorf("%s: read %q", url, got)
+		}
+	})
 }

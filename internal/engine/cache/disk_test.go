@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -109,4 +110,34 @@ func TestDamagedSegmentIsAMiss(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzDamage overwrites part of a segment, and all of the ledger. That may cost
+// a miss, and never gives other bytes.
+func FuzzDamage(f *testing.F) {
+	f.Add(uint16(0), []byte{1}, []byte("5 5 1"))
+	f.Add(uint16(entrySize+4), []byte{0xff, 0xff, 0xff, 0xff}, []byte("-9223372036854775808 -9223372036854775808"))
+	f.Add(uint16(tableSize), []byte("x"), []byte("9223372036854775807 9223372036854775807 0"))
+	blocks, name := [][]byte{[]byte("zero"), []byte("one"), []byte("two")}, NameOf("x")
+	f.Fuzz(func(t *testing.T, offset uint16, damage, ledger []byte) {
+		dir := t.TempDir()
+		before, after := newDisk(dir, 1<<30), newDisk(dir, 1<<30)
+		defer before.Close()
+		defer after.Close()
+		before.Put(name, 0, blocks[0])
+		before.Put(name, 1, blocks[1])
+		segment, err := os.OpenFile(before.segment(name, 0), os.O_WRONLY, 0)
+		if err == nil {
+			_, err = segment.WriteAt(damage, int64(offset%(2*tableSize)))
+		}
+		if err = errors.Join(err, segment.Close(), os.WriteFile(filepath.Join(dir, LedgerName), ledger, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		after.Put(name, 2, blocks[2])
+		for n, want := range blocks {
+			if got := after.Get(name, int64(n), make([]byte, 64)); got != nil && !bytes.Equal(got, want) {
+				t.Errorf("block %d is %q", n, got)
+			}
+		}
+	})
 }
