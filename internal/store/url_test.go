@@ -36,17 +36,20 @@ func TestBase(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
-		`Get "https://h/x?sig=SECRET": refused`:         `Get "https://h/x?...": refused`,
-		"https://h/x?SECRET: refused":                   "https://h/x?...: refused",
-		"https://h/a b.gz?sig=SECRET, again":            "https://h/a b.gz?..., again",
-		"https://me:SE@CRET@h/a@b and http://SECRET@h2": "https://h/a@b and http://h2",
-		"https://a/ then https://b/?k=SECRET":           "https://a/ then https://b/?...",
-		"https://me:SEC/RET@h/x":                        "https://h/x",
-		"http://h:80/a@b http://[::1]:80/a@b":           "http://h:80/a@b http://[::1]:80/a@b",
-		"s3://KEY:SEC/RET@b/x sftp://me:SECRET@h/x":     "s3://b/x sftp://h/x",
-		`https://h/x?as=a; b="c"&sig=SECRET: refused`:   "https://h/x?...: refused",
-		"is https://h/x there? no":                      "is https://h/x there? no",
-		"gs://b/what?.gz hf://datasets/a/b@main/x":      "gs://b/what?.gz hf://datasets/a/b@main/x",
+		`Get "https://h/x?sig=SECRET": refused`:           `Get "https://h/x?...": refused`,
+		"https://h/x?SECRET: refused":                     "https://h/x?...: refused",
+		"https://h/a b.gz?sig=SECRET, again":              "https://h/a b.gz?..., again",
+		"https://me:SE@CRET@h/a@b and http://SECRET@h2":   "https://h/a@b and http://h2",
+		"https://a/ then https://b/?k=SECRET":             "https://a/ then https://b/?...",
+		"https://me:SEC/RET@h/x":                          "https://h/x",
+		"http://h:80/a@b http://[::1]:80/a@b":             "http://h:80/a@b http://[::1]:80/a@b",
+		"s3://KEY:SEC/RET@b/x sftp://me:SECRET@h/x":       "s3://b/x sftp://h/x",
+		`https://h/x?as=a; b="c"&sig=SECRET: refused`:     "https://h/x?...: refused",
+		"s3://KEY:/SECRET@b/x gs://KEY:1/SE@CRET@b/x":     "s3://b/x gs://b/x",
+		"https://a/?SECRET and https://b/?k=1&sig=SECRET": "https://a/?... and https://b/?...",
+		"https://h/x?a=b c?&u=https://g/ d&sig=SEC//RET":  "https://h/x?...",
+		"is https://h/x there? no":                        "is https://h/x there? no",
+		"gs://b/what?.gz hf://datasets/a/b@main/x":        "gs://b/what?.gz hf://datasets/a/b@main/x",
 	} {
 		if got := Redact(text); got != want || Redact(got) != got {
 			t.Errorf("Redact(%q) = %q, want %q", text, got, want)

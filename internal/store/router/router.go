@@ -89,7 +89,7 @@ func (r *router) find(url string) (route, error) {
 	if found.Store == nil {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
 	}
-	// Their stores would put a login in a Key. A colon alone may be Ceph's, in TENANT:BUCKET.
+	// Their stores would put a login in a Key. They refuse a colon alone themselves.
 	if scheme := store.Scheme(url); scheme == "gs" || scheme == "s3" || scheme == "hf" {
 		if first, _, _ := strings.Cut(url[len(scheme+"://"):], "/"); strings.ContainsAny(first, ":@") && strings.Contains(url, "@") {
 			return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
