@@ -123,6 +123,7 @@ func TestAListedLoginIsNoPartOfAName(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://user:se cret@h/a@b/x?sig=1": "h/a@b/x",
 		"s3://KEY:SEC/RET@b/x":               "b/x",
+		"gs://b/https://me@h/x?id=1":         "b/https://me@h/x?id=1",
 		"s3://tenant:b/x":                    "tenant:b/x",
 		"hf://datasets/o/n@rev/x":            "datasets/o/n@rev/x",
 	} {

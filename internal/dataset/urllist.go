@@ -52,7 +52,11 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 func pathOf(url string) string {
 	path, _ := store.CutQuery(url)
 	if !manifest.IsLocal(url) {
-		_, path, _ = strings.Cut(store.Redact(path), "://") // a login is no part of a name
+		_, rest, _ := strings.Cut(path, "://")
+		if host, _, _ := strings.Cut(rest, "/"); strings.ContainsAny(host, ":@") && strings.Contains(rest, "@") {
+			_, rest, _ = strings.Cut(store.Redact(path), "://") // a login is no part of a name
+		}
+		path = rest
 	}
 	if !store.IsWeb(url) {
 		return strings.TrimPrefix(path, "/")
