@@ -19,7 +19,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/memo"
@@ -52,7 +51,7 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
 		concats:       memo.New(e.Memory()/32, concatenation.weight),
-		pieces:        memo.New(e.Memory()/64, (*pieceList).weight),
+		pieces:        memo.New(e.Memory()/64, (*latestPieces).weight),
 		builtins:      map[string]func() (*union, error){},
 	}}
 	for _, name := range catalog.Names() {
@@ -71,8 +70,7 @@ type site struct {
 	log           *slog.Logger
 	tables        *memo.Memo[*nameTable]
 	concats       *memo.Memo[concatenation]
-	pieces        *memo.Memo[*pieceList]
-	relistings    atomic.Int64 // in the keys of pieces, so that adding one forgets them
+	pieces        *memo.Memo[*latestPieces]
 	builtins      map[string]func() (*union, error)
 }
 

@@ -21,6 +21,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/format"
 	"dsfs/internal/dataset/manifest"
+	"dsfs/internal/engine"
 	"dsfs/internal/store"
 )
 
@@ -42,11 +43,25 @@ type pieceList struct {
 	whole  atomic.Pointer[tree.ID] // what they made when they were first joined
 }
 
-func (l *pieceList) weight() int64 { return entryCost * int64(len(l.pieces)) }
+// outdatedBy reports whether a join of the list shows that a piece has changed or gone.
+func (l *pieceList) outdatedBy(whole tree.Bytes, err error) bool {
+	if err != nil {
+		return l.whole.Load() != nil && errors.Is(err, fs.ErrNotExist)
+	}
+	return !l.whole.CompareAndSwap(nil, new(whole.ID())) && *l.whole.Load() != whole.ID()
+}
+
+// latestPieces holds one object's pieceList, so that it can be replaced.
+type latestPieces struct {
+	atomic.Pointer[pieceList]
+	count int // of the first list, since a memo's weights must not change
+}
+
+func (l *latestPieces) weight() int64 { return entryCost * int64(l.count) }
 
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
-	find := func(ctx context.Context) (*pieceList, error) {
+	find := func(ctx context.Context) (*latestPieces, error) {
 		list := &pieceList{}
 		for _, ref := range source.URLs {
 			found, err := s.findPieces(ctx, variables.Fill(ref))
@@ -55,25 +70,60 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 			}
 			list.pieces = append(list.pieces, found...)
 		}
-		return list, nil
+		latest := &latestPieces{count: len(list.pieces)}
+		latest.Store(list)
+		return latest, nil
 	}
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		for {
-			list, err := s.pieces.Get(ctx, effort, fmt.Sprintf("%d %s", s.relistings.Load(), key), find)
+		latest, err := s.pieces.Get(ctx, effort, key, find)
+		if err != nil {
+			return nil, s.hinted(ctx, err)
+		}
+		list := latest.Load()
+		whole, err := join(ctx, effort, list.pieces, s.object)
+		if !list.outdatedBy(whole, err) {
+			return whole, err
+		}
+		// There may now be more or fewer pieces, and any of them may be new.
+		if effort != tree.Wait {
+			return nil, fault.ErrWouldWait
+		}
+		found, err := find(ctx)
+		if err != nil {
+			return nil, s.hinted(ctx, err)
+		}
+		list = found.Load()
+		if whole, err = join(ctx, effort, list.pieces, s.currentObject); err == nil {
+			list.whole.Store(new(whole.ID()))
+			latest.Store(list)
+		}
+		return whole, err
+	}}
+}
+
+// currentObject is object, but drops a pin that is out of date. No read would
+// notice that while the old bytes are cached.
+func (s *scope) currentObject(url string, listed *store.Object) tree.Pinner {
+	pin := s.object(url, listed)
+	return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		pinned, err := pin(ctx, effort)
+		if err != nil {
+			return nil, err
+		}
+		now := listed
+		if now == nil {
+			stored, err := s.engine.Store().Stat(ctx, url)
 			if err != nil {
 				return nil, s.hinted(ctx, err)
 			}
-			switch whole, err := s.join(ctx, effort, list.pieces); {
-			case err == nil && (list.whole.CompareAndSwap(nil, new(whole.ID())) || *list.whole.Load() == whole.ID()):
-				return whole, nil
-			case err != nil && (list.whole.Load() == nil || !errors.Is(err, fs.ErrNotExist)):
-				return nil, err
-			}
-			// A piece has changed or gone, so there may now be more or fewer of them.
-			s.relistings.Add(1)
+			now = &stored
 		}
-	}}
+		if engine.ForgetOutdated(pinned, *now) {
+			return pin(ctx, effort)
+		}
+		return pinned, nil
+	}
 }
 
 // findPieces gives the objects that a pattern selects: in the order of its
@@ -104,7 +154,12 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 	}
 	suffix := afterNumber(children)
 	numbered := func(c child) string { return strings.TrimSuffix(c.stored, suffix) }
+	// Names of one length are padded, and their digits may be hexadecimal.
+	padded := !slices.ContainsFunc(children, func(c child) bool { return len(c.stored) != len(children[0].stored) })
 	slices.SortFunc(children, func(a, b child) int {
+		if padded {
+			return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.stored, b.stored))
+		}
 		stemA, numberA := cutNumber(numbered(a))
 		stemB, numberB := cutNumber(numbered(b))
 		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(stemA, stemB), cmp.Compare(numberA, numberB))
@@ -131,7 +186,8 @@ func afterNumber(children []child) string {
 	}
 	suffix = strings.TrimLeft(suffix, digits)
 	if _, number := cutNumber(strings.TrimSuffix(first, suffix)); number < 0 {
-		return ""
+		// They count in letters, the last of which they may happen to share.
+		return strings.TrimLeftFunc(suffix, func(r rune) bool { return r != '.' })
 	}
 	return suffix
 }
@@ -177,13 +233,13 @@ type joined struct {
 	info   tree.Info
 }
 
-func (s *scope) join(ctx context.Context, effort tree.Effort, pieces []piece) (tree.Bytes, error) {
+func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(string, *store.Object) tree.Pinner) (tree.Bytes, error) {
 	j := &joined{pieces: make([]tree.Bytes, len(pieces))}
 	group, stop := errgroup.WithContext(ctx)
 	group.SetLimit(probers)
 	for i, p := range pieces {
 		group.Go(func() (err error) {
-			j.pieces[i], err = s.object(p.url, p.listed)(stop, min(effort, tree.PerFile))
+			j.pieces[i], err = object(p.url, p.listed)(stop, min(effort, tree.PerFile))
 			return err
 		})
 	}

@@ -20,6 +20,7 @@ func TestAsAndParts(t *testing.T) {
 	w.put("gs://b/d.tgz.10", packed[20:])
 	w.fill("gs://b/d.tgz.md5 sum  t.aa one  t.ab two  gap.00 a  gap.02 c")
 	w.fill("m9of10 nine  m10of10 ten  mid0.txt a  mid2.txt c  ok.az a  ok.ba b  carry.ay a  carry.ba c  ok89 a  ok9000 b  wide.88 a  wide.9000 c")
+	w.fill("ex.aa.txt a  ex.ab.txt b  ex.ad.txt d  hex09 9  hex0a a  hex0b b  hex0c c  hex0d d  hex0e e  hex0f f  hex10 0")
 	for files, want := range map[string]string{
 		"d: {url: 'https://h/content', as: d.tar.gz}":          "d/f=member",
 		"d: {concat_members: 'https://h/content', as: d.tgz}":  "d=member",
@@ -28,6 +29,7 @@ func TestAsAndParts(t *testing.T) {
 		"t: {parts: 't.*'};u: {parts: [t.ab, t.aa]}":           "t=onetwo u=twoone",
 		"m: {parts: 'm*of10'}":                                 "m=nineten",
 		"a: {parts: 'ok.*'};b: {parts: 'ok[89]*'}":             "a=ab b=ab",
+		"e: {parts: 'ex.a[ab].txt'};h: {parts: 'hex*'}":        "e=ab h=9abcdef0",
 	} {
 		w.manifest("data.yaml", strings.Split(files, ";")...)
 		w.expect("data.yaml", want)
@@ -38,6 +40,7 @@ func TestAsAndParts(t *testing.T) {
 		"d: {parts: 'mid*.txt'}":            "a piece is missing",
 		"d: {parts: 'carry.*'}":             "a piece is missing",
 		"d: {parts: 'wide.*'}":              "a piece is missing",
+		"d: {parts: 'ex.*'}":                "a piece is missing",
 		"d: {parts: 'none.*'}":              "nothing here matches",
 	} {
 		w.manifest("data.yaml", files)
@@ -65,6 +68,48 @@ func TestPiecesAreListedAgainOnceOneChanges(t *testing.T) {
 		}
 		if got != "new" || err != nil {
 			t.Errorf("%s gives %q, %v", pieces, got, err)
+		}
+	}
+}
+
+func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
+	for _, version := range []string{"new", ""} {
+		w := newWorld(t)
+		w.fill("gs://b/t.0 old  gs://b/t.1 text  gs://b/other.0 other")
+		w.manifest("data.yaml", "t: {parts: 'gs://b/t.{0,1}'}", "other: {parts: 'gs://b/other.*'}")
+		root := w.build("data.yaml")
+		open := func(name string, effort tree.Effort) tree.File {
+			entry, _ := w.lookup(root, name)
+			file, err := entry.Open(t.Context(), effort)
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			return file
+		}
+		read := func(n int64) (string, error) {
+			got, err := io.ReadAll(tree.NewReader(t.Context(), open("t", tree.Wait), 0, n))
+			return string(got), err
+		}
+		open("other", tree.Wait)
+		first, err := w.Engine.Object(t.Context(), tree.Wait, "gs://b/t.0", nil)
+		if err == nil {
+			_, err = first.ReadAt(t.Context(), make([]byte, 3), 0, tree.Plan{})
+		}
+		if open("t", tree.Wait); err != nil {
+			t.Fatal(err)
+		}
+		w.Objects.SetVersion("gs://b/t.0", []byte("new"), version)
+		w.Objects.SetVersion("gs://b/t.1", []byte("words"), version)
+		if got, err := read(tree.End); err == nil {
+			t.Fatalf("the change was not noticed: %q", got)
+		}
+		if got, err := read(tree.End); got != "newwords" || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
+		before := w.Objects.Requests()
+		open("t", tree.Instant)
+		if open("other", tree.Instant); w.Objects.Requests() > before {
+			t.Error("pieces that have not changed were asked for again")
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -196,6 +197,17 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 		return nil, err
 	}
 	return object, nil
+}
+
+// ForgetOutdated drops the pin and the cached bytes of what Object gave, if the
+// store now has another version. It reports whether it did.
+func ForgetOutdated(pinned tree.Bytes, now store.Object) bool {
+	id := pinned.ID()
+	if pinned.Info().Stored == now.Size && (id.Volatile || strings.HasSuffix(id.Version, " "+now.Version)) {
+		return false
+	}
+	pinned.(*fetch.Object).Forget()
+	return true
 }
 
 // mayBeIndexed reports whether the object's version is likely to yield its totals.
