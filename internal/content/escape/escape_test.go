@@ -53,6 +53,14 @@ func TestEachByteAtEachPlace(t *testing.T) {
 	}
 }
 
+func TestLongTextTakesLittleSpareMemory(t *testing.T) {
+	s := prose(1<<20+1, 40)
+	check(t, s)
+	if out := JSON(nil, s); cap(out) > len(out)*3/2 {
+		t.Errorf("%d bytes take %d", len(out), cap(out))
+	}
+}
+
 func FuzzEscapingReadsBack(f *testing.F) {
 	for size := range 200 {
 		f.Add(prose(size, 1+size%9))

@@ -15,6 +15,8 @@ const (
 	stride = 64
 	// short is the most bytes for which a plain loop beats a search.
 	short = 24
+	// long is the most bytes that are given room for the worst case at once.
+	long = 8 << 10
 )
 
 // letters gives the letter after the backslash, for the bytes that JSON escapes.
@@ -32,7 +34,7 @@ var (
 )
 
 // JSON appends the inside of a JSON string. It may write over dst's spare
-// capacity, and allocates unless that is six times len(s) and 64 bytes more.
+// capacity, and may allocate unless that is six times len(s) and 64 bytes more.
 func JSON(dst, s []byte) []byte { return usualLetters.escape(dst, s) }
 
 // JSONWithoutBF is JSON with \u0008 and \u000c in place of \b and \f, as the
@@ -45,6 +47,12 @@ func JSONWithoutBF(dst, s []byte) []byte { return fewerLetters.escape(dst, s) }
 func (l *letters) escape(dst, s []byte) []byte {
 	if len(s) <= short && !holdsAny(s, (*[256]byte)(l)) {
 		return append(dst, s...)
+	}
+	if len(s) > long {
+		dst = slices.Grow(dst, len(s)+5*long+stride)
+		for ; len(s) > long; s = s[long:] {
+			dst = l.escape(dst, s[:long])
+		}
 	}
 	n := len(dst)
 	dst = slices.Grow(dst, 6*len(s)+stride)[:n+6*len(s)+stride]

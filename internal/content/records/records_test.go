@@ -219,6 +219,12 @@ func TestControlCharactersKeepTheirReleasedEscapes(t *testing.T) {
 	}
 }
 
+func TestColumnsKeepLittleSpareMemory(t *testing.T) {
+	if key := newColumn(strings.Repeat("a", 100)).key; cap(key) > 2*len(key) {
+		t.Errorf("%d bytes take %d", len(key), cap(key))
+	}
+}
+
 func TestRowsOfNulls(t *testing.T) {
 	r := newRig(t)
 	const table = "a,b\n,\n1,2\n,\n,\n3,\n"

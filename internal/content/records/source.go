@@ -57,7 +57,8 @@ type column struct {
 }
 
 func newColumn(name string) column {
-	return column{name, append(escape.JSONWithoutBF([]byte{'"'}, []byte(name)), `":`...)}
+	key := append(escape.JSONWithoutBF([]byte{'"'}, []byte(name)), `":`...)
+	return column{name, bytes.Clone(key)} // escaping leaves much spare capacity
 }
 
 func columnsOf(names []string) (columns []column) {
