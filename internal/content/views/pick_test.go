@@ -33,6 +33,15 @@ func TestPickReadsListsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestListCountsLineEndsThatAreSplitAcrossReads(t *testing.T) {
+	list := newNumberList(iotest.OneByteReader(strings.NewReader("1\r\n2\r3\n\r\n\n6\r\r\n8\n\r10")))
+	for _, want := range []int64{1, 2, 3, 6, 8, 10} {
+		if got, err := list.next(); got != want || list.line != want {
+			t.Fatalf("got %d on line %d, %v; want %d for both", got, list.line, err, want)
+		}
+	}
+}
+
 func TestPickRefusesBadNumbers(t *testing.T) {
 	rig := enginetest.New(t)
 	f := rig.File("mem://b/f", []byte("a\nb\nc\n"))
