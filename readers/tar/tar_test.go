@@ -168,6 +168,9 @@ func FuzzRead(f *testing.F) {
 			if err != nil {
 				return // it is stricter about fields that Read has no use for
 			}
+			if header.Typeflag == tar.TypeXGlobalHeader && m.Kind == Other {
+				continue // it is no file, and from a malformed one the library takes fields in a random order
+			}
 			if name, _, _ := strings.Cut(header.Name, "\x00"); name != m.Name || !header.ModTime.Equal(m.ModTime) {
 				t.Fatalf("%+v differs from %+v", m, header)
 			}
