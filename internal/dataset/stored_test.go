@@ -91,7 +91,7 @@ func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
 			return string(got), err
 		}
 		open("other", tree.Wait)
-		first, err := w.Engine.Object(t.Context(), tree.Wait, "gs://b/t.0", nil)
+		first, err := w.Object(t.Context(), tree.Wait, "gs://b/t.0", nil)
 		if err == nil {
 			_, err = first.ReadAt(t.Context(), make([]byte, 3), 0, tree.Plan{})
 		}
