@@ -34,7 +34,7 @@ type Position struct {
 
 // Options describe a dialect. The zero value is Python's default.
 type Options struct {
-	// Delimiter separates fields. Zero means a comma.
+	// Delimiter separates fields. Zero means a comma. It cannot be CR or LF.
 	Delimiter byte
 	// NoQuotes makes quotes ordinary text, as QUOTE_NONE does.
 	NoQuotes bool

@@ -151,6 +151,9 @@ func FuzzReader(f *testing.F) {
 	f.Add("a\t\"b\"c\r", byte('\t'), true, true, false)
 	f.Add("a,  \"b,\" c\n  \n", byte(','), false, false, true)
 	f.Fuzz(func(t *testing.T, text string, delimiter byte, noQuotes, strict, skipSpace bool) {
+		if delimiter == '\r' || delimiter == '\n' {
+			return
+		}
 		options := Options{Delimiter: delimiter, NoQuotes: noQuotes, Strict: strict, SkipSpace: skipSpace}
 		whole, wholeErr := readAll(strings.NewReader(text), Position{}, options)
 		if n := len(whole); wholeErr == nil && n > 0 && whole[n-1].next.Offset != int64(len(text)) {
