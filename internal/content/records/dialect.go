@@ -64,7 +64,7 @@ func alike(rows []rowShape) int {
 // column has the one that the file's name suggests.
 func detectDialect(h head, suggested byte) (byte, csv.Position) {
 	line, _, _ := bytes.Cut(h.text, []byte{'\n'})
-	if rest, ok := bytes.CutPrefix(bytes.TrimSuffix(line, []byte{'\r'}), []byte("sep=")); ok && len(rest) == 1 {
+	if rest, ok := bytes.CutPrefix(bytes.TrimRight(line, "\r"), []byte("sep=")); ok && len(rest) == 1 {
 		return rest[0], csv.Position{Offset: h.offset + int64(min(len(line)+1, len(h.text))), Lines: 1}
 	}
 	best, bestRows, bestWidth := suggested, 0, 0

@@ -193,6 +193,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"x.CSV", "\uFEFF\r\n\"city\",note,,\r\n\r\nOslo,\"a;b,\n\"\"c\"\"\",,\r\n \r\nBergen,,,\r\n,,,\r\n\r\n,,,"},
 		{"x.csv", "city;note\rOslo;\"a;b,\n\"\"c\"\"\"\rBergen;\r"},
 		{"x.csv", "sep=|\r\ncity|note\r\nOslo|\"a;b,\n\"\"c\"\"\"\r\nBergen|\r\n"},
+		{"x.csv", "sep=|\r\r\ncity|note\r\nOslo|\"a;b,\n\"\"c\"\"\"\r\nBergen|\r\n"},
 		{"x.tsv", "city\tnote\nOslo\t\"a;b,\n\"\"c\"\"\"\nBergen\t\n"},
 		{"x.tsv", clean},
 		{"x.csv", "city, note\nOslo, \"a;b,\n\"\"c\"\"\"\nBergen, \n"},
