@@ -141,6 +141,18 @@ func TestDamagedOffsetIndexShiftsNoRows(t *testing.T) {
 	}
 }
 
+func TestRunsOutOfOrderAreAnError(t *testing.T) {
+	data := slices.Clone(sample(t, "types/layouts.arrows"))
+	var lastEnds []byte
+	for _, end := range []uint64{35, 37, 38, 39, 40} {
+		lastEnds = binary.LittleEndian.AppendUint64(lastEnds, end)
+	}
+	data[bytes.Index(data, lastEnds)] = 1
+	if _, err := attempt(t, data); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "out of order") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDamageGivesRowsOrAClearError(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range typeSamples(t) {

@@ -252,11 +252,32 @@ func (l *loader) union(ctx context.Context, s *storedArray, a *column.Array, fir
 	return nil
 }
 
+// checkRunEnds makes sure, once, that they rise. A search among others would
+// give values that depend on the row at which reading began.
+func (l *loader) checkRunEnds(ctx context.Context, stored *storedArray) error {
+	const atOnce = 4096
+	for last, first := int64(0), int64(0); first < stored.length && !stored.rises; first += atOnce {
+		n := min(atOnce, stored.length-first)
+		ends, err := l.numbers(ctx, 0, stored.buffers[0], first, n, stored.width)
+		if err != nil {
+			return err
+		}
+		for i := range int(n) {
+			if ends.at(i) <= last {
+				return column.Corrupt("the ends of a column's runs are out of order")
+			}
+			last = ends.at(i)
+		}
+	}
+	stored.rises = true
+	return nil
+}
+
 func (l *loader) runs(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
 	stored := s.children[0]
-	var err error
 	credit := l.credit
-	l.credit = math.MaxInt64 // the search keeps nothing
+	l.credit = math.MaxInt64 // the check and the search keep nothing
+	err := l.checkRunEnds(ctx, stored)
 	firstRun := int64(sort.Search(int(stored.length), func(i int) bool {
 		var end numbers
 		if err == nil {

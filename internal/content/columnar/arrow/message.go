@@ -156,6 +156,7 @@ type storedArray struct {
 	validity      *buffer
 	buffers       []*buffer
 	children      []*storedArray
+	rises         bool // it holds the ends of runs, which have been checked
 }
 
 var errBuffers = column.Corrupt("a batch's buffers do not fit the schema")
