@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -164,9 +165,13 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 		stemB, numberB := cutNumber(numbered(b))
 		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(stemA, stemB), cmp.Compare(numberA, numberB))
 	})
+	skips := func(i int) bool { return skipsOne(numbered(children[i-1]), numbered(children[i])) }
+	if numbers := hexNumbers(children, numbered); padded && numbers != nil {
+		skips = func(i int) bool { return numbers[i] != numbers[i-1]+1 }
+	}
 	pieces := make([]piece, len(children))
 	for i, c := range children {
-		if i > 0 && c.rank == 0 && skipsOne(numbered(children[i-1]), numbered(c)) {
+		if i > 0 && c.rank == 0 && skips(i) {
 			return nil, fmt.Errorf("%s: a piece is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
 		}
 		pieces[i] = piece{in.url(c), c.listed}
@@ -190,6 +195,29 @@ func afterNumber(children []child) string {
 		return strings.TrimLeftFunc(suffix, func(r rune) bool { return r != '.' })
 	}
 	return suffix
+}
+
+// hexNumbers reads where the names differ as hexadecimal, as `split -x` writes it.
+// It gives nil unless all are such numbers, and have both digits and letters among them.
+func hexNumbers(children []child, name func(child) string) (numbers []uint64) {
+	prefix, all := name(children[0]), []byte{}
+	for _, c := range children {
+		for !strings.HasPrefix(name(c), prefix) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	for _, c := range children {
+		text := name(c)[len(prefix):]
+		number, err := strconv.ParseUint(text, 16, 64)
+		if err != nil {
+			return nil
+		}
+		numbers, all = append(numbers, number), append(all, text...)
+	}
+	if !bytes.ContainsAny(all, digits) || !bytes.ContainsAny(all, "abcdefABCDEF") {
+		return nil
+	}
+	return numbers
 }
 
 const digits = "0123456789"

@@ -41,6 +41,8 @@ func TestAsAndParts(t *testing.T) {
 		"d: {parts: 'carry.*'}":             "a piece is missing",
 		"d: {parts: 'wide.*'}":              "a piece is missing",
 		"d: {parts: 'ex.*'}":                "a piece is missing",
+		"d: {parts: 'hex0[9b]'}":            "a piece is missing",
+		"d: {parts: 'hex[01][e0]'}":         "a piece is missing",
 		"d: {parts: 'none.*'}":              "nothing here matches",
 	} {
 		w.manifest("data.yaml", files)
@@ -73,9 +75,11 @@ func TestPiecesAreListedAgainOnceOneChanges(t *testing.T) {
 }
 
 func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
-	for _, version := range []string{"new", ""} {
+	for _, version := range []struct{ before, after string }{{"old", "new"}, {"old", ""}, {"", ""}} {
 		w := newWorld(t)
-		w.fill("gs://b/t.0 old  gs://b/t.1 text  gs://b/other.0 other")
+		w.fill("gs://b/other.0 other")
+		w.Objects.SetVersion("gs://b/t.0", []byte("old"), version.before)
+		w.Objects.SetVersion("gs://b/t.1", []byte("text"), version.before)
 		w.manifest("data.yaml", "t: {parts: 'gs://b/t.{0,1}'}", "other: {parts: 'gs://b/other.*'}")
 		root := w.build("data.yaml")
 		open := func(name string, effort tree.Effort) tree.File {
@@ -98,8 +102,8 @@ func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
 		if open("t", tree.Wait); err != nil {
 			t.Fatal(err)
 		}
-		w.Objects.SetVersion("gs://b/t.0", []byte("new"), version)
-		w.Objects.SetVersion("gs://b/t.1", []byte("words"), version)
+		w.Objects.SetVersion("gs://b/t.0", []byte("new"), version.after)
+		w.Objects.SetVersion("gs://b/t.1", []byte("words"), version.after)
 		if got, err := read(tree.End); err == nil {
 			t.Fatalf("the change was not noticed: %q", got)
 		}

@@ -200,10 +200,10 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 }
 
 // ForgetOutdated drops the pin and the cached bytes of what Object gave, if the
-// store now has another version. It reports whether it did.
+// store now has another version, or may have. It reports whether it did.
 func ForgetOutdated(pinned tree.Bytes, now store.Object) bool {
 	id := pinned.ID()
-	if pinned.Info().Stored == now.Size && (id.Volatile || strings.HasSuffix(id.Version, " "+now.Version)) {
+	if !id.Volatile && pinned.Info().Stored == now.Size && strings.HasSuffix(id.Version, " "+now.Version) {
 		return false
 	}
 	pinned.(*fetch.Object).Forget()
