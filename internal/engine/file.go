@@ -76,7 +76,7 @@ func (f *file) ID() tree.ID { return f.producer.ID }
 func (f *file) Inputs() []tree.Bytes { return f.producer.Inputs }
 
 func (f *file) Slice(first, end int64) tree.File {
-	if f.producer.Slice == nil {
+	if f.producer.Slice == nil || f.producer.SliceOnlyCold && tree.Known(f).Size != tree.Unknown {
 		return nil
 	}
 	return f.producer.Slice(first, end)

@@ -51,6 +51,9 @@ type Producer struct {
 	Lines func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error)
 	// Slice is the file's tree.Slicer.
 	Slice func(first, end int64) tree.File
+	// SliceOnlyCold leaves Slice unused once the size is known. The index then
+	// serves a range and gives its size, with nothing decoded again.
+	SliceOnlyCold bool
 }
 
 // Produce implements Workspace.

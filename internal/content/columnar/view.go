@@ -84,7 +84,7 @@ func (s selection) slice(first, end int64) selection {
 
 func (v *view) whole() tree.File { return v.produce(selection{end: tree.End}) }
 
-func (v *view) produce(s selection) (file tree.File) {
+func (v *view) produce(s selection) tree.File {
 	t := v.table
 	step := fmt.Sprintf("columnar %s/%d %q", v.format, revision, v.fields)
 	if s != (selection{header: v.format == text.CSV, end: tree.End}) {
@@ -101,12 +101,8 @@ func (v *view) produce(s selection) (file tree.File) {
 			lines = min(rows, s.end) - min(rows, s.first)
 			return lines, lines, err
 		}
-		p.Slice = func(first, end int64) tree.File {
-			if tree.Known(file).Size != tree.Unknown {
-				return nil // its index gives the size of a range as well
-			}
-			return v.produce(s.slice(first, end))
-		}
+		p.SliceOnlyCold = true
+		p.Slice = func(first, end int64) tree.File { return v.produce(s.slice(first, end)) }
 	}
 	return t.workspace.Produce(p)
 }

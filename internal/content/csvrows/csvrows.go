@@ -85,11 +85,8 @@ func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) 
 		return r.UpTo(total + 1).Len(), r.UpTo(total + 1).Len(), err
 	}
 	p.ID = f.ID().Then(fmt.Sprint(escapeStep, " table ", r))
+	p.SliceOnlyCold = true
 	p.Slice = func(first, end int64) tree.File {
-		// Producing p again gives the same file, which others may use before escapeTable returns.
-		if tree.Known(w.Produce(p)).Size != tree.Unknown {
-			return nil // its index serves a range, with no row group decoded again
-		}
 		return escapeTable(w, f, rows, r.Sub(runs.Range{First: first, End: end}))
 	}
 	return w.Produce(p)
