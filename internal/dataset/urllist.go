@@ -52,11 +52,10 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 func pathOf(url string) string {
 	path, _ := store.CutQuery(url)
 	if !manifest.IsLocal(url) {
-		_, rest, _ := strings.Cut(path, "://")
-		if host, _, _ := strings.Cut(rest, "/"); strings.ContainsAny(host, ":@") && strings.Contains(rest, "@") {
-			_, rest, _ = strings.Cut(store.Redact(path), "://") // a login is no part of a name
+		if store.MayHoldLogin(path) {
+			path = store.Redact(path) // a login is no part of a name
 		}
-		path = rest
+		_, path, _ = strings.Cut(path, "://")
 	}
 	if !store.IsWeb(url) {
 		return strings.TrimPrefix(path, "/")

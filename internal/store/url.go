@@ -20,6 +20,14 @@ func IsWeb(rawURL string) bool {
 	return scheme == "http" || scheme == "https"
 }
 
+// MayHoldLogin reports whether a URL seems to start with one. A password may
+// hold a slash, so a colon in the host counts if an @ comes anywhere after it.
+func MayHoldLogin(rawURL string) bool {
+	_, rest, _ := strings.Cut(rawURL, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	return strings.ContainsAny(host, ":@") && strings.Contains(rest, "@")
+}
+
 // Join returns the URL of name within a folder. The name is taken literally,
 // except that its slashes separate folders. An http(s) folder keeps its query.
 func Join(folderURL, name string) string {

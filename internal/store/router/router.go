@@ -11,7 +11,6 @@ import (
 	"iter"
 	"log/slog"
 	"os"
-	"strings"
 	"time"
 
 	"dsfs/internal/base/fault"
@@ -90,10 +89,8 @@ func (r *router) find(url string) (route, error) {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
 	}
 	// Their stores would put a login in a Key. They refuse a colon alone themselves.
-	if scheme := store.Scheme(url); scheme == "gs" || scheme == "s3" || scheme == "hf" {
-		if first, _, _ := strings.Cut(url[len(scheme+"://"):], "/"); strings.ContainsAny(first, ":@") && strings.Contains(url, "@") {
-			return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
-		}
+	if scheme := store.Scheme(url); (scheme == "gs" || scheme == "s3" || scheme == "hf") && store.MayHoldLogin(url) {
+		return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
 	}
 	return found, nil
 }
