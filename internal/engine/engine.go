@@ -23,7 +23,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -202,11 +201,11 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 // ForgetOutdated drops the pin and the cached bytes of what Object gave, if the
 // store now has another version, or may have. It reports whether it did.
 func ForgetOutdated(pinned tree.Bytes, now store.Object) bool {
-	id := pinned.ID()
-	if !id.Volatile && pinned.Info().Stored == now.Size && strings.HasSuffix(id.Version, " "+now.Version) {
+	object := pinned.(*fetch.Object)
+	if object.Is(now) {
 		return false
 	}
-	pinned.(*fetch.Object).Forget()
+	object.Forget()
 	return true
 }
 

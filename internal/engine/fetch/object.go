@@ -64,6 +64,11 @@ func (o *Object) Inputs() []tree.Bytes { return nil }
 // Local reports whether reading the object needs no network.
 func (o *Object) Local() bool { return o.stored.Local }
 
+// Is reports whether what the store now says is surely of this version.
+func (o *Object) Is(now store.Object) bool {
+	return !o.id.Volatile && o.stored.Size == now.Size && o.stored.Version == now.Version
+}
+
 // Forget drops the cached bytes and the pin, for when the bytes turn out to be
 // bad: they may have been damaged on the way, or been mended since.
 func (o *Object) Forget() {
