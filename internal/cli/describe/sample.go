@@ -48,7 +48,7 @@ func (s *survey) sample(ctx context.Context, groups []*group) {
 		strata = append(strata, g.strata...)
 		for _, e := range g.examples {
 			// The totals stand without a sample, so it is taken only while there is room.
-			if left > budget/2 {
+			if left > budget/2 && g.learnsFrom(e) {
 				left -= s.sampleExample(ctx, g, e)
 			}
 			g.lines.merge(e.lines)
@@ -58,6 +58,11 @@ func (s *survey) sample(ctx context.Context, groups []*group) {
 	for i, stratum := range strata {
 		left -= s.estimate(ctx, stratum, left/int64(len(strata)-i))
 	}
+}
+
+// learnsFrom reports whether a sample of e could add fields or a codec, or show it to be binary.
+func (g *group) learnsFrom(e *example) bool {
+	return g.format != "" || !slices.Contains(g.codecs, e.Info().Codec) || !naming.Text(e.path)
 }
 
 // sampleExample notes what e shows of its group, and gives the bytes that it spent.
