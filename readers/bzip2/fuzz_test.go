@@ -51,9 +51,16 @@ func FuzzBlock(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		// The library makes its own sense of a code with unused bit patterns.
+		plain, resumes := expandPlainly(b.text)
+		if !bytes.Equal(got, plain) {
+			t.Fatalf("got %d bytes, but the runs make %d", len(got), len(plain))
+		} else if resumes {
+			return // unlike the bzip2 program, the library then loses a byte of each run
+		}
+		// The library makes its own sense of a code with unused bit patterns. An
+		// overfull code has none, and no table: only a surplus selector can name it.
 		for _, selector := range b.selectors {
-			if c := &b.codes[selector]; c.long(1<<64-1)>>6 == noSymbol && c.short[len(c.short)-1] == 0 {
+			if c := &b.codes[selector]; !c.overfull && c.short[len(c.short)-1] == 0 && c.long(1<<64-1)>>6 == noSymbol {
 				return
 			}
 		}
@@ -66,6 +73,21 @@ func FuzzBlock(f *testing.F) {
 			t.Fatalf("got %d bytes, the library %d and %v", len(got), len(want), err)
 		}
 	})
+}
+
+// expandPlainly is the model of expand. It also reports whether a run resumes
+// for three bytes after a count of 0, which no encoder writes.
+func expandPlainly(text []byte) (plain []byte, resumes bool) {
+	for len(text) > 0 {
+		if len(text) <= runStart || bytes.Count(text[:runStart], text[:1]) < runStart {
+			plain, text = append(plain, text[0]), text[1:]
+			continue
+		}
+		plain = append(plain, bytes.Repeat(text[:1], runStart+int(text[runStart]))...)
+		resumes = resumes || bytes.HasPrefix(text[runStart:], []byte{0, text[0], text[0], text[0]})
+		text = text[runStart+1:]
+	}
+	return plain, resumes
 }
 
 // put overwrites bits of packed, from bit pos on.
