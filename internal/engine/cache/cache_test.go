@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -42,6 +43,34 @@ func newDisk(dir string, size int64) *Disk { return NewDisk(dir, size, slog.New(
 
 func filled(n int64) []byte { return bytes.Repeat([]byte{byte(n)}, BlockSize-int(n)) }
 
+// heldAtOnce returns room that the segments in dir took at one moment, while
+// others write and evict. A plain listing can add a segment that has since been
+// evicted to the blocks that took its place. Segments only grow, so the sum is
+// of those that are still there once all have been measured.
+func heldAtOnce(dir string) (size int64, err error) {
+	segments, err := Segments(dir)
+	measured := map[*os.File]int64{}
+	for _, segment := range segments.Files {
+		if file, err := os.Open(segment.Path); err == nil {
+			defer file.Close()
+			measured[file] = linkedSize(file)
+		}
+	}
+	for file, before := range measured {
+		size += min(before, linkedSize(file))
+	}
+	return size, err
+}
+
+// linkedSize returns the room that an open file takes, or 0 if it was deleted.
+func linkedSize(file *os.File) int64 {
+	info, err := file.Stat()
+	if err != nil || info.Sys().(*syscall.Stat_t).Nlink == 0 {
+		return 0
+	}
+	return allocated(info)
+}
+
 func TestProcessesShareOneLimit(t *testing.T) {
 	const limit = 24 << 20
 	dir := t.TempDir()
@@ -55,8 +84,7 @@ func TestProcessesShareOneLimit(t *testing.T) {
 				if got := d.Get(name, n/2, make([]byte, BlockSize)); got != nil && !bytes.Equal(got, filled(n/2)) {
 					t.Errorf("block %d is wrong", n/2)
 				}
-				segments, err := Segments(dir)
-				if size := segments.Size(); size > limit || err != nil {
+				if size, err := heldAtOnce(dir); size > limit || err != nil {
 					t.Errorf("%d bytes on disk, %v", size, err)
 				}
 			}
