@@ -35,18 +35,18 @@ type piece struct {
 	listed *store.Object
 }
 
-// pieceList is the pieces that were found at one time.
+// pieceList is the pieces that were found at one time, and what they made then.
 type pieceList struct {
 	pieces []piece
-	whole  atomic.Pointer[tree.ID] // what they made when they were first joined
+	whole  tree.ID
 }
 
 // outdatedBy reports whether a join of the list shows that a piece has changed or gone.
 func (l *pieceList) outdatedBy(whole tree.Bytes, err error) bool {
 	if err != nil {
-		return l.whole.Load() != nil && errors.Is(err, fs.ErrNotExist)
+		return errors.Is(err, fs.ErrNotExist)
 	}
-	return !l.whole.CompareAndSwap(nil, new(whole.ID())) && *l.whole.Load() != whole.ID()
+	return whole.ID() != l.whole
 }
 
 // latestPieces holds one object's pieceList, so that it can be replaced.
@@ -59,14 +59,25 @@ func (l *latestPieces) weight() int64 { return entryCost * int64(l.count) }
 
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
-	find := func(ctx context.Context) (*latestPieces, error) {
-		list := &pieceList{}
+	find := func(ctx context.Context) (*pieceList, tree.Bytes, error) {
+		var pieces []piece
 		for _, ref := range source.URLs {
 			found, err := s.findPieces(ctx, variables.Fill(ref))
 			if err != nil {
-				return nil, err
+				return nil, nil, s.hinted(ctx, err)
 			}
-			list.pieces = append(list.pieces, found...)
+			pieces = append(pieces, found...)
+		}
+		whole, err := join(ctx, tree.Wait, pieces, s.currentObject)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &pieceList{pieces, whole.ID()}, whole, nil
+	}
+	first := func(ctx context.Context) (*latestPieces, error) {
+		list, _, err := find(ctx)
+		if err != nil {
+			return nil, err
 		}
 		latest := &latestPieces{count: len(list.pieces)}
 		latest.Store(list)
@@ -74,9 +85,9 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 	}
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		latest, err := s.pieces.Get(ctx, effort, key, find)
+		latest, err := s.pieces.Get(ctx, effort, key, first)
 		if err != nil {
-			return nil, s.hinted(ctx, err)
+			return nil, err
 		}
 		list := latest.Load()
 		whole, err := join(ctx, effort, list.pieces, s.object)
@@ -87,26 +98,22 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 		if effort != tree.Wait {
 			return nil, fault.ErrWouldWait
 		}
-		found, err := find(ctx)
-		if err != nil {
-			return nil, s.hinted(ctx, err)
-		}
-		list = found.Load()
-		if whole, err = join(ctx, effort, list.pieces, s.currentObject); err == nil {
-			list.whole.Store(new(whole.ID()))
+		if list, whole, err = find(ctx); err == nil {
 			latest.Store(list)
 		}
 		return whole, err
 	}}
 }
 
-// currentObject is object, but drops a pin that is out of date. No read would
-// notice that while the old bytes are cached.
+// currentObject is object, but drops an earlier pin that is out of date. No read
+// would notice that while the old bytes are cached.
 func (s *scope) currentObject(url string, listed *store.Object) tree.Pinner {
 	pin := s.object(url, listed)
 	return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		pinned, err := pin(ctx, effort)
-		if err != nil {
+		pinned, err := pin(ctx, tree.Instant)
+		if errors.Is(err, fault.ErrWouldWait) {
+			return pin(ctx, effort)
+		} else if err != nil {
 			return nil, err
 		}
 		now := listed

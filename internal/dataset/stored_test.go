@@ -118,6 +118,31 @@ func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
 	}
 }
 
+// A piece may have been pinned under its own name, or for a list that was since evicted.
+func TestAPieceReadEarlierIsNotJoinedToNewOnes(t *testing.T) {
+	for _, pieces := range []string{"gs://b/t.{0,1}", "gs://b/t.*"} {
+		w := newWorld(t)
+		w.fill("gs://b/t.0 old  gs://b/t.1 text")
+		w.manifest("data.yaml", "t: {parts: '"+pieces+"'}")
+		root := w.build("data.yaml")
+		first, err := w.Object(t.Context(), tree.Wait, "gs://b/t.0", nil)
+		if err == nil {
+			_, err = first.ReadAt(t.Context(), make([]byte, 3), 0, tree.Plan{})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.fill("gs://b/t.0 new  gs://b/t.1 words")
+		entry, err := w.lookup(root, "t")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := w.content(entry); got != "newwords" || err != nil {
+			t.Errorf("%s gives %q, %v", pieces, got, err)
+		}
+	}
+}
+
 func TestConcatSkipsLitter(t *testing.T) {
 	w := newWorld(t)
 	w.fill("d/_SUCCESS done  d/.a.crc crc  d/a A  d/_temporary/b B  d/_sent S")
