@@ -16,9 +16,6 @@ import (
 
 // This file decides what the first revision stored that is still right.
 
-// cheapToReread is the most stored bytes that are read again with no sign of a fault.
-const cheapToReread = 64 << 20
-
 // firstTable opens the stored table of the first revision, and builds none.
 func (c *Contents) firstTable(ctx context.Context) (memberTable, error) {
 	return c.materialize(ctx, tree.Wait, firstTableStep, c.Inputs(), func(context.Context, io.Writer) error { return fs.ErrNotExist })
@@ -26,15 +23,12 @@ func (c *Contents) firstTable(ctx context.Context) (memberTable, error) {
 
 // Doubtful reports whether to check all of a file that the first revision derived
 // from the members. That revision took in litter, binary members and stand-ins,
-// and decoded by other rules. A member's name is reason for a check at any
-// cost. What only content would show is checked where that is cheap.
+// and decoded by other rules. Only a zip's directory or a stored table can show
+// that the archive has no such member.
 func (c *Contents) Doubtful(ctx context.Context) bool {
-	var byName, byContent bool
+	var doubtful bool
 	visit := func(path string, n node) error {
-		if n.kind == fileNode {
-			byName = byName || readDifferently(path)
-			byContent = byContent || !n.plain || format.MayBePointer(n.size)
-		}
+		doubtful = doubtful || n.kind == fileNode && (readDifferently(path) || !n.plain || format.MayBePointer(n.size))
 		return nil
 	}
 	var err error
@@ -49,7 +43,7 @@ func (c *Contents) Doubtful(ctx context.Context) bool {
 			return visit(folder+n.storedName(name), n)
 		})
 	}
-	return byName || (byContent || err != nil) && tree.Known(c.raw).Size <= cheapToReread
+	return doubtful || err != nil
 }
 
 func readDifferently(path string) bool {

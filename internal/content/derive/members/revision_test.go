@@ -52,9 +52,10 @@ func TestIndexesOfTheFirstRevision(t *testing.T) {
 }
 
 // The first revision decoded a member once, however often it was compressed.
+// That must be found however much of the archive follows the member.
 func TestAnEarlyMemberOutdatesAnIndex(t *testing.T) {
 	rig := enginetest.New(t, func(o *engine.Options) { o.CacheSize = 0 })
-	text, once := strings.Repeat("1\n", 1<<20), Gzip(t, "a\nb\nc\n")
+	text, once := strings.Repeat("1\n", 17<<20), Gzip(t, "a\nb\nc\n")
 	data := Tar(t, File("a.gz", Gzip(t, once)), File("b", text), File("c", text))
 	contents, err := put(rig, "a.tar", data).Pin(t.Context(), tree.Wait)
 	if err != nil {
@@ -77,7 +78,7 @@ func TestAnEarlyMemberOutdatesAnIndex(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if lines, err := file.Lines(t.Context()); err != nil || lines != 3+2<<20 {
+	if lines, err := file.Lines(t.Context()); err != nil || lines != 3+34<<20 {
 		t.Errorf("%d lines, %v", lines, err)
 	}
 }
