@@ -66,11 +66,15 @@ func (v version) contradictedBy(response *http.Response) bool {
 		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK)
 }
 
-// hiddenByPage reports whether a reply is a web page, such as one for a login or
-// for maintenance, with neither a length nor a validator to give it away.
+// unprovenBy reports whether a reply claims to be the whole object, with neither
+// a length nor a validator to check that by.
+func (v version) unprovenBy(response *http.Response) bool {
+	return response.StatusCode == http.StatusOK && response.ContentLength < 0 && !v.comparableWith(response)
+}
+
+// hiddenByPage reports whether such a reply is a web page, as for a login or for maintenance.
 func (v version) hiddenByPage(response *http.Response) bool {
-	return response.StatusCode == http.StatusOK && response.ContentLength < 0 && !v.comparableWith(response) &&
-		strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
+	return v.unprovenBy(response) && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/html")
 }
 
 // confirmedBy reports whether a reply itself names this version.

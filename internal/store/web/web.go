@@ -7,6 +7,7 @@
 package web
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -19,12 +20,16 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )
 
 // maxObjects bounds what is remembered of single objects, at about 1 KiB each.
 const maxObjects = 1024
+
+// maxNotice is above the size of a usual notice of maintenance or of a quota.
+const maxNotice = 256 << 10
 
 // Service implements store.Service.
 type Service struct {
@@ -79,8 +84,35 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	if err != nil {
 		return nil, err
 	}
+	if off == 0 && pinned.unprovenBy(response) {
+		if err := checkLength(response, object.Size); err != nil {
+			response.Body.Close()
+			return nil, err
+		}
+	}
 	body, err := wire.Body(response, object.Size, off, n)
 	return body, s.advise(source, err)
+}
+
+// checkLength reads up to maxNotice of a reply that states no length, and puts
+// that back. If a notice stands in for the object, none of it may be passed on:
+// its end would look like a cut, and the object would be resumed after it.
+func checkLength(response *http.Response, size int64) error {
+	buffered := bufio.NewReaderSize(response.Body, int(min(size+1, maxNotice)))
+	head, err := buffered.Peek(int(min(size+1, maxNotice)))
+	switch {
+	case int64(len(head)) > size:
+		return fault.ErrChanged
+	case errors.Is(err, io.EOF) && int64(len(head)) < size:
+		return &store.Temporary{Err: fmt.Errorf("the server sent %d bytes in place of %d", len(head), size)}
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{buffered, response.Body}
+	return nil
 }
 
 func refused(response *http.Response) bool { return response.StatusCode >= 400 }

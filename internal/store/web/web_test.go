@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -128,19 +129,24 @@ func TestBodyThatEndsWithItsConnection(t *testing.T) {
 	storetest.WantObject(t, connect(t), url, content)
 }
 
-func TestAMaintenancePageIsNotTakenForData(t *testing.T) {
-	server, url := serve(t, nil)
-	s := connect(t)
-	object := storetest.Stat(t, s, url)
-	var requests atomic.Int64
-	server.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
-		if requests.Add(1) > 1 {
-			return false
+func TestAMaintenanceNoticeIsNotTakenForData(t *testing.T) {
+	for _, quirks := range []webtest.Quirks{{}, {Validators: webtest.NoValidators}} {
+		for _, notice := range []string{"<html>Back soon", `{"error": "back soon"}`, strings.Repeat("Back soon. ", 200)} {
+			server, url := serve(t, nil)
+			server.SetQuirks(quirks)
+			s := connect(t)
+			object := storetest.Stat(t, s, url)
+			var requests atomic.Int64
+			server.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
+				if requests.Add(1) > 1 {
+					return false
+				}
+				fmt.Fprint(w, notice)
+				return http.NewResponseController(w).Flush() == nil // so that it has no length
+			})
+			storetest.WantRange(t, s, object, content, 0, 1000)
 		}
-		fmt.Fprint(w, "<html>Back soon")
-		return http.NewResponseController(w).Flush() == nil // so that it has no length
-	})
-	storetest.WantRange(t, s, object, content, 0, 1000)
+	}
 }
 
 func TestContentEncoding(t *testing.T) {
