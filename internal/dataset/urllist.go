@@ -52,16 +52,14 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 func pathOf(url string) string {
 	path, _ := store.CutQuery(url)
 	if !manifest.IsLocal(url) {
-		if store.MayHoldLogin(path) {
-			path = store.Redact(path) // a login is no part of a name
-		}
+		_, path = store.CutLogin(path) // a login is no part of a name
 		_, path, _ = strings.Cut(path, "://")
 	}
 	if !store.IsWeb(url) {
 		return strings.TrimPrefix(path, "/")
 	}
 	names := strings.Split(path, "/")
-	names[0] = names[0][strings.LastIndexByte(names[0], '@')+1:] // nor is one with a space in it
+	names[0] = names[0][strings.LastIndexByte(names[0], '@')+1:] // nor is a user's name with a space in it
 	for i := range names {
 		names[i] = unescapeName(names[i])
 	}

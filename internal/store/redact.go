@@ -4,13 +4,17 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 var (
-	// The second form is a password with a bare slash in it, which is told from
-	// a port by not being a number. A bucket has no port, so there a colon is enough.
-	userinfoPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b((?i:gs|s3|hf)://)[^/\s:]*:\S*@|(\w://)(?:[^/?\s]*|[^/?\s:@\[]+:\d*[^\d/?\s@][^\s@]*)@`)
+	// A password that starts with digits and a slash reads as a port and a path.
+	// What gives it away is a host with no dot, and a whole host after an @.
+	portLikePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[^/?\s:.\[]*:(?:[^/?@]*|[^/?]*@[^/?@.\[]*)[/?].*@([[:alnum:]-]+(?:\.[[:alnum:]-]+)+(?::\d+)?/)`)
+	})
+	echoPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[^\s"<>]*[=?%@][^\s"<>]+|[^\s"<>]{24,}`)
 	})
 	// A query ends at a space or a quote, and punctuation just before that is
 	// the sentence's. The path may hold spaces if NAME= follows the question mark,
@@ -27,15 +31,37 @@ func Redact(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
-	return queryPattern().ReplaceAllStringFunc(withoutUserinfo(text), func(url string) string {
+	return queryPattern().ReplaceAllStringFunc(withoutLogins(text), func(url string) string {
 		path, _, _ := strings.Cut(url, "?")
 		return path + "?..."
 	})
 }
 
-func withoutUserinfo(text string) string {
+// RedactReply removes from a server's words whatever may repeat the request,
+// in any encoding: parameters, and words as long as a signature.
+func RedactReply(text string) string { return echoPattern().ReplaceAllString(text, "...") }
+
+func withoutLogins(text string) string {
 	if !strings.Contains(text, "@") {
 		return text
 	}
-	return userinfoPattern().ReplaceAllString(text, "$1$2")
+	var clean strings.Builder
+	for line := range strings.Lines(text) {
+		var scheme string
+		for part := range strings.SplitAfterSeq(line, "://") {
+			start := 0
+			if scheme != "" {
+				start = loginLength(scheme, part)
+				if found := portLikePattern().FindStringSubmatchIndex(part); found != nil {
+					start = max(start, found[2])
+				}
+			}
+			clean.WriteString(part[start:])
+			part = strings.TrimSuffix(part, "://")
+			scheme = strings.ToLower(part[len(strings.TrimRightFunc(part, isSchemeLetter)):])
+		}
+	}
+	return clean.String()
 }
+
+func isSchemeLetter(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

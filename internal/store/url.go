@@ -20,14 +20,6 @@ func IsWeb(rawURL string) bool {
 	return scheme == "http" || scheme == "https"
 }
 
-// MayHoldLogin reports whether a URL seems to start with one. A password may
-// hold a slash, so a colon in the host counts if an @ comes anywhere after it.
-func MayHoldLogin(rawURL string) bool {
-	_, rest, _ := strings.Cut(rawURL, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	return strings.ContainsAny(host, ":@") && strings.Contains(rest, "@")
-}
-
 // Join returns the URL of name within a folder. The name is taken literally,
 // except that its slashes separate folders. An http(s) folder keeps its query.
 func Join(folderURL, name string) string {
@@ -49,7 +41,7 @@ func Base(rawURL string) string {
 	if !IsWeb(rawURL) {
 		return path[strings.LastIndexByte(path, '/')+1:]
 	}
-	path = withoutUserinfo(path)
+	_, path = CutLogin(path)
 	return Unescape(path[strings.LastIndexByte(path, '/')+1:])
 }
 
@@ -59,9 +51,13 @@ func CutQuery(rawURL string) (path, query string) {
 	if !IsWeb(rawURL) {
 		return rawURL, ""
 	}
-	rawURL, _, _ = strings.Cut(rawURL, "#")
-	if at := strings.IndexByte(rawURL, '?'); at >= 0 {
-		return rawURL[:at], rawURL[at:]
+	// A login is never split, or its first half could not be told from a host.
+	login, _ := CutLogin(rawURL)
+	host := strings.Index(rawURL, "://") + len("://") + len(login)
+	rest, _, _ := strings.Cut(rawURL[host:], "#")
+	rawURL = rawURL[:host+len(rest)]
+	if at := strings.IndexByte(rest, '?'); at >= 0 {
+		return rawURL[:host+at], rest[at:]
 	}
 	return rawURL, ""
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -36,25 +37,77 @@ func TestBase(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	for text, want := range map[string]string{
-		`Get "https://h/x?sig=SECRET": refused`:           `Get "https://h/x?...": refused`,
-		"https://h/x?SECRET: refused":                     "https://h/x?...: refused",
-		"https://h/a b.gz?sig=SECRET, again":              "https://h/a b.gz?..., again",
-		"https://me:SE@CRET@h/a@b and http://SECRET@h2":   "https://h/a@b and http://h2",
-		"https://a/ then https://b/?k=SECRET":             "https://a/ then https://b/?...",
-		"https://me:SEC/RET@h/x":                          "https://h/x",
-		"http://h:80/a@b http://[::1]:80/a@b":             "http://h:80/a@b http://[::1]:80/a@b",
-		"s3://KEY:SEC/RET@b/x sftp://me:SECRET@h/x":       "s3://b/x sftp://h/x",
-		`https://h/x?as=a; b="c"&sig=SECRET: refused`:     "https://h/x?...: refused",
-		"s3://KEY:/SECRET@b/x gs://KEY:1/SE@CRET@b/x":     "s3://b/x gs://b/x",
-		"https://a/?SECRET and https://b/?k=1&sig=SECRET": "https://a/?... and https://b/?...",
-		"https://h/x?a=b c?&u=https://g/ d&sig=SEC//RET":  "https://h/x?...",
-		"is https://h/x there? no":                        "is https://h/x there? no",
-		"gs://b/what?.gz hf://datasets/a/b@main/x":        "gs://b/what?.gz hf://datasets/a/b@main/x",
+		`Get "https://h/x?sig=SECRET": refused`:                     `Get "https://h/x?...": refused`,
+		"https://h/x?SECRET: refused":                               "https://h/x?...: refused",
+		"https://h/a b.gz?sig=SECRET, again":                        "https://h/a b.gz?..., again",
+		"https://me:SE@CRET@h/a@b and http://SECRET@h2":             "https://h/a@b and http://h2",
+		"https://a/ then https://b/?k=SECRET":                       "https://a/ then https://b/?...",
+		"https://me:SEC/RET@h/x":                                    "https://h/x",
+		"http://h:80/a@b http://[::1]:80/a@b":                       "http://h:80/a@b http://[::1]:80/a@b",
+		"s3://KEY:SEC/RET@b/x sftp://me:SECRET@h/x":                 "s3://b/x sftp://h/x",
+		`https://h/x?as=a; b="c"&sig=SECRET: refused`:               "https://h/x?...: refused",
+		"s3://KEY:/SECRET@b/x gs://KEY:1/SE@CRET@b/x":               "s3://b/x gs://b/x",
+		"https://a/?SECRET and https://b/?k=1&sig=SECRET":           "https://a/?... and https://b/?...",
+		"https://h/x?a=b c?&u=https://g/ d&sig=SEC//RET":            "https://h/x?...",
+		"http://me:SEC RET@h/x: malformed":                          "http://h/x: malformed",
+		"http://my name:12 SEC@RET @h/x":                            "http://h/x",
+		"http://me:/SECRET@h/x ftp://me:SEC/ RET@h/x":               "http://h/x ftp://h/x",
+		"http://me@corp.com:SEC?RET@h/x":                            "http://h/x",
+		"http://me:12/SECRET@h.org/x http://me:SE@C/RET@h.org:81/x": "http://h.org/x http://h.org:81/x",
+		"http://localhost:80/t/@sample_0.1/a@2x.png":                "http://localhost:80/t/@sample_0.1/a@2x.png",
+		"http://h.org:80/me@corp.com/x":                             "http://h.org:80/me@corp.com/x",
+		"gs://b: no a/@join; http://h:80: no a/@join":               "gs://b: no a/@join; http://h:80: no a/@join",
+		"[http://h:9000] s3://b/a@b":                                "[http://h:9000] s3://b/a@b",
+		"http://h is down, says me@h":                               "http://h is down, says me@h",
+		"is https://h/x there? no":                                  "is https://h/x there? no",
+		"gs://b/what?.gz hf://datasets/a/b@main/x":                  "gs://b/what?.gz hf://datasets/a/b@main/x",
 	} {
 		if got := Redact(text); got != want || Redact(got) != got {
 			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
 		}
 	}
+}
+
+func TestRedactReply(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"error":"bad request /x?sig=SECRET&sv=1"}`: `{"error":"bad request ..."}`,
+		"denied: %2Fx%3Fsig%3DSECRET":                "denied: ...",
+		"expected SECRETSECRETSECRETSECRET, sorry":   "expected ... sorry",
+		"404: Not Found. Signed in?":                 "404: Not Found. Signed in?",
+	} {
+		if got := RedactReply(text); got != want {
+			t.Errorf("RedactReply(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// FuzzRedact types a password with no escaping, in a URL within a sentence.
+func FuzzRedact(f *testing.F) {
+	for _, password := range []string{"", "a b", "/", "1/", "?", "#", "@", "1@2:3/", "a.b/", " ./"} {
+		f.Add(password, "")
+		f.Add("", password)
+	}
+	hidesHost := regexp.MustCompile(`^([\d\s]|.*@).*[/?]`)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		password := before + "SECRET" + after
+		_, host, _ := strings.Cut(password, "@")
+		if strings.Contains(password, "\n") || strings.Contains(":"+password, "://") || strings.ContainsAny(host, ".[") {
+			return // it reads as two lines, as two URLs, or as a login and a host
+		}
+		for _, scheme := range []string{"https", "s3"} {
+			url := scheme + "://me:" + password + "@host.org/a"
+			texts := []string{url, `cannot read "` + url + `": refused`}
+			// Join drops what reads as the fragment of a sound URL, and the real host with it.
+			if !hidesHost.MatchString(password) || !strings.Contains(password, "#") {
+				texts = append(texts, Join(url, "b"))
+			}
+			for _, text := range texts {
+				if got := Redact(text); strings.Contains(got, "SECRET") {
+					t.Errorf("Redact(%q) = %q", text, got)
+				}
+			}
+		}
+	})
 }
 
 func TestSplitBucket(t *testing.T) {

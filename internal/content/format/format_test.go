@@ -121,7 +121,7 @@ func TestWhatIsNotTheDataIsAnError(t *testing.T) {
 		"b.jsonl.gz":     {`{"detail":"Authentication required"}`, "error message"},
 		"b.parquet":      {`{"message":"Bad credentials","status":"401"}`, "error message"},
 		"b.jsonl":        {`{"error":"Invalid username or password."}`, "error message"},
-		"signed.gz":      {"Expired: " + web + "signed.gz?sig=secret", `signed.gz?..."`},
+		"signed.gz":      {"Expired: " + web + "signed.gz?sig=secret", `"Expired: ..."`},
 		"b.csv":          {"404: Not Found", "error message"},
 		"d.txt.gz.1":     {string(gzipped[3000:]), "`parts:`"},
 		"t.csv":          {lfs, "Git LFS"},

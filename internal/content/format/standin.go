@@ -54,7 +54,7 @@ func (f *file) standIn(head []byte, plain bool) string {
 		return "a web page, not the data; the server may want a sign-in, or have sent an error as a page"
 	}
 	if len(head) < HeadSize && f.isErrorMessage(text) {
-		return fmt.Sprintf("an error message, not the data: %.200q", store.Redact(string(text)))
+		return fmt.Sprintf("an error message, not the data: %.200q", store.RedactReply(string(text)))
 	}
 	return ""
 }

@@ -89,7 +89,7 @@ func (r *router) find(url string) (route, error) {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
 	}
 	// Their stores would put a login in a Key. They refuse a colon alone themselves.
-	if scheme := store.Scheme(url); (scheme == "gs" || scheme == "s3" || scheme == "hf") && store.MayHoldLogin(url) {
+	if login, _ := store.CutLogin(url); login != "" && store.HasBuckets(store.Scheme(url)) {
 		return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
 	}
 	return found, nil

@@ -27,7 +27,7 @@ var signatures = [...]struct{ marks, others string }{
 func (*Service) Key(rawURL string) string {
 	u, err := wire.ParseURL(rawURL)
 	if err != nil {
-		// A password with a slash in it defeats Redact, so show only what follows.
+		// Where its login ends is a guess, so show only what follows the last @.
 		path, query, _ := strings.Cut(rawURL, "?")
 		if strings.Contains(query, "@") {
 			return "a malformed URL" // either side of the @ may be the secret

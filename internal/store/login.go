@@ -1,0 +1,53 @@
+package store
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// hostPattern matches a host and any port, and in a sentence what follows them.
+var hostPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\[[^\]]*\]|[^:\s]*)(:\d+)?[,;.)\]"']*(:?\s|$)`)
+})
+
+// loginLength gives the length, with its @, of the login at the start of rest,
+// which follows a URL's "://". People leave spaces and / ? # in passwords
+// unescaped, so after a colon that starts no port, the login ends at the last @.
+func loginLength(scheme, rest string) int {
+	last := strings.LastIndexByte(rest, '@')
+	if last < 0 {
+		return 0
+	}
+	authority := rest
+	if end := strings.IndexAny(rest, "/?"); end >= 0 {
+		authority = rest[:end]
+	}
+	length := strings.LastIndexByte(authority, '@') + 1
+	if word := strings.IndexAny(authority, " \t"); word >= 0 && !strings.Contains(authority[:length], ":") {
+		length = strings.LastIndexByte(authority[:word], '@') + 1
+	}
+	host := hostPattern().FindStringSubmatch(authority[length:])
+	if host == nil || host[2] != "" && HasBuckets(scheme) {
+		return last + 1
+	}
+	return length
+}
+
+// HasBuckets reports whether a scheme's URLs start with a name that has no port.
+func HasBuckets(scheme string) bool { return scheme == "gs" || scheme == "s3" || scheme == "hf" }
+
+// CutLogin splits a URL into its login, with the @, and the URL without that.
+// The login may be one that no parser of URLs would accept.
+func CutLogin(rawURL string) (login, without string) {
+	scheme := Scheme(rawURL)
+	if scheme == "" {
+		return "", rawURL
+	}
+	start := strings.Index(rawURL, "://") + len("://")
+	end := start + loginLength(scheme, rawURL[start:])
+	if end == start {
+		return "", rawURL
+	}
+	return rawURL[start:end], rawURL[:start] + rawURL[end:]
+}
