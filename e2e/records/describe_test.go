@@ -118,6 +118,16 @@ func TestDescribeSaysTheSameOnceIndexed(t *testing.T) {
 	}
 }
 
+func TestDescribeMarksLinesThatRestOnOneBinaryFile(t *testing.T) {
+	env := dsfstest.New(t)
+	env.Write("data/a.dat", bytes.Repeat([]byte{0, '\n', 0xff, 1, 0, 0, 2, 0x80}, 500))
+	env.Write("data/b.dat", []byte("one\n"))
+	env.Write("data/c.txt", bytes.Repeat([]byte("two\n"), 1000))
+	env.Run("index", env.Path("data"))
+	report := described(t, env, env.Path("data"))
+	expect(t, report.Totals, "lines", report.Lines, 1001, true)
+}
+
 // mixed fills a folder with files of many kinds.
 func mixed(t *testing.T) *dsfstest.Env {
 	env := dsfstest.New(t)

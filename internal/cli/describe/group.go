@@ -21,10 +21,9 @@ func (s *sum) add(value float64, estimate bool) {
 	s.value, s.known, s.estimate = s.value+value, true, s.estimate || estimate
 }
 
+// merge adds other. One that is not known may still make s an estimate.
 func (s *sum) merge(other sum) {
-	if other.known {
-		s.add(other.value, other.estimate)
-	}
+	s.value, s.known, s.estimate = s.value+other.value, s.known || other.known, s.estimate || other.estimate
 }
 
 // contents is what files hold once they are decoded.
@@ -33,9 +32,8 @@ type contents struct{ size, lines, rows sum }
 // addScaled adds factor times other.
 func (c *contents) addScaled(other contents, factor float64, estimate bool) {
 	for _, pair := range [][2]*sum{{&c.size, &other.size}, {&c.lines, &other.lines}, {&c.rows, &other.rows}} {
-		if from := pair[1]; from.known {
-			pair[0].add(from.value*factor, from.estimate || estimate)
-		}
+		from := pair[1]
+		pair[0].merge(sum{from.value * factor, from.known, from.estimate || from.known && estimate})
 	}
 }
 

@@ -71,7 +71,8 @@ func (s *survey) sampleExample(ctx context.Context, g *group, e *example) (spent
 	if m, err := s.measure(ctx, g, e.file, newAllowance(spent)); err == nil {
 		g.note(m)
 		if !m.lines.known && g.name != otherFormats && !naming.Text(e.path) {
-			e.lines = sum{}
+			// The other files that it stands for are only presumed to be binary.
+			e.lines = sum{estimate: e.lines.value > float64(e.totals.Newlines)*e.weight}
 		}
 	}
 	return spent
