@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 func TestSizes(t *testing.T) {
@@ -44,4 +45,61 @@ func TestFromFstab(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", args, got, want)
 		}
 	}
+}
+
+// FuzzSplitRules joins rules with separators, and expects to get them back.
+func FuzzSplitRules(f *testing.F) {
+	f.Add("a/", "/my data/a,b/", ", ")
+	f.Add("h/", "Cookie: a=1; b=2", ";\t")
+	f.Add("", "Referer: https://r/", " ")
+	f.Add("a/$1", "http://h/?a=b", "\r\n\n")
+	f.Fuzz(func(t *testing.T, path, value, gap string) {
+		const separators = " \t,;"
+		if strings.ContainsAny(path, separators+"\r\n\f=") || strings.Contains(value, "\n") {
+			t.Skip("not part of a rule")
+		}
+		for _, word := range strings.FieldsFunc("."+value, func(r rune) bool { return strings.ContainsRune(separators, r) })[1:] {
+			if before, _, found := strings.Cut(word, "="); found && strings.Contains(before, "://") {
+				t.Skip("may start another rule")
+			}
+		}
+		onLine := gap != "" && strings.Trim(gap, separators) == ""
+		if newLine := strings.Contains(gap, "\n") && strings.TrimSpace(gap) == ""; !onLine && !newLine {
+			gap = " "
+		}
+		value = strings.TrimRightFunc(value, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
+		want := []string{"gs://" + path + "=" + value, "s3://b/=/x", "https://" + path + "=" + value}
+		if text := strings.Join(want, gap); !slices.Equal(splitRules(text), want) {
+			t.Errorf("%q: got %q, want %q", text, splitRules(text), want)
+		}
+	})
+}
+
+// FuzzFromFstab mixes options for dsfs with those for mount(8), which must leave no trace.
+func FuzzFromFstab(f *testing.F) {
+	f.Add("c4", "mirror=gs://a/=/b", uint8(1))
+	f.Add("none", "allow_other", uint8(2))
+	f.Add("my data/", "cache_dir=/x-ro", uint8(0))
+	f.Add("a,b", "rows=user", uint8(8))
+	f.Fuzz(func(t *testing.T, source, option string, pick uint8) {
+		option, _, _ = strings.Cut(option, ",")
+		name, _, _ := strings.Cut(option, "=")
+		if slices.Contains(genericOptions, name) || strings.HasPrefix(name, "x-") || strings.HasPrefix(name, "X-") {
+			t.Skip("an option for mount(8)")
+		}
+		generic := genericOptions[int(pick)%len(genericOptions)]
+		options := strings.Join([]string{generic, option, "x-" + option, "comment=" + option, "quiet", "X-" + option, option}, ",")
+		want := []string{"mount", "--" + option, "--quiet", "--" + option, source, "/mnt"}
+		if source == "none" {
+			want = slices.Delete(want, 4, 5)
+		}
+		if got := fromFstab([]string{source, "/mnt", "-o", options}); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", options, got, want)
+		}
+		for _, other := range [][]string{want, {source, "mnt", "-o", options}, {source, "/mnt", "--" + option, options}} {
+			if got := fromFstab(slices.Clone(other)); !slices.Equal(got, other) {
+				t.Errorf("%q became %q", other, got)
+			}
+		}
+	})
 }
