@@ -1,12 +1,15 @@
 package gzip
 
 import (
+	"bytes"
+	"errors"
 	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
 )
@@ -63,4 +66,85 @@ func (c anyCRC) Decode(in io.Reader, job readers.Job) error {
 func FuzzDeflate64(f *testing.F) {
 	_, sample := sample64(5)
 	codectest.FuzzInput(f, anyCRC{}, nil, sample.Packed)
+}
+
+// match64 writes a match with the last length symbol. It finds the distance's
+// symbol without the decoder's help.
+func (s *stream) match64(length, distance int) {
+	s.symbol(maxSymbols - 1)
+	s.put(length-3, 16)
+	for symbol, further := 0, distance-1; ; symbol++ {
+		extra := max(symbol/2-1, 0)
+		if further < 1<<extra {
+			s.distance(symbol)
+			s.put(further, extra)
+			break
+		}
+		further -= 1 << extra
+	}
+	for ; length > 0; length -= distance {
+		s.plain = append(s.plain, s.plain[len(s.plain)-distance:][:min(length, distance)]...)
+	}
+}
+
+// FuzzMatches64 encodes steps of five bytes: a literal, and a match's length and
+// distance. An odd literal ends the block.
+func FuzzMatches64(f *testing.F) {
+	f.Add([]byte("a\x00\x00\x00\x00"))
+	f.Add([]byte("a\x00\x01\x10\x00b\xff\xff\x20\x00c\xff\xff\xff\xffd\xff\xff\x00\x80e\x00\x01\x00\xc0"))
+	f.Fuzz(func(t *testing.T, steps []byte) {
+		s := &stream{plain: codectest.Noise(1, 251)}
+		s.fixed(0)
+		for _, literal := range s.plain {
+			s.symbol(int(literal))
+		}
+		for ; len(steps) >= 5 && len(s.plain) < window64+2*chunkSize; steps = steps[5:] {
+			s.symbol(int(steps[0]))
+			s.plain = append(s.plain, steps[0])
+			s.match64(3+int(steps[1])+int(steps[2])<<8, 1+(int(steps[3])+int(steps[4])<<8)%len(s.plain))
+			if steps[0]%2 == 1 {
+				s.symbol(endOfBlock)
+				s.fixed(0)
+			}
+		}
+		s.symbol(endOfBlock)
+		s.fixed(1)
+		s.symbol(endOfBlock)
+
+		codec := Deflate64{crc32.ChecksumIEEE(s.plain)}
+		got, marks, err := codectest.Scan(codec, s.packed, readers.Checkpoint{}, 1)
+		if err != nil || !bytes.Equal(got, s.plain) {
+			t.Fatalf("got %d bytes and %v, want %d", len(got), err, len(s.plain))
+		}
+		if len(marks) > 0 {
+			from := marks[len(marks)/2]
+			if got, _, err := codectest.Scan(codec, s.packed, from, 0); err != nil || !bytes.Equal(got, s.plain[from.Out:]) {
+				t.Fatalf("from %d: got %d bytes and %v", from.Out, len(got), err)
+			}
+		}
+	})
+}
+
+// FuzzState64 expects a scan from any state to give the right bytes or to be refused.
+func FuzzState64(f *testing.F) {
+	codec, s := sample64(5)
+	_, marks, err := codectest.Scan(codec, s.Packed, readers.Checkpoint{}, 1)
+	if err != nil || len(marks) == 0 {
+		f.Fatalf("scan marked %d checkpoints: %v", len(marks), err)
+	}
+	for i, mark := range marks {
+		f.Add(uint(i), mark.State)
+	}
+	f.Fuzz(func(t *testing.T, i uint, state []byte) {
+		from := marks[i%uint(len(marks))]
+		intact := bytes.Equal(state, from.State)
+		from.State = state
+		got, _, err := codectest.Scan(codec, s.Packed, from, 0)
+		if !intact && errors.Is(err, fault.ErrCorrupt) && !strings.Contains(err.Error(), "panicked") {
+			return
+		}
+		if err != nil || !bytes.Equal(got, s.Plain[from.Out:]) {
+			t.Fatalf("from %d: got %d bytes and %v", from.Out, len(got), err)
+		}
+	})
 }
