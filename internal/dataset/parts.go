@@ -35,18 +35,34 @@ type piece struct {
 	listed *store.Object
 }
 
-// pieceList is the pieces that were found at one time, and what they made then.
+// pieceList is the pieces that were found at one time.
 type pieceList struct {
 	pieces []piece
-	whole  tree.ID
+	first  atomic.Pointer[joinedIDs] // nil until they have been joined
 }
 
-// outdatedBy reports whether a join of the list shows that a piece has changed or gone.
-func (l *pieceList) outdatedBy(whole tree.Bytes, err error) bool {
+// joinedIDs is what a list's pieces made when they were joined.
+type joinedIDs struct {
+	whole    tree.ID
+	volatile map[tree.ID]bool // those of its pieces that have no version
+}
+
+func idsOf(whole tree.Bytes) *joinedIDs {
+	ids := &joinedIDs{whole.ID(), map[tree.ID]bool{}}
+	for _, p := range whole.Inputs() {
+		if p.ID().Volatile {
+			ids.volatile[p.ID()] = true
+		}
+	}
+	return ids
+}
+
+// outdatedBy reports whether another join shows that a piece has changed or gone.
+func (ids *joinedIDs) outdatedBy(whole tree.Bytes, err error) bool {
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	return whole.ID() != l.whole
+	return whole.ID() != ids.whole
 }
 
 // latestPieces holds one object's pieceList, so that it can be replaced.
@@ -59,25 +75,14 @@ func (l *latestPieces) weight() int64 { return entryCost * int64(l.count) }
 
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
-	find := func(ctx context.Context) (*pieceList, tree.Bytes, error) {
-		var pieces []piece
+	find := func(ctx context.Context) (*latestPieces, error) {
+		list := &pieceList{}
 		for _, ref := range source.URLs {
 			found, err := s.findPieces(ctx, variables.Fill(ref))
 			if err != nil {
-				return nil, nil, s.hinted(ctx, err)
+				return nil, err
 			}
-			pieces = append(pieces, found...)
-		}
-		whole, err := join(ctx, tree.Wait, pieces, s.currentObject)
-		if err != nil {
-			return nil, nil, err
-		}
-		return &pieceList{pieces, whole.ID()}, whole, nil
-	}
-	first := func(ctx context.Context) (*latestPieces, error) {
-		list, _, err := find(ctx)
-		if err != nil {
-			return nil, err
+			list.pieces = append(list.pieces, found...)
 		}
 		latest := &latestPieces{count: len(list.pieces)}
 		latest.Store(list)
@@ -85,29 +90,43 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 	}
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		latest, err := s.pieces.Get(ctx, effort, key, first)
+		latest, err := s.pieces.Get(ctx, effort, key, find)
 		if err != nil {
-			return nil, err
+			return nil, s.hinted(ctx, err)
 		}
 		list := latest.Load()
-		whole, err := join(ctx, effort, list.pieces, s.object)
-		if !list.outdatedBy(whole, err) {
-			return whole, err
+		before := list.first.Load()
+		if before != nil {
+			if whole, err := join(ctx, effort, list.pieces, s.object); !before.outdatedBy(whole, err) {
+				return whole, err
+			}
 		}
-		// There may now be more or fewer pieces, and any of them may be new.
 		if effort != tree.Wait {
 			return nil, fault.ErrWouldWait
 		}
-		if list, whole, err = find(ctx); err == nil {
+		var doubted map[tree.ID]bool
+		if before != nil {
+			// There may now be more or fewer pieces, and any of them may be new.
+			found, err := find(ctx)
+			if err != nil {
+				return nil, s.hinted(ctx, err)
+			}
+			list, doubted = found.Load(), before.volatile
+		}
+		whole, err := join(ctx, effort, list.pieces, func(url string, listed *store.Object) tree.Pinner {
+			return s.currentObject(url, listed, doubted)
+		})
+		if err == nil {
+			list.first.Store(idsOf(whole))
 			latest.Store(list)
 		}
 		return whole, err
 	}}
 }
 
-// currentObject is object, but drops an earlier pin that is out of date. No read
-// would notice that while the old bytes are cached.
-func (s *scope) currentObject(url string, listed *store.Object) tree.Pinner {
+// currentObject is object, but drops an earlier pin that is doubted or out of
+// date. No read would notice that while the old bytes are cached.
+func (s *scope) currentObject(url string, listed *store.Object, doubted map[tree.ID]bool) tree.Pinner {
 	pin := s.object(url, listed)
 	return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 		pinned, err := pin(ctx, tree.Instant)
@@ -124,7 +143,7 @@ func (s *scope) currentObject(url string, listed *store.Object) tree.Pinner {
 			}
 			now = &stored
 		}
-		if engine.ForgetOutdated(pinned, *now) {
+		if engine.ForgetOutdated(pinned, *now, doubted[pinned.ID()]) {
 			return pin(ctx, effort)
 		}
 		return pinned, nil

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine"
+	"dsfs/internal/store"
 	"dsfs/internal/testkit/archivetest"
 )
 
@@ -140,6 +142,43 @@ func TestAPieceReadEarlierIsNotJoinedToNewOnes(t *testing.T) {
 		if got, err := w.content(entry); got != "newwords" || err != nil {
 			t.Errorf("%s gives %q, %v", pieces, got, err)
 		}
+	}
+}
+
+func TestFilesThatShareUnversionedPiecesKeepTheirPins(t *testing.T) {
+	w := newWorld(t)
+	w.manifest("data.yaml", "t: {parts: 'https://h/t.{0,1}'}", "u: {parts: ['https://h/t.0', 'https://h/t.1']}")
+	root := w.build("data.yaml")
+	openBoth := func() {
+		for _, name := range []string{"t", "u"} {
+			entry, err := w.lookup(root, name)
+			if err == nil {
+				_, err = entry.Open(t.Context(), tree.Wait)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	w.Objects.SetVersion("https://h/t.0", []byte("one"), "")
+	for _, text := range []string{"old", "longer"} {
+		w.Objects.SetVersion("https://h/t.1", []byte(text), "")
+		openBoth()
+		entry, _ := w.lookup(root, "t")
+		got, err := w.content(entry)
+		if err != nil { // the read that meets the change
+			got, err = w.content(entry)
+		}
+		openBoth()
+		before := w.Objects.Requests()
+		if openBoth(); w.Objects.Requests() > before || err != nil || got != "one"+text {
+			t.Errorf("got %q, %v, and %d more requests", got, err, w.Objects.Requests()-before)
+		}
+		piece, err := w.Object(t.Context(), tree.Wait, "https://h/t.1", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		engine.ForgetOutdated(piece, store.Object{}, true) // as if it were evicted
 	}
 }
 

@@ -199,10 +199,10 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 }
 
 // ForgetOutdated drops the pin and the cached bytes of what Object gave, if the
-// store now has another version, or may have. It reports whether it did.
-func ForgetOutdated(pinned tree.Bytes, now store.Object) bool {
+// store now has another version, or if it is doubted. It reports whether it did.
+func ForgetOutdated(pinned tree.Bytes, now store.Object, doubted bool) bool {
 	object := pinned.(*fetch.Object)
-	if object.Is(now) {
+	if object.Is(now) && !doubted {
 		return false
 	}
 	object.Forget()

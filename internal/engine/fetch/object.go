@@ -64,9 +64,9 @@ func (o *Object) Inputs() []tree.Bytes { return nil }
 // Local reports whether reading the object needs no network.
 func (o *Object) Local() bool { return o.stored.Local }
 
-// Is reports whether what the store now says is surely of this version.
+// Is reports whether what the store now says fits this version.
 func (o *Object) Is(now store.Object) bool {
-	return !o.id.Volatile && o.stored.Size == now.Size && o.stored.Version == now.Version
+	return o.stored.Size == now.Size && o.stored.Version == now.Version
 }
 
 // Forget drops the cached bytes and the pin, for when the bytes turn out to be
