@@ -23,26 +23,19 @@ func (c *Contents) firstTable(ctx context.Context) (memberTable, error) {
 
 // Doubtful reports whether to check all of a file that the first revision derived
 // from the members. That revision took in litter, binary members and stand-ins,
-// and decoded by other rules. Only a zip's directory or a stored table can show
-// that the archive has no such member.
-func (c *Contents) Doubtful(ctx context.Context) bool {
-	var doubtful bool
-	visit := func(path string, n node) error {
-		doubtful = doubtful || n.kind == fileNode && (readDifferently(path) || !n.plain || format.MayBePointer(n.size))
+// and decoded by other rules. Only a stored table can show that the archive has
+// no such member.
+func (c *Contents) Doubtful(ctx context.Context) (doubtful bool) {
+	first, err := c.firstTable(ctx)
+	if err != nil {
+		return true
+	}
+	err = first.each(ctx, func(folder, name string, n node) error {
+		if n.kind == fileNode && name != "" {
+			doubtful = doubtful || readDifferently(folder+n.storedName(name)) || !n.plain || format.MayBePointer(n.size)
+		}
 		return nil
-	}
-	var err error
-	var first memberTable
-	if c.zip {
-		err = c.walk(ctx, 0, true, visit)
-	} else if first, err = c.firstTable(ctx); err == nil {
-		err = first.each(ctx, func(folder, name string, n node) error {
-			if name == "" {
-				return nil
-			}
-			return visit(folder+n.storedName(name), n)
-		})
-	}
+	})
 	return doubtful || err != nil
 }
 
