@@ -87,6 +87,28 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
+func TestUnescapedPasswordsAreNeverShown(t *testing.T) {
+	env, proxy := dsfstest.New(t), webtest.NewFront(t, http.NotFoundHandler())
+	env.Setenv("HTTP_PROXY", proxy.URL)
+	env.Write("a.txt", []byte("text\n"))
+	for _, password := range []string{"SECRET SECRET", "/SECRET", "SECRET/a?b", "SECRET/*", "SECRET#x", "/SECRET{a,b}", "SECRET{", "SECRET://x"} {
+		for _, scheme := range []string{"http", "s3", "ftp"} {
+			url := scheme + "://me:" + password + "@host.test/x.txt"
+			env.Write("data.yaml", []byte("version: 1\nfiles:\n  x.txt: '"+url+"'\n"))
+			for _, args := range [][]string{
+				{"ls", url},
+				{"cat", env.Path("data.yaml")},
+				{"cat", "--mirror", "gs://b/=" + url, "gs://b/x.txt"},
+				{"cat", "--index-store", url, env.Path("a.txt")},
+			} {
+				if result := env.Try(args...); strings.Contains(result.Stdout+result.Stderr, "SECRET") {
+					t.Errorf("%q shows %s%s", args, result.Stdout, result.Stderr)
+				}
+			}
+		}
+	}
+}
+
 func TestSecretsAreNeverShown(t *testing.T) {
 	env, origin := dsfstest.New(t), webtest.New(t)
 	origin.Set("good.txt.gz", gz(t, "fine\n"))
@@ -98,7 +120,9 @@ func TestSecretsAreNeverShown(t *testing.T) {
 		}
 		return refused
 	})
-	signed := func(name string) string { return origin.URL + "/" + name + "?X-Amz-Signature=SECRET" }
+	signed := func(name string) string {
+		return origin.URL + "/" + name + "?X-Amz-Credential=me@example.org/1&X-Amz-Signature=SECRET"
+	}
 	env.Setenv("DSFS_HEADER", origin.URL+"/=X-Token: SECRET")
 	equal(t, env.Run("cat", signed("good.txt.gz")), "fine\n")
 

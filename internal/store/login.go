@@ -1,9 +1,12 @@
 package store
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
+
+	"dsfs/internal/base/fault"
 )
 
 // hostPattern matches a host and any port, and in a sentence what follows them.
@@ -28,14 +31,14 @@ func loginLength(scheme, rest string) int {
 		length = strings.LastIndexByte(authority[:word], '@') + 1
 	}
 	host := hostPattern().FindStringSubmatch(authority[length:])
-	if host == nil || host[2] != "" && HasBuckets(scheme) {
+	if host == nil || host[2] != "" && hasBuckets(scheme) {
 		return last + 1
 	}
 	return length
 }
 
-// HasBuckets reports whether a scheme's URLs start with a name that has no port.
-func HasBuckets(scheme string) bool { return scheme == "gs" || scheme == "s3" || scheme == "hf" }
+// hasBuckets reports whether a scheme's URLs start with a name that has no port.
+func hasBuckets(scheme string) bool { return scheme == "gs" || scheme == "s3" || scheme == "hf" }
 
 // CutLogin splits a URL into its login, with the @, and the URL without that.
 // The login may be one that no parser of URLs would accept.
@@ -50,4 +53,16 @@ func CutLogin(rawURL string) (login, without string) {
 		return "", rawURL
 	}
 	return rawURL[start:end], rawURL[:start] + rawURL[end:]
+}
+
+// CheckLogin refuses a login that would be taken for a part of a host, a path or
+// a pattern, and then be sent and shown as one.
+func CheckLogin(rawURL string) error {
+	switch login, _ := CutLogin(rawURL); {
+	case login != "" && hasBuckets(Scheme(rawURL)):
+		return Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
+	case IsWeb(rawURL) && strings.ContainsAny(login, "/?#"):
+		return errors.New("malformed URL; escape any / ? # in a password, as %2F %3F %23")
+	}
+	return nil
 }

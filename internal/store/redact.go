@@ -8,14 +8,17 @@ import (
 )
 
 var (
-	// A password that starts with digits and a slash reads as a port and a path.
-	// What gives it away is a host with no dot, and a whole host after an @.
+	// A password that starts with digits and a slash reads as a port and a path. What
+	// gives it away is a host with no dot, and a whole host after an @ in the path.
 	portLikePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[^/?\s:.\[]*:(?:[^/?@]*|[^/?]*@[^/?@.\[]*)[/?].*@([[:alnum:]-]+(?:\.[[:alnum:]-]+)+(?::\d+)?/)`)
+		return regexp.MustCompile(`(?i)^[^/?\s:.\[]*:(?:[^/?@]*|[^/?]*@[^/?@.\[]*)/[^?]*@((?:(?:[a-z\d-]+\.)+[a-z]{2,}|\d+(?:\.\d+){3})(?::\d+)?/)`)
 	})
-	echoPattern = sync.OnceValue(func() *regexp.Regexp {
+	// This is the start of a login whose password holds "://".
+	openLoginPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^/\s@]*:[^/\s@]*://$`) })
+	echoPattern      = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`[^\s"<>]*[=?%@][^\s"<>]+|[^\s"<>]{24,}`)
 	})
+	errorCodePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([A-Z][a-z]+)+[.,:]?$`) })
 	// A query ends at a space or a quote, and punctuation just before that is
 	// the sentence's. The path may hold spaces if NAME= follows the question mark,
 	// and the query may hold either if &NAME= follows before the next "//". That
@@ -37,9 +40,16 @@ func Redact(text string) string {
 	})
 }
 
-// RedactReply removes from a server's words whatever may repeat the request,
-// in any encoding: parameters, and words as long as a signature.
-func RedactReply(text string) string { return echoPattern().ReplaceAllString(text, "...") }
+// RedactReply removes from a server's words whatever may repeat the request, in any
+// encoding: parameters, and words as long as a signature. It spares codes in CamelCase.
+func RedactReply(text string) string {
+	return echoPattern().ReplaceAllStringFunc(text, func(word string) string {
+		if errorCodePattern().MatchString(word) {
+			return word
+		}
+		return "..."
+	})
+}
 
 func withoutLogins(text string) string {
 	if !strings.Contains(text, "@") {
@@ -47,21 +57,33 @@ func withoutLogins(text string) string {
 	}
 	var clean strings.Builder
 	for line := range strings.Lines(text) {
-		var scheme string
+		var scheme, open string
 		for part := range strings.SplitAfterSeq(line, "://") {
-			start := 0
-			if scheme != "" {
-				start = loginLength(scheme, part)
-				if found := portLikePattern().FindStringSubmatchIndex(part); found != nil {
-					start = max(start, found[2])
-				}
+			if part, open = open+part, ""; scheme != "" && openLoginPattern().MatchString(part) {
+				open = part
+				continue
 			}
-			clean.WriteString(part[start:])
+			clean.WriteString(afterLogin(scheme, part))
 			part = strings.TrimSuffix(part, "://")
 			scheme = strings.ToLower(part[len(strings.TrimRightFunc(part, isSchemeLetter)):])
 		}
 	}
 	return clean.String()
+}
+
+// afterLogin gives what may be shown of the text that follows a scheme's "://".
+func afterLogin(scheme, rest string) string {
+	if scheme == "" {
+		return rest
+	}
+	end := loginLength(scheme, rest)
+	if found := portLikePattern().FindStringSubmatchIndex(rest); found != nil {
+		end = max(end, found[2])
+	}
+	if strings.Contains(rest[:end], "?") && IsWeb(scheme+"://") {
+		return "?" + rest[end:] // the @ may have been in a query, whose rest is secret too
+	}
+	return rest[end:]
 }
 
 func isSchemeLetter(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -52,7 +52,11 @@ func TestRedact(t *testing.T) {
 		"http://me:SEC RET@h/x: malformed":                          "http://h/x: malformed",
 		"http://my name:12 SEC@RET @h/x":                            "http://h/x",
 		"http://me:/SECRET@h/x ftp://me:SEC/ RET@h/x":               "http://h/x ftp://h/x",
-		"http://me@corp.com:SEC?RET@h/x":                            "http://h/x",
+		"http://me@corp.com:SEC?RET@h/x":                            "http://?...",
+		"http://me:SEC/RET@h/x?by=a@b.org/1&sig=SECRET":             "http://?...",
+		"http://localhost:80/x?by=a@b.org/1&sig=SECRET":             "http://localhost:80/x?...",
+		"http://localhost:80/pkg@1.2.3/x":                           "http://localhost:80/pkg@1.2.3/x",
+		"http://me:SEC://RET@h/x":                                   "http://h/x",
 		"http://me:12/SECRET@h.org/x http://me:SE@C/RET@h.org:81/x": "http://h.org/x http://h.org:81/x",
 		"http://localhost:80/t/@sample_0.1/a@2x.png":                "http://localhost:80/t/@sample_0.1/a@2x.png",
 		"http://h.org:80/me@corp.com/x":                             "http://h.org:80/me@corp.com/x",
@@ -73,6 +77,7 @@ func TestRedactReply(t *testing.T) {
 		`{"error":"bad request /x?sig=SECRET&sv=1"}`: `{"error":"bad request ..."}`,
 		"denied: %2Fx%3Fsig%3DSECRET":                "denied: ...",
 		"expected SECRETSECRETSECRETSECRET, sorry":   "expected ... sorry",
+		"AuthorizationPermissionMismatch":            "AuthorizationPermissionMismatch",
 		"404: Not Found. Signed in?":                 "404: Not Found. Signed in?",
 	} {
 		if got := RedactReply(text); got != want {
@@ -81,27 +86,26 @@ func TestRedactReply(t *testing.T) {
 	}
 }
 
-// FuzzRedact types a password with no escaping, in a URL within a sentence.
+// FuzzRedact types a password with no escaping.
 func FuzzRedact(f *testing.F) {
-	for _, password := range []string{"", "a b", "/", "1/", "?", "#", "@", "1@2:3/", "a.b/", " ./"} {
+	for _, password := range []string{"", "a b", "/", "1/", "?", "#", "@", "1@2:3/", "a.b/", " ./", "://"} {
 		f.Add(password, "")
 		f.Add("", password)
 	}
-	hidesHost := regexp.MustCompile(`^([\d\s]|.*@).*[/?]`)
+	// These leave a URL that seems sound, with another host than was meant.
+	seemsSound := regexp.MustCompile(`^([\d\s]|.*@).*[/?]`)
 	f.Fuzz(func(t *testing.T, before, after string) {
 		password := before + "SECRET" + after
 		_, host, _ := strings.Cut(password, "@")
-		if strings.Contains(password, "\n") || strings.Contains(":"+password, "://") || strings.ContainsAny(host, ".[") {
-			return // it reads as two lines, as two URLs, or as a login and a host
+		switch {
+		case strings.Contains(password, "\n"), strings.Contains(":"+password, "://") && strings.ContainsAny(strings.Replace(password, "://", "", 1), "/@ \t\r\f"):
+			t.Skip("it reads as two lines, or as two URLs")
+		case seemsSound.MatchString(password) && (strings.ContainsAny(password, "#?") || strings.ContainsAny(host, ".[")):
+			t.Skip("nothing gives it away")
 		}
 		for _, scheme := range []string{"https", "s3"} {
 			url := scheme + "://me:" + password + "@host.org/a"
-			texts := []string{url, `cannot read "` + url + `": refused`}
-			// Join drops what reads as the fragment of a sound URL, and the real host with it.
-			if !hidesHost.MatchString(password) || !strings.Contains(password, "#") {
-				texts = append(texts, Join(url, "b"))
-			}
-			for _, text := range texts {
+			for _, text := range []string{url, `cannot read "` + Join(url, "b") + `": refused`} {
 				if got := Redact(text); strings.Contains(got, "SECRET") {
 					t.Errorf("Redact(%q) = %q", text, got)
 				}

@@ -65,6 +65,9 @@ func (p Place) In(ref string) (Place, error) {
 
 // Locate resolves a URL that may hold a pattern.
 func (p Place) Locate(ref string) (Location, error) {
+	if err := store.CheckLogin(ref); err != nil {
+		return Location{}, err
+	}
 	var query string
 	scheme, _ := splitScheme(ref)
 	if web := store.IsWeb(scheme+"://") || scheme == "" && store.IsWeb(p.Folder); web {
@@ -97,6 +100,9 @@ func (p Place) Locate(ref string) (Location, error) {
 func (p Place) Resolve(ref string) (string, error) {
 	if strings.ContainsFunc(ref, func(r rune) bool { return r == 0 || r == '\n' || r == '\r' }) {
 		return "", errors.New("a URL cannot hold a line break or a NUL")
+	}
+	if err := store.CheckLogin(ref); err != nil {
+		return "", err
 	}
 	scheme, rest := splitScheme(ref)
 	switch {

@@ -88,9 +88,9 @@ func (r *router) find(url string) (route, error) {
 	if found.Store == nil {
 		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
 	}
-	// Their stores would put a login in a Key. They refuse a colon alone themselves.
-	if login, _ := store.CutLogin(url); login != "" && store.HasBuckets(store.Scheme(url)) {
-		return route{url: url}, store.Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
+	// Its store would put such a login in a Key.
+	if err := store.CheckLogin(url); err != nil {
+		return route{url: url}, err
 	}
 	return found, nil
 }

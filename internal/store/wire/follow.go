@@ -88,8 +88,7 @@ func Origin(u *url.URL) string {
 // ParseURL parses an http(s) URL. Its error does not repeat the URL.
 func ParseURL(rawURL string) (*url.URL, error) {
 	u, err := url.Parse(rawURL)
-	login, _ := store.CutLogin(rawURL)
-	if err != nil || !store.IsWeb(rawURL) || u.Hostname() == "" || strings.ContainsAny(login, "/?#") {
+	if err != nil || !store.IsWeb(rawURL) || u.Hostname() == "" || store.CheckLogin(rawURL) != nil {
 		return nil, errors.New("not a valid http(s) URL; write a percent sign as %25, and escape any / ? # in a password")
 	}
 	return u, nil
