@@ -20,6 +20,8 @@ import (
 	"log/slog"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/memo"
 	"dsfs/internal/base/naming"
@@ -31,6 +33,9 @@ import (
 	"dsfs/internal/engine"
 	"dsfs/internal/store"
 )
+
+// recentJoins is far above the split objects that one job reads by turns.
+const recentJoins = 1024
 
 // Options are the user's choices.
 type Options struct {
@@ -54,6 +59,7 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		pieces:        memo.New(e.Memory()/64, (*latestPieces).weight),
 		builtins:      map[string]func() (*union, error){},
 	}}
+	s.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
 	for _, name := range catalog.Names() {
 		s.builtins[name] = sync.OnceValues(func() (*union, error) { return s.loadBuiltin(name) })
 	}
@@ -72,6 +78,9 @@ type site struct {
 	concats       *memo.Memo[concatenation]
 	pieces        *memo.Memo[*latestPieces]
 	builtins      map[string]func() (*union, error)
+	// pinnedTogether has the IDs of recent joins of pieces that have no version, so
+	// that two files over the same pieces do not drop each other's pins.
+	pinnedTogether *lru.Cache[tree.ID, struct{}]
 }
 
 // scope is the command line, or one manifest.

@@ -3,8 +3,11 @@ package dataset
 import (
 	"bytes"
 	"compress/zlib"
+	"context"
 	"io"
+	"iter"
 	"strings"
+	"sync"
 	"testing"
 
 	"dsfs/internal/base/tree"
@@ -178,7 +181,55 @@ func TestFilesThatShareUnversionedPiecesKeepTheirPins(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		engine.ForgetOutdated(piece, store.Object{}, true) // as if it were evicted
+		engine.Forget(piece) // as if it were evicted
+	}
+}
+
+func TestAChangedPieceOutdatesItsUnversionedNeighbours(t *testing.T) {
+	w := newWorld(t)
+	w.manifest("data.yaml", "t: {parts: 'https://h/t.{0,1}'}", "u: {parts: 'https://h/t.{0..1}'}")
+	root := w.build("data.yaml")
+	for _, step := range [][]string{{"t", "old", "text"}, {"u", "new", "words"}} {
+		name, pieces := step[0], step[1:]
+		w.Objects.SetVersion("https://h/t.0", []byte(pieces[0]), "")
+		w.Objects.SetVersion("https://h/t.1", []byte(pieces[1]), "")
+		entry, _ := w.lookup(root, name)
+		var readers sync.WaitGroup
+		for range 8 {
+			readers.Go(func() {
+				if got, err := w.content(entry); got != pieces[0]+pieces[1] || err != nil {
+					t.Errorf("%s gives %q, %v", name, got, err)
+				}
+			})
+		}
+		readers.Wait()
+	}
+}
+
+func TestPiecesListedForAnInterruptedOpenAreListedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.fill("gs://b/t.0 old  gs://b/t.1 text")
+	w.manifest("data.yaml", "t: {parts: 'gs://b/t.*'}")
+	entry, _ := w.lookup(w.build("data.yaml"), "t")
+	ctx, interrupt := context.WithCancel(t.Context())
+	returned, listed := make(chan struct{}), make(chan struct{})
+	finished := sync.OnceFunc(func() { close(listed) })
+	w.stores.list = func(ctx context.Context, url string) iter.Seq2[store.Entry, error] {
+		return func(yield func(store.Entry, error) bool) {
+			interrupt()
+			<-returned
+			w.Objects.List(ctx, url)(yield)
+			finished()
+		}
+	}
+	if _, err := entry.Open(ctx, tree.Wait); err == nil {
+		t.Error("the interrupted open succeeded")
+	}
+	close(returned)
+	<-listed
+	w.fill("gs://b/t.0 n  gs://b/t.1 e  gs://b/t.2 w")
+	if got, err := w.content(entry); got != "new" || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -198,16 +198,8 @@ func (e *Engine) Object(ctx context.Context, effort tree.Effort, url string, lis
 	return object, nil
 }
 
-// ForgetOutdated drops the pin and the cached bytes of what Object gave, if the
-// store now has another version, or if it is doubted. It reports whether it did.
-func ForgetOutdated(pinned tree.Bytes, now store.Object, doubted bool) bool {
-	object := pinned.(*fetch.Object)
-	if object.Is(now) && !doubted {
-		return false
-	}
-	object.Forget()
-	return true
-}
+// Fits reports whether what Object gave has the size and version that the store now states.
+func Fits(pinned tree.Bytes, now store.Object) bool { return pinned.(*fetch.Object).Is(now) }
 
 // mayBeIndexed reports whether the object's version is likely to yield its totals.
 func (e *Engine) mayBeIndexed(ctx context.Context, url string) bool {
