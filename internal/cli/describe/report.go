@@ -106,7 +106,11 @@ func (r Report) WriteText(out io.Writer) error {
 		text.WriteString("\n")
 	}
 	if len(r.Estimated) > 0 {
-		text.WriteString("~ marks an estimate. After 'dsfs index', SIZE and LINES are exact.\n")
+		text.WriteString("~ marks an estimate.")
+		if r.Indexed == nil || *r.Indexed < int64(r.Files) {
+			text.WriteString(" After 'dsfs index', SIZE and LINES are exact.")
+		}
+		text.WriteString("\n")
 	}
 	if r.Unmeasured > 0 {
 		fmt.Fprintf(&text, "SIZE, LINES and ROWS leave out %s that could not be sampled.\n", english.Plural(r.Unmeasured, "file", ""))
