@@ -9,9 +9,9 @@ import (
 	"dsfs/internal/base/fault"
 )
 
-// hostPattern matches a host and any port, and in a sentence what follows them.
+// hostPattern matches a host, any port, and what ends them in a URL or in a sentence.
 var hostPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\[[^\]]*\]|[^:\s]*)(:\d+)?[,;.)\]"']*(:?\s|$)`)
+	return regexp.MustCompile(`^(?:\[[^\]]*\]|[^:/?#\s]*)(:\d+)?(?:[/?#]|[,;.)\]"']*(?::?\s|$))`)
 })
 
 // loginLength gives the length, with its @, of the login at the start of rest,
@@ -30,8 +30,8 @@ func loginLength(scheme, rest string) int {
 	if word := strings.IndexAny(authority, " \t"); word >= 0 && !strings.Contains(authority[:length], ":") {
 		length = strings.LastIndexByte(authority[:word], '@') + 1
 	}
-	host := hostPattern().FindStringSubmatch(authority[length:])
-	if host == nil || host[2] != "" && hasBuckets(scheme) {
+	host := hostPattern().FindStringSubmatch(rest[length:])
+	if host == nil || hasBuckets(scheme) && (length > 0 || host[1] != "") {
 		return last + 1
 	}
 	return length

@@ -77,8 +77,8 @@ func afterLogin(scheme, rest string) string {
 		return rest
 	}
 	end := loginLength(scheme, rest)
-	if found := portLikePattern().FindStringSubmatchIndex(rest); found != nil {
-		end = max(end, found[2])
+	if found := portLikePattern().FindStringSubmatchIndex(rest); found != nil && found[2] > end {
+		return "..." + rest[found[2]:] // marked, as what is left out may be a host after all
 	}
 	if strings.Contains(rest[:end], "?") && IsWeb(scheme+"://") {
 		return "?" + rest[end:] // the @ may have been in a query, whose rest is secret too
