@@ -80,7 +80,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	pinned := parseVersion(object.Version)
 	header := pinned.conditions()
 	header.Set("Range", wire.Range(off, n))
-	response, err := s.getVersion(ctx, source, pinned, object.Size, header) //nolint:bodyclose // Body takes it over
+	response, err := s.getVersion(ctx, source, pinned, object.Size, header)
 	if err != nil {
 		return nil, err
 	}
