@@ -2,6 +2,7 @@ package mount_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,15 +42,23 @@ func TestProgramsOnAColdFile(t *testing.T) {
 	}
 }
 
+// Nothing holds the scan back for the kernel, so on a busy machine it may get too
+// far ahead. Without prefill, every try would decode the file twice.
 func TestProgramThatWaitsForAScanReadsWhatItDecoded(t *testing.T) {
 	s := newSite(t)
 	content := records(1, 48<<20)
-	s.origin.Set("f.zst", zstdOf(t, content))
-	m := s.Mount("--memory=32MiB", s.origin.URL+"/f.zst")
-	equal(t, "length", m.Shell(python(t, `print(sum(map(len, open("f", "rb"))))`)), fmt.Sprintln(len(content)))
-	if decoded := s.status(m).Decoded; decoded >= 2*int64(len(content)) {
-		t.Errorf("decoded %d for a file of %d bytes", decoded, len(content))
+	object := zstdOf(t, content)
+	var decoded []int64
+	for try := range 5 {
+		name := fmt.Sprintf("%d/f.zst", try)
+		s.origin.Set(name, object)
+		m := s.Mount("--memory=32MiB", s.origin.URL+"/"+name)
+		equal(t, "length", m.Shell(python(t, `print(sum(map(len, open("f", "rb"))))`)), fmt.Sprintln(len(content)))
+		if decoded = append(decoded, s.status(m).Decoded); slices.Min(decoded) < int64(len(content))*3/2 {
+			return
+		}
 	}
+	t.Errorf("decoded %d for a file of %d bytes", decoded, len(content))
 }
 
 func TestLookingCostsLittle(t *testing.T) {
