@@ -126,6 +126,9 @@ func TestDescribeMarksLinesThatRestOnOneBinaryFile(t *testing.T) {
 	env.Run("index", env.Path("data"))
 	report := described(t, env, env.Path("data"))
 	expect(t, report.Totals, "lines", report.Lines, 1001, true)
+	if text := env.Run("describe", env.Path("data")); !strings.HasSuffix(text, "~ marks an estimate.\n") {
+		t.Errorf("with every file indexed, it says\n%s", text)
+	}
 }
 
 // mixed fills a folder with files of many kinds.

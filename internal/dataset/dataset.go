@@ -34,7 +34,7 @@ import (
 	"dsfs/internal/store"
 )
 
-// recentJoins is far above the split objects that one job reads by turns.
+// recentJoins bounds site.pinnedTogether. A join that has left it may be pinned once more.
 const recentJoins = 1024
 
 // Options are the user's choices.
@@ -56,7 +56,7 @@ func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
 		concats:       memo.New(e.Memory()/32, concatenation.weight),
-		pieces:        memo.New(e.Memory()/64, (*latestPieces).weight),
+		pieces:        memo.New(e.Memory()/64, (*pieceList).weight),
 		builtins:      map[string]func() (*union, error){},
 	}}
 	s.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
@@ -76,7 +76,8 @@ type site struct {
 	log           *slog.Logger
 	tables        *memo.Memo[*nameTable]
 	concats       *memo.Memo[concatenation]
-	pieces        *memo.Memo[*latestPieces]
+	pieces        *memo.Memo[*pieceList]
+	joining       memo.Shared[tree.Bytes]
 	builtins      map[string]func() (*union, error)
 	// pinnedTogether has the IDs of recent joins of pieces that have no version, so
 	// that two files over the same pieces do not drop each other's pins.

@@ -8,9 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/semaphore"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/pattern"
@@ -32,81 +29,54 @@ type piece struct {
 	listed *store.Object
 }
 
-// pieceList is the pieces that were found at one time.
+// pieceList is the pieces that were found at one time, and what they made then.
 type pieceList struct {
 	pieces []piece
-	whole  tree.ID // what they made when they were first joined; zero until then
+	whole  tree.ID
 }
 
-// latestPieces holds one object's pieceList, so that it can be replaced.
-type latestPieces struct {
-	atomic.Pointer[pieceList]
-	replacing *semaphore.Weighted
-	count     int // of the first list, since a memo's weights must not change
-}
-
-func (l *latestPieces) weight() int64 { return entryCost * int64(l.count) }
+func (l *pieceList) weight() int64 { return entryCost * int64(len(l.pieces)) }
 
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
-	find := func(ctx context.Context) (pieces []piece, err error) {
+	key := fmt.Sprintf("%p %q", source.URLs, variables)
+	// Nothing comes between listing and joining, in which the list could go out of date.
+	listAndJoin := func(ctx context.Context) (tree.Bytes, error) {
+		// Another caller may have just done so.
+		if whole, err := s.joinAgain(ctx, tree.Wait, key); !errors.Is(err, errOutdated) {
+			return whole, err
+		}
+		var pieces []piece
 		for _, ref := range source.URLs {
 			found, err := s.findPieces(ctx, variables.Fill(ref))
 			if err != nil {
-				return nil, err
+				return nil, s.hinted(ctx, err)
 			}
 			pieces = append(pieces, found...)
 		}
-		return pieces, nil
-	}
-	key := fmt.Sprintf("%p %q", source.URLs, variables)
-	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
-		var justFound *pieceList
-		latest, err := s.pieces.Get(ctx, effort, key, func(ctx context.Context) (*latestPieces, error) {
-			pieces, err := find(ctx)
-			latest := &latestPieces{replacing: semaphore.NewWeighted(1), count: len(pieces)}
-			justFound = &pieceList{pieces: pieces}
-			latest.Store(justFound)
-			return latest, err
-		})
-		if err != nil {
-			return nil, s.hinted(ctx, err)
+		whole, err := s.joinCurrent(ctx, pieces)
+		if err == nil {
+			s.pieces.Put(key, &pieceList{pieces, whole.ID()})
 		}
-		list := latest.Load()
-		if whole, err := s.joinAgain(ctx, effort, list); !errors.Is(err, errOutdated) {
+		return whole, err
+	}
+	return format.Object{Name: variables.Fill(source.As), Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+		if whole, err := s.joinAgain(ctx, effort, key); !errors.Is(err, errOutdated) {
 			return whole, err
 		} else if effort != tree.Wait {
 			return nil, fault.ErrWouldWait
 		}
-		if err := latest.replacing.Acquire(ctx, 1); err != nil {
-			return nil, context.Cause(ctx)
-		}
-		defer latest.replacing.Release(1)
-		if newer := latest.Load(); newer != list {
-			if whole, err := s.joinAgain(ctx, effort, newer); !errors.Is(err, errOutdated) {
-				return whole, err
-			}
-		}
-		pieces := list.pieces
-		if latest.Load() != justFound { // there may now be more or fewer
-			if pieces, err = find(ctx); err != nil {
-				return nil, s.hinted(ctx, err)
-			}
-		}
-		whole, err := s.joinCurrent(ctx, pieces)
-		if err == nil {
-			latest.Store(&pieceList{pieces, whole.ID()})
-		}
-		return whole, err
+		return s.joining.Do(ctx, key, listAndJoin)
 	}}
 }
 
-var errOutdated = errors.New("the list of pieces may be out of date")
+var errOutdated = errors.New("the pieces must be listed")
 
-// joinAgain gives what a list made before, or errOutdated if it has made nothing
-// yet or a piece has changed or gone.
-func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, list *pieceList) (tree.Bytes, error) {
-	if list.whole == (tree.ID{}) {
+// joinAgain gives what the list under key made before. If there is no list, or a
+// piece has changed or gone, the error is errOutdated.
+func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (tree.Bytes, error) {
+	list, ok := s.pieces.Find(key)
+	if !ok {
 		return nil, errOutdated
 	}
 	whole, err := join(ctx, effort, list.pieces, s.object)

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"dsfs/internal/base/tree"
@@ -206,30 +207,35 @@ func TestAChangedPieceOutdatesItsUnversionedNeighbours(t *testing.T) {
 	}
 }
 
-func TestPiecesListedForAnInterruptedOpenAreListedAgain(t *testing.T) {
+func TestOpenersShareOneListingOfPieces(t *testing.T) {
 	w := newWorld(t)
 	w.fill("gs://b/t.0 old  gs://b/t.1 text")
 	w.manifest("data.yaml", "t: {parts: 'gs://b/t.*'}")
 	entry, _ := w.lookup(w.build("data.yaml"), "t")
 	ctx, interrupt := context.WithCancel(t.Context())
-	returned, listed := make(chan struct{}), make(chan struct{})
-	finished := sync.OnceFunc(func() { close(listed) })
+	var listings atomic.Int64
+	proceed := make(chan struct{})
 	w.stores.list = func(ctx context.Context, url string) iter.Seq2[store.Entry, error] {
-		return func(yield func(store.Entry, error) bool) {
-			interrupt()
-			<-returned
-			w.Objects.List(ctx, url)(yield)
-			finished()
-		}
+		listings.Add(1)
+		interrupt()
+		<-proceed
+		return w.Objects.List(ctx, url)
 	}
 	if _, err := entry.Open(ctx, tree.Wait); err == nil {
 		t.Error("the interrupted open succeeded")
 	}
-	close(returned)
-	<-listed
 	w.fill("gs://b/t.0 n  gs://b/t.1 e  gs://b/t.2 w")
-	if got, err := w.content(entry); got != "new" || err != nil {
-		t.Errorf("got %q, %v", got, err)
+	var readers sync.WaitGroup
+	for range 8 {
+		readers.Go(func() {
+			if got, err := w.content(entry); got != "new" || err != nil {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
+	}
+	close(proceed)
+	if readers.Wait(); listings.Load() != 1 {
+		t.Errorf("%d listings", listings.Load())
 	}
 }
 

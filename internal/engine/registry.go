@@ -99,8 +99,8 @@ func (f *file) forgetInput() {
 }
 
 // Forget drops the cached copies and the pinned versions of the objects behind
-// b, which is out of date or has proved corrupt. Then they may have been damaged
-// on the way, or been mended since.
+// b, which is out of date or has proved corrupt. Corrupt ones may have been
+// damaged on the way, or been mended since.
 func Forget(b tree.Bytes) {
 	for input := range tree.Closure(b) {
 		if object, ok := input.(*fetch.Object); ok {

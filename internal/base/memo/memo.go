@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sync/singleflight"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
@@ -17,7 +16,7 @@ import (
 // share the making of it, and a failure is not cached.
 type Memo[T any] struct {
 	weigh  func(T) int64
-	making singleflight.Group
+	making Shared[T]
 
 	mu     sync.Mutex
 	values *simplelru.LRU[string, T]
@@ -41,47 +40,38 @@ func (s *Memo[T]) cost(key string, value T) int64 {
 	return itemCost + int64(len(key)) + s.weigh(value)
 }
 
-// Get gives the value for key. build outlives a caller that gives up, since
-// others may be waiting, and an interrupted one usually asks again.
+// Get gives the value for key, and shares a call of build if there is none.
 func (s *Memo[T]) Get(ctx context.Context, effort tree.Effort, key string, build func(context.Context) (T, error)) (T, error) {
-	var none T
-	if value, ok := s.find(key); ok {
+	if value, ok := s.Find(key); ok {
 		return value, nil
 	}
 	if effort != tree.Wait {
+		var none T
 		return none, fault.ErrWouldWait
 	}
-	made := s.making.DoChan(key, func() (_ any, err error) {
-		defer fault.Recover(&err)
-		value, ok := s.find(key)
+	return s.making.Do(ctx, key, func(ctx context.Context) (value T, err error) {
+		value, ok := s.Find(key)
 		if !ok {
-			if value, err = build(context.WithoutCancel(ctx)); err == nil {
-				s.put(key, value)
+			if value, err = build(ctx); err == nil {
+				s.Put(key, value)
 			}
 		}
 		return value, err
 	})
-	select {
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	case result := <-made:
-		if result.Err != nil {
-			return none, result.Err
-		}
-		return result.Val.(T), nil
-	}
 }
 
-func (s *Memo[T]) find(key string) (T, bool) {
+// Find gives the value for key, if there is one.
+func (s *Memo[T]) Find(key string) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.values.Get(key)
 }
 
-// put keeps the newest value even if it alone is too heavy.
-func (s *Memo[T]) put(key string, value T) {
+// Put adds or replaces a value, and keeps it even if it alone is too heavy.
+func (s *Memo[T]) Put(key string, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.values.Remove(key)
 	s.room -= s.cost(key, value)
 	s.values.Add(key, value)
 	for s.room < 0 && s.values.Len() > 1 {
