@@ -73,7 +73,7 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 var errOutdated = errors.New("the pieces must be listed")
 
 // joinAgain gives what the list under key made before. If there is no list, or a
-// piece has changed or gone, the error is errOutdated.
+// piece is known to have changed or gone, the error is errOutdated.
 func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (tree.Bytes, error) {
 	list, ok := s.pieces.Find(key)
 	if !ok {
