@@ -2,14 +2,12 @@ package gzip
 
 import (
 	"bytes"
-	"errors"
 	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/testkit/codectest"
 	"dsfs/readers"
 )
@@ -128,19 +126,10 @@ func FuzzMatches64(f *testing.F) {
 // FuzzState64 expects a scan from any state to give the right bytes or to be refused.
 func FuzzState64(f *testing.F) {
 	codec, s := sample64(5)
-	_, marks, err := codectest.Scan(codec, s.Packed, readers.Checkpoint{}, 1)
-	if err != nil || len(marks) == 0 {
-		f.Fatalf("scan marked %d checkpoints: %v", len(marks), err)
-	}
-	for i, mark := range marks {
-		f.Add(uint(i), mark.State)
-	}
-	f.Fuzz(func(t *testing.T, i uint, state []byte) {
-		from := marks[i%uint(len(marks))]
-		intact := bytes.Equal(state, from.State)
-		from.State = state
+	s.Spacing = 1
+	codectest.FuzzStateWith(f, codec, s, func(t *testing.T, from readers.Checkpoint, intact bool) {
 		got, _, err := codectest.Scan(codec, s.Packed, from, 0)
-		if !intact && errors.Is(err, fault.ErrCorrupt) && !strings.Contains(err.Error(), "panicked") {
+		if !intact && codectest.Corrupt(err) {
 			return
 		}
 		if err != nil || !bytes.Equal(got, s.Plain[from.Out:]) {

@@ -17,10 +17,7 @@ import (
 // replacement ends it. A scan from there must give the right bytes if valid says
 // so, and else be refused.
 func fuzzState(f *testing.F, codec readers.Codec, s codectest.Sample, size int, valid func(readers.Checkpoint) bool) {
-	_, marks, err := codectest.Scan(codec, s.Packed, readers.Checkpoint{}, s.Spacing)
-	if err != nil || len(marks) == 0 {
-		f.Fatalf("scan marked %d checkpoints: %v", len(marks), err)
-	}
+	marks := s.Marks(f, codec)
 	for i, mark := range marks {
 		if !valid(mark) {
 			f.Fatalf("the checkpoint at %d has the state %x", mark.Out, mark.State)

@@ -72,7 +72,7 @@ func (s Sample) cut(t *testing.T, codec readers.Codec, from readers.Checkpoint) 
 		whole := slices.ContainsFunc(s.Ends, func(end int) bool {
 			return end <= length && len(bytes.TrimLeft(s.Packed[end:length], "\x00")) == 0
 		})
-		if whole && err != nil || !whole && !corrupt(err) {
+		if whole && err != nil || !whole && !Corrupt(err) {
 			t.Fatalf("scan from %d, cut to %d of %d bytes: error is %v", from.Out, length, len(s.Packed), err)
 		}
 		if !bytes.HasPrefix(s.Plain[from.Out:], got) {
@@ -100,7 +100,7 @@ func (s Sample) trail(t *testing.T, codec readers.Codec, from readers.Checkpoint
 		return
 	}
 	for _, tail := range []string{"x", "\n", "more", "<html>Not Found</html>", "\x00\x00\x00\x00x", string(s.Packed[:min(3, len(s.Packed))])} {
-		if _, _, err := Scan(codec, slices.Concat(s.Packed, []byte(tail)), from, s.Spacing); !corrupt(err) {
+		if _, _, err := Scan(codec, slices.Concat(s.Packed, []byte(tail)), from, s.Spacing); !Corrupt(err) {
 			t.Fatalf("scan from %d with %q appended: error is %v", from.Out, tail, err)
 		}
 	}
@@ -226,12 +226,12 @@ func (w *limitedWriter) Write(p []byte) (int, error) {
 	return w.Writer.Write(p)
 }
 
-// corrupt reports whether err is ErrCorrupt, other than by way of a panic.
-func corrupt(err error) bool {
+// Corrupt reports whether err is ErrCorrupt, other than by way of a panic.
+func Corrupt(err error) bool {
 	return errors.Is(err, fault.ErrCorrupt) && !strings.Contains(err.Error(), "panicked")
 }
 
 // refusal also allows for damage that happens to ask for a feature or for memory.
 func refusal(err error) bool {
-	return corrupt(err) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fault.ErrLimit)
+	return Corrupt(err) || errors.Is(err, fault.ErrUnsupported) || errors.Is(err, fault.ErrLimit)
 }

@@ -50,18 +50,33 @@ func FuzzInput(f *testing.F, codec readers.Codec, reference func(packed []byte) 
 // FuzzState mutates the State of the sample's checkpoints. None may cause a
 // panic or take memory that was not reserved.
 func FuzzState(f *testing.F, codec readers.Codec, s Sample) {
-	_, marks, err := Scan(codec, s.Packed, readers.Checkpoint{}, s.Spacing)
-	if err != nil || len(marks) == 0 {
-		f.Fatalf("scan marked %d checkpoints: %v", len(marks), err)
-	}
+	FuzzStateWith(f, codec, s, func(t *testing.T, from readers.Checkpoint, _ bool) {
+		if err := survive(codec, s.Packed, from); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// FuzzStateWith is FuzzState with the caller's check. intact says that the State
+// is the one that was marked.
+func FuzzStateWith(f *testing.F, codec readers.Codec, s Sample, check func(t *testing.T, from readers.Checkpoint, intact bool)) {
+	marks := s.Marks(f, codec)
 	for i, mark := range marks {
 		f.Add(uint(i), mark.State)
 	}
 	f.Fuzz(func(t *testing.T, i uint, state []byte) {
 		from := marks[i%uint(len(marks))]
+		intact := bytes.Equal(state, from.State)
 		from.State = state
-		if err := survive(codec, s.Packed, from); err != nil {
-			t.Fatal(err)
-		}
+		check(t, from, intact)
 	})
+}
+
+// Marks gives the checkpoints of a scan of the sample, which must have some.
+func (s Sample) Marks(t testing.TB, codec readers.Codec) []readers.Checkpoint {
+	_, marks, err := Scan(codec, s.Packed, readers.Checkpoint{}, s.Spacing)
+	if err != nil || len(marks) == 0 {
+		t.Fatalf("scan marked %d checkpoints: %v", len(marks), err)
+	}
+	return marks
 }
