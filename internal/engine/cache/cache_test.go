@@ -43,8 +43,8 @@ func newDisk(dir string, size int64) *Disk { return NewDisk(dir, size, slog.New(
 
 func filled(n int64) []byte { return bytes.Repeat([]byte{byte(n)}, BlockSize-int(n)) }
 
-// heldAtOnce returns room that the segments in dir took at one moment, while
-// others write and evict. A plain listing can add a segment that has since been
+// heldAtOnce returns room that dir's segments and their folders took at one moment,
+// while others write and evict. A plain listing can add a segment that has since been
 // evicted to the blocks that took its place. Segments only grow, so the sum is
 // of those that are still there once all have been measured.
 func heldAtOnce(dir string) (size int64, err error) {
@@ -56,6 +56,7 @@ func heldAtOnce(dir string) (size int64, err error) {
 			measured[file] = linkedSize(file)
 		}
 	}
+	size = Listing{Folders: segments.Folders}.Size()
 	for file, before := range measured {
 		size += min(before, linkedSize(file))
 	}
