@@ -52,8 +52,8 @@ func CutQuery(rawURL string) (path, query string) {
 		return rawURL, ""
 	}
 	// A login is never split, or its first half could not be told from a host.
-	login, _ := CutLogin(rawURL)
-	host := strings.Index(rawURL, "://") + len("://") + len(login)
+	host := strings.Index(rawURL, "://") + len("://")
+	host += loginLength(Scheme(rawURL), rawURL[host:])
 	rest, _, _ := strings.Cut(rawURL[host:], "#")
 	rawURL = rawURL[:host+len(rest)]
 	if at := strings.IndexByte(rest, '?'); at >= 0 {

@@ -17,9 +17,7 @@ type sum struct {
 	known, estimate bool
 }
 
-func (s *sum) add(value float64, estimate bool) {
-	s.value, s.known, s.estimate = s.value+value, true, s.estimate || estimate
-}
+func (s *sum) add(value float64, estimate bool) { s.merge(sum{value, true, estimate}) }
 
 // merge adds other. One that is not known may still make s an estimate.
 func (s *sum) merge(other sum) {

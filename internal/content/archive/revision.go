@@ -25,18 +25,18 @@ func (c *Contents) firstTable(ctx context.Context) (memberTable, error) {
 // from the members. That revision took in litter, binary members and stand-ins,
 // and decoded by other rules. Only a stored table can show that the archive has
 // no such member.
-func (c *Contents) Doubtful(ctx context.Context) (doubtful bool) {
+func (c *Contents) Doubtful(ctx context.Context) bool {
 	first, err := c.firstTable(ctx)
 	if err != nil {
 		return true
 	}
 	err = first.each(ctx, func(folder, name string, n node) error {
-		if n.kind == fileNode && name != "" {
-			doubtful = doubtful || readDifferently(folder+n.storedName(name)) || !n.plain || format.MayBePointer(n.size)
+		if n.kind == fileNode && name != "" && (readDifferently(folder+n.storedName(name)) || !n.plain || format.MayBePointer(n.size)) {
+			return fault.ErrUnsupported
 		}
 		return nil
 	})
-	return doubtful || err != nil
+	return err != nil
 }
 
 func readDifferently(path string) bool {

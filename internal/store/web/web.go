@@ -98,8 +98,9 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 // that back. If a notice stands in for the object, none of it may be passed on:
 // its end would look like a cut, and the object would be resumed after it.
 func checkLength(response *http.Response, size int64) error {
-	buffered := bufio.NewReaderSize(response.Body, int(min(size+1, maxNotice)))
-	head, err := buffered.Peek(int(min(size+1, maxNotice)))
+	wanted := int(min(size+1, maxNotice))
+	buffered := bufio.NewReaderSize(response.Body, wanted)
+	head, err := buffered.Peek(wanted)
 	switch {
 	case int64(len(head)) > size:
 		return fault.ErrChanged
