@@ -5,6 +5,8 @@
 // only at the start of a field, text may follow a closing quote, line endings
 // inside quotes are kept as they are, and a lone CR ends a row. Reading can
 // resume at the Position after any row.
+//
+// Detect is the one place that tells a table's Dialect and header from its text.
 package csv
 
 import (
@@ -32,12 +34,14 @@ type Position struct {
 	Lines  int64 // line endings before it
 }
 
-// Options describe a dialect. The zero value is Python's default.
+// Options say how to read. The zero value is Python's default.
 type Options struct {
 	// Delimiter separates fields. Zero means a comma. It cannot be CR or LF.
 	Delimiter byte
 	// NoQuotes makes quotes ordinary text, as QUOTE_NONE does.
 	NoQuotes bool
+	// Backslash reads \" and \\ in quotes as a quote and a backslash.
+	Backslash bool
 	// SkipSpace leaves out the spaces that a field starts with, as skipinitialspace does.
 	SkipSpace bool
 	// Strict refuses text after a closing quote, and input that ends inside
@@ -131,7 +135,8 @@ func (r *Reader) splitSimple(chunk []byte) bool {
 		return false
 	}
 	line := bytes.TrimSuffix(chunk[:size-1], []byte{'\r'})
-	if !r.options.NoQuotes && bytes.IndexByte(line, '"') >= 0 || bytes.IndexByte(line, '\r') >= 0 {
+	quoted := !r.options.NoQuotes && bytes.IndexByte(line, '"') >= 0
+	if quoted || bytes.IndexByte(line, '\r') >= 0 {
 		return false
 	}
 	from, delimiter := 0, r.options.Delimiter
@@ -206,8 +211,18 @@ func (r *Reader) readQuoted() error {
 			break
 		}
 		text, _, closed := bytes.Cut(chunk, []byte{'"'})
+		escaped := false
+		if r.options.Backslash {
+			text, _, escaped = bytes.Cut(text, []byte{'\\'})
+		}
 		if err := r.take(text); err != nil {
 			return err
+		}
+		if escaped {
+			if err := r.readEscape(); err != nil {
+				return err
+			}
+			continue
 		}
 		if !closed {
 			continue
@@ -229,6 +244,20 @@ func (r *Reader) readQuoted() error {
 		r.next.Lines += int64(n - bytes.Count(text, []byte("\r\n")))
 	}
 	return nil
+}
+
+// readEscape reads a backslash in quotes. Only before a quote or another
+// backslash is it an escape, so that a path such as C:\data stays as it is.
+func (r *Reader) readEscape() error {
+	pair, err := r.in.Peek(2)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if string(pair) == `\"` || string(pair) == `\\` {
+		r.skip(1)
+		pair = pair[1:]
+	}
+	return r.take(pair[:1])
 }
 
 // endLine consumes the line ending that starts with the next byte, first.
@@ -267,7 +296,7 @@ func (r *Reader) skip(n int) {
 // take moves the next bytes of input into the current field.
 func (r *Reader) take(text []byte) error {
 	if r.next.Offset+int64(len(text))-r.start.Offset > MaxRow {
-		return fmt.Errorf("%w: a row may be at most %d MiB long (is a quote left open?)", fault.ErrLimit, MaxRow>>20)
+		return errLongRow
 	}
 	if need := int64(len(r.text) + len(r.gathered) + len(text) + fieldCost*len(r.ends)); need > r.reserved && r.options.Reserve != nil {
 		r.reserved = max(2*need, 1<<20)
