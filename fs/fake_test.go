@@ -107,7 +107,12 @@ func (f *fakeFile) Info() tree.Info {
 	return info
 }
 
-func (f *fakeFile) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+func (f *fakeFile) Totals(ctx context.Context, effort tree.Effort, _ tree.Want) (tree.Totals, error) {
+	if effort == tree.Wait {
+		if _, err := f.measure(ctx); err != nil {
+			return tree.NoTotals, err
+		}
+	}
 	if !f.known.Load() {
 		return tree.NoTotals, nil
 	}
@@ -115,7 +120,7 @@ func (f *fakeFile) Stat(context.Context, tree.Effort) (tree.Totals, error) {
 	return tree.Totals{Size: int64(len(f.content)), Newlines: newlines, Lines: newlines}, nil
 }
 
-func (f *fakeFile) Size(ctx context.Context) (int64, error) {
+func (f *fakeFile) measure(ctx context.Context) (int64, error) {
 	if !f.known.Load() {
 		f.scans.Add(1)
 		time.Sleep(f.delay)
@@ -131,7 +136,7 @@ func (f *fakeFile) Size(ctx context.Context) (int64, error) {
 }
 
 func (f *fakeFile) Newlines(ctx context.Context, _ int64) (int64, error) {
-	_, err := f.Size(ctx)
+	_, err := f.measure(ctx)
 	return int64(bytes.Count(f.content, []byte("\n"))), err
 }
 

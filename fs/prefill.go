@@ -63,7 +63,7 @@ func (fs *fileSystem) followScan(ctx context.Context, n *node) (err error) {
 		return err == nil && tree.Known(file).Size == tree.Unknown
 	}
 	// An index from elsewhere, or the first byte of a plain file, shows that there is no scan.
-	if totals, err := file.Stat(ctx, tree.PerFile); err != nil || totals.Size != tree.Unknown || !cold(file.Info().Scanned) {
+	if totals, err := file.Totals(ctx, tree.PerFile, tree.WantAll); err != nil || totals.Size != tree.Unknown || !cold(file.Info().Scanned) {
 		return err
 	}
 	scanned, path := make(chan int64), filepath.Join(fs.point.dir, fs.newAlias(n))

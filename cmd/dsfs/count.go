@@ -76,7 +76,7 @@ func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
 // known, so that no data is fetched for it.
 func isText(ctx context.Context, name string, file tree.File) (bool, error) {
 	if naming.Text(name) {
-		totals, err := file.Stat(ctx, tree.PerFile)
+		totals, err := file.Totals(ctx, tree.PerFile, tree.WantAll)
 		if err != nil || totals.Lines != tree.Unknown {
 			return err == nil, err
 		}

@@ -98,7 +98,7 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 	} else if err != nil {
 		return r, err
 	}
-	totals, err := file.Stat(ctx, tree.PerFile)
+	totals, err := file.Totals(ctx, tree.PerFile, tree.WantAll)
 	if err != nil {
 		return r, err
 	}

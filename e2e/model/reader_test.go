@@ -34,7 +34,7 @@ type treeHandle struct {
 	file tree.File
 }
 
-func (h treeHandle) size() (int64, error) { return h.file.Size(h.ctx) }
+func (h treeHandle) size() (int64, error) { return tree.Size(h.ctx, h.file) }
 
 // observation is one answer that a handle gave.
 type observation struct {

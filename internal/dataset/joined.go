@@ -92,7 +92,7 @@ func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(s
 	j.info = tree.Info{Source: fmt.Sprintf("%s and %d more", j.pieces[0].Info().Source, len(pieces)-1), State: tree.Cold}
 	ids := make([]tree.ID, len(pieces))
 	for i, p := range j.pieces {
-		size, err := p.Size(ctx)
+		size, err := tree.Size(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -106,13 +106,12 @@ func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(s
 	return j, nil
 }
 
-func (j *joined) ID() tree.ID                         { return j.id }
-func (j *joined) Info() tree.Info                     { return j.info }
-func (j *joined) Inputs() []tree.Bytes                { return j.pieces }
-func (j *joined) Size(context.Context) (int64, error) { return j.info.Stored, nil }
+func (j *joined) ID() tree.ID          { return j.id }
+func (j *joined) Info() tree.Info      { return j.info }
+func (j *joined) Inputs() []tree.Bytes { return j.pieces }
 
-func (j *joined) Stat(context.Context, tree.Effort) (tree.Totals, error) {
-	return tree.Totals{Size: j.info.Stored, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+func (j *joined) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.OnlySize(j.info.Stored), nil
 }
 
 func (j *joined) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (done int, err error) {

@@ -156,7 +156,7 @@ func TestManifestNamesAnIndexStore(t *testing.T) {
 	w.Options.IndexStore, w.Options.CacheDir = "", t.TempDir()
 	w.Restart()
 	before := w.Objects.Fetched()
-	if lines, err := open().Lines(t.Context()); lines != 300_000 || w.Objects.Fetched()-before > 100_000 {
+	if lines, err := tree.Lines(t.Context(), open()); lines != 300_000 || w.Objects.Fetched()-before > 100_000 {
 		t.Errorf("%d lines, after fetching %d bytes: %v", lines, w.Objects.Fetched()-before, err)
 	}
 }

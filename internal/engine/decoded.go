@@ -47,7 +47,9 @@ func (e *Engine) DecodeAs(raw tree.Bytes, codec readers.Codec, size int64) tree.
 	return getOrCreate(e, e.decoded, id, func() *decodedFile {
 		d := e.newDecoded(id, raw, &codec)
 		if size != tree.Unknown {
-			d.producer.Size = func(context.Context, tree.Effort) (int64, error) { return size, nil }
+			d.producer.Totals = func(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+				return tree.OnlySize(size), nil
+			}
 		}
 		return d
 	})
@@ -156,15 +158,17 @@ func (d *decodedFile) Info() tree.Info {
 	return info
 }
 
-func (d *decodedFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	totals, err := d.file.Stat(ctx, effort)
+func (d *decodedFile) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if effort == tree.Wait {
+		return d.awaitTotals(ctx, wanted)
+	}
+	totals, err := d.file.Totals(ctx, effort, wanted)
 	switch object := d.object(); {
 	case err != nil:
 		return totals, err
 	case totals.Lines != tree.Unknown && effort < tree.PerFile:
 	case totals.Lines == tree.Unknown && effort != tree.Instant && d.small():
-		measured, err := d.measure(ctx)
-		return tree.Totals(measured), err
+		return d.measure(ctx)
 	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():
 		_, err = d.recognize(ctx)
 	}
@@ -174,20 +178,24 @@ func (d *decodedFile) Stat(ctx context.Context, effort tree.Effort) (tree.Totals
 	return totals, err
 }
 
-func (d *decodedFile) Size(ctx context.Context) (int64, error) {
-	if !d.isPlain() && d.producer.Size == nil {
+// awaitTotals scans the file, unless it proves to be plain and only its size is wanted.
+func (d *decodedFile) awaitTotals(ctx context.Context, wanted tree.Want) (tree.Totals, error) {
+	if wanted.Lines() {
+		return d.file.Totals(ctx, tree.Wait, wanted)
+	}
+	if !d.isPlain() && d.producer.Totals == nil {
 		totals, err := d.savedTotals(ctx, tree.Wait)
 		if totals == nil && err == nil {
 			_, err = d.recognize(ctx)
 		}
 		if err != nil {
-			return 0, err
+			return tree.NoTotals, err
 		}
 	}
 	if d.isPlain() && d.err() == nil {
-		return d.raw.Size(ctx)
+		return d.raw.Totals(ctx, tree.Wait, wanted)
 	}
-	return d.file.Size(ctx)
+	return d.file.Totals(ctx, tree.Wait, wanted)
 }
 
 func (d *decodedFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {

@@ -63,7 +63,7 @@ func TestBadObjectIsAnErrorUntilMended(t *testing.T) {
 		if _, err := readAll(t.Context(), f); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), url) {
 			t.Errorf("%s: read gave %v", name, err)
 		}
-		if _, err := f.Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) || len(cacheFiles(t, rig, indexFiles)) > 0 {
+		if _, err := tree.Size(t.Context(), f); !errors.Is(err, fault.ErrCorrupt) || len(cacheFiles(t, rig, indexFiles)) > 0 {
 			t.Errorf("%s: size gave %v, or an index was left", name, err)
 		}
 		rig.Objects.SetVersion(url, good, "1")
@@ -79,7 +79,7 @@ func TestInputOfABadRowIsPinnedAfresh(t *testing.T) {
 		_, err := readAll(ctx, input)
 		return errors.Join(err, fault.ErrCorrupt)
 	}})
-	if _, err := f.Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+	if _, err := tree.Size(t.Context(), f); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 	wantContent(t, rig.File(url, gzipped([]byte("good"))), []byte("good"))
@@ -234,7 +234,7 @@ func TestStuckStoreHoldsUpOnlyItsOwnReaders(t *testing.T) {
 		wantContent(t, rig.File(url+"-other", gzipped(plain)), plain)
 		cancel()
 	}()
-	if _, err := f.Size(ctx); !errors.Is(err, context.Canceled) {
+	if _, err := tree.Size(ctx, f); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	close(back)
@@ -251,7 +251,7 @@ func TestScanThatNobodyWaitsForStops(t *testing.T) {
 		close(stopped)
 		return ctx.Err()
 	}})
-	if _, err := f.Size(ctx); !errors.Is(err, context.Canceled) {
+	if _, err := tree.Size(ctx, f); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	select {
@@ -271,8 +271,8 @@ func writing(text string) func(context.Context, readers.Job) error {
 func TestOutputIsHeldToPromisedTotals(t *testing.T) {
 	rig := enginetest.New(t)
 	for name, producer := range map[string]engine.Producer{
-		"size":  {Size: func(context.Context, tree.Effort) (int64, error) { return 6, nil }},
-		"lines": {Lines: func(context.Context, tree.Effort) (int64, int64, error) { return 2, 2, nil }},
+		"size":  {Totals: func(context.Context, tree.Effort, tree.Want) (tree.Totals, error) { return tree.OnlySize(6), nil }},
+		"lines": {Totals: engine.Counted(func(context.Context, tree.Effort) (int64, int64, error) { return 2, 2, nil })},
 	} {
 		producer.ID.Name, producer.Run = name, writing("four\n")
 		if got, err := readAll(t.Context(), rig.Produce(producer)); !errors.Is(err, fault.ErrCorrupt) || len(got) > 0 {
@@ -290,7 +290,7 @@ func TestPanicIsLoggedAndDeletesNothing(t *testing.T) {
 		_, _ = readAll(ctx, input)
 		panic("a bug")
 	}})
-	_, err := f.Size(t.Context())
+	_, err := tree.Size(t.Context(), f)
 	if _, isBug := errors.AsType[*fault.Panic](err); !isBug || fault.Fatal(err) {
 		t.Errorf("got %v", err)
 	}
@@ -316,7 +316,7 @@ func TestProducedFileDropsAFailedInput(t *testing.T) {
 	}
 	rig.Objects.SetVersion(url, flipped(good, len(good)-6), "1")
 	wantRange(t, copied(), plain, 0, 100)
-	if _, err := rig.Open(url).Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+	if _, err := tree.Size(t.Context(), rig.Open(url)); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 	rig.Objects.SetVersion(url, good, "1")
@@ -332,7 +332,7 @@ func TestBadRowForgetsOnlyItsOwnInput(t *testing.T) {
 		_, secondErr := readAll(ctx, second)
 		return errors.Join(firstErr, secondErr, fault.ErrCorrupt)
 	}})
-	if _, err := f.Size(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+	if _, err := tree.Size(t.Context(), f); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 	rig.Restart()

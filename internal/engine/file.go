@@ -118,67 +118,54 @@ func (f *file) learn(totals index.Totals) error {
 	return nil
 }
 
-func (f *file) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	effort = min(effort, tree.PerFile)
-	if saved, err := f.savedTotals(ctx, effort); err != nil {
+func (f *file) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	saved, err := f.savedTotals(ctx, effort)
+	if err != nil {
 		return tree.NoTotals, err
-	} else if saved != nil {
+	}
+	if saved != nil {
 		return tree.Totals(*saved), nil
 	}
-	totals := tree.NoTotals
-	if promise := f.producer.Size; promise != nil {
-		if size, err := promise(ctx, effort); err == nil {
-			totals.Size = size
-		} else if !errors.Is(err, fault.ErrWouldWait) {
-			return tree.NoTotals, err
-		}
+	totals, err := f.promised(ctx, effort, wanted)
+	if err != nil || effort != tree.Wait || totals.Has(wanted) {
+		return totals, err
 	}
-	if promise := f.producer.Lines; promise != nil {
-		if lines, newlines, err := promise(ctx, effort); err == nil {
-			totals.Lines, totals.Newlines = lines, newlines
-		} else if !errors.Is(err, fault.ErrWouldWait) {
-			return tree.NoTotals, err
-		}
+	return f.measure(ctx)
+}
+
+// promised returns the totals that the producer can give without running.
+func (f *file) promised(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if f.producer.Totals == nil {
+		return tree.NoTotals, nil
+	}
+	totals, err := f.producer.Totals(ctx, effort, wanted)
+	if errors.Is(err, fault.ErrWouldWait) {
+		return tree.NoTotals, nil
+	}
+	if err != nil {
+		return tree.NoTotals, err
 	}
 	return totals, nil
 }
 
 // measure returns the file's totals, scanning it if need be.
-func (f *file) measure(ctx context.Context) (index.Totals, error) {
+func (f *file) measure(ctx context.Context) (tree.Totals, error) {
 	totals, err := f.savedTotals(ctx, tree.Wait)
 	if totals == nil && err == nil {
 		_, err = f.complete(ctx)
 		totals = f.totals.Load()
 	}
 	if err != nil {
-		return index.Totals{}, err
+		return tree.NoTotals, err
 	}
-	return *totals, nil
+	return tree.Totals(*totals), nil
 }
 
-func (f *file) Size(ctx context.Context) (int64, error) {
-	if saved, err := f.savedTotals(ctx, tree.Wait); err != nil {
-		return 0, err
-	} else if saved == nil && f.producer.Size != nil {
-		return f.producer.Size(ctx, tree.Wait)
+func (f *file) Trace(ctx context.Context, line int64) (tree.Origin, error) {
+	if f.producer.Trace == nil {
+		return tree.Origin{Source: f.source(), Line: line}, nil
 	}
-	totals, err := f.measure(ctx)
-	return totals.Size, err
-}
-
-func (f *file) count(ctx context.Context) (lines, newlines int64, err error) {
-	if saved, err := f.savedTotals(ctx, tree.Wait); err != nil {
-		return 0, 0, err
-	} else if saved == nil && f.producer.Lines != nil {
-		return f.producer.Lines(ctx, tree.Wait)
-	}
-	totals, err := f.measure(ctx)
-	return totals.Lines, totals.Newlines, err
-}
-
-func (f *file) Lines(ctx context.Context) (int64, error) {
-	lines, _, err := f.count(ctx)
-	return lines, err
+	return f.producer.Trace(ctx, line)
 }
 
 func (f *file) Newlines(ctx context.Context, off int64) (newlines int64, err error) {
@@ -186,7 +173,7 @@ func (f *file) Newlines(ctx context.Context, off int64) (newlines int64, err err
 		return 0, f.err()
 	}
 	if totals := f.totals.Load(); off == tree.End || totals != nil && off >= totals.Size {
-		_, newlines, err = f.count(ctx)
+		_, newlines, err = tree.LinesOf(ctx, f, tree.Wait)
 		return newlines, err
 	}
 	n := (off - 1) / blockSize

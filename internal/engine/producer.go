@@ -45,15 +45,29 @@ type Producer struct {
 
 	// Extent is the value that Checkpoint.In approaches, for progress.
 	Extent int64
-	// Size and Lines give totals without a Run, or fault.ErrWouldWait where that
-	// costs more than effort. A Run that disagrees with them is an error.
-	Size  func(ctx context.Context, effort tree.Effort) (int64, error)
-	Lines func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error)
-	// Slice is the file's tree.Slicer.
+	// Totals gives those of the wanted totals that need no Run, and tree.Unknown
+	// for the others. fault.ErrWouldWait stands for tree.NoTotals. A Run that
+	// disagrees with what it gives is an error.
+	Totals func(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error)
+	// Trace is tree.File's. Without it, a line is said to come from Info.Source.
+	Trace func(ctx context.Context, line int64) (tree.Origin, error)
+	// Slice is tree.File's.
 	Slice func(first, end int64) tree.File
 	// SliceOnlyCold leaves Slice unused once the size is known. The index then
 	// serves a range and gives its size, with nothing decoded again.
 	SliceOnlyCold bool
+}
+
+// Counted is a Producer's Totals for a file that can count its lines and LFs
+// without running, but not its bytes.
+func Counted(count func(context.Context, tree.Effort) (lines, newlines int64, err error)) func(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return func(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+		if !wanted.Lines() {
+			return tree.NoTotals, nil
+		}
+		lines, newlines, err := count(ctx, effort)
+		return tree.OnlyLines(lines, newlines), err
+	}
 }
 
 // Produce implements Workspace.

@@ -159,7 +159,7 @@ func TestMemoryForOneWindowIsEnough(t *testing.T) {
 		var workers sync.WaitGroup
 		for i := range 4 {
 			f := rig.File(fmt.Sprint(url, i), stored.Bytes())
-			workers.Go(func() { wantNumber(t, "Size", len(plain))(f.Size(t.Context())) })
+			workers.Go(func() { wantNumber(t, "Size", len(plain))(tree.Size(t.Context(), f)) })
 		}
 		workers.Wait()
 		wantDecodedAtMost(t, rig, 1, 4*len(plain))

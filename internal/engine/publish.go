@@ -80,7 +80,7 @@ func hasNothingToCheck(f tree.File) bool {
 // scanWhole scans f, or the files that it is made of, unless their totals are saved.
 func scanWhole(ctx context.Context, f tree.File) error {
 	// A wrapper may not know what it wraps until it has answered a question.
-	if _, err := f.Lines(ctx); err != nil {
+	if _, err := tree.Lines(ctx, f); err != nil {
 		return err
 	}
 	if own := wrapped(f); own != nil {
@@ -88,7 +88,7 @@ func scanWhole(ctx context.Context, f tree.File) error {
 			return err
 		}
 	}
-	_, err := f.Size(ctx)
+	_, err := tree.Size(ctx, f)
 	return err
 }
 

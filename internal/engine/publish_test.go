@@ -119,7 +119,7 @@ func TestInputsArePublishedWithAFile(t *testing.T) {
 		return err
 	}}))
 	reader := machine(t, writer.Objects)
-	wantNumber(t, "Size", len(plain))(reader.Open(url).Size(t.Context()))
+	wantNumber(t, "Size", len(plain))(tree.Size(t.Context(), reader.Open(url)))
 	if decoded := reader.Stats().Decoded; decoded > 0 {
 		t.Errorf("decoded %d bytes", decoded)
 	}

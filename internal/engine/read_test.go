@@ -30,8 +30,8 @@ func TestSizesAroundABlock(t *testing.T) {
 				}
 				wantContent(t, f, plain)
 				wantRange(t, f, plain, size, 1)
-				wantNumber(t, name+" "+state+" size", size)(f.Size(t.Context()))
-				wantNumber(t, name+" "+state+" lines", len(slicesOfLines(plain)))(f.Lines(t.Context()))
+				wantNumber(t, name+" "+state+" size", size)(tree.Size(t.Context(), f))
+				wantNumber(t, name+" "+state+" lines", len(slicesOfLines(plain)))(tree.Lines(t.Context(), f))
 				rig.Restart()
 			}
 		}
@@ -99,7 +99,7 @@ func TestOnlyWhatIsAskedForIsFetched(t *testing.T) {
 		}},
 		{"a scan", len(stored), func(f tree.File) { index(t, rig, f) }},
 		{"size and count", 0, func(f tree.File) {
-			wantNumber(t, "Size", len(plain))(f.Size(t.Context()))
+			wantNumber(t, "Size", len(plain))(tree.Size(t.Context(), f))
 			wantNumber(t, "Newlines", bytes.Count(plain, []byte("\n")))(f.Newlines(t.Context(), tree.End))
 		}},
 		{"a seek", 1 << 20, func(f tree.File) { wantRange(t, f, plain, 17<<20+900<<10, 4096) }},

@@ -156,21 +156,19 @@ func (s *scan) checkTotals(totals index.Totals) error {
 	if f.totals.Load() != nil {
 		return f.learn(totals)
 	}
-	compare := func(unit string, promised, got int64, err error) error {
-		if err == nil && promised != got {
-			err = fmt.Errorf("%s: %w: it should have %d %s, but has %d", f.source(), fault.ErrCorrupt, promised, unit, got)
-		}
+	promised, err := f.promised(s.ctx, tree.Wait, tree.WantAll)
+	if err != nil {
 		return err
 	}
-	if promise := f.producer.Size; promise != nil {
-		size, err := promise(s.ctx, tree.Wait)
-		if err := compare("bytes", size, totals.Size, err); err != nil {
-			return err
+	compare := func(unit string, promised, got int64) error {
+		if promised == tree.Unknown || promised == got {
+			return nil
 		}
+		return fmt.Errorf("%s: %w: it should have %d %s, but has %d", f.source(), fault.ErrCorrupt, promised, unit, got)
 	}
-	if promise := f.producer.Lines; promise != nil {
-		lines, newlines, err := promise(s.ctx, tree.Wait)
-		return cmp.Or(compare("lines", lines, totals.Lines, err), compare("line ends", newlines, totals.Newlines, err))
-	}
-	return nil
+	return cmp.Or(
+		compare("bytes", promised.Size, totals.Size),
+		compare("lines", promised.Lines, totals.Lines),
+		compare("line ends", promised.Newlines, totals.Newlines),
+	)
 }

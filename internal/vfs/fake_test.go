@@ -62,14 +62,19 @@ func (s *shard) Info() tree.Info {
 	return info
 }
 
-func (s *shard) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+func (s *shard) Totals(ctx context.Context, effort tree.Effort, _ tree.Want) (tree.Totals, error) {
+	if effort == tree.Wait {
+		if _, err := s.measure(ctx); err != nil {
+			return tree.NoTotals, err
+		}
+	}
 	if !s.indexed.Load() {
 		return tree.NoTotals, nil
 	}
 	return tree.Totals{Size: s.stored * ratio}, nil
 }
 
-func (s *shard) Size(ctx context.Context) (int64, error) {
+func (s *shard) measure(ctx context.Context) (int64, error) {
 	if !s.indexed.Load() {
 		s.fetched.Store(true)
 		s.scanning.Store(true)

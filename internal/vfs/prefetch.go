@@ -148,12 +148,12 @@ func (a *readAhead) plan(s *sequence, next *slot) (work func(context.Context, tr
 		return func(ctx context.Context, file tree.File) error { return decode(ctx, file, a.memoryAhead()/2) }, takes
 	case s.use&usedScan != 0:
 		return func(ctx context.Context, file tree.File) error {
-			_, err := file.Size(ctx)
+			_, err := tree.Size(ctx, file)
 			return err
 		}, takes
 	case s.use == usedMetadata:
 		return func(ctx context.Context, file tree.File) error {
-			_, err := file.Stat(ctx, tree.PerFile)
+			_, err := file.Totals(ctx, tree.PerFile, tree.WantAll)
 			return err
 		}, room{}
 	}
@@ -165,7 +165,7 @@ func decode(ctx context.Context, file tree.File, limit int64) error {
 	size, err := tree.SizeOf(ctx, file, tree.PerFile)
 	if errors.Is(err, fault.ErrWouldWait) {
 		// A shard's own scan leaves its blocks there. That of a view's shard does not.
-		if size, err = file.Size(ctx); file.Info().Stored > 0 {
+		if size, err = tree.Size(ctx, file); file.Info().Stored > 0 {
 			return err
 		}
 	}

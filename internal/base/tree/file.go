@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 )
@@ -18,37 +19,48 @@ type Bytes interface {
 	// been pinned. A stored object has none, and a wrapper has what it wraps.
 	// It never waits.
 	Inputs() []Bytes
-	// Stat gives the totals that can be had with this effort, and Unknown for
-	// the others. It starts no long scan, even with Wait. All the other methods
-	// that take a context wait for their answer.
-	Stat(ctx context.Context, effort Effort) (Totals, error)
-	// Size may have to scan the whole content.
-	Size(ctx context.Context) (int64, error)
+	// Totals gives those of the wanted totals that can be had with this effort,
+	// and any others that are at hand. The rest are Unknown. With Wait, a File
+	// gives all that are wanted, and may scan its whole content to do so. All the
+	// other methods that take a context wait for their answer.
+	Totals(ctx context.Context, effort Effort, wanted Want) (Totals, error)
 	// ReadAt is io.ReaderAt: it fills p or says why not, and gives io.EOF only
 	// at the true end.
 	ReadAt(ctx context.Context, p []byte, off int64, plan Plan) (int, error)
 }
 
 // File is Bytes that can be entered by line. Its methods scan no further
-// than their answer, and on an indexed file decode at most one block.
+// than their answer, and on an indexed file decode at most one block. A wrapper
+// embeds a File, and so forwards whatever it does not change.
 type File interface {
 	Bytes
 	// Newlines counts the LF bytes before off. With End, it is `wc -l`.
 	Newlines(ctx context.Context, off int64) (int64, error)
-	// Lines counts all lines, a last one without an LF included.
-	Lines(ctx context.Context) (int64, error)
 	// LineStart gives the offset just after the n-th LF, which is where line n
 	// (from 0) starts, or the size of the file if it has fewer.
 	LineStart(ctx context.Context, n int64) (int64, error)
+	// Slice gives the lines from first up to end, counted from 0, at no cost and
+	// without producing the lines before them. Both may lie past the last line.
+	// It gives nil if the file has no better way than LineStart.
+	Slice(first, end int64) File
+	// Trace says where a line, counted from 0, is stored. The line must exist.
+	// It may be slow.
+	Trace(ctx context.Context, line int64) (Origin, error)
 }
 
-// Slicer is a File that may be able to show a range of its lines without
-// producing the lines before them.
-type Slicer interface {
-	// Slice gives the lines from first up to end, counted from 0, at no cost.
-	// Both may lie past the last line. It gives nil if it has no better way than
-	// LineStart.
-	Slice(first, end int64) File
+// Origin is the place where a line is stored.
+type Origin struct {
+	Source string // as in Info
+	Member string // its path, if the line is in a member of the archive Source
+	Line   int64  // counted from 0; in a file that has no lines, the number of the row
+}
+
+// String is for messages, and counts lines from 1.
+func (o Origin) String() string {
+	if o.Member != "" {
+		return fmt.Sprintf("%s: member %q: line %d", o.Source, o.Member, o.Line+1)
+	}
+	return fmt.Sprintf("%s: line %d", o.Source, o.Line+1)
 }
 
 // Plan says how far a reader means to go on after this read. It only steers

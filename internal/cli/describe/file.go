@@ -59,17 +59,17 @@ const smallObject = 1 << 20
 // savedTotals gives what indexes and summaries say of f, and fetches no data.
 func (s *survey) savedTotals(ctx context.Context, f *file) (tree.Totals, error) {
 	if !slices.ContainsFunc(slices.Collect(maps.Values(f.objects)), func(size int64) bool { return size <= smallObject }) {
-		return f.Stat(ctx, tree.MetadataOnly)
+		return f.Totals(ctx, tree.MetadataOnly, tree.WantAll)
 	}
 	// Asking about an empty file beside it loads their folder's summary instead.
 	if _, loaded := s.summaries.Load(f.ID().Folder); !loaded {
 		beside := s.Workspace.Produce(engine.Producer{ID: f.ID().Then("empty/1"), Run: func(context.Context, readers.Job) error { return nil }})
-		if _, err := beside.Stat(ctx, tree.MetadataOnly); err != nil {
+		if _, err := beside.Totals(ctx, tree.MetadataOnly, tree.WantAll); err != nil {
 			return tree.NoTotals, err
 		}
 		s.summaries.Store(f.ID().Folder, true)
 	}
-	return f.Stat(ctx, tree.Instant)
+	return f.Totals(ctx, tree.Instant, tree.WantAll)
 }
 
 // rawOf gives the bytes that f decodes. Views and derived files are made from

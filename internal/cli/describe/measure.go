@@ -199,7 +199,7 @@ func (s *survey) measureTable(ctx context.Context, f *file, allowance *atomic.In
 	case !spend(allowance, f.stored):
 		return m, records.ErrSampleEnd
 	default:
-		if size, err = f.Size(ctx); err != nil {
+		if size, err = tree.Size(ctx, f); err != nil {
 			return m, err
 		}
 		m.codec = f.Info().Codec
@@ -229,10 +229,8 @@ type metered struct {
 	paid map[int64]bool
 }
 
-func (m *metered) Size(context.Context) (int64, error) { return m.f.stored, nil }
-
-func (m *metered) Stat(context.Context, tree.Effort) (tree.Totals, error) {
-	return tree.Totals{Size: m.f.stored, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+func (m *metered) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.OnlySize(m.f.stored), nil
 }
 
 func (m *metered) ReadAt(ctx context.Context, p []byte, off int64, _ tree.Plan) (int, error) {

@@ -58,10 +58,8 @@ func (s *stored) Info() tree.Info {
 	}
 }
 
-func (s *stored) Size(context.Context) (int64, error) { return s.size(), nil }
-
-func (s *stored) Stat(context.Context, tree.Effort) (tree.Totals, error) {
-	return tree.Totals{Size: s.size(), Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+func (s *stored) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.OnlySize(s.size()), nil
 }
 
 func (s *stored) Inputs() []tree.Bytes {

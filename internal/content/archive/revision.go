@@ -71,7 +71,7 @@ func (c *Contents) stillValid(ctx context.Context, first memberTable) bool {
 	// to a multiple of 10 KiB. If that explains the size, nothing need be read.
 	const marker, record = 1 << 10, 10 << 10
 	end := (last.data+last.size+511)/512*512 + marker
-	totals, err := c.data.Stat(ctx, tree.PerFile)
+	totals, err := c.data.Totals(ctx, tree.PerFile, tree.WantAll)
 	if size := totals.Size; err == nil && !last.sparse && (size == end || size > 100*record && size == (end+record-1)/record*record) {
 		return true
 	}

@@ -78,7 +78,7 @@ func (c *Contents) materialize(ctx context.Context, effort tree.Effort, step str
 	if err != nil {
 		return memberTable{}, err
 	}
-	size, err := file.Size(ctx)
+	size, err := tree.Size(ctx, file)
 	if err != nil {
 		return memberTable{}, err
 	}

@@ -37,7 +37,7 @@ func TestTablesOfTheFirstRevision(t *testing.T) {
 			t.Fatal(err, partErr)
 		}
 		// That revision scanned it all, but saw only the members before the first marker.
-		_, err = whole.data.Size(t.Context())
+		_, err = tree.Size(t.Context(), whole.data)
 		_, tableErr := whole.materialize(t.Context(), tree.Wait, firstTableStep, nil, func(ctx context.Context, out io.Writer) error {
 			return part.buildTable(ctx, out)
 		})

@@ -102,7 +102,7 @@ func (c *Contents) walkOther(ctx context.Context, failure error, visit func(stri
 	if err != nil || !ok {
 		return cmp.Or(readFailure(err), failure)
 	}
-	size, err := c.data.Size(ctx)
+	size, err := tree.Size(ctx, c.data)
 	if err != nil {
 		return readFailure(err)
 	}
@@ -155,7 +155,7 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 		}
 		if err == io.EOF {
 			// Only the true end of a compressed tar has its checksum.
-			_, err = c.data.Size(ctx)
+			_, err = tree.Size(ctx, c.data)
 			return readFailure(err)
 		} else if err != nil {
 			return err
@@ -206,7 +206,7 @@ func readHead(in io.ReaderAt, m *tar.Member, head []byte) (err error) {
 }
 
 func (c *Contents) walkZip(ctx context.Context, from int64, whole bool, visit func(string, node) error) error {
-	size, err := c.data.Size(ctx)
+	size, err := tree.Size(ctx, c.data)
 	if err != nil {
 		return readFailure(err)
 	}

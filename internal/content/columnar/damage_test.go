@@ -131,11 +131,11 @@ func TestDamagedOffsetIndexShiftsNoRows(t *testing.T) {
 	index := file.OffsetIndexes()[0]
 	page := &index.PageLocations[len(index.PageLocations)/2]
 	row := page.FirstRowIndex + 2
-	same(t, "the row", show(t, openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1)), lines[row])
+	same(t, "the row", show(t, openDirect(data).JSONL(nil).Slice(row, row+1)), lines[row])
 
 	page.FirstRowIndex++
 	copy(data[file.Metadata().RowGroups[0].Columns[0].OffsetIndexOffset:], marshal(t, &index))
-	_, err = run(t.Context(), openDirect(data).JSONL(nil).(tree.Slicer).Slice(row, row+1), readers.Job{}, 0)
+	_, err = run(t.Context(), openDirect(data).JSONL(nil).Slice(row, row+1), readers.Job{}, 0)
 	if !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "does not agree") {
 		t.Errorf("got %v", err)
 	}

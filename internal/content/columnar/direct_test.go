@@ -47,11 +47,10 @@ type plainFile struct {
 	data []byte
 }
 
-func (plainFile) ID() tree.ID                           { return tree.ID{} }
-func (plainFile) Info() tree.Info                       { return tree.Info{Source: "the-sample"} }
-func (f plainFile) Size(context.Context) (int64, error) { return int64(len(f.data)), nil }
+func (plainFile) ID() tree.ID     { return tree.ID{} }
+func (plainFile) Info() tree.Info { return tree.Info{Source: "the-sample"} }
 
-func (f plainFile) Stat(context.Context, tree.Effort) (tree.Totals, error) {
+func (f plainFile) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
 	return tree.Totals{Size: int64(len(f.data))}, nil
 }
 
@@ -105,8 +104,10 @@ type produced struct {
 	producer engine.Producer
 }
 
-func (produced) Stat(context.Context, tree.Effort) (tree.Totals, error) { return tree.NoTotals, nil }
-func (p produced) Slice(first, end int64) tree.File                     { return p.producer.Slice(first, end) }
+func (produced) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.NoTotals, nil
+}
+func (p produced) Slice(first, end int64) tree.File { return p.producer.Slice(first, end) }
 
 func openDirect(data []byte) *columnar.Table {
 	return columnar.Open(new(direct), plainFile{data: data})

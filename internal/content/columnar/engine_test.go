@@ -80,17 +80,17 @@ func TestOnlyWhatIsAskedForIsFetched(t *testing.T) {
 			use     func(*columnar.Table)
 		}{
 			"opening": {0, func(table *columnar.Table) {
-				if totals, err := table.JSONL(nil).Stat(t.Context(), tree.MetadataOnly); totals != tree.NoTotals || err != nil {
+				if totals, err := table.JSONL(nil).Totals(t.Context(), tree.MetadataOnly, tree.WantAll); totals != tree.NoTotals || err != nil {
 					t.Errorf("got %v, %v", totals, err)
 				}
 			}},
 			"the count": {2, func(table *columnar.Table) {
-				if totals, err := table.JSONL(nil).Stat(t.Context(), tree.PerFile); totals.Lines != 4000 || err != nil {
+				if totals, err := table.JSONL(nil).Totals(t.Context(), tree.PerFile, tree.WantAll); totals.Lines != 4000 || err != nil {
 					t.Errorf("got %v, %v", totals, err)
 				}
 			}},
 			"one line": {15, func(table *columnar.Table) {
-				same(t, "the line", read(t, table.JSONL(nil).(tree.Slicer).Slice(2500, 2501), 0, tree.End), lines[2500])
+				same(t, "the line", read(t, table.JSONL(nil).Slice(2500, 2501), 0, tree.End), lines[2500])
 			}},
 			"the start": {25, func(table *columnar.Table) { same(t, "the start", read(t, table.JSONL(nil), 0, 9), lines[0][:9]) }},
 			"a column": {15, func(table *columnar.Table) {
@@ -124,7 +124,7 @@ func TestRandomReadsOfAnIndexedView(t *testing.T) {
 
 		rig.Restart()
 		table, before := reopen(t, rig), rig.Objects.Fetched()
-		size, sizeErr := table.JSONL(nil).Size(t.Context())
+		size, sizeErr := tree.Size(t.Context(), table.JSONL(nil))
 		rows, rowsErr := table.Rows(t.Context(), tree.MetadataOnly)
 		if err := errors.Join(sizeErr, rowsErr); err != nil || size != int64(len(want)) || rows != 4000 || rig.Objects.Fetched() != before {
 			t.Errorf("%d bytes in %d rows, for %d fetched: %v", size, rows, rig.Objects.Fetched()-before, err)
@@ -145,15 +145,15 @@ func TestFirstRowsOfAStreamNeedOnlyItsStart(t *testing.T) {
 	rig := enginetest.New(t)
 	rig.Objects.Set(url, data)
 	ints := reopen(t, rig).Field("int")
-	first := ints.(tree.Slicer).Slice(42, 44)
+	first := ints.Slice(42, 44)
 	same(t, "the rows", read(t, first, 0, tree.End), "\n0\n")
-	if lines, err := first.Lines(t.Context()); lines != 2 || err != nil || rig.Objects.Fetched() > int64(len(data))/2 {
+	if lines, err := tree.Lines(t.Context(), first); lines != 2 || err != nil || rig.Objects.Fetched() > int64(len(data))/2 {
 		t.Errorf("%d lines for %d of %d bytes, and %v", lines, rig.Objects.Fetched(), len(data), err)
 	}
-	if lines, err := ints.Lines(t.Context()); lines != 20000 || err != nil {
+	if lines, err := tree.Lines(t.Context(), ints); lines != 20000 || err != nil {
 		t.Errorf("%d lines, and %v", lines, err)
 	}
-	same(t, "the last rows", read(t, ints.(tree.Slicer).Slice(19998, 20005), 0, tree.End), "\n0\n")
+	same(t, "the last rows", read(t, ints.Slice(19998, 20005), 0, tree.End), "\n0\n")
 }
 
 func TestIndexingAViewPublishesTheMetadata(t *testing.T) {

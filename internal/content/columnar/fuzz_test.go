@@ -194,7 +194,7 @@ func TestSplitColumnsKeepTheirRows(t *testing.T) {
 			table := openDirect(data)
 			lines := expectedLines(t, fieldNames(t, table))
 			for first := 0; first < len(lines); first += 7 {
-				same(t, name, show(t, table.JSONL(nil).(tree.Slicer).Slice(int64(first), tree.End)), strings.Join(lines[first:], ""))
+				same(t, name, show(t, table.JSONL(nil).Slice(int64(first), tree.End)), strings.Join(lines[first:], ""))
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (t *Table) writeLayout(ctx context.Context, out io.Writer, in *column.Input
 	starts := func(magic string) bool { return strings.HasPrefix(head, magic) }
 	isParquet := starts(parquet.Magic) || starts(parquet.EncryptedMagic)
 	if size == tree.Unknown && (isParquet || starts(arrow.Magic)) {
-		if size, err = t.input.Size(ctx); err != nil {
+		if size, err = tree.Size(ctx, t.input); err != nil {
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (t *Table) writeLayout(ctx context.Context, out io.Writer, in *column.Input
 // signature gives the bytes that tell the format, and the size if that takes no
 // scan. Parquet ends with them too, which saves a request for the file's start.
 func (t *Table) signature(ctx context.Context) (head string, size int64, err error) {
-	totals, err := t.input.Stat(ctx, tree.PerFile)
+	totals, err := t.input.Totals(ctx, tree.PerFile, tree.WantAll)
 	if err != nil {
 		return "", 0, err
 	}

@@ -86,7 +86,7 @@ func TestEveryWriterGivesTheSameRows(t *testing.T) {
 				t.Errorf("got %d rows, %v", rows, err)
 			}
 			for first := 0; first < 45; first += 3 {
-				slice := table.JSONL(nil).(tree.Slicer).Slice(1, 44).(tree.Slicer).Slice(int64(first), int64(first+5))
+				slice := table.JSONL(nil).Slice(1, 44).Slice(int64(first), int64(first+5))
 				same(t, fmt.Sprint("rows from ", first+1), show(t, slice), strings.Join(lines[min(first+1, 40):min(first+6, 40)], ""))
 			}
 			chosen := [][]string{{"text", "lists"}}
@@ -131,7 +131,7 @@ func TestDotsLeadIntoListsMapsAndJSON(t *testing.T) {
 	for _, name := range []string{"types/v2.parquet", "types/zstd.arrows"} {
 		table := openDirect(sample(t, name))
 		checkResuming(t, table.CSV(fields), 8, strings.Join(fields, ",")+"\n"+strings.Repeat(rows, 10))
-		same(t, "rows that lack it", show(t, table.JSONL([]string{"names.a"}).(tree.Slicer).Slice(38, 39)), `{"names.a":null}`+"\n")
+		same(t, "rows that lack it", show(t, table.JSONL([]string{"names.a"}).Slice(38, 39)), `{"names.a":null}`+"\n")
 		for field, want := range map[string]string{
 			"names.d": `are "names.a", "names.b", "names.c"`, "json.a.2": `are "json.a", "json.a.0", "json.a.1"`, "point.tags.": `"point.tags.1"`,
 		} {
@@ -166,7 +166,7 @@ func TestMisspeltFieldListsTheFields(t *testing.T) {
 	} {
 		f := openDirect(sample(t, c.file)).Field(c.field)
 		_, runErr := run(t.Context(), f, readers.Job{}, 0)
-		_, _, linesErr := f.(produced).producer.Lines(t.Context(), tree.Wait)
+		_, linesErr := f.(produced).producer.Totals(t.Context(), tree.Wait, tree.WantLines)
 		for _, err := range []error{runErr, linesErr} {
 			if !errors.Is(err, columnar.ErrNoField) || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%s: got %v", c.field, err)

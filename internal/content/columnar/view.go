@@ -96,11 +96,11 @@ func (v *view) produce(s selection) tree.File {
 		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
 	}
 	if v.format != text.CSV {
-		p.Lines = func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+		p.Totals = engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 			rows, err := v.rowsUpTo(ctx, effort, s.end)
 			lines = min(rows, s.end) - min(rows, s.first)
 			return lines, lines, err
-		}
+		})
 		p.SliceOnlyCold = true
 		p.Slice = func(first, end int64) tree.File { return v.produce(s.slice(first, end)) }
 	}

@@ -80,10 +80,10 @@ func escapeTable(w engine.Workspace, f tree.File, rows rowSlicer, r runs.Range) 
 		}
 	}
 	p := escaping(source, ",")
-	p.Lines = func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+	p.Totals = engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 		total, err := rows.Rows(ctx, effort)
 		return r.UpTo(total + 1).Len(), r.UpTo(total + 1).Len(), err
-	}
+	})
 	p.ID = f.ID().Then(fmt.Sprint(escapeStep, " table ", r))
 	p.SliceOnlyCold = true
 	p.Slice = func(first, end int64) tree.File {

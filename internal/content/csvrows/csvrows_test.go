@@ -23,7 +23,9 @@ type text struct {
 func (text) ID() tree.ID     { return tree.ID{} }
 func (text) Info() tree.Info { return tree.Info{} }
 
-func (text) Stat(context.Context, tree.Effort) (tree.Totals, error) { return tree.NoTotals, nil }
+func (text) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.NoTotals, nil
+}
 
 func (f text) ReadAt(_ context.Context, p []byte, off int64, _ tree.Plan) (int, error) {
 	return bytes.NewReader(f.content).ReadAt(p, off)

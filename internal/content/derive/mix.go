@@ -175,7 +175,7 @@ func (m *mixture) run(ctx context.Context, job readers.Job) error {
 			if err := m.checkText(ctx, i); err != nil {
 				return err
 			}
-			lines, err := input.Lines(ctx)
+			lines, err := tree.Lines(ctx, input)
 			if err != nil {
 				return err
 			}

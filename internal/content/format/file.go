@@ -111,47 +111,36 @@ func (f *file) Inputs() []tree.Bytes {
 	return tree.AsInputs(f.content())
 }
 
-// Slice implements tree.Slicer.
 func (f *file) Slice(first, end int64) tree.File {
-	if slicer, ok := f.content().(tree.Slicer); ok && f.resolved.Load() != nil {
-		return slicer.Slice(first, end)
+	if f.resolved.Load() == nil {
+		return nil
 	}
-	return nil
+	return f.content().Slice(first, end)
 }
 
-func (f *file) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	content, err := f.resolve(ctx, min(effort, tree.PerFile))
+func (f *file) Trace(_ context.Context, line int64) (tree.Origin, error) {
+	return tree.Origin{Source: f.source(), Line: line}, nil
+}
+
+func (f *file) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	content, err := f.resolve(ctx, effort)
 	if errors.Is(err, fault.ErrWouldWait) {
 		return tree.NoTotals, nil
 	} else if err != nil {
 		return tree.NoTotals, f.explain(err)
 	}
-	totals, err := content.Stat(ctx, effort)
-	if err == nil && totals.Lines != tree.Unknown && effort != tree.Instant {
+	totals, err := content.Totals(ctx, effort, wanted)
+	measured := effort == tree.Wait || totals.Lines != tree.Unknown
+	if err == nil && measured && effort != tree.Instant {
 		f.saveNote(ctx)
 	}
 	return totals, f.explain(err)
 }
 
-// total gives a measure of the whole content.
-func (f *file) total(ctx context.Context, measure func(tree.File, context.Context) (int64, error)) (int64, error) {
-	content, err := f.resolve(ctx, tree.Wait)
-	if err != nil {
-		return 0, f.explain(err)
-	}
-	n, err := measure(content, ctx)
-	if err == nil {
-		f.saveNote(ctx)
-	}
-	return n, f.explain(err)
-}
-
-func (f *file) Size(ctx context.Context) (int64, error)  { return f.total(ctx, tree.File.Size) }
-func (f *file) Lines(ctx context.Context) (int64, error) { return f.total(ctx, tree.File.Lines) }
-
 func (f *file) Newlines(ctx context.Context, off int64) (int64, error) {
 	if off == tree.End {
-		return f.total(ctx, func(content tree.File, ctx context.Context) (int64, error) { return content.Newlines(ctx, off) })
+		_, newlines, err := tree.LinesOf(ctx, f, tree.Wait)
+		return newlines, err
 	}
 	content, err := f.resolveToRead(ctx, off)
 	if err == nil {

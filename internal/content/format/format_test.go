@@ -98,7 +98,7 @@ func TestContentDecides(t *testing.T) {
 		rig := enginetest.New(t)
 		rig.Objects.Set(web+name, c.stored)
 		// Each way of asking comes first once, in a process of its own.
-		size, err := open(t, rig, web+name).Size(t.Context())
+		size, err := tree.Size(t.Context(), open(t, rig, web+name))
 		rig.Restart()
 		got, readErr := read(t, open(t, rig, web+name))
 		if err != nil || readErr != nil || size != int64(len(c.want)) || !bytes.Equal(got, c.want) {
@@ -142,7 +142,7 @@ func TestWhatIsNotTheDataIsAnError(t *testing.T) {
 		rig := enginetest.New(t)
 		rig.Objects.Set(web+name, []byte(c.stored))
 		_, readErr := read(t, open(t, rig, web+name))
-		_, linesErr := open(t, rig, web+name).Lines(t.Context())
+		_, linesErr := tree.Lines(t.Context(), open(t, rig, web+name))
 		for _, err := range []error{readErr, linesErr} {
 			if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), name) {
 				t.Errorf("%s: %v, want %s", name, err, c.want)
@@ -198,7 +198,7 @@ func TestIndexedFilesNeedNoFetch(t *testing.T) {
 		rig := enginetest.New(t, uncached)
 		rig.Objects.Set(web+name, stored)
 		shown := strings.TrimSuffix(name, ".gz")
-		want, err := open(t, rig, web+name).Lines(t.Context())
+		want, err := tree.Lines(t.Context(), open(t, rig, web+name))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -206,7 +206,7 @@ func TestIndexedFilesNeedNoFetch(t *testing.T) {
 		rig.Restart()
 		_, _ = rig.Object(t.Context(), tree.PerFile, web+name, nil)
 		before, file := rig.Objects.Fetched(), open(t, rig, web+name)
-		totals, err := file.Stat(t.Context(), tree.MetadataOnly)
+		totals, err := file.Totals(t.Context(), tree.MetadataOnly, tree.WantAll)
 		if err := errors.Join(err, format.CheckText(t.Context(), shown, file)); err != nil || totals.Lines != want || rig.Objects.Fetched() > before {
 			t.Errorf("%s: %+v after fetching %d bytes, %v", name, totals, rig.Objects.Fetched()-before, err)
 		}
@@ -218,7 +218,7 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 	rig := enginetest.New(t, uncached)
 	index := func(name string, stored []byte) tree.ID {
 		outer := rig.File(web+name, stored)
-		if _, err := outer.Lines(t.Context()); err != nil {
+		if _, err := tree.Lines(t.Context(), outer); err != nil {
 			t.Fatal(err)
 		}
 		return outer.ID()
@@ -233,20 +233,20 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 	}
 	index("shrinks.gz", Gzip(t, frames))
 	rig.Restart()
-	if size, err := open(t, rig, web+"shrinks.gz").Size(t.Context()); err != nil || size != 5000*100 {
+	if size, err := tree.Size(t.Context(), open(t, rig, web+"shrinks.gz")); err != nil || size != 5000*100 {
 		t.Errorf("compressed twice, and like text: %d bytes, %v", size, err)
 	}
-	if lines, err := open(t, rig, web+"page.jsonl").Lines(t.Context()); !errors.Is(err, fault.ErrCorrupt) {
+	if lines, err := tree.Lines(t.Context(), open(t, rig, web+"page.jsonl")); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("a large page has %d lines, %v", lines, err)
 	}
 	if id := open(t, rig, web+"once.gz").ID(); id != once {
 		t.Errorf("an ordinary file's ID is %v, not %v", id, once)
 	}
 	file := open(t, rig, web+"twice.gz")
-	if size, err := file.Size(t.Context()); err != nil || size != int64(len(text)) || file.ID() == twice {
+	if size, err := tree.Size(t.Context(), file); err != nil || size != int64(len(text)) || file.ID() == twice {
 		t.Errorf("compressed twice: %d bytes with the ID %v, %v", size, file.ID(), err)
 	}
-	if totals, err := open(t, rig, web+"t.csv").Stat(t.Context(), tree.PerFile); !errors.Is(err, fault.ErrCorrupt) {
+	if totals, err := open(t, rig, web+"t.csv").Totals(t.Context(), tree.PerFile, tree.WantAll); !errors.Is(err, fault.ErrCorrupt) {
 		t.Errorf("a pointer has the totals %+v, %v", totals, err)
 	}
 }
@@ -254,14 +254,14 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 func TestTotalsOfProseSpareALook(t *testing.T) {
 	rig := enginetest.New(t, uncached)
 	document := append(bytes.ReplaceAll(text, []byte("\n"), []byte(" ")), '\n')
-	want, err := rig.File(web+"a.jsonl.gz", Gzip(t, document)).Lines(t.Context())
+	want, err := tree.Lines(t.Context(), rig.File(web+"a.jsonl.gz", Gzip(t, document)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	rig.Restart()
 	_, _ = rig.Object(t.Context(), tree.PerFile, web+"a.jsonl.gz", nil)
 	before := rig.Objects.Fetched()
-	if lines, err := open(t, rig, web+"a.jsonl.gz").Lines(t.Context()); err != nil || lines != want || rig.Objects.Fetched() > before {
+	if lines, err := tree.Lines(t.Context(), open(t, rig, web+"a.jsonl.gz")); err != nil || lines != want || rig.Objects.Fetched() > before {
 		t.Errorf("%d lines after fetching %d bytes, %v", lines, rig.Objects.Fetched()-before, err)
 	}
 }
@@ -293,7 +293,7 @@ func FuzzContent(f *testing.F) {
 		} else if err != nil {
 			t.Fatalf("%s: untyped error %v", url, err)
 		}
-		if size, err := file.Size(t.Context()); err != nil || size != int64(len(got)) {
+		if size, err := tree.Size(t.Context(), file); err != nil || size != int64(len(got)) {
 			t.Errorf("%s: read %d bytes, but the size is %d, %v", url, len(got), size, err)
 		}
 		if url == web+"a.jsonl" && bytes.HasPrefix(stored, []byte("{")) && !bytes.Equal(got, stored) {

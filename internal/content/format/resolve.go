@@ -76,7 +76,7 @@ func (f *file) identify(ctx context.Context, effort tree.Effort) error {
 		lookUp = tree.Instant // anything more would fetch it
 	}
 	// A failure is left for the first use to report.
-	totals, _ := f.outer.Stat(ctx, lookUp)
+	totals, _ := f.outer.Totals(ctx, lookUp, tree.WantAll)
 	if totals.Lines == tree.Unknown || totals.Size == f.stored() || f.ordinary(totals) {
 		return nil
 	}
@@ -125,9 +125,9 @@ func (f *file) recall(ctx context.Context, effort tree.Effort) (tree.File, tree.
 	if f.Plain {
 		return f.adopt(layout{}, true), tree.NoTotals, nil
 	}
-	totals, err := f.outer.Stat(ctx, tree.Instant)
+	totals, err := f.outer.Totals(ctx, tree.Instant, tree.WantAll)
 	if err == nil && totals.Lines == tree.Unknown && effort != tree.Instant {
-		totals, err = f.outer.Stat(ctx, effort)
+		totals, err = f.outer.Totals(ctx, effort, tree.WantAll)
 		if f.stored() <= smallFile && f.outer.Info().Codec != "" {
 			return nil, totals, err // it has just been measured, so a look is free
 		}
@@ -201,7 +201,7 @@ func (f *file) readNote(ctx context.Context, effort tree.Effort) (layout, bool) 
 	if !f.notable() {
 		return layout{}, false
 	}
-	totals, err := f.note().Stat(ctx, effort)
+	totals, err := f.note().Totals(ctx, effort, tree.WantAll)
 	l, ok := layoutOf(int(totals.Size) - 1)
 	if err != nil || !ok {
 		return layout{}, false
@@ -221,7 +221,7 @@ func (f *file) saveNote(ctx context.Context) {
 		return
 	}
 	// Without the note, the next process looks again.
-	_, err := f.note().Size(ctx)
+	_, err := tree.Size(ctx, f.note())
 	f.noted.Store(err == nil)
 	f.remember()
 }

@@ -190,8 +190,9 @@ func (p *pass) findFields(rec *record) (err error) {
 
 // trace names a line of input, counted from 1, for a message.
 func trace(ctx context.Context, input tree.File, line int64) string {
-	if joined, ok := input.(runs.Traceable); ok {
-		return joined.Trace(ctx, line)
+	origin, err := input.Trace(ctx, max(line-1, 0))
+	if err != nil {
+		return fmt.Sprintf("%s: line %d", input.Info().Source, line)
 	}
-	return fmt.Sprintf("%s: line %d", input.Info().Source, line)
+	return origin.String()
 }

@@ -233,3 +233,7 @@ func BenchmarkViews(b *testing.B) {
 		}
 	}
 }
+
+func (f memoryFile) Trace(_ context.Context, line int64) (tree.Origin, error) {
+	return tree.Origin{Source: f.Info().Source, Line: line}, nil
+}

@@ -240,7 +240,7 @@ func TestRowsOfNulls(t *testing.T) {
 	r.expect("csv", "x.csv", want+nulls, want)
 
 	manifests := Table(r.Engine, r.Open(r.put("x.csv", saved)), TableOptions{Header: true})
-	if n, err := manifests.Lines(t.Context()); err != nil || n != 2 {
+	if n, err := tree.Lines(t.Context(), manifests); err != nil || n != 2 {
 		t.Errorf("a manifest's csv has %d lines, %v", n, err)
 	}
 }
@@ -252,7 +252,7 @@ func TestTitleAboveTheHeader(t *testing.T) {
 			content := strings.ReplaceAll(title+"a,b,c\n1,2,3\n4,5,6\n", ",", delimiter)
 			r.refuse("jsonl", "x.csv", content, fault.ErrCorrupt, "title")
 			table := Table(r.Engine, r.Open(r.put("x.csv", content)), TableOptions{Header: true, Assumed: true})
-			if _, err := table.Size(t.Context()); err == nil || !strings.Contains(err.Error(), "title") {
+			if _, err := tree.Size(t.Context(), table); err == nil || !strings.Contains(err.Error(), "title") {
 				t.Errorf("a manifest's csv of %q gives %v", content, err)
 			}
 		}

@@ -61,12 +61,12 @@ func (f *deferred) Info() tree.Info { return infoOf(f.current()) }
 
 func (f *deferred) Inputs() []tree.Bytes { return tree.AsInputs(f.current()) }
 
-func (f *deferred) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	found, err := f.resolve(ctx, min(effort, tree.PerFile))
+func (f *deferred) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	found, err := f.resolve(ctx, effort)
 	if err != nil {
 		return tree.NoTotals, unlessWouldWait(err)
 	}
-	return found.Stat(ctx, effort)
+	return found.Totals(ctx, effort, wanted)
 }
 
 func (f *deferred) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
@@ -85,9 +85,13 @@ func (f *deferred) ask(ctx context.Context, question func(tree.File, context.Con
 	return question(found, ctx)
 }
 
-func (f *deferred) Size(ctx context.Context) (int64, error) { return f.ask(ctx, tree.File.Size) }
-
-func (f *deferred) Lines(ctx context.Context) (int64, error) { return f.ask(ctx, tree.File.Lines) }
+func (f *deferred) Trace(ctx context.Context, line int64) (tree.Origin, error) {
+	found, err := f.resolve(ctx, tree.Wait)
+	if err != nil {
+		return tree.Origin{}, err
+	}
+	return found.Trace(ctx, line)
+}
 
 func (f *deferred) Newlines(ctx context.Context, off int64) (int64, error) {
 	return f.ask(ctx, func(found tree.File, ctx context.Context) (int64, error) { return found.Newlines(ctx, off) })

@@ -239,24 +239,22 @@ func MapParts(f tree.File, step string, change func(tree.File) tree.File) tree.F
 	return first.(tree.File)
 }
 
-// Traceable is a file that knows where its lines come from.
-type Traceable interface {
-	// Trace names the source, any member, and the line there, of a line counted
-	// from 1. It is called only to report a bad row, and may be slow.
-	Trace(ctx context.Context, line int64) string
-}
-
-// Trace implements Traceable.
-func (c *chain) Trace(ctx context.Context, line int64) string {
-	source := c.Info().Source
-	if at, err := c.locate(ctx, tree.Wait, c.lines.First+line-1); err == nil && at.found {
-		if p, err := c.part(ctx, tree.Wait, at.item); err == nil {
-			dropped, _ := c.prefix(ctx, tree.Wait, p)
-			source, line = p.opened.Info().Source, c.lines.First+line-at.base+dropped.newlines
-			if inner, ok := p.opened.(Traceable); ok {
-				return inner.Trace(ctx, line)
-			}
-		}
+func (c *chain) Trace(ctx context.Context, line int64) (tree.Origin, error) {
+	line += c.lines.First
+	at, err := c.locate(ctx, tree.Wait, line)
+	if err != nil {
+		return tree.Origin{}, err
 	}
-	return fmt.Sprintf("%s: line %d", source, line)
+	if !at.found {
+		return tree.Origin{}, fmt.Errorf("%s has no line %d", c.Info().Source, line+1)
+	}
+	p, err := c.part(ctx, tree.Wait, at.item)
+	if err != nil {
+		return tree.Origin{}, err
+	}
+	dropped, err := c.prefix(ctx, tree.Wait, p)
+	if err != nil {
+		return tree.Origin{}, err
+	}
+	return p.content.Trace(ctx, line-at.base+dropped.newlines)
 }

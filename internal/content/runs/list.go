@@ -124,7 +124,7 @@ func (l *list) hasLine(ctx context.Context, i int, n int64) (_ bool, err error) 
 		return false, err
 	}
 	defer func() { err = l.failed(p, err) }()
-	if totals, err := p.content.Stat(ctx, tree.PerFile); err != nil {
+	if totals, err := p.content.Totals(ctx, tree.PerFile, tree.WantAll); err != nil {
 		return false, err
 	} else if totals.Lines != tree.Unknown {
 		counted, err := l.countLines(ctx, tree.Wait, i)
@@ -142,8 +142,8 @@ func (l *list) hasLine(ctx context.Context, i int, n int64) (_ bool, err error) 
 	}
 	// A view of a table counts a slice from its metadata, with no scan.
 	line := Add(n, dropped.newlines)
-	if sliced := (Range{line, Add(line, 1)}).pushDown(p.content); sliced != nil {
-		lines, err := sliced.Lines(ctx)
+	if sliced := p.content.Slice(line, Add(line, 1)); sliced != nil {
+		lines, err := tree.Lines(ctx, sliced)
 		return lines > 0, err
 	}
 	start, err := p.content.LineStart(ctx, line)

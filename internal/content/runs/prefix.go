@@ -95,7 +95,7 @@ func headOf(ctx context.Context, f tree.File, options JoinOptions) (Head, error)
 func (l *list) measureHead(ctx context.Context, effort tree.Effort, p *part) (h headTotals, read bool, err error) {
 	var measured [3]prefix
 	for i, f := range Prefixes(l.join.workspace, p.content, l.join.JoinOptions) {
-		totals, err := f.Stat(ctx, min(effort, tree.MetadataOnly))
+		totals, err := f.Totals(ctx, min(effort, tree.MetadataOnly), tree.WantAll)
 		if err == nil && (totals.Size == tree.Unknown || totals.Lines == tree.Unknown) {
 			read = true
 			if totals.Size, err = tree.SizeOf(ctx, f, effort); err == nil {
@@ -255,7 +255,7 @@ func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) 
 		if small {
 			asked = leadFile(l.join.workspace, p.content, l.join.JoinOptions)
 		}
-		if _, err := asked.Stat(ctx, tree.MetadataOnly); err != nil || tree.Known(p.content).Lines != tree.Unknown {
+		if _, err := asked.Totals(ctx, tree.MetadataOnly, tree.WantAll); err != nil || tree.Known(p.content).Lines != tree.Unknown {
 			return err
 		}
 		return l.checkText(ctx, p)

@@ -102,7 +102,7 @@ func (l *list) load(p *part) (err error) {
 	defer fault.Recover(&err)
 	ctx, cancel := context.WithTimeout(context.Background(), aheadTimeout)
 	defer cancel()
-	size, err := p.content.Size(ctx)
+	size, err := tree.Size(ctx, p.content)
 	if err == nil {
 		_, err = p.content.ReadAt(ctx, make([]byte, 1), 0, tree.Plan{Sure: size})
 	}

@@ -26,18 +26,10 @@ func (r Range) Of(f tree.File) tree.File {
 	if r == All {
 		return f
 	}
-	if sliced := r.pushDown(f); sliced != nil {
+	if sliced := f.Slice(r.First, r.End); sliced != nil {
 		return sliced
 	}
 	return &section{parent: f, lines: r}
-}
-
-// pushDown gives f's own slice, or nil if it makes none.
-func (r Range) pushDown(f tree.File) tree.File {
-	if slicer, ok := f.(tree.Slicer); ok {
-		return slicer.Slice(r.First, r.End)
-	}
-	return nil
 }
 
 // Seek gives a file and an offset from which the bytes are those of f from the
@@ -60,22 +52,22 @@ func SizeOf(ctx context.Context, f tree.File, lines Range) (int64, error) {
 	if err != nil {
 		return 0, err
 	} else if c != nil {
-		return lines.Of(c).Size(ctx)
+		return tree.Size(ctx, lines.Of(c))
 	}
-	return (&section{parent: f, lines: lines}).Size(ctx)
+	return tree.Size(ctx, &section{parent: f, lines: lines})
 }
 
 // MeanLine estimates the length of f's lines, as at least 1. Of a join, it needs
 // no more than Lines does.
 func MeanLine(ctx context.Context, f tree.File) (int64, error) {
-	total, err := f.Lines(ctx)
+	total, err := tree.Lines(ctx, f)
 	if err != nil {
 		return 0, err
 	}
 	if c, _ := asChain(ctx, f); c != nil && c.countedLines.Load() > 0 {
 		return c.countedBytes.Load()/c.countedLines.Load() + 1, nil
 	}
-	size, err := f.Size(ctx)
+	size, err := tree.Size(ctx, f)
 	return size/max(total, 1) + 1, err
 }
 

@@ -86,10 +86,10 @@ func holdToLines(t *testing.T, random *rand.Rand, f tree.File, lines []string) {
 		var err error
 		switch question {
 		case 0:
-			got, err = f.Size(ctx)
+			got, err = tree.Size(ctx, f)
 			want = len(text)
 		case 1:
-			got, err = f.Lines(ctx)
+			got, err = tree.Lines(ctx, f)
 			want = len(lines)
 		case 2:
 			got, err = f.LineStart(ctx, int64(n))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/readers/lines"
 )
@@ -46,8 +47,15 @@ func (s *section) Info() tree.Info { return infoOf(s.parent) }
 
 func (s *section) Inputs() []tree.Bytes { return tree.AsInputs(s.parent) }
 
-func (s *section) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	parent, err := s.parent.Stat(ctx, effort)
+func (s *section) Trace(ctx context.Context, line int64) (tree.Origin, error) {
+	return s.parent.Trace(ctx, s.lines.First+line)
+}
+
+func (s *section) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if effort == tree.Wait {
+		return s.awaitTotals(ctx, wanted)
+	}
+	parent, err := s.parent.Totals(ctx, effort, tree.WantAll)
 	totals := tree.NoTotals
 	if err != nil {
 		return totals, err
@@ -94,9 +102,23 @@ func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pla
 	return n, err
 }
 
-func (s *section) Size(ctx context.Context) (int64, error) {
-	x, err := s.finish(ctx)
-	return x.stop - x.start, err
+func (s *section) awaitTotals(ctx context.Context, wanted tree.Want) (tree.Totals, error) {
+	totals := tree.NoTotals
+	if wanted.Lines() {
+		lines, newlines, err := s.count(ctx)
+		if err != nil {
+			return tree.NoTotals, err
+		}
+		totals = tree.OnlyLines(lines, newlines)
+	}
+	if wanted.Size() {
+		x, err := s.finish(ctx)
+		if err != nil {
+			return tree.NoTotals, err
+		}
+		totals.Size = x.stop - x.start
+	}
+	return totals, nil
 }
 
 func (s *section) LineStart(ctx context.Context, n int64) (int64, error) {
@@ -104,7 +126,7 @@ func (s *section) LineStart(ctx context.Context, n int64) (int64, error) {
 		return 0, nil
 	}
 	if n >= s.lines.Len() {
-		return s.Size(ctx)
+		return tree.Size(ctx, s)
 	}
 	x, err := s.begin(ctx)
 	if err != nil {
@@ -114,13 +136,10 @@ func (s *section) LineStart(ctx context.Context, n int64) (int64, error) {
 	return off - x.start, err
 }
 
-func (s *section) Lines(ctx context.Context) (int64, error) {
-	return s.count(ctx, tree.File.Lines)
-}
-
 func (s *section) Newlines(ctx context.Context, off int64) (int64, error) {
 	if off == tree.End {
-		return s.count(ctx, allNewlines)
+		_, newlines, err := s.count(ctx)
+		return newlines, err
 	}
 	x, err := s.reach(ctx, off)
 	if err != nil {
@@ -130,23 +149,27 @@ func (s *section) Newlines(ctx context.Context, off int64) (int64, error) {
 	return s.lines.UpTo(n).Len(), err
 }
 
-// count gives the section's share of the parent's lines or LFs. It needs no
-// data where the total is known, and scans no further than the section if not.
-func (s *section) count(ctx context.Context, total func(tree.File, context.Context) (int64, error)) (int64, error) {
-	var n int64
-	known, err := s.parent.Stat(ctx, tree.PerFile)
-	if err == nil && known.Lines != tree.Unknown {
-		n, err = total(s.parent, ctx)
-	} else if err == nil {
-		var x extent
-		if x, err = s.finish(ctx); err == nil {
-			n, err = s.parent.Newlines(ctx, x.stop)
-		}
-		if err == nil && n < s.lines.End {
-			n, err = total(s.parent, ctx)
-		}
+// count gives the section's share of the parent's lines and LFs. It needs no
+// data where the parent's are known, and scans no further than the section if not.
+func (s *section) count(ctx context.Context) (lines, newlines int64, err error) {
+	lines, newlines, err = tree.LinesOf(ctx, s.parent, tree.PerFile)
+	if errors.Is(err, fault.ErrWouldWait) {
+		lines, newlines, err = s.countParentUpToEnd(ctx)
 	}
-	return s.lines.UpTo(n).Len(), err
+	return s.lines.UpTo(lines).Len(), s.lines.UpTo(newlines).Len(), err
+}
+
+// countParentUpToEnd counts the parent's lines and LFs, but may stop where the section ends.
+func (s *section) countParentUpToEnd(ctx context.Context) (lines, newlines int64, err error) {
+	x, err := s.finish(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	newlines, err = s.parent.Newlines(ctx, x.stop)
+	if err != nil || newlines >= s.lines.End {
+		return newlines, newlines, err
+	}
+	return tree.LinesOf(ctx, s.parent, tree.Wait)
 }
 
 // begin finds where the section starts.
@@ -173,7 +196,7 @@ func (s *section) finish(ctx context.Context) (extent, error) {
 		return x, err
 	}
 	if s.lines.End == tree.End {
-		x.stop, err = s.parent.Size(ctx)
+		x.stop, err = tree.Size(ctx, s.parent)
 	} else {
 		x.stop, err = s.parent.LineStart(ctx, s.lines.End)
 	}
@@ -252,8 +275,4 @@ func infoOf(parent tree.File) tree.Info {
 	info := parent.Info()
 	info.Stored = 0
 	return info
-}
-
-func allNewlines(f tree.File, ctx context.Context) (int64, error) {
-	return f.Newlines(ctx, tree.End)
 }

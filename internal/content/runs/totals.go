@@ -47,26 +47,27 @@ func (c *chain) count(ctx context.Context, effort tree.Effort) (lines, newlines 
 	return c.lines.UpTo(total).Len(), c.lines.UpTo(ended).Len(), err
 }
 
-func (c *chain) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	effort, totals := min(effort, tree.PerFile), tree.NoTotals
-	lines, newlines, err := c.count(ctx, effort)
-	if err == nil {
-		totals.Lines, totals.Newlines = lines, newlines
-	} else if unlessWouldWait(err) != nil {
-		return totals, err
+func (c *chain) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	totals := tree.NoTotals
+	if wanted.Lines() {
+		lines, newlines, err := c.count(ctx, effort)
+		if unlessWouldWait(err) != nil {
+			return tree.NoTotals, err
+		}
+		if err == nil {
+			totals = tree.OnlyLines(lines, newlines)
+		}
 	}
-	size, err := c.size(ctx, effort)
-	if err == nil {
-		totals.Size = size
+	if wanted.Size() {
+		size, err := c.size(ctx, effort)
+		if unlessWouldWait(err) != nil {
+			return tree.NoTotals, err
+		}
+		if err == nil {
+			totals.Size = size
+		}
 	}
-	return totals, unlessWouldWait(err)
-}
-
-func (c *chain) Size(ctx context.Context) (int64, error) { return c.size(ctx, tree.Wait) }
-
-func (c *chain) Lines(ctx context.Context) (int64, error) {
-	lines, _, err := c.count(ctx, tree.Wait)
-	return lines, err
+	return totals, nil
 }
 
 func (c *chain) Newlines(ctx context.Context, off int64) (int64, error) {
@@ -95,7 +96,7 @@ func (c *chain) LineStart(ctx context.Context, n int64) (int64, error) {
 		return 0, nil
 	}
 	if n >= c.lines.Len() {
-		return c.Size(ctx)
+		return tree.Size(ctx, c)
 	}
 	first, err := c.firstPart(ctx, tree.Wait)
 	if err != nil {
@@ -105,7 +106,7 @@ func (c *chain) LineStart(ctx context.Context, n int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	} else if !at.found {
-		return c.Size(ctx)
+		return tree.Size(ctx, c)
 	}
 	k := at.item - first
 	terms, err := c.sizes.extend(ctx, tree.Wait, k)

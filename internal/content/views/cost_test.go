@@ -74,7 +74,7 @@ func (b bigShard) costOfReading(v modelView, most float64) {
 	text, _ := bigText()
 	b.cost(v.name, most, func(view tree.File) {
 		want := v.apply(text)
-		size, err := view.Size(b.t.Context())
+		size, err := tree.Size(b.t.Context(), view)
 		if err != nil || size != int64(len(want)) || !bytes.Equal(readAll(b.t, view), want) {
 			b.t.Errorf("%s: wrong size or bytes, %v", v.name, err)
 		}

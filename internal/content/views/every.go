@@ -21,16 +21,15 @@ func (v every) of(w engine.Workspace, parent tree.File) tree.File {
 	if v.n == 1 {
 		return parent
 	}
-	total := lineCount{parent: parent}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("every/1 %dof%d", v.k, v.n)),
 		Info:   runs.ProducedInfo(parent, "every"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
-		Lines: func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-			lines, newlines, err = total.get(ctx, effort)
+		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+			lines, newlines, err = tree.LinesOf(ctx, parent, effort)
 			return v.among(lines), v.among(newlines), err
-		},
+		}),
 		Slice: func(first, end int64) tree.File { return v.of(w, v.source(first, end).Of(parent)) },
 		Run:   func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
 	})

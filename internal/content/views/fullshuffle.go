@@ -35,7 +35,6 @@ type fullShuffleFile struct {
 	workspace engine.Workspace
 	parent    tree.File
 	seed      uint64
-	total     lineCount
 	places    runs.Range
 
 	sorting chan struct{} // full while a job looks for the table or makes it
@@ -46,48 +45,46 @@ type fullShuffleFile struct {
 }
 
 func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &fullShuffleFile{workspace: w, parent: parent, seed: seed, places: places, total: lineCount{parent: parent}, sorting: make(chan struct{}, 1)}
+	f := &fullShuffleFile{workspace: w, parent: parent, seed: seed, places: places, sorting: make(chan struct{}, 1)}
 	p := engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("full shuffle/1 %d %v", seed, places)),
 		Info:   runs.ProducedInfo(parent, "shuffle"),
 		Inputs: tree.AsInputs(parent),
 		Extent: places.UpTo(max(tree.Known(parent).Lines, 0)).Len(),
-		Lines:  f.count,
+		Totals: f.totals,
 		Run:    f.run,
 		Slice: func(first, end int64) tree.File {
 			return newFullShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
 		},
 	}
-	if places == runs.All {
-		p.Size = f.wholeSize
-	}
 	return w.Produce(p)
 }
 
-func (f *fullShuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-	total, ended, err := f.total.get(ctx, effort)
-	places := f.places.UpTo(total)
-	if err == nil && ended < total && places.Holds(total-1) && order.NewPermutation(total, f.seed).At(total-1) == total-1 {
-		return places.Len(), places.Len() - 1, nil
+func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if f.places != runs.All {
+		wanted &^= tree.WantSize // only a pass can measure a range
 	}
-	return places.Len(), places.Len(), err
-}
-
-func (f *fullShuffleFile) wholeSize(ctx context.Context, effort tree.Effort) (int64, error) {
-	_, before, err := f.total.forSize(ctx, effort)
-	if err != nil {
-		return 0, err
+	if wanted == 0 {
+		return tree.NoTotals, nil
 	}
-	_, after, err := f.count(ctx, effort)
-	if err != nil {
-		return 0, err
+	parent, err := f.parent.Totals(ctx, effort, wanted|tree.WantLines)
+	if err != nil || parent.Lines == tree.Unknown {
+		return tree.NoTotals, err
 	}
-	size, err := tree.SizeOf(ctx, f.parent, effort)
-	return size + after - before, err
+	places := f.places.UpTo(parent.Lines)
+	totals := tree.OnlyLines(places.Len(), places.Len())
+	last := parent.Lines - 1
+	if parent.Newlines < parent.Lines && places.Holds(last) && order.NewPermutation(parent.Lines, f.seed).At(last) == last {
+		totals.Newlines--
+	}
+	if f.places == runs.All && parent.Size != tree.Unknown {
+		totals.Size = parent.Size + totals.Newlines - parent.Newlines
+	}
+	return totals, nil
 }
 
 func (f *fullShuffleFile) run(ctx context.Context, job readers.Job) error {
-	total, err := f.parent.Lines(ctx)
+	total, err := tree.Lines(ctx, f.parent)
 	if err != nil {
 		return err
 	}

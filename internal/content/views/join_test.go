@@ -240,17 +240,17 @@ func TestTotalsOfAJoinRefuseOtherHeaders(t *testing.T) {
 			c.index(true)
 		}
 		f := c.open("@join=other/all.csv")
-		if totals, _ := f.Stat(t.Context(), tree.PerFile); totals.Size != tree.Unknown || totals.Lines != tree.Unknown {
+		if totals, _ := f.Totals(t.Context(), tree.PerFile, tree.WantAll); totals.Size != tree.Unknown || totals.Lines != tree.Unknown {
 			t.Errorf("%s: %+v", state, totals)
 		}
-		for _, total := range []func(context.Context) (int64, error){f.Lines, f.Size} {
+		for _, total := range []func(context.Context) (int64, error){func(ctx context.Context) (int64, error) { return tree.Lines(ctx, f) }, func(ctx context.Context) (int64, error) { return tree.Size(ctx, f) }} {
 			if n, err := total(t.Context()); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "other2.csv") {
 				t.Errorf("%s: got %d, %v", state, n, err)
 			}
 		}
 	}
 	c.fetchedBy("@join=same/all.csv", func(f tree.File) {
-		if totals, err := f.Stat(t.Context(), tree.MetadataOnly); totals != (tree.Totals{Size: 12, Newlines: 3, Lines: 3}) {
+		if totals, err := f.Totals(t.Context(), tree.MetadataOnly, tree.WantAll); totals != (tree.Totals{Size: 12, Newlines: 3, Lines: 3}) {
 			t.Errorf("one header, written in two ways: %+v, %v", totals, err)
 		}
 	})
@@ -265,7 +265,7 @@ func TestJoinNamesABadShard(t *testing.T) {
 	root := c.root()
 	pinned := openPath(t, root, "@join/all.txt")
 	c.Objects.Set("mem://b/2.txt", []byte("new\n"))
-	if _, err := pinned.Lines(t.Context()); !errors.Is(err, fault.ErrChanged) || !strings.Contains(err.Error(), "2.txt") {
+	if _, err := tree.Lines(t.Context(), pinned); !errors.Is(err, fault.ErrChanged) || !strings.Contains(err.Error(), "2.txt") {
 		t.Errorf("a replaced shard: %v", err)
 	}
 	if got, err := tryPath(t.Context(), root, "@join/@lines=101/all.txt"); got != "new\n" {
@@ -302,7 +302,7 @@ func TestBinaryContentIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-	if _, err := c.open("@lines=999/b.dat").Size(t.Context()); !errors.Is(err, format.ErrBinary) {
+	if _, err := tree.Size(t.Context(), c.open("@lines=999/b.dat")); !errors.Is(err, format.ErrBinary) {
 		t.Errorf("the size of an empty range: %v", err)
 	}
 	if err := Pick(t.Context(), c.Engine, "b.dat", c.open("b.dat"), strings.NewReader("1\n"), io.Discard); !errors.Is(err, format.ErrBinary) {

@@ -54,12 +54,12 @@ func TestJoinFetchesOnlyWhatItShows(t *testing.T) {
 		}
 	}
 	asPython := func(f tree.File) {
-		if size, err := f.Size(t.Context()); err != nil || size != int64(len(readAll(t, f))) {
+		if size, err := tree.Size(t.Context(), f); err != nil || size != int64(len(readAll(t, f))) {
 			t.Errorf("size %d, %v", size, err)
 		}
 	}
 	ranks(1, "@stream/@join", 0.1, func(f tree.File) {
-		_, err := f.Stat(t.Context(), tree.PerFile)
+		_, err := f.Totals(t.Context(), tree.PerFile, tree.WantAll)
 		if err == nil {
 			_, err = f.ReadAt(t.Context(), make([]byte, 8192), 0, tree.Plan{})
 		}
@@ -71,7 +71,7 @@ func TestJoinFetchesOnlyWhatItShows(t *testing.T) {
 
 	c.index(false)
 	ranks(1, "@join/@shuffle=1/@part=3of8", 0.002, func(f tree.File) {
-		if lines, err := f.Lines(t.Context()); lines != pieces*pieceLines/8 {
+		if lines, err := tree.Lines(t.Context(), f); lines != pieces*pieceLines/8 {
 			t.Errorf("%d lines, %v", lines, err)
 		}
 	})
@@ -80,7 +80,7 @@ func TestJoinFetchesOnlyWhatItShows(t *testing.T) {
 	c.index(true)
 	ranks(1, "@join", 0.002, func(f tree.File) {
 		want := tree.Totals{Size: pieces * pieceLines * pieceLineSize, Newlines: pieces * pieceLines, Lines: pieces * pieceLines}
-		if totals, err := f.Stat(t.Context(), tree.MetadataOnly); totals != want {
+		if totals, err := f.Totals(t.Context(), tree.MetadataOnly, tree.WantAll); totals != want {
 			t.Errorf("%+v, %v", totals, err)
 		}
 	})
@@ -163,12 +163,12 @@ func TestJoinOfManyShards(t *testing.T) {
 	}
 	total, root, before := int64(*shards)*lines, c.root(), heap()
 	whole := openPath(t, root, "@join,seed=1/all.txt")
-	if size, err := whole.Size(t.Context()); size != total*lineSize || c.Objects.Fetched() > 2*int64(len(index.EncodeSummary(rows))) {
+	if size, err := tree.Size(t.Context(), whole); size != total*lineSize || c.Objects.Fetched() > 2*int64(len(index.EncodeSummary(rows))) {
 		t.Fatalf("size %d, %v; fetched %d", size, err, c.Objects.Fetched())
 	}
 	rank := openPath(t, root, "@join,seed=1/@shuffle=1/@skip=3000,parts=32/@part=5of24,even/all.txt")
 	wanted := (total - 32*3000) / 24
-	if size, err := rank.Size(t.Context()); size != wanted*lineSize {
+	if size, err := tree.Size(t.Context(), rank); size != wanted*lineSize {
 		t.Fatalf("a rank's size is %d, %v; want %d", size, err, wanted*lineSize)
 	}
 	if _, err := rank.ReadAt(t.Context(), make([]byte, 100), 0, tree.Plan{}); err != nil {

@@ -360,8 +360,8 @@ func agree(ctx context.Context, random *rand.Rand, f tree.File, want []byte) err
 		return number(fmt.Sprintf("LineStart(%d)", n), starts[min(n, total)])(f.LineStart(ctx, n))
 	}
 	questions := []func() error{
-		func() error { return number("Size", size)(f.Size(ctx)) },
-		func() error { return number("Lines", total)(f.Lines(ctx)) },
+		func() error { return number("Size", size)(tree.Size(ctx, f)) },
+		func() error { return number("Lines", total)(tree.Lines(ctx, f)) },
 		func() error { return newlines(tree.End) },
 		func() error { return lineStart(tree.End) },
 		func() error { return read(0, size+1) },

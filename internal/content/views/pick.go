@@ -123,7 +123,7 @@ func (p *picker) find(picks []excerpt) error {
 }
 
 func (p *picker) missing(number int64) error {
-	total, err := p.file.Lines(p.ctx)
+	total, err := tree.Lines(p.ctx, p.file)
 	if err != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ func TestPartsConcatenateToTheFile(t *testing.T) {
 				var got []byte
 				for k := range n {
 					part := through(t, rig.Engine, f, fmt.Sprintf("%s/@part=%dof%d", whole, k, n))
-					size, err := part.Size(t.Context())
+					size, err := tree.Size(t.Context(), part)
 					content := readAll(t, part)
 					if err != nil || size != int64(len(content)) {
 						t.Fatalf("%s, part %d of %d: size %d, %v; read %d", whole, k, n, size, err, len(content))

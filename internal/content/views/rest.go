@@ -25,17 +25,17 @@ type restFile struct {
 }
 
 func (s sample) restOf(w engine.Workspace, parent tree.File, within runs.Range) tree.File {
-	f, total := &restFile{sample: s, parent: parent, within: within}, lineCount{parent: parent}
+	f := &restFile{sample: s, parent: parent, within: within}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("rest of sample/1 %d %d %v", s.count, s.seed, within)),
 		Info:   runs.ProducedInfo(parent, "sample"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
 		Run:    f.run,
-		Lines: func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
-			lines, newlines, err := s.lines(ctx, effort, &total)
+		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
+			lines, newlines, err := s.lines(ctx, effort, parent)
 			return within.UpTo(lines).Len(), within.UpTo(newlines).Len(), err
-		},
+		}),
 		Slice: func(first, end int64) tree.File {
 			return s.restOf(w, parent, within.Sub(runs.Range{First: first, End: end}))
 		},
@@ -64,7 +64,7 @@ func (f *restFile) locate(ctx context.Context, total int64) (runs.Range, error) 
 }
 
 func (f *restFile) run(ctx context.Context, job readers.Job) error {
-	total, err := f.parent.Lines(ctx)
+	total, err := tree.Lines(ctx, f.parent)
 	if err == nil {
 		err = job.Reserve(sampleMemory)
 	}

@@ -47,21 +47,20 @@ func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
 	if s.rest {
 		return s.restOf(w, parent, runs.All)
 	}
-	total := lineCount{parent: parent}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("sample/1 %d %d", s.count, s.seed)),
 		Info:   runs.ProducedInfo(parent, "sample"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Lines,
 		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, parent, job) },
-		Lines: func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
-			return s.lines(ctx, effort, &total)
-		},
+		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
+			return s.lines(ctx, effort, parent)
+		}),
 	})
 }
 
 func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) error {
-	total, err := parent.Lines(ctx)
+	total, err := tree.Lines(ctx, parent)
 	if err != nil {
 		return err
 	}
@@ -118,8 +117,8 @@ func linesAt(permutation *order.Permutation, total int64, places runs.Range, fir
 	}
 }
 
-func (s sample) lines(ctx context.Context, effort tree.Effort, parent *lineCount) (lines, newlines int64, err error) {
-	total, ended, err := parent.get(ctx, effort)
+func (s sample) lines(ctx context.Context, effort tree.Effort, parent tree.File) (lines, newlines int64, err error) {
+	total, ended, err := tree.LinesOf(ctx, parent, effort)
 	places := runs.Range{End: s.count}.UpTo(total)
 	if s.rest {
 		places = runs.Range{First: places.End, End: total}

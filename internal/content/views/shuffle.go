@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -24,7 +25,6 @@ type shuffleFile struct {
 	workspace engine.Workspace
 	parent    tree.File
 	seed      uint64
-	total     lineCount
 	places    runs.Range
 	size      atomic.Pointer[int64]
 }
@@ -34,14 +34,13 @@ func (s shuffle) of(w engine.Workspace, parent tree.File) tree.File {
 }
 
 func newShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places, total: lineCount{parent: parent}}
+	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
 		Info:   runs.ProducedInfo(parent, "shuffle"),
 		Inputs: tree.AsInputs(parent),
 		Extent: places.UpTo(max(tree.Known(parent).Lines, 0)).Len(),
-		Lines:  f.count,
-		Size:   f.measureOnce,
+		Totals: f.totals,
 		Run:    f.run,
 		Slice: func(first, end int64) tree.File {
 			return newShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
@@ -50,7 +49,7 @@ func newShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places ru
 }
 
 func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
-	total, err := f.parent.Lines(ctx)
+	total, err := tree.Lines(ctx, f.parent)
 	if err != nil {
 		return err
 	}
@@ -67,36 +66,35 @@ func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
 	return nil
 }
 
-func (f *shuffleFile) count(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-	total, ended, err := f.total.get(ctx, effort)
+func (f *shuffleFile) totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
+	if err != nil {
+		return tree.NoTotals, err
+	}
 	places := f.places.UpTo(total)
-	if err == nil && ended < total && newShuffleOrder(total, f.seed).endsWithLastLine(places) {
-		return places.Len(), places.Len() - 1, nil
+	totals := tree.OnlyLines(places.Len(), places.Len())
+	if ended < total && newShuffleOrder(total, f.seed).endsWithLastLine(places) {
+		totals.Newlines--
 	}
-	return places.Len(), places.Len(), err
-}
-
-func (f *shuffleFile) measureOnce(ctx context.Context, effort tree.Effort) (int64, error) {
-	if f.size.Load() == nil {
-		size, err := f.measure(ctx, effort)
-		if err != nil {
-			return 0, err
+	if wanted.Size() && f.size.Load() == nil {
+		size, err := f.measure(ctx, effort, total, ended)
+		if err == nil {
+			f.size.Store(&size)
+		} else if !errors.Is(err, fault.ErrWouldWait) {
+			return tree.NoTotals, err
 		}
-		f.size.Store(&size)
 	}
-	return *f.size.Load(), nil
+	if size := f.size.Load(); size != nil {
+		totals.Size = *size
+	}
+	return totals, nil
 }
 
 // measure gives the size from the parent's line index, without mixing anything.
-func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort) (int64, error) {
-	total, ended, err := f.total.forSize(ctx, effort)
-	if err != nil {
-		return 0, err
-	}
+func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort, total, ended int64) (size int64, err error) {
 	open := ended < total
 	o, places := newShuffleOrder(total, f.seed), f.places.UpTo(total)
 	var covered []runs.Range
-	var size int64
 	switch {
 	case places.Len() == total:
 		covered = []runs.Range{places}

@@ -39,20 +39,18 @@ func (f textOnly) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pla
 	return f.File.ReadAt(ctx, p, off, plan)
 }
 
-func (f textOnly) Size(ctx context.Context) (int64, error) {
-	size, err := f.File.Size(ctx)
-	if size == 0 && err == nil {
-		err = f.check(ctx)
+func (f textOnly) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	totals, err := f.File.Totals(ctx, effort, wanted)
+	if err != nil || totals.Size != 0 || f.passed.Load() {
+		return totals, err
 	}
-	return size, err
-}
-
-func (f textOnly) Stat(ctx context.Context, effort tree.Effort) (tree.Totals, error) {
-	totals, err := f.File.Stat(ctx, effort)
-	if err == nil && totals.Size == 0 && !f.passed.Load() && !naming.Text(f.name) {
+	if effort == tree.Wait && wanted.Size() {
+		return totals, f.check(ctx)
+	}
+	if !naming.Text(f.name) {
 		totals.Size = tree.Unknown
 	}
-	return totals, err
+	return totals, nil
 }
 
 func (f textOnly) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }

@@ -10,7 +10,7 @@
 // and @clean, and indexes and caches them like any shard.
 //
 // Making a view never reads anything. A range of a view is pushed down to the
-// view itself where it can be (see tree.Slicer). That is how one rank reads its
+// view itself where it can be (see tree.File's Slice). That is how one rank reads its
 // part of a shuffle without producing the parts before it.
 package views
 

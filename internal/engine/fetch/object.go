@@ -50,12 +50,9 @@ func (o *Object) Info() tree.Info {
 	return tree.Info{Source: o.id.Name, Stored: o.stored.Size, ModTime: o.stored.ModTime, State: tree.Cold}
 }
 
-// Size implements tree.Bytes. It never waits or fails.
-func (o *Object) Size(context.Context) (int64, error) { return o.stored.Size, nil }
-
-// Stat implements tree.Bytes.
-func (o *Object) Stat(context.Context, tree.Effort) (tree.Totals, error) {
-	return tree.Totals{Size: o.stored.Size, Newlines: tree.Unknown, Lines: tree.Unknown}, nil
+// Totals implements tree.Bytes. It never waits or fails.
+func (o *Object) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.OnlySize(o.stored.Size), nil
 }
 
 // Inputs implements tree.Bytes.

@@ -18,7 +18,7 @@ type Layout struct {
 
 // OpenLayout reads from file.
 func OpenLayout(ctx context.Context, file tree.Bytes) (*Layout, error) {
-	size, err := file.Size(ctx)
+	size, err := tree.Size(ctx, file)
 	return &Layout{Input: Input{File: file}, Size: size}, err
 }
 

@@ -25,7 +25,7 @@ func BenchmarkRecords(b *testing.B) {
 				options := RecordOptions{Meta: []MetaKey{{"file", Path}}, PythonStr: true}
 				file, err := Records(rig.Engine, put(rig, fmt.Sprint(i, ".", suffix), data), options)(b.Context(), tree.Wait)
 				if err == nil {
-					_, err = file.Size(b.Context())
+					_, err = tree.Size(b.Context(), file)
 				}
 				if err != nil {
 					b.Fatal(err)

@@ -41,7 +41,7 @@ func Concat(e *engine.Engine, a *archive.Archive, options ConcatOptions) tree.Op
 	}
 }
 
-// concatenation is a runs.Traceable, so that a filter over it can name the
+// concatenation traces its lines, so that a filter over it can name the
 // member that holds a bad row.
 type concatenation struct {
 	tree.File
@@ -53,28 +53,28 @@ type concatenation struct {
 // Inputs gives the file that the engine indexes.
 func (c *concatenation) Inputs() []tree.Bytes { return tree.AsInputs(c.File) }
 
-// Trace implements runs.Traceable. Large compressed members before the line
+// Trace implements tree.File. Large compressed members before the line
 // have been indexed on the way to it, so counting their lines decodes nothing.
-func (c *concatenation) Trace(ctx context.Context, line int64) string {
+func (c *concatenation) Trace(ctx context.Context, line int64) (tree.Origin, error) {
 	source := c.Info().Source
-	left, header := line, int64(0)
+	left, header := line+1, int64(0)
 	for m, err := range c.options.Walk(ctx, c.contents, 0) {
 		if err != nil {
-			break
+			return tree.Origin{}, err
 		}
 		lines, err := c.countLines(ctx, m, left+header)
 		if err != nil {
-			break
+			return tree.Origin{}, err
 		}
 		if lines == left+header {
-			return fmt.Sprintf("%s: member %q: line %d", source, m.Path, lines)
+			return tree.Origin{Source: source, Member: m.Path, Line: lines - 1}, nil
 		}
 		left -= max(lines-header, 0)
 		if c.options.Header && lines > 0 {
 			header = 1
 		}
 	}
-	return fmt.Sprintf("%s: line %d", source, line)
+	return tree.Origin{Source: source, Line: line}, nil
 }
 
 // countLines counts a member's lines, up to most.
@@ -94,7 +94,7 @@ func (c *concatenation) countLines(ctx context.Context, m archive.Member, most i
 	if n, _ := file.ReadAt(ctx, make([]byte, 1), start, tree.Plan{Limit: start + 1}); n > 0 {
 		return most, nil
 	}
-	return file.Lines(ctx)
+	return tree.Lines(ctx, file)
 }
 
 func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers.Job) error {

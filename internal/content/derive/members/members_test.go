@@ -108,7 +108,7 @@ func TestTrace(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := file.(runs.Traceable).Trace(t.Context(), 4); got != "https://example.org/a.tar: "+want {
+		if got, err := file.Trace(t.Context(), 3); err != nil || got.String() != "https://example.org/a.tar: "+want {
 			t.Errorf("header %v: line 4 is from %s", header, got)
 		}
 	}

@@ -23,11 +23,11 @@ import (
 // verdict is stored as the size of a tiny file.
 func Produce(ctx context.Context, effort tree.Effort, w engine.Workspace, c *archive.Contents, describe func(revision int) engine.Producer) (tree.File, error) {
 	current := w.Produce(describe(2))
-	if totals, err := current.Stat(ctx, min(effort, tree.MetadataOnly)); err != nil || totals.Size != tree.Unknown {
+	if totals, err := current.Totals(ctx, min(effort, tree.MetadataOnly), tree.WantAll); err != nil || totals.Size != tree.Unknown {
 		return current, err
 	}
 	first, verdict := firstRevision(w, c, describe(1))
-	switch totals, err := first.Stat(ctx, effort); {
+	switch totals, err := first.Totals(ctx, min(effort, tree.PerFile), tree.WantAll); {
 	case err == nil && totals.Size == tree.Unknown && effort == tree.Instant:
 		return nil, fault.ErrWouldWait
 	case err != nil || totals.Size <= 0:
@@ -56,7 +56,7 @@ func firstRevision(w engine.Workspace, c *archive.Contents, p engine.Producer) (
 	}
 	check := func(ctx context.Context) (appended bool, err error) {
 		file := w.Produce(p)
-		size, err := file.Size(ctx)
+		size, err := tree.Size(ctx, file)
 		if err != nil {
 			return false, err
 		}

@@ -45,7 +45,7 @@ func TestIndexesOfTheFirstRevision(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if lines, err := file.Lines(t.Context()); err != nil || lines != c.lines || !strings.Contains(file.ID().Name, c.revision) {
+		if lines, err := tree.Lines(t.Context(), file); err != nil || lines != c.lines || !strings.Contains(file.ID().Name, c.revision) {
 			t.Errorf("%s: %d lines in %s, %v", name, lines, file.ID().Name, err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestAnEarlyMemberOutdatesAnIndex(t *testing.T) {
 		ID:  contents.ID().Then(`member-concat/1 glob "" hidden false lines`),
 		Run: func(ctx context.Context, job readers.Job) error { return ConcatOptions{}.run(ctx, misread, job) },
 	})
-	if _, err := old.Lines(t.Context()); err != nil {
+	if _, err := tree.Lines(t.Context(), old); err != nil {
 		t.Fatal(err)
 	}
 	rig.Restart()
@@ -78,7 +78,7 @@ func TestAnEarlyMemberOutdatesAnIndex(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if lines, err := file.Lines(t.Context()); err != nil || lines != 3+34<<20 {
+	if lines, err := tree.Lines(t.Context(), file); err != nil || lines != 3+34<<20 {
 		t.Errorf("%d lines, %v", lines, err)
 	}
 }

@@ -58,7 +58,7 @@ func openSideTable(ctx context.Context, e engine.Workspace, specs tree.File, log
 	if err != nil {
 		return nil, err
 	}
-	size, err := file.Size(ctx)
+	size, err := tree.Size(ctx, file)
 	if err != nil {
 		return nil, err
 	}
