@@ -3,6 +3,8 @@ package naming
 import (
 	"slices"
 	"strings"
+
+	"dsfs/internal/base/filetype"
 )
 
 // What Hadoop, Spark, Finder, Explorer and file servers leave beside data, in
@@ -18,7 +20,7 @@ var (
 // Litter reports whether a shown name is hidden, or one that other tools leave
 // beside data. A walk of a folder skips it, and all that is beneath it.
 func Litter(name string) bool {
-	name = lowerASCII(name)
+	name = filetype.Lower(name)
 	if strings.HasPrefix(name, "..~") || strings.HasPrefix(name, ".~") && !strings.HasPrefix(name, ".~lock.") {
 		return false // how Show spells the stored names ".." and "."
 	}

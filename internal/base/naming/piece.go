@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"dsfs/internal/base/filetype"
 )
 
 // pieceSuffix matches what split, 7-Zip and their users put after a name. A long
@@ -16,7 +18,7 @@ var pieceSuffix = sync.OnceValue(func() *regexp.Regexp {
 // an archive that was cut up, such as "data.tar.gz.00", and gives the name of the whole.
 func Piece(stored string) (whole string, ok bool) {
 	// Asked of every member of an archive, so most names are ruled out quickly.
-	if _, rest, _ := strings.Cut(stored, "."); Text(stored) || !strings.ContainsAny(rest, "zZ") && !strings.Contains(lowerASCII(rest), "tar") {
+	if _, rest, _ := strings.Cut(stored, "."); Text(stored) || !strings.ContainsAny(rest, "zZ") && !strings.Contains(filetype.Lower(rest), "tar") {
 		return "", false
 	}
 	found := pieceSuffix().FindStringSubmatch(stored)

@@ -4,25 +4,29 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"dsfs/internal/base/filetype"
 )
 
 // rareSuffixes are the suffixes of the less common codecs, as they are spelled.
 // A file with one has two names: the one that Show gives, for its stored bytes,
 // and the one that Decoded gives, which is listed in its place.
 var rareSuffixes = func() []string {
-	all := []string{".Z", ".tar.Z", ".TAR.Z"} // ".z" is another format
-	for _, suffix := range []string{".lzma", ".lz", ".deflate", ".zlib", ".zz", ".snappy", ".sz", ".br"} {
-		all = append(all, suffix, ".tar"+suffix, strings.ToUpper(suffix), strings.ToUpper(".tar"+suffix))
+	var all []string
+	for _, codec := range filetype.Codecs() {
+		if !codec.Rare {
+			continue
+		}
+		for _, suffix := range codec.Suffixes {
+			all = append(all, suffix, ".tar"+suffix, strings.ToUpper(suffix), strings.ToUpper(".tar"+suffix))
+		}
 	}
 	slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
 	return all
 }()
 
-// textSuffixes are those of data in lines of text.
-var textSuffixes = strings.Fields(".jsonl .ndjson .json .csv .tsv .txt .warc .wet .wat .log .libsvm .svm .conllu .fasta .fastq .vcf")
-
 // Text reports whether a name's suffix says that it holds lines of text.
-func Text(name string) bool { return slices.Contains(textSuffixes, lowerASCII(path.Ext(name))) }
+func Text(name string) bool { return filetype.BySuffix(path.Ext(name)).Class == filetype.Text }
 
 // Rare reports whether stored has the suffix of a less common codec.
 func Rare(stored string) bool {
@@ -36,18 +40,21 @@ func splitRare(stored string) (wanted string, kind Kind) {
 		return stored, Plain
 	}
 	for _, suffix := range rareSuffixes {
-		switch wanted, ok := strings.CutSuffix(stored, suffix); {
+		wanted, ok := strings.CutSuffix(stored, suffix)
+		switch {
 		case !ok || wanted == "":
 		case suffix != last:
 			return wanted, CompressedTar
-		case len(last) == 3 && lowerASCII(last) != ".lz" && !Text(wanted):
-			// In "train.br" and the like, two letters are a language or a country.
-		default:
+		case Text(wanted) || !mayBeLanguage(last):
 			return wanted, Compressed
 		}
 	}
 	return stored, Plain
 }
+
+// mayBeLanguage reports whether a suffix may name a language or a country, as
+// that of "train.br" does.
+func mayBeLanguage(suffix string) bool { return len(suffix) == 3 && filetype.Lower(suffix) != ".lz" }
 
 // Decoded gives the name for the decoded content of stored, which is in f, if
 // it has a rare suffix. That is never a name that Show gives. It is the name

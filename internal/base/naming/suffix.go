@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"dsfs/internal/base/filetype"
 )
 
 // Kind is what a stored name says about its content.
@@ -32,12 +34,17 @@ func (k Kind) Archive() bool { return k == Tar || k == CompressedTar || k == Zip
 // suffixes holds every common suffix, in lower case.
 var suffixes = func() map[string]Kind {
 	known := map[string]Kind{".tar": Tar, ".zip": Zip}
-	for _, suffix := range []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2", ".xz", ".lz4"} {
-		known[suffix] = Compressed
-		known[".tar"+suffix] = CompressedTar
-	}
-	for _, suffix := range []string{".tgz", ".tzst", ".tbz", ".tbz2", ".tb2", ".txz", ".tlz4"} {
-		known[suffix] = CompressedTar
+	for _, codec := range filetype.Codecs() {
+		if codec.Rare {
+			continue
+		}
+		for _, suffix := range codec.Suffixes {
+			known[suffix] = Compressed
+			known[".tar"+suffix] = CompressedTar
+		}
+		for _, suffix := range codec.TarSuffixes {
+			known[suffix] = CompressedTar
+		}
 	}
 	return known
 }()
@@ -46,7 +53,8 @@ var suffixes = func() map[string]Kind {
 // Suffixes count in any letter case. A name that is all suffix, such as
 // ".gz", is a hidden file with none.
 func Split(stored string) (wanted string, kind Kind) {
-	if wanted, kind = splitCommon(stored); kind == Plain {
+	wanted, kind = splitCommon(stored)
+	if kind == Plain {
 		return splitRare(stored)
 	}
 	return wanted, kind
@@ -60,27 +68,18 @@ func splitCommon(stored string) (wanted string, kind Kind) {
 	wanted = stored
 	dot := len(stored)
 	for range 2 { // the longest suffixes have two dots
-		if dot = strings.LastIndexByte(stored[:dot], '.'); dot <= 0 {
+		dot = strings.LastIndexByte(stored[:dot], '.')
+		if dot <= 0 {
 			break
 		}
-		longer, ok := suffixes[lowerASCII(stored[dot:])]
+		longer, ok := suffixes[filetype.Lower(stored[dot:])]
 		if !ok {
 			break
 		}
-		wanted, kind = stored[:dot], longer
+		wanted = stored[:dot]
+		kind = longer
 	}
 	return wanted, kind
-}
-
-// lowerASCII leaves other scripts alone, since their case rules change
-// between Unicode versions and shown names must not.
-func lowerASCII(s string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, s)
 }
 
 // spellings lists every suffix in every letter case, in byte order.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"path"
 
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
@@ -90,19 +91,19 @@ func Contained(ctx context.Context, name string, content tree.Bytes) (member str
 		return "", false, err
 	}
 	wanted, claimed := naming.Split(name)
-	switch k := binaryKind(head); {
+	switch k := filetype.ByContent(head); {
 	case k == nil:
 		return wanted, isCleanText(head), nil
-	case k.name == tarName:
+	case k == filetype.Tar:
 		return wanted + ".tar", claimed == naming.Zip, nil
-	case k.name == zipName && !isModel(wanted):
+	case k == filetype.Zip && !isModel(wanted):
 		return wanted + ".zip", claimed != naming.Zip, nil
-	case k.name == zipName:
+	case k == filetype.Zip:
 		return wanted, claimed != naming.Zip, nil
-	case k.packed:
-		return "", false, k.unsupported(content.Info().Source)
+	case isPacked(k):
+		return "", false, unsupported(k, content.Info().Source)
 	default:
-		return wanted, k != &unnamed, nil
+		return wanted, k != filetype.OtherBinary, nil
 	}
 }
 

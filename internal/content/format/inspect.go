@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
@@ -67,7 +68,7 @@ func (l layout) number() int {
 func layoutOf(number int) (l layout, ok bool) {
 	l = layout{nested: number / 2 % maxLayers, rare: number / 2 / maxLayers}
 	if number%2 == 1 {
-		l.kind = &unnamed
+		l.kind = filetype.OtherBinary
 	}
 	return l, number >= 0 && l.rare <= len(rareCodecs)
 }
@@ -108,7 +109,7 @@ func (f *file) inspect(ctx context.Context) (l layout, err error) {
 			return l, err
 		}
 	}
-	l.kind = binaryKind(head)
+	l.kind = filetype.ByContent(head)
 	if what := f.standIn(head, plain); what != "" {
 		engine.Forget(f.raw)
 		return l, fmt.Errorf("%s: %w: it is %s", f.source(), fault.ErrCorrupt, what)
@@ -117,10 +118,10 @@ func (f *file) inspect(ctx context.Context) (l layout, err error) {
 }
 
 func (f *file) rareCodec(head []byte) int {
-	switch k := binaryKind(head); {
-	case len(head) == 0 || isCleanText(head) || k != nil && k != &unnamed && k.name != compressedName:
+	switch k := filetype.ByContent(head); {
+	case len(head) == 0 || isCleanText(head) || k != nil && k != filetype.OtherBinary && k.Class != filetype.Compressed:
 		return 0
-	case suffixOf(f.Name) == ".br":
+	case typeOf(f.Name) == filetype.Brotli:
 		return len(rareCodecs)
 	}
 	return 1 + slices.IndexFunc(rareCodecs, func(codec readers.Codec) bool { return codec.Match(head) })
@@ -134,8 +135,7 @@ func (f *file) showsPacked() bool {
 }
 
 func keepsCodec(name string) bool {
-	k := bySuffix[suffixOf(name)]
-	return k != nil && k.asStored
+	return typeOf(name).Class == filetype.Sealed
 }
 
 // checkClaim lets content differ from its name only where it is recognisably
@@ -150,18 +150,18 @@ func (f *file) checkClaim(head []byte, k *kind, plain bool) error {
 	switch {
 	case f.claim != naming.Compressed || !plain || len(head) == 0 || k == nil && isCleanText(head):
 		return nil
-	case k != nil && k.packed:
-		return k.unsupported(f.source())
-	case k == nil || k == &unnamed:
+	case isPacked(k):
+		return unsupported(k, f.source())
+	case k == nil || k == filetype.OtherBinary:
 		engine.Forget(f.raw)
 		return fmt.Errorf("%s: %w: its name says that it is compressed, but it is in no known format (it starts with %q)",
 			f.source(), fault.ErrCorrupt, head[:min(len(head), 16)])
-	case naming.Text(f.shown) && k.advice != useIconv:
-		return fmt.Errorf("%s: %w: its name says that it is compressed text, but it is %s; say so with `as:` in a manifest", f.source(), fault.ErrCorrupt, k.name)
+	case naming.Text(f.shown) && k != filetype.WideText:
+		return fmt.Errorf("%s: %w: its name says that it is compressed text, but it is %s; say so with `as:` in a manifest", f.source(), fault.ErrCorrupt, k.Name)
 	}
 	return nil
 }
 
-func (k *kind) unsupported(source string) error {
-	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(source), fault.ErrUnsupported, k.name, k.advice)
+func unsupported(k *kind, source string) error {
+	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(source), fault.ErrUnsupported, k.Name, k.Advice)
 }

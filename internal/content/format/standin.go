@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/store"
 )
@@ -26,12 +27,6 @@ var (
 	pagePart     = lazyRegexp(`(?i)^<(div|h[1-3]|p|form|center|style|link|a|br)(\s|>[^,;\t])`)
 	statusLine   = lazyRegexp(`(?i)^(error:? )?[45]\d\d[: -]+[a-z ]+$`)
 	errorMessage = lazyRegexp(`(?i)\b(error|not found|denied|forbidden|unauthori[sz]ed|invalid|expired|restricted|unavailable|too many requests|rate limit|(sign|log) ?in)\b`)
-)
-
-// Suffixes of files that may rightly start like a web page: pages, and other markup.
-var (
-	pageSuffixes   = strings.Fields(".html .htm .xhtml .shtml .mhtml .php .asp .aspx .jsp .cgi")
-	markupSuffixes = strings.Fields(".xml .svg .md .vue .svelte .tmpl .tpl .erb .ejs .hbs .j2 .twig")
 )
 
 // The keys of the JSON in which servers report a failure: those that say what
@@ -61,12 +56,12 @@ func (f *file) standIn(head []byte, plain bool) string {
 
 // namesBinary reports whether the name says that the stored bytes are not text.
 func (f *file) namesBinary() bool {
-	return f.claim != naming.Plain || !f.Member && bySuffix[suffixOf(f.shown)] != nil
+	return f.claim != naming.Plain || !f.Member && typeOf(f.shown).HasNoLines()
 }
 
 // namesData reports whether the name promises something that is not free text.
 func (f *file) namesData() bool {
-	return f.namesBinary() || !f.Member && naming.Text(f.shown) && suffixOf(f.shown) != ".txt"
+	return f.namesBinary() || !f.Member && naming.Text(f.shown) && typeOf(f.shown) != filetype.FreeText
 }
 
 func (f *file) fromWeb() bool { return !f.Member && strings.HasPrefix(f.source(), "http") }
@@ -74,8 +69,8 @@ func (f *file) fromWeb() bool { return !f.Member && strings.HasPrefix(f.source()
 // rulesOutPage reports whether a web page cannot be what the file is meant to
 // hold. Under a name that says little, a page is suspect only if a web server sent it.
 func (f *file) rulesOutPage() bool {
-	suffix := suffixOf(f.shown)
-	return !slices.Contains(pageSuffixes, suffix) && (f.namesData() || f.fromWeb() && !slices.Contains(markupSuffixes, suffix))
+	class := typeOf(f.shown).Class
+	return class != filetype.Page && (f.namesData() || f.fromWeb() && class != filetype.Markup)
 }
 
 // isErrorMessage reports whether text, which is the whole file, is a server's
@@ -83,7 +78,7 @@ func (f *file) rulesOutPage() bool {
 // evidence that takes.
 func (f *file) isErrorMessage(text []byte) bool {
 	switch {
-	case !f.namesData() || !f.rulesOutPage() || looksBinary(text):
+	case !f.namesData() || !f.rulesOutPage() || filetype.LooksBinary(text):
 		return false
 	case !f.namesBinary():
 		return f.fromWeb() && (statusLine().Match(text) || isFailureJSON(text)) && errorMessage().Match(text)
@@ -123,6 +118,6 @@ func pointer(head []byte) string {
 // compressed data that was damaged or cut.
 func isCleanText(head []byte) bool {
 	const short = 64
-	return len(head) > 0 && !slices.ContainsFunc(head, isControl) &&
+	return len(head) > 0 && !slices.ContainsFunc(head, filetype.IsControl) &&
 		(len(head) >= short || utf8.Valid(head) && head[0] != '(' && !bytes.HasPrefix(head, []byte("BZh"[:min(len(head), 3)])))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
@@ -17,15 +18,15 @@ var ErrBinary = errors.New("not lines of text")
 
 // Kinds that only a name shows.
 var (
-	undecoded = kind{name: "compressed", advice: "use the name without that suffix, which is decoded"}
-	piece     = kind{name: "one piece of a split file", advice: "join the pieces with `parts:` in a manifest"}
+	undecoded = kind{Name: "compressed", Advice: "use the name without that suffix, which is decoded"}
+	piece     = kind{Name: "one piece of a split file", Advice: "join the pieces with `parts:` in a manifest"}
 )
 
-func (k *kind) refuse(name string) error {
+func refuse(k *kind, name string) error {
 	if k == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(name), ErrBinary, k.name, cmp.Or(k.advice, useWhole))
+	return fmt.Errorf("%s: %w: it is %s; %s", printable.String(name), ErrBinary, k.Name, cmp.Or(k.Advice, "read it whole, under its own name"))
 }
 
 // TextByName gives ErrBinary if a shown name is enough to tell that its file is
@@ -34,13 +35,16 @@ func TextByName(name string) error {
 	base := path.Base(name)
 	if whole, ok := naming.Piece(base); ok {
 		if _, claim := naming.Split(whole); claim.Archive() {
-			return piece.refuse(name)
+			return refuse(&piece, name)
 		}
 	}
 	if naming.Rare(base) {
-		return undecoded.refuse(name)
+		return refuse(&undecoded, name)
 	}
-	return bySuffix[suffixOf(name)].refuse(name)
+	if t := typeOf(name); t.HasNoLines() {
+		return refuse(t, name)
+	}
+	return nil
 }
 
 // CheckText gives ErrBinary unless f, which is shown as name, is text. It may
@@ -51,7 +55,7 @@ func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 	}
 	if stored, ok := f.(*file); ok {
 		k, err := stored.kind(ctx, name)
-		return cmp.Or(err, k.refuse(name))
+		return cmp.Or(err, refuse(k, name))
 	}
 	head, err := readHead(ctx, f)
 	return cmp.Or(err, CheckHead(name, head))
@@ -59,5 +63,5 @@ func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 
 // CheckHead is CheckText for content that starts with head.
 func CheckHead(name string, head []byte) error {
-	return cmp.Or(TextByName(name), binaryKind(head[:min(len(head), HeadSize)]).refuse(name))
+	return cmp.Or(TextByName(name), refuse(filetype.ByContent(head[:min(len(head), HeadSize)]), name))
 }

@@ -12,12 +12,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/engine"
@@ -101,7 +101,7 @@ func (v View) Parents(shown string) []string {
 	if !ok || stem == "" {
 		return nil
 	}
-	names := slices.Sorted(maps.Keys(formats))
+	names := filetype.RecordSuffixes()
 	for i, suffix := range names {
 		names[i] = stem + suffix
 	}
