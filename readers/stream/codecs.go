@@ -20,8 +20,6 @@ import (
 const (
 	lzipMagic   = "LZIP\x01"
 	snappyMagic = "\xff\x06\x00\x00sNaPpY"
-	// maxHadoopBlock is far above Hadoop's default of 256 KiB.
-	maxHadoopBlock = 64 << 20
 )
 
 var le, be = binary.LittleEndian, binary.BigEndian
@@ -33,7 +31,8 @@ var (
 	Lzip         = Codec{"lzip", startsWith(lzipMagic), (*decoder).lzip, true}
 	Compress     = Codec{"compress", startsWith(compressMagic), (*decoder).compress, false}
 	Snappy       = Codec{"snappy", startsWith(snappyMagic), (*decoder).snappy, false}
-	HadoopSnappy = Codec{"hadoop-snappy", matchHadoop, (*decoder).hadoopSnappy, false}
+	HadoopSnappy = Codec{"hadoop-snappy", snappyChunks.match, snappyChunks.block, false}
+	HadoopLZ4    = Codec{"hadoop-lz4", lz4Chunks.match, lz4Chunks.block, false}
 	// Brotli has no magic, and matches nothing.
 	Brotli = Codec{"brotli", func([]byte) bool { return false }, (*decoder).brotli, true}
 )
@@ -166,52 +165,4 @@ func (d *decoder) snappy() error {
 		err = io.ErrUnexpectedEOF
 	}
 	return err
-}
-
-// matchHadoop wants the sizes of a first block and of its first chunk to agree.
-// Without data, Hadoop writes one size of zero.
-func matchHadoop(head []byte) bool {
-	if len(head) < 10 {
-		return string(head) == "\x00\x00\x00\x00"
-	}
-	size, packed := be.Uint32(head), be.Uint32(head[4:])
-	first, err := s2.DecodedLen(head[8:])
-	return err == nil && 0 < first && uint32(first) <= size && 0 < packed && packed <= maxHadoopBlock
-}
-
-// hadoopSnappy decodes one block: its size, then chunks that each have their
-// packed size in front. There is no checksum.
-func (d *decoder) hadoopSnappy() error {
-	var left, packed uint32
-	if err := binary.Read(d.in, be, &left); err != nil {
-		return err
-	}
-	for left > 0 {
-		if err := binary.Read(d.in, be, &packed); err != nil {
-			return err
-		}
-		head, _ := d.in.Peek(binary.MaxVarintLen32)
-		size, err := s2.DecodedLen(head)
-		if err != nil || size > int(min(left, maxHadoopBlock)) || packed > maxHadoopBlock {
-			return errors.New("invalid block size")
-		}
-		if need := int(packed) + size; need > len(d.buffer) {
-			if err := d.reserve(2 * int64(need)); err != nil {
-				return err
-			}
-			d.buffer = make([]byte, need*3/2)
-		}
-		if _, err := io.ReadFull(d.in, d.buffer[:packed]); err != nil {
-			return err
-		}
-		plain, err := s2.Decode(d.buffer[packed:], d.buffer[:packed])
-		if err == nil {
-			_, err = d.Write(plain)
-		}
-		if err != nil {
-			return err
-		}
-		left -= uint32(size)
-	}
-	return nil
 }

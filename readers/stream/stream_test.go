@@ -11,6 +11,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
+	"github.com/pierrec/lz4/v4"
 	"github.com/ulikunitz/xz/lzma"
 
 	"dsfs/internal/testkit/codectest"
@@ -62,11 +63,20 @@ func samples(t testing.TB) map[string]sample {
 			return out
 		})
 	}
-	hadoop := be.AppendUint32(nil, uint32(len(plain)))
-	for chunk := range slices.Chunk(plain, 1000) {
-		chunk = s2.EncodeSnappy(nil, chunk)
-		hadoop = append(be.AppendUint32(hadoop, uint32(len(chunk))), chunk...)
+	viaHadoop := func(encode func(chunk []byte) []byte) []byte {
+		block := be.AppendUint32(nil, uint32(len(plain)))
+		for chunk := range slices.Chunk(plain, 1000) {
+			chunk = encode(chunk)
+			block = append(be.AppendUint32(block, uint32(len(chunk))), chunk...)
+		}
+		return block
 	}
+	hadoop := viaHadoop(func(chunk []byte) []byte { return s2.EncodeSnappy(nil, chunk) })
+	hadoopLZ4 := viaHadoop(func(chunk []byte) []byte {
+		packed := make([]byte, lz4.CompressBlockBound(len(chunk)))
+		n, _ := lz4.CompressBlock(chunk, packed, nil)
+		return packed[:n]
+	})
 	framed := once(Snappy, pack(t, plain, func(w io.Writer) io.WriteCloser { return s2.NewWriter(w, s2.WriterSnappyCompat()) }), true)
 	framed.Ends = []int{len(snappyMagic)}
 	return map[string]sample{
@@ -75,6 +85,7 @@ func samples(t testing.TB) map[string]sample {
 		"lzma":        once(LZMA, viaLZMA(lzma.WriterConfig{DictCap: 4096}), true),
 		"lzma, sized": once(LZMA, viaLZMA(lzma.WriterConfig{DictCap: 4096, Size: int64(len(plain))}), true),
 		"hadoop":      twice(once(HadoopSnappy, hadoop, true)),
+		"hadoop lz4":  twice(once(HadoopLZ4, hadoopLZ4, true)),
 		"snappy":      framed,
 	}
 }
@@ -103,6 +114,10 @@ func TestWhatTheToolsWrite(t *testing.T) {
 func FuzzCompress(f *testing.F) { codectest.FuzzInput(f, Compress, nil, fixture(f, "b10.Z")[:2000]) }
 func FuzzLzip(f *testing.F)     { codectest.FuzzInput(f, Lzip, nil, fixture(f, "seq.lz")) }
 func FuzzHadoop(f *testing.F)   { codectest.FuzzInput(f, HadoopSnappy, nil, samples(f)["hadoop"].Packed) }
+
+func FuzzHadoopLZ4(f *testing.F) {
+	codectest.FuzzInput(f, HadoopLZ4, nil, samples(f)["hadoop lz4"].Packed)
+}
 
 func TestWindowsArePageable(t *testing.T) {
 	plain := codectest.Text(1, 300_000)

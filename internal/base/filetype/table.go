@@ -24,6 +24,8 @@ var (
 		magic: []string{strings.Repeat("?", 257) + "ustar\x0000", strings.Repeat("?", 257) + "ustar  \x00"}}
 	Zip = &Type{Name: "a zip archive", Class: Archive, Suffixes: list(".zip"), Advice: useFolder,
 		magic: []string{"PK\x03\x04", "PK\x05\x06", "PK\x07\x08"}}
+	// LZ4 is the frame format, or Hadoop's, which only its suffix shows.
+	LZ4 = codec("LZ4", ".lz4", ".tlz4")
 	// Brotli has no magic, so only its suffix shows it.
 	Brotli = rareCodec("Brotli", ".br")
 )
@@ -81,7 +83,7 @@ var table = []*Type{
 	codec("zstd", ".zst .zstd", ".tzst"),
 	codec("bzip2", ".bz2 .bzip2", ".tbz .tbz2 .tb2"),
 	codec("xz", ".xz", ".txz"),
-	codec("LZ4", ".lz4", ".tlz4"),
+	LZ4,
 	rareCodec("LZW", ".Z", "\x1f\x9d"), // ".z" is another format
 	rareCodec("LZMA", ".lzma", "\x5d\x00\x00"),
 	rareCodec("lzip", ".lz", "LZIP\x01"),

@@ -28,7 +28,7 @@ var commonCodecs = codecs.All()
 
 // rareCodecs are tried only where a name says that its file is compressed. A
 // layout stores a place in this list, so new ones go at its end.
-var rareCodecs = []readers.Codec{stream.Compress, stream.Lzip, stream.Snappy, stream.Zlib, stream.LZMA, stream.HadoopSnappy, stream.Brotli}
+var rareCodecs = []readers.Codec{stream.Compress, stream.Lzip, stream.Snappy, stream.Zlib, stream.LZMA, stream.HadoopSnappy, stream.Brotli, stream.HadoopLZ4}
 
 func commonCodec(head []byte) readers.Codec {
 	for _, codec := range commonCodecs {
@@ -117,14 +117,32 @@ func (f *file) inspect(ctx context.Context) (l layout, err error) {
 	return l, f.checkClaim(head, l.kind, plain)
 }
 
+// rareCodec gives the place in rareCodecs, from 1, of the codec for stored bytes
+// that start with head, or 0. Several of them have no magic, so they are guessed
+// only once the content is not recognisably something else.
 func (f *file) rareCodec(head []byte) int {
-	switch k := filetype.ByContent(head); {
-	case len(head) == 0 || isCleanText(head) || k != nil && k != filetype.OtherBinary && k.Class != filetype.Compressed:
+	k := filetype.ByContent(head)
+	named := typeOf(f.Name)
+	if len(head) == 0 || isCleanText(head) || k == filetype.Tar {
 		return 0
-	case typeOf(f.Name) == filetype.Brotli:
-		return len(rareCodecs)
 	}
-	return 1 + slices.IndexFunc(rareCodecs, func(codec readers.Codec) bool { return codec.Match(head) })
+	// Hadoop's LZ4 can be told from its Snappy only by the name.
+	if named == filetype.LZ4 && stream.HadoopLZ4.Match(head) {
+		return placeOf(stream.HadoopLZ4)
+	}
+	isOtherFormat := k != nil && k != filetype.OtherBinary && k.Class != filetype.Compressed
+	if isOtherFormat {
+		return 0
+	}
+	if named == filetype.Brotli {
+		return placeOf(stream.Brotli)
+	}
+	guessed := rareCodecs[:placeOf(stream.HadoopSnappy)]
+	return 1 + slices.IndexFunc(guessed, func(codec readers.Codec) bool { return codec.Match(head) })
+}
+
+func placeOf(codec readers.Codec) int {
+	return 1 + slices.IndexFunc(rareCodecs, func(c readers.Codec) bool { return c.Name() == codec.Name() })
 }
 
 // showsPacked reports whether the shown name promises compressed bytes, as that

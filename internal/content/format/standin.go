@@ -22,9 +22,12 @@ func lazyRegexp(expression string) func() *regexp.Regexp {
 var (
 	lfsPointer   = lazyRegexp(`^version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*$`)
 	annexPointer = lazyRegexp(`^(/annex/objects/|(\.\./)*\.git/annex/objects/\S*/)[A-Z][A-Z0-9_]+-\S+\s*$`)
-	// A tag before a comma or a tab is a table's first cell.
-	webPage      = lazyRegexp(`(?is)^(<\?xml[^>]*>\s*|<!--.*?-->\s*)*<(!doctype\s+html|(html|head|body|meta|title|script)(\s|>([^,;\t]|\t+<|$))|Error>\s*<Code>)`)
-	pagePart     = lazyRegexp(`(?i)^<(div|h[1-3]|p|form|center|style|link|a|br)(\s|>[^,;\t])`)
+	// webPage is a sure sign of a whole page, or of an object store's error in XML.
+	webPage = lazyRegexp(`(?is)^(<\?xml[^>]*>\s*|<!--.*?-->\s*)*<(!doctype\s+html|html[\s>]|head>\s*<|meta\s+http-equiv|Error>\s*<Code>)`)
+	// pagePart is a weak sign, since text about the web starts this way too.
+	pagePart = lazyRegexp(`(?i)^(<!--|<(head|body|meta|title|script|div|h[1-3]|p|form|center|style|link|a|br)[\s>])`)
+	// pageInCell is a table's first cell that holds one tag, or a whole page.
+	pageInCell   = lazyRegexp(`(?i)^(<[^<>\n]*>|.*</html>)([,;|]|\t+[^<\s])`)
 	statusLine   = lazyRegexp(`(?i)^(error:? )?[45]\d\d[: -]+[a-z ]+$`)
 	errorMessage = lazyRegexp(`(?i)\b(error|not found|denied|forbidden|unauthori[sz]ed|invalid|expired|restricted|unavailable|too many requests|rate limit|(sign|log) ?in)\b`)
 )
@@ -36,16 +39,18 @@ var (
 	replyKeys   = strings.Fields("code status statuscode status_code error_code errorcode reason documentation_url requestid request_id success ok title type path timestamp")
 )
 
-// standIn says what stands in for the data, or gives "".
+// standIn says what stands in for the data, or gives "". plain says that no codec
+// was found around head.
 func (f *file) standIn(head []byte, plain bool) string {
-	if !plain && f.claim != naming.Plain && f.claim != naming.Tar && f.claim != naming.Zip {
+	namedCompressed := f.claim == naming.Compressed || f.claim == naming.CompressedTar
+	if namedCompressed && !plain {
 		return "" // whoever compressed it had the data
 	}
 	if what := pointer(head); what != "" {
 		return what
 	}
 	text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte("\uFEFF")))
-	if bytes.HasPrefix(text, []byte("<")) && f.rulesOutPage() && (webPage().Match(text) || f.namesData() && pagePart().Match(text)) {
+	if f.isErrorPage(text) {
 		return "a web page, not the data; the server may want a sign-in, or have sent an error as a page"
 	}
 	if len(head) < HeadSize && f.isErrorMessage(text) {
@@ -54,14 +59,41 @@ func (f *file) standIn(head []byte, plain bool) string {
 	return ""
 }
 
+// isErrorPage reports whether text is the start of a web page that cannot be
+// the data. A mere tag is enough only where the name allows no text that starts so.
+func (f *file) isErrorPage(text []byte) bool {
+	if !bytes.HasPrefix(text, []byte("<")) || !f.rulesOutPage() {
+		return false
+	}
+	named := typeOf(f.shown)
+	if webPage().Match(text) {
+		mayBeTable := named.Records == "" || named.IsTable()
+		return !mayBeTable || !pageInCell().Match(text)
+	}
+	if !pagePart().Match(text) {
+		return false
+	}
+	if named.IsTable() {
+		firstLine, _, _ := bytes.Cut(text, []byte("\n"))
+		return f.namesBinary() && bytes.IndexByte(firstLine, named.Delimiter) < 0
+	}
+	namesRecords := !f.Member && named.Records != ""
+	return f.namesBinary() || namesRecords
+}
+
 // namesBinary reports whether the name says that the stored bytes are not text.
 func (f *file) namesBinary() bool {
-	return f.claim != naming.Plain || !f.Member && typeOf(f.shown).HasNoLines()
+	if f.claim != naming.Plain {
+		return true
+	}
+	return !f.Member && typeOf(f.shown).HasNoLines()
 }
 
 // namesData reports whether the name promises something that is not free text.
 func (f *file) namesData() bool {
-	return f.namesBinary() || !f.Member && naming.Text(f.shown) && typeOf(f.shown) != filetype.FreeText
+	named := typeOf(f.shown)
+	namesTextData := !f.Member && named.Class == filetype.Text && named != filetype.FreeText
+	return f.namesBinary() || namesTextData
 }
 
 func (f *file) fromWeb() bool { return !f.Member && strings.HasPrefix(f.source(), "http") }
@@ -70,7 +102,11 @@ func (f *file) fromWeb() bool { return !f.Member && strings.HasPrefix(f.source()
 // hold. Under a name that says little, a page is suspect only if a web server sent it.
 func (f *file) rulesOutPage() bool {
 	class := typeOf(f.shown).Class
-	return class != filetype.Page && (f.namesData() || f.fromWeb() && class != filetype.Markup)
+	if class == filetype.Page {
+		return false
+	}
+	suspect := f.fromWeb() && class != filetype.Markup
+	return f.namesData() || suspect
 }
 
 // isErrorMessage reports whether text, which is the whole file, is a server's
@@ -81,11 +117,13 @@ func (f *file) isErrorMessage(text []byte) bool {
 	case !f.namesData() || !f.rulesOutPage() || filetype.LooksBinary(text):
 		return false
 	case !f.namesBinary():
-		return f.fromWeb() && (statusLine().Match(text) || isFailureJSON(text)) && errorMessage().Match(text)
+		shapedLikeReply := statusLine().Match(text) || isFailureJSON(text)
+		return f.fromWeb() && shapedLikeReply && errorMessage().Match(text)
 	case bytes.HasPrefix(text, []byte("{")) && !json.Valid(text):
 		return false // several records
 	}
-	return isFailureJSON(text) || len(text) < 1<<10 && errorMessage().Match(text)
+	shortComplaint := len(text) < 1<<10 && errorMessage().Match(text)
+	return shortComplaint || isFailureJSON(text)
 }
 
 func isFailureJSON(text []byte) (failure bool) {
@@ -94,7 +132,8 @@ func isFailureJSON(text []byte) (failure bool) {
 		return false
 	}
 	for key := range object {
-		if key = strings.ToLower(key); slices.Contains(failureKeys, key) {
+		key = strings.ToLower(key)
+		if slices.Contains(failureKeys, key) {
 			failure = true
 		} else if !slices.Contains(replyKeys, key) {
 			return false
@@ -118,6 +157,13 @@ func pointer(head []byte) string {
 // compressed data that was damaged or cut.
 func isCleanText(head []byte) bool {
 	const short = 64
-	return len(head) > 0 && !slices.ContainsFunc(head, filetype.IsControl) &&
-		(len(head) >= short || utf8.Valid(head) && head[0] != '(' && !bytes.HasPrefix(head, []byte("BZh"[:min(len(head), 3)])))
+	if len(head) == 0 || slices.ContainsFunc(head, filetype.IsControl) {
+		return false
+	}
+	if len(head) >= short {
+		return true
+	}
+	// The magic of zstd and of bzip2 starts with printable bytes.
+	mayBeMagic := head[0] == '(' || bytes.HasPrefix(head, []byte("BZh"[:min(len(head), 3)]))
+	return utf8.Valid(head) && !mayBeMagic
 }
