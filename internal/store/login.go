@@ -37,9 +37,6 @@ func loginLength(scheme, rest string) int {
 	return length
 }
 
-// hasBuckets reports whether a scheme's URLs start with a name that has no port.
-func hasBuckets(scheme string) bool { return scheme == "gs" || scheme == "s3" || scheme == "hf" }
-
 // CutLogin splits a URL into its login, with the @, and the URL without that.
 // The login may be one that no parser of URLs would accept.
 func CutLogin(rawURL string) (login, without string) {

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"dsfs/internal/base/pattern"
@@ -112,10 +111,10 @@ func (p Place) Resolve(ref string) (string, error) {
 			return "", errors.New("a file URL looks like file:///path")
 		}
 		return p.local(parsed.Path)
-	case slices.Contains([]string{"gs", "s3", "hf", "http", "https"}, scheme):
+	case store.IsRemote(scheme):
 		return p.remote(scheme + "://" + rest)
 	case scheme != "":
-		return "", fmt.Errorf("unknown scheme %q; use gs://, s3://, hf://, https://, http:// or a local path", scheme)
+		return "", fmt.Errorf("unknown scheme %q; use %s", scheme, store.KindsOfURL())
 	case IsLocal(p.Folder), IsLocal(ref), strings.HasPrefix(ref, "~/"):
 		return p.local(ref)
 	case p.Folder == "":

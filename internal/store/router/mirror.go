@@ -25,7 +25,7 @@ func parseMirrors(texts []string, known func(scheme string) bool) (mirrors, erro
 	for _, text := range slices.Backward(texts) { // of two for one FROM, the later wins
 		m, err := parseMirror(text)
 		if err == nil && (!known(store.Scheme(m.from)) || !known(store.Scheme(m.to))) {
-			err = errors.New("FROM and TO must each be gs://, s3://, hf://, http(s):// or a local path")
+			err = errors.New("FROM and TO must each be " + store.KindsOfURL())
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--mirror %s: %w", printable.String(store.Redact(text)), err)

@@ -56,25 +56,52 @@ func New(config Config) (store.Store, error) {
 	if _, err := wire.ParseURL(config.S3Endpoint); config.S3Endpoint != "" && err != nil {
 		return nil, errors.New("--s3-endpoint must be a URL that starts with http:// or https://")
 	}
+	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	remote, err := services(config, log)
+	if err != nil {
+		return nil, err
+	}
+	r := &router{stores: map[string]store.Store{"": local.Store{}, "file": local.Store{}}}
+	for scheme, service := range remote {
+		r.stores[scheme] = retry.New(service, config.Outage, log)
+	}
+	r.mirrors, err = parseMirrors(config.Mirrors, func(scheme string) bool { return r.stores[scheme] != nil })
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// services makes the service of each scheme that store.IsRemote knows.
+func services(config Config, log *slog.Logger) (map[string]store.Service, error) {
 	transport := wire.New(wire.Config{Connections: config.Connections})
 	plain, err := web.New(transport, config.Headers)
 	if err != nil {
 		return nil, err
 	}
-	google := gcs.Config{Transport: transport, Emulator: os.Getenv("STORAGE_EMULATOR_HOST"), BillingProject: config.BillingProject, Anonymous: config.Anonymous}
+	google := gcs.Config{
+		Transport:      transport,
+		Emulator:       os.Getenv("STORAGE_EMULATOR_HOST"),
+		BillingProject: config.BillingProject,
+		Anonymous:      config.Anonymous,
+	}
 	if google.Emulator == "" {
 		google.Credentials = gcs.DefaultCredentials
 	}
-	amazon := s3.Config{Transport: transport.Trusting, Endpoint: config.S3Endpoint, PathStyle: config.S3PathStyle, RequesterPays: config.RequesterPays, Anonymous: config.Anonymous}
-	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	r := &router{stores: map[string]store.Store{"": local.Store{}, "file": local.Store{}}}
-	for scheme, service := range map[string]store.Service{"http": plain, "https": plain, "gs": gcs.New(google), "s3": s3.New(amazon), "hf": hub.New(transport, log)} {
-		r.stores[scheme] = retry.New(service, config.Outage, log)
+	amazon := s3.Config{
+		Transport:     transport.Trusting,
+		Endpoint:      config.S3Endpoint,
+		PathStyle:     config.S3PathStyle,
+		RequesterPays: config.RequesterPays,
+		Anonymous:     config.Anonymous,
 	}
-	if r.mirrors, err = parseMirrors(config.Mirrors, func(scheme string) bool { return r.stores[scheme] != nil }); err != nil {
-		return nil, err
-	}
-	return r, nil
+	return map[string]store.Service{
+		"gs":    gcs.New(google),
+		"s3":    s3.New(amazon),
+		"hf":    hub.New(transport, log),
+		"https": plain,
+		"http":  plain,
+	}, nil
 }
 
 // route is a URL and the store that it belongs to.
@@ -86,7 +113,7 @@ type route struct {
 func (r *router) find(url string) (route, error) {
 	found := route{r.stores[store.Scheme(url)], url}
 	if found.Store == nil {
-		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use gs://, s3://, hf://, http(s):// or a local path")
+		return found, store.Explain(fault.ErrUnsupported, "unknown scheme; use %s", store.KindsOfURL())
 	}
 	// Its store would put such a login in a Key.
 	if err := store.CheckLogin(url); err != nil {
