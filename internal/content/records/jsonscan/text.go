@@ -105,8 +105,8 @@ func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Extent finds where an object or an array ends, in text that comes in pieces.
-// It validates nothing. The zero value is ready for the opening bracket.
+// Extent finds where an object, an array or a string ends, in text that comes in pieces.
+// It validates nothing. The zero value is ready for the value's first byte.
 type Extent struct {
 	depth             int
 	inString, escaped bool
@@ -125,6 +125,9 @@ func (e *Extent) End(piece []byte) int {
 			e.escaped = false
 		case c == '"':
 			e.inString = !e.inString
+			if !e.inString && e.depth == 0 {
+				return i + 1
+			}
 		case e.inString:
 			e.escaped = c == '\\'
 		case c == '{' || c == '[':
