@@ -94,6 +94,7 @@ type core struct {
 	fetcher   *fetch.Fetcher
 	scheduler *scheduler.Scheduler
 	cached    *indexstore.Chain // the cache folder alone
+	shelf     Shelf
 
 	produced     *cache.Registry[fileKey, file]
 	decoded      *cache.Registry[fileKey, decodedFile]
@@ -152,6 +153,7 @@ func (e *Engine) Close() {
 	e.stop()
 	e.mu.Unlock()
 	e.running.Wait()
+	e.shelf.close()
 	closeAll(e.produced)
 	closeAll(e.decoded)
 	e.cached.Close()

@@ -22,6 +22,8 @@ type Workspace interface {
 	Reserve(ctx context.Context, bytes int64) (release func(), err error)
 	// Scratch returns a temporary file that has no name.
 	Scratch() (*os.File, error)
+	// Shelf keeps scratch files from one job to the next.
+	Shelf() *Shelf
 	// Log is never nil.
 	Log() *slog.Logger
 }
