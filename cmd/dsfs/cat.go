@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/cli/pick"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/runs"
-	"dsfs/internal/content/views"
 	"dsfs/internal/vfs/walk"
 	"dsfs/readers"
 )
@@ -122,7 +122,7 @@ func (a *app) pick(ctx context.Context, s *stack, files walk.Walk, list string) 
 	}
 	file, err := only.Entry.Open(ctx, tree.Wait)
 	if err == nil {
-		err = views.Pick(ctx, s.Engine, only.Path, file, numbers, a.stdout)
+		err = pick.Write(ctx, s.Engine, only.Path, file, numbers, a.stdout)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", only.Path, err)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -141,22 +139,6 @@ func TestEffortIsHonoured(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestPickDecodesEachSpanOnce(t *testing.T) {
-	b := newBigShard(t).indexed()
-	var list strings.Builder
-	for _, line := range rand.New(rand.NewPCG(1, 0)).Perm(bigLines)[:5000] {
-		fmt.Fprintln(&list, line+1)
-	}
-	b.cost("@lines=1-", 1.05, func(f tree.File) {
-		if err := Pick(t.Context(), b.Engine, "f", f, strings.NewReader(list.String()), io.Discard); err != nil {
-			t.Fatal(err)
-		}
-		if decoded := b.Stats().Decoded; decoded > bigLines*bigLineSize*21/20 {
-			t.Errorf("decoded %d bytes", decoded)
-		}
-	})
 }
 
 func TestDamagedShardIsAnErrorInEveryViewThatReachesIt(t *testing.T) {

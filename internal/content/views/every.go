@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -39,12 +40,12 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 	if err := job.Reserve(streamMemory); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent, chunkSize), runs.NewWriter(job)
-	for line := range prefetched(ctx, parent, v.chosen(job.From.In)) {
+	in, out := cursor.New(ctx, parent, chunkSize), runs.NewWriter(job)
+	for line := range cursor.Prefetched(ctx, parent, v.chosen(job.From.In)) {
 		if err := out.Resumable(line, nil); err != nil {
 			return err
 		}
-		if _, err := in.copy(out, line, 1); err == io.EOF {
+		if _, err := in.Copy(out, line, 1); err == io.EOF {
 			break
 		} else if err != nil {
 			return err

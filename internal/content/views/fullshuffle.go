@@ -10,6 +10,7 @@ import (
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -174,15 +175,15 @@ func (f *fullShuffleFile) sort(ctx context.Context, total int64, memory int, sor
 		offset, open = offset+int64(len(piece)), piece[len(piece)-1] != '\n'
 		return len(piece), sorter.Add(key, piece)
 	})
-	in, permutation := newCursor(ctx, f.parent, chunkSize), order.NewPermutation(total, f.seed)
-	for line := range prefetched(ctx, f.parent, linesAt(permutation, total, f.places, 0)) {
+	in, permutation := cursor.New(ctx, f.parent, chunkSize), order.NewPermutation(total, f.seed)
+	for line := range cursor.Prefetched(ctx, f.parent, linesAt(permutation, total, f.places, 0)) {
 		place, offset = permutation.Place(line), 0
-		_, err := in.copy(add, line, 1)
+		_, err := in.Copy(add, line, 1)
 		if err == nil && open && place < total-1 {
 			_, err = add(lf)
 		}
 		if err != nil {
-			return unexpectedEnd(err)
+			return cursor.UnexpectedEnd(err)
 		}
 	}
 	out := table.NewWriter(sorted)

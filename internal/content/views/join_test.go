@@ -16,6 +16,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/format"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
@@ -305,7 +306,7 @@ func TestBinaryContentIsRefused(t *testing.T) {
 	if _, err := tree.Size(t.Context(), c.open("@lines=999/b.dat")); !errors.Is(err, format.ErrBinary) {
 		t.Errorf("the size of an empty range: %v", err)
 	}
-	if err := Pick(t.Context(), c.Engine, "b.dat", c.open("b.dat"), strings.NewReader("1\n"), io.Discard); !errors.Is(err, format.ErrBinary) {
+	if _, _, err := ForPicking(t.Context(), c.Engine, "b.dat", c.open("b.dat"), io.Discard); !errors.Is(err, format.ErrBinary) {
 		t.Errorf("--pick: %v", err)
 	}
 	c.expect(map[string]string{"@lines=2/a.dat": "2\n", "@stream/b.dat": string(image)})
@@ -410,8 +411,13 @@ func TestCSVRowsMatchAListOfRows(t *testing.T) {
 				t.Fatalf("seed %d, %s: %v", seed, prefix+stack.name, err)
 			}
 			var picked bytes.Buffer
-			err := Pick(t.Context(), c.Engine, name, c.open(prefix+name[1:]), strings.NewReader("4\n2\n"), &picked)
-			if want := restore(joinLines(slices.Collect(bytes.Lines(text)), []int{3, 1})); !bytes.Equal(picked.Bytes(), want) || err != nil {
+			rows, out, err := ForPicking(t.Context(), c.Engine, name, c.open(prefix+name[1:]), &picked)
+			for _, row := range []int64{1, 3} {
+				if err == nil {
+					_, err = cursor.New(t.Context(), rows, chunkSize).Copy(out, row, 1)
+				}
+			}
+			if want := restore(joinLines(slices.Collect(bytes.Lines(text)), []int{1, 3})); !bytes.Equal(picked.Bytes(), want) || err != nil {
 				t.Fatalf("seed %d: picked %q, %v; want %q", seed, &picked, err, want)
 			}
 			if round == 3 {

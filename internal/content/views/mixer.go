@@ -8,6 +8,7 @@ import (
 	"dsfs/index"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -56,7 +57,7 @@ type mixer struct {
 
 // lane is a stratum on its way through a batch.
 type lane struct {
-	source *cursor
+	source *cursor.Cursor
 	runs   []loadedRun // those not finished
 	split  *lines.Splitter
 }
@@ -97,7 +98,7 @@ func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, o *shuf
 		m.spills = append(m.spills, newSpill(w, memory/loaders, spillLimit/loaders))
 	}
 	for i := range m.lanes {
-		m.lanes[i] = lane{source: newCursor(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
+		m.lanes[i] = lane{source: cursor.New(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
 	}
 	return m, nil
 }
@@ -193,9 +194,9 @@ func (m *mixer) loadLane(l *lane, ranges []runs.Range, s *spill) (err error) {
 	l.runs = nil
 	for _, r := range ranges {
 		x := excerpt{line: r.First, spilled: s.size}
-		l.source.goal = r.End
-		if x.size, err = l.source.copy(s, r.First, r.Len()); err != nil {
-			return unexpectedEnd(err)
+		l.source.Goal = r.End
+		if x.size, err = l.source.Copy(s, r.First, r.Len()); err != nil {
+			return cursor.UnexpectedEnd(err)
 		}
 		l.runs = append(l.runs, loadedRun{excerpt: x, lines: r.Len()})
 	}
@@ -232,7 +233,7 @@ func (m *mixer) take(round runs.Range) error {
 				piece, last, err = lane.split.Piece()
 			}
 			if err != nil {
-				return unexpectedEnd(err)
+				return cursor.UnexpectedEnd(err)
 			}
 			line.size, line.open = lane.split.Offset()-line.offset, len(piece) == 0
 			m.taken = append(m.taken, line)

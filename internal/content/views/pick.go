@@ -1,13 +1,10 @@
 package views
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
@@ -16,157 +13,19 @@ import (
 	"dsfs/internal/engine"
 )
 
-// bytesPerPick is the memory that one number of a batch takes.
-const bytesPerPick = 48
-
-// Pick writes the lines of f, which is shown as name, whose numbers are listed in
-// numbers, one to a line and counted from 1, in the order given.
-//
-// It works in batches, each read in file order so that a span is decoded once.
-// A bad number is an error before any line of its batch is written. If numbers
-// is a pipe or a terminal, a batch also ends when no more of them are waiting.
-func Pick(ctx context.Context, w engine.Workspace, name string, f tree.File, numbers io.Reader, out io.Writer) error {
+// ForPicking prepares f, which is shown as name, for copying chosen rows to out.
+// It gives a file that has one line for each row, and where to write those lines.
+func ForPicking(ctx context.Context, w engine.Workspace, name string, f tree.File, out io.Writer) (tree.File, io.Writer, error) {
 	if err := cmp.Or(refuseGroups(name), runs.CheckText(ctx, name, f)); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if isCSV(name) {
 		if plain, err := csvrows.AreLines(ctx, tree.PerFile, w, f); !plain {
 			if err != nil && !errors.Is(err, fault.ErrWouldWait) {
-				return err
+				return nil, nil, err
 			}
 			f, out = csvrows.Escape(w, f), &csvrows.Unescaper{Out: out}
 		}
 	}
-	// One share of memory is for the numbers, and another for their lines.
-	memory := max(min(w.Memory()/32, 16<<20), chunkSize)
-	release, err := w.Reserve(ctx, 2*memory+3*chunkSize)
-	if err != nil {
-		return err
-	}
-	defer release()
-	p := picker{
-		ctx: ctx, file: f, out: bufio.NewWriterSize(out, chunkSize),
-		spill: newSpill(w, memory, spillLimit), buffer: make([]byte, chunkSize),
-	}
-	defer p.spill.close()
-	return p.run(numbers, int(memory/bytesPerPick))
-}
-
-type picker struct {
-	ctx    context.Context
-	file   tree.File
-	out    *bufio.Writer
-	spill  *spill
-	buffer []byte
-	open   bool // what has been written does not end with an LF
-}
-
-func (p *picker) run(numbers io.Reader, batchSize int) error {
-	ctx, cancel := context.WithCancel(p.ctx)
-	defer cancel()
-	queue := queueNumbers(ctx, numbers, batchSize)
-	for batch := []excerpt(nil); ; {
-		var paused bool
-		var end error
-		if batch, paused, end = queue.take(ctx, batch[:0]); end != nil && end != io.EOF {
-			return end
-		}
-		if err := p.find(batch); err != nil {
-			return err
-		}
-		if err := p.write(batch); err != nil {
-			return err
-		}
-		if paused {
-			p.endLine() // which the program at the other end is waiting for
-		}
-		if err := p.out.Flush(); err != nil || end == io.EOF {
-			return err
-		}
-	}
-}
-
-// find locates each distinct line of picks, in file order, and fills the spill
-// afresh with as many as fit.
-func (p *picker) find(picks []excerpt) error {
-	p.spill.reset()
-	sorted := make([]*excerpt, len(picks))
-	for i := range picks {
-		sorted[i] = &picks[i]
-	}
-	slices.SortFunc(sorted, func(a, b *excerpt) int { return cmp.Compare(a.line, b.line) })
-	numbers := func(yield func(int64) bool) {
-		for _, x := range sorted {
-			if !yield(x.line) {
-				return
-			}
-		}
-	}
-	var previous *excerpt
-	in, rest := newCursor(p.ctx, p.file, chunkSize), sorted
-	for line := range prefetched(p.ctx, p.file, numbers) {
-		var err error
-		if x := rest[0]; previous != nil && previous.line == line {
-			*x = *previous
-		} else {
-			x.spilled = p.spill.size
-			x.size, err = in.copy(p.spill, line, 1)
-		}
-		if err == io.EOF {
-			return p.missing(line + 1)
-		} else if err != nil {
-			return err
-		}
-		previous, rest = rest[0], rest[1:]
-	}
-	return nil
-}
-
-func (p *picker) missing(number int64) error {
-	total, err := tree.Lines(p.ctx, p.file)
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("there is no line %d: the file has %d", number, total)
-}
-
-// write writes a batch that has been found. If the spill could not hold it all,
-// it takes as many passes over the file as the spill needs.
-func (p *picker) write(batch []excerpt) error {
-	for held := p.spill.held == p.spill.size; len(batch) > 0; {
-		n := len(batch)
-		if !held {
-			n = 1
-			for size := batch[0].size; n < len(batch) && size+batch[n].size <= p.spill.limit; n++ {
-				size += batch[n].size
-			}
-			if err := p.find(batch[:n]); err != nil {
-				return err
-			}
-		}
-		for _, x := range batch[:n] {
-			p.endLine()
-			line, err := p.spill.open(p.ctx, p.file, x)
-			if err == nil {
-				err = copyAt(p, line, 0, x.size, p.buffer)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		batch = batch[n:]
-	}
-	return nil
-}
-
-func (p *picker) endLine() {
-	if p.open {
-		_, _ = p.Write(lf) // a bufio.Writer repeats its error
-	}
-}
-
-// Write passes on a piece of a line, which is never empty.
-func (p *picker) Write(piece []byte) (int, error) {
-	p.open = piece[len(piece)-1] != '\n'
-	return p.out.Write(piece)
+	return f, out, nil
 }

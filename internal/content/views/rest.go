@@ -7,6 +7,7 @@ import (
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -76,18 +77,18 @@ func (f *restFile) run(ctx context.Context, job readers.Job) error {
 		return err
 	}
 	left.First = max(left.First, job.From.In)
-	in, out := newCursor(ctx, f.parent, chunkSize), runs.NewWriter(job)
+	in, out := cursor.New(ctx, f.parent, chunkSize), runs.NewWriter(job)
 	if left.End < total {
-		in.goal = left.End
+		in.Goal = left.End
 	}
 	copyUpTo := func(end int64) (err error) {
 		for ; left.First < end && err == nil; left.First += restStep {
 			if err = out.Resumable(left.First, nil); err == nil {
-				_, err = in.copy(out, left.First, min(end-left.First, restStep))
+				_, err = in.Copy(out, left.First, min(end-left.First, restStep))
 			}
 		}
 		left.First = end + 1
-		return unexpectedEnd(err)
+		return cursor.UnexpectedEnd(err)
 	}
 	for line := range linesAt(order.NewPermutation(total, f.seed), total, runs.Range{End: f.count}, left.First) {
 		if line >= left.End {

@@ -9,6 +9,7 @@ import (
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -67,14 +68,14 @@ func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) erro
 	if err := job.Reserve(sampleMemory); err != nil {
 		return err
 	}
-	in, out := newCursor(ctx, parent, chunkSize), runs.NewWriter(job)
+	in, out := cursor.New(ctx, parent, chunkSize), runs.NewWriter(job)
 	chosen := linesAt(order.NewPermutation(total, s.seed), total, runs.Range{End: s.count}, job.From.In)
-	for line := range prefetched(ctx, parent, chosen) {
+	for line := range cursor.Prefetched(ctx, parent, chosen) {
 		if err := out.Resumable(line, nil); err != nil {
 			return err
 		}
-		if _, err := in.copy(out, line, 1); err != nil {
-			return unexpectedEnd(err)
+		if _, err := in.Copy(out, line, 1); err != nil {
+			return cursor.UnexpectedEnd(err)
 		}
 	}
 	return out.Flush()

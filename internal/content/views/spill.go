@@ -6,6 +6,7 @@ import (
 
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
@@ -74,7 +75,7 @@ func copyAt(out io.Writer, in io.ReaderAt, off, size int64, buffer []byte) error
 	for end := off + size; off < end; {
 		chunk := buffer[:min(int64(len(buffer)), end-off)]
 		if n, err := in.ReadAt(chunk, off); n < len(chunk) {
-			return unexpectedEnd(err)
+			return cursor.UnexpectedEnd(err)
 		}
 		if _, err := out.Write(chunk); err != nil {
 			return err

@@ -1,4 +1,4 @@
-package views
+package pick
 
 import (
 	"bufio"
@@ -15,6 +15,9 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/klauspost/compress/zstd"
+
+	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 )
 
@@ -27,17 +30,8 @@ func TestPickReadsListsAsPeopleSaveThem(t *testing.T) {
 		"\xff\xfe3\x00\n\x001\x00\n\x003\x00\n\x002\x00\n\x003\x00",
 	} {
 		var out bytes.Buffer
-		if err := Pick(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err != nil || out.String() != "c\na\nc\nb\r\nc" {
+		if err := Write(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err != nil || out.String() != "c\na\nc\nb\r\nc" {
 			t.Errorf("%q: got %q, %v", list, &out, err)
-		}
-	}
-}
-
-func TestListCountsLineEndsThatAreSplitAcrossReads(t *testing.T) {
-	list := newNumberList(iotest.OneByteReader(strings.NewReader("1\r\n2\r3\n\r\n\n6\r\r\n8\n\r10")))
-	for _, want := range []int64{1, 2, 3, 6, 8, 10} {
-		if got, err := list.next(); got != want || list.line != want {
-			t.Fatalf("got %d on line %d, %v; want %d for both", got, list.line, err, want)
 		}
 	}
 }
@@ -60,12 +54,12 @@ func TestPickRefusesBadNumbers(t *testing.T) {
 		strings.Repeat("1 ", 5000): "longer than 4096 bytes",
 	} {
 		var out bytes.Buffer
-		if err := Pick(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err == nil || !strings.Contains(err.Error(), reason) || out.Len() > 0 {
+		if err := Write(t.Context(), rig.Engine, "f", f, strings.NewReader(list), &out); err == nil || !strings.Contains(err.Error(), reason) || out.Len() > 0 {
 			t.Errorf("%.20q: wrote %q, %v; want an error with %q", list, &out, err, reason)
 		}
 	}
 	cut := io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(syscall.EIO))
-	if err := Pick(t.Context(), rig.Engine, "f", f, cut, io.Discard); !errors.Is(err, syscall.EIO) {
+	if err := Write(t.Context(), rig.Engine, "f", f, cut, io.Discard); !errors.Is(err, syscall.EIO) {
 		t.Errorf("a list that cannot be read: %v", err)
 	}
 }
@@ -73,9 +67,10 @@ func TestPickRefusesBadNumbers(t *testing.T) {
 func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 	rig := enginetest.New(t)
 	random := rand.New(rand.NewPCG(1, 0))
-	text := messyText(random, 3000, 1000)
+	text := numberedLines(random, 3000, 1000)
+	text = text[:len(text)-1]
 	all := slices.Collect(bytes.Lines(text))
-	f := rig.File("mem://b/f", compress(text))
+	f := rig.File("mem://b/f", text)
 	disks := map[string]func() (*os.File, error){
 		"good":      rig.Scratch,
 		"missing":   func() (*os.File, error) { return nil, syscall.ENOSPC },
@@ -86,10 +81,14 @@ func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 			{0, 5, 100, 100}, {3, 5, 1 << 20, 1 << 20}, {2000, 700, 3000, 1 << 30}, {2000, 5000, 3000, 50_000}, {300, 1, 10, 10},
 		} {
 			var list, out bytes.Buffer
-			var chosen []int
+			var want []byte
 			for range c.picks {
-				chosen = append(chosen, min(random.IntN(len(all)+50), len(all)-1))
-				fmt.Fprintln(&list, chosen[len(chosen)-1]+1)
+				line := min(random.IntN(len(all)+50), len(all)-1)
+				fmt.Fprintln(&list, line+1)
+				if len(want) > 0 && want[len(want)-1] != '\n' {
+					want = append(want, '\n')
+				}
+				want = append(want, all[line]...)
 			}
 			p := picker{
 				ctx: t.Context(), file: f, out: bufio.NewWriter(&out), buffer: make([]byte, 1000),
@@ -98,7 +97,7 @@ func TestPickWhateverTheBatchAndTheDisk(t *testing.T) {
 			p.spill.space.Scratch = scratch
 			err := p.run(&list, c.batch)
 			p.spill.close()
-			if err != nil || !bytes.Equal(out.Bytes(), joinLines(all, chosen)) {
+			if err != nil || !bytes.Equal(out.Bytes(), want) {
 				t.Errorf("%s disk, %+v: wrong bytes, %v", name, c, err)
 			}
 		}
@@ -114,7 +113,7 @@ func TestPickAnswersAsNumbersArrive(t *testing.T) {
 	}
 	defer numbers.Close()
 	answers, out := io.Pipe()
-	go func() { out.CloseWithError(Pick(t.Context(), rig.Engine, "f", f, numbers, out)) }()
+	go func() { out.CloseWithError(Write(t.Context(), rig.Engine, "f", f, numbers, out)) }()
 	in := bufio.NewReader(answers)
 	for _, c := range [][2]string{{"2\n", "b\n"}, {"3\r\n", "c\n"}, {"3\n", "c\n"}, {"\n1\n", "a\n"}, {"2\r", "b\n"}, {"\n1\r", "a\n"}} {
 		fmt.Fprint(ask, c[0])
@@ -128,21 +127,44 @@ func TestPickAnswersAsNumbersArrive(t *testing.T) {
 	}
 }
 
-func FuzzNumberList(f *testing.F) {
-	for _, list := range []string{"1\n2\r\n3\r4", "\ufeff7\n\n", "\xfe\xff\x001", "0", "1,2", "1.20e+01"} {
-		f.Add([]byte(list))
-	}
-	f.Fuzz(func(t *testing.T, list []byte) {
-		whole, trickled := newNumberList(bytes.NewReader(list)), newNumberList(iotest.OneByteReader(bytes.NewReader(list)))
-		for {
-			a, errA := whole.next()
-			b, errB := trickled.next()
-			if a != b || (errA == io.EOF) != (errB == io.EOF) || (errA == nil) != (a >= 1) {
-				t.Fatalf("read at once: %d, %v; byte by byte: %d, %v", a, errA, b, errB)
-			}
-			if errA != nil {
-				return
-			}
+func numberedLines(random *rand.Rand, total, meanLine int) (text []byte) {
+	for i := range total {
+		text = fmt.Append(text, i)
+		for range int(random.ExpFloat64() * float64(meanLine)) {
+			text = append(text, 'a'+byte(random.IntN(16)))
 		}
+		text = append(text, '\n')
+	}
+	return text
+}
+
+func TestPickDecodesEachSpanOnce(t *testing.T) {
+	const total = 48_000
+	rig := enginetest.New(t, func(o *engine.Options) {
+		o.Spacing = 128 << 10
+		o.CacheSize = 0
 	})
+	random := rand.New(rand.NewPCG(1, 0))
+	text := numberedLines(random, total, 1000)
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<17), zstd.WithSingleSegment(false))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := encoder.EncodeAll(text, nil)
+	if err := rig.Index(t.Context(), rig.File("mem://b/f", stored)); err != nil {
+		t.Fatal(err)
+	}
+	rig.Restart()
+	var list strings.Builder
+	for _, line := range random.Perm(total)[:5000] {
+		fmt.Fprintln(&list, line+1)
+	}
+	before := rig.Objects.Fetched()
+	if err := Write(t.Context(), rig.Engine, "f", rig.File("mem://b/f", stored), strings.NewReader(list.String()), io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	fetched, decoded := rig.Objects.Fetched()-before, rig.Stats().Decoded
+	if fetched > int64(len(stored))*21/20 || decoded > int64(len(text))*21/20 {
+		t.Errorf("fetched %d of %d bytes, and decoded %d of %d", fetched, len(stored), decoded, len(text))
+	}
 }

@@ -1,4 +1,4 @@
-package views
+package pick
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/internal/base/numbers"
 )
 
 // pause, in a numberQueue, says that the list had no more bytes ready.
@@ -31,9 +33,9 @@ func queueNumbers(ctx context.Context, in io.Reader, batchSize int) *numberQueue
 	}
 	go func() {
 		defer close(q.numbers)
-		for list := newNumberList(in); q.err == nil; {
+		for list := numbers.NewList(in); q.err == nil; {
 			var number int64
-			if number, q.err = list.next(); q.err == nil {
+			if number, q.err = list.Next(); q.err == nil {
 				send(number)
 				q.err = context.Cause(ctx)
 			}

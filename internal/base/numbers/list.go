@@ -1,4 +1,5 @@
-package views
+// Package numbers reads lists of line numbers as people and their tools save them.
+package numbers
 
 import (
 	"bufio"
@@ -20,15 +21,16 @@ import (
 // maxListLine is the longest line in a list of numbers.
 const maxListLine = 4096
 
-// numberList reads line numbers, one to a line. It takes no other separator,
+// List reads line numbers, one to a line. It takes no other separator,
 // since "1,234" and "1 234" could each be one number or two.
-type numberList struct {
+type List struct {
 	scanner *bufio.Scanner
 	line    int64
 	afterCR bool // the last line ended with a CR, so an LF may belong to it
 }
 
-func newNumberList(in io.Reader) *numberList {
+// NewList waits for the first byte of in.
+func NewList(in io.Reader) *List {
 	buffered := bufio.NewReader(in)
 	in = buffered
 	// The decoder waits for three bytes, which is more than the line "7" has.
@@ -40,28 +42,30 @@ func newNumberList(in io.Reader) *numberList {
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(nil, maxListLine+len("\r\n"))
 	scanner.Split(scanAnyLineEnd)
-	return &numberList{scanner: scanner}
+	return &List{scanner: scanner}
 }
 
 type failedReader struct{ err error }
 
 func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
-// next returns a number of at least 1, or io.EOF.
-func (l *numberList) next() (int64, error) {
+// Line is the line of the list that held the last number, counted from 1.
+func (l *List) Line() int64 { return l.line }
+
+// Next returns a number of at least 1, or io.EOF.
+func (l *List) Next() (int64, error) {
 	for l.scanner.Scan() && l.scanner.Err() == nil {
-		text := l.scanner.Text()
-		if !l.afterCR || text != "\n" {
+		text := l.scanner.Bytes()
+		endsCRLF := l.afterCR && string(text) == "\n"
+		if !endsCRLF {
 			l.line++
 		}
-		l.afterCR = strings.HasSuffix(text, "\r")
-		if text = strings.TrimRight(strings.TrimSpace(text), ",; \t"); text == "" {
+		l.afterCR = text[len(text)-1] == '\r'
+		text = bytes.TrimRight(bytes.TrimSpace(text), ",; \t")
+		if len(text) == 0 {
 			continue
 		}
-		number, err := parseCount(text)
-		if err != nil {
-			number, err = parseCount(plainDigits(text))
-		}
+		number, err := parse(text)
 		if err == nil && number == 0 {
 			err = errors.New("there is no line 0")
 		}
@@ -80,6 +84,21 @@ func (l *numberList) next() (int64, error) {
 	return 0, io.EOF
 }
 
+func parse(text []byte) (int64, error) {
+	const bits = 63
+	number, err := strconv.ParseUint(string(text), 10, bits)
+	if err != nil {
+		number, err = strconv.ParseUint(plainDigits(string(text)), 10, bits)
+	}
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("%q is more than %d", text, number)
+	case err != nil:
+		return 0, fmt.Errorf("%q is not a whole number in plain digits", text)
+	}
+	return int64(number), nil
+}
+
 var savedNumber = regexp.MustCompile(`^"?(\d+)(?:\.(\d+))?(?:[eE]\+?(\d\d?))?"?$`)
 
 // plainDigits rewrites a whole number as NumPy, pandas or a spreadsheet saves
@@ -92,7 +111,8 @@ func plainDigits(text string) string {
 	}
 	whole, fraction, exponent := match[1], match[2], match[3]
 	shift, _ := strconv.Atoi(exponent)
-	if shift > len(fraction) || strings.Trim(fraction[shift:], "0") != "" || exponent == "" && len(fraction) == 3 {
+	mayBeThousands := exponent == "" && len(fraction) == 3
+	if mayBeThousands || shift > len(fraction) || strings.Trim(fraction[shift:], "0") != "" {
 		return text
 	}
 	return whole + fraction[:shift]
@@ -101,8 +121,10 @@ func plainDigits(text string) string {
 // scanAnyLineEnd gives the text up to and with the next CR or LF. It does not
 // look for an LF after a CR, since the writer may be waiting for its answer.
 func scanAnyLineEnd(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	if i := bytes.IndexAny(data, "\r\n"); i >= 0 {
-		return i + 1, data[:i+1], nil
+	for i, b := range data {
+		if b == '\r' || b == '\n' {
+			return i + 1, data[:i+1], nil
+		}
 	}
 	return bufio.ScanLines(data, atEOF)
 }

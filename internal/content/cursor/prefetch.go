@@ -1,4 +1,4 @@
-package views
+package cursor
 
 import (
 	"context"
@@ -14,11 +14,11 @@ import (
 // about that many decoders for readers that jump.
 const prefetchLines = 3
 
-// prefetched yields rising line numbers of f unchanged. Meanwhile it seeks to the
+// Prefetched yields rising line numbers of f unchanged. Meanwhile it seeks to the
 // next few that lie far apart, so that their requests and decoding overlap.
-func prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq[int64] {
+func Prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.Seq[int64] {
 	total, _, err := tree.LinesOf(ctx, f, tree.MetadataOnly)
-	if err != nil || f.Info().State != tree.Indexed {
+	if err != nil || !Indexed(f) {
 		return numbers // seeking ahead would be scanning ahead
 	}
 	meanLine := max(tree.Known(f).Size, 0) / max(total, 1)
@@ -31,7 +31,7 @@ func prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.
 		var queue [prefetchLines]int64
 		var queued, previous int64
 		for line := range numbers {
-			if runs.Multiply(line-previous, meanLine) >= jumpDistance {
+			if runs.Multiply(line-previous, meanLine) >= indexedJump {
 				running.Go(func() {
 					var ignored error // the cursor will meet it too
 					defer fault.Recover(&ignored)
