@@ -24,6 +24,10 @@ var (
 	ErrReadOnly = errors.New("store is read-only")
 )
 
+// UnknownSize is the Size of a large object whose HTTP server gives no length.
+// Such an object can only be read from its start, until the reader ends.
+const UnknownSize = -1
+
 // Object is one version of a stored object.
 type Object struct {
 	// URL is where Open finds it: mirrors are already applied.
@@ -31,7 +35,7 @@ type Object struct {
 	// Version changes whenever the content does, and is the same from Stat and
 	// from List. It is empty if the server gives no validator at all.
 	Version string
-	Size    int64
+	Size    int64     // or UnknownSize
 	ModTime time.Time // zero if unknown
 	// Local objects are neither copied into the disk cache nor counted as fetched.
 	Local bool
@@ -59,6 +63,7 @@ type Store interface {
 	// Open reads n > 0 bytes at off, all within that very version of the
 	// object. The reader gives exactly those bytes or an error, and may be
 	// left unread for a long time. With off > 0, Open may give ErrNoRanges.
+	// For an object of UnknownSize, off is 0 and n is UnknownSize too.
 	Open(ctx context.Context, object Object, off, n int64) (io.ReadCloser, error)
 	// Put creates or replaces an object, whole or not at all.
 	Put(ctx context.Context, url string, content *io.SectionReader) error

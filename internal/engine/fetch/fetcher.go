@@ -135,6 +135,9 @@ func (f *Fetcher) object(p pin) *Object {
 		}
 		o.id = tree.ID{Folder: Folder(p.key), Name: p.key, Version: p.name, Volatile: p.Version == ""}
 		o.whole.progress.L = &o.whole.mu
+		if p.Size == store.UnknownSize {
+			o.markUnsized()
+		}
 		o.owner.Store(uint64(cache.NewOwner()))
 		if !p.Local {
 			o.disk, o.name = f.Disk, cache.NameOf("stored", o.id.Name, o.id.Version)

@@ -110,6 +110,7 @@ func (o *Object) fromCache(f *flight) bool {
 		}
 		b = o.fetcher.Memory.Take()
 		data := f.disk.Get(f.next, b.Data)
+		o.noteCachedBlock(f.next, data)
 		if int64(len(data)) != o.extent(f.next, f.next+1) {
 			b.Release()
 			return false
@@ -219,5 +220,5 @@ func (o *Object) deliver(f *flight, b *cache.Block) {
 
 // extent returns the bytes in blocks [first, end).
 func (o *Object) extent(first, end int64) int64 {
-	return min(end*cache.BlockSize, o.stored.Size) - first*cache.BlockSize
+	return min(end*cache.BlockSize, o.size()) - first*cache.BlockSize
 }

@@ -37,6 +37,7 @@ type Object struct {
 	name    cache.Name
 	tracker readahead.Tracker
 	whole   wholeBody
+	unsized *unsized // nil if the store gave the size
 
 	mu      sync.Mutex
 	flights []*flight
@@ -47,12 +48,25 @@ func (o *Object) ID() tree.ID { return o.id }
 
 // Info implements tree.Bytes.
 func (o *Object) Info() tree.Info {
-	return tree.Info{Source: o.id.Name, Stored: o.stored.Size, ModTime: o.stored.ModTime, State: tree.Cold}
+	info := tree.Info{Source: o.id.Name, ModTime: o.stored.ModTime, State: tree.Cold}
+	if size := o.size(); size != endless {
+		info.Stored = size
+	}
+	return info
 }
 
-// Totals implements tree.Bytes. It never waits or fails.
-func (o *Object) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
-	return tree.OnlySize(o.stored.Size), nil
+// Totals implements tree.Bytes. It waits or fails only if the store gave no size.
+func (o *Object) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if effort == tree.Wait && wanted&tree.WantSize != 0 {
+		if err := o.findSize(ctx); err != nil {
+			return tree.NoTotals, err
+		}
+	}
+	size := o.size()
+	if size == endless {
+		return tree.NoTotals, nil
+	}
+	return tree.OnlySize(size), nil
 }
 
 // Inputs implements tree.Bytes.
@@ -86,7 +100,7 @@ func (o *Object) key(n int64) cache.Key {
 
 // ReadAt implements tree.Bytes.
 func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	size := o.stored.Size
+	size := o.size()
 	if off >= size {
 		return 0, io.EOF
 	}
@@ -103,7 +117,7 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		o.prepare(off, to, to-off)
 	}
 	return cache.ReadAt(p, off, func(n int64) (*cache.Block, error) {
-		if n >= cache.Blocks(size) {
+		if n >= cache.Blocks(o.size()) {
 			return nil, io.EOF
 		}
 		if b := o.fetcher.Memory.Get(o.key(n)); b != nil {

@@ -74,7 +74,8 @@ func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed 
 		}
 		return nil, err
 	}
-	o, size := f.object(newPin(f.Store.Key(url), stored)), min(n, stored.Size)
+	o := f.object(newPin(f.Store.Key(url), stored))
+	size := min(n, max(stored.Size, 0)) // no bytes come with an unknown size
 	f.reserved.Add(size - n)
 	f.requests.Add(1)
 	o.mu.Lock()

@@ -36,12 +36,15 @@ func (o *Object) fromWholeBody(f *flight) error {
 	for o.hasFlightIn(w.next, f.next) {
 		w.progress.Wait()
 	}
+	if f.next >= cache.Blocks(o.size()) {
+		return io.EOF // the flight began before the size was known
+	}
 	if o.fromCache(f) {
 		return nil // another flight passed it meanwhile
 	}
 	if w.body == nil || w.next > f.next {
 		w.close()
-		body, err := o.open(o.fetcher.ctx, 0, o.stored.Size)
+		body, err := o.openWhole()
 		if err != nil {
 			return err
 		}
@@ -51,14 +54,14 @@ func (o *Object) fromWholeBody(f *flight) error {
 			w.close()
 		})
 	}
-	for target := f.next; w.next <= target; w.next++ {
+	for target := f.next; w.next <= target && w.next < cache.Blocks(o.size()); w.next++ {
 		if err := o.receiveWithinLimit(w.body, w.next, f); err != nil {
 			w.close()
 			return err
 		}
 		w.idle.Reset(wholeBodyIdle)
 	}
-	if w.next == cache.Blocks(o.stored.Size) {
+	if w.next == cache.Blocks(o.size()) {
 		w.close()
 	}
 	return nil
@@ -80,6 +83,9 @@ func (o *Object) hasFlightIn(first, end int64) bool {
 }
 
 func (o *Object) receiveWithinLimit(body io.Reader, n int64, f *flight) error {
+	if err := o.inspectNext(body, n); err != nil {
+		return err
+	}
 	if _, err := o.fetcher.reserve(o.extent(n, n+1)); err != nil {
 		return fmt.Errorf("%s: %w", o.id.Name, err)
 	}

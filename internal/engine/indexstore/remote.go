@@ -114,6 +114,10 @@ func (r *remote) read(ctx context.Context, url string, first int64, parse func(*
 		if err != nil {
 			return err
 		}
+		// This reads the file if its server gives no length.
+		if _, err := tree.Size(ctx, object); err != nil {
+			return err
+		}
 		if err = parse(object); isDamage(err) {
 			object.Forget()
 		}

@@ -3,16 +3,24 @@ package retry
 import (
 	"context"
 	"errors"
+	"hash"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"sync"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 )
 
 // Open implements store.Store.
 func (s *Store) Open(ctx context.Context, object store.Object, off, n int64) (io.ReadCloser, error) {
 	r := &reader{store: s, object: object, off: off, end: off + n}
+	if object.Size == store.UnknownSize {
+		r.end = math.MaxInt64
+		r.given = crc32.NewIEEE()
+	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	err := s.do(r.ctx, object.URL, func(ctx context.Context) (err error) {
 		r.body, err = s.service.Open(ctx, object, off, n)
@@ -41,7 +49,7 @@ func (s *Store) StatOpen(ctx context.Context, url string, n int64) (store.Object
 		r.cancel()
 		return store.Object{}, nil, err
 	}
-	r.end = min(n, r.object.Size)
+	r.end = min(n, max(r.object.Size, 0))
 	return r.object, r, nil // with no body yet, the first Read connects
 }
 
@@ -56,6 +64,9 @@ type reader struct {
 	body     io.ReadCloser // nil between connections
 	off, end int64
 	err      error
+	// given is the checksum of all that has been read of an object of unknown size.
+	// It is nil for any other.
+	given hash.Hash32
 }
 
 func (r *reader) Read(p []byte) (n int, err error) {
@@ -82,6 +93,9 @@ func (r *reader) attempt(ctx context.Context, p []byte) (int, error) {
 	}
 	n, err := r.body.Read(p)
 	r.off += int64(n)
+	if r.given != nil {
+		r.given.Write(p[:n])
+	}
 	if err != nil || r.off == r.end {
 		r.hangUp()
 	}
@@ -92,14 +106,38 @@ func (r *reader) attempt(ctx context.Context, p []byte) (int, error) {
 }
 
 func (r *reader) resume(ctx context.Context) (err error) {
+	if r.given != nil {
+		return r.resumeUnsized(ctx)
+	}
 	r.body, err = r.store.service.Open(ctx, r.object, r.off, r.end-r.off)
 	if !errors.Is(err, store.ErrNoRanges) {
 		return err
 	}
-	if r.body, err = r.store.service.Open(ctx, r.object, 0, r.end); err != nil {
+	r.body, err = r.store.service.Open(ctx, r.object, 0, r.end)
+	if err != nil {
 		return err
 	}
-	if _, err = io.CopyN(io.Discard, r.body, r.off); err != nil {
+	_, err = io.CopyN(io.Discard, r.body, r.off)
+	if err != nil {
+		r.hangUp()
+	}
+	return err
+}
+
+// resumeUnsized starts over, and passes what has been read. With no size, and
+// often no validator, only those bytes can show that it is still the same object.
+func (r *reader) resumeUnsized(ctx context.Context) (err error) {
+	r.body, err = r.store.service.Open(ctx, r.object, 0, store.UnknownSize)
+	if err != nil {
+		return err
+	}
+	passed := crc32.NewIEEE()
+	_, err = io.CopyN(passed, r.body, r.off)
+	differs := err == nil && passed.Sum32() != r.given.Sum32()
+	if differs || err == io.EOF {
+		err = fault.ErrChanged
+	}
+	if err != nil {
 		r.hangUp()
 	}
 	return err

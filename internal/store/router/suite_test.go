@@ -1,6 +1,8 @@
 package router_test
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -91,8 +93,16 @@ func TestStatOpenTakesOneRequest(t *testing.T) {
 	origin, bucket, content := webtest.New(t), s3test.New(t), storetest.Content(1, 9000)
 	storetest.Setenv(t, bucket.Env()...)
 	for url, front := range map[string]*webtest.Front{origin.Set("x", content): origin.Front, bucket.Set("x", content): bucket.Front} {
-		// WantStatOpen makes a Stat of its own.
-		if storetest.WantStatOpen(t, connect(t, router.Config{}), url, content, 100); front.Requests() != 2 || front.Bytes() != 100 {
+		_, body, err := store.StatOpen(t.Context(), connect(t, router.Config{}), url, 100)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := io.ReadAll(body)
+		body.Close()
+		if err != nil || !bytes.Equal(got, content[:100]) {
+			t.Errorf("%s: got %d bytes, %v", url, len(got), err)
+		}
+		if front.Requests() != 1 || front.Bytes() != 100 {
 			t.Errorf("%s: %d requests for %d bytes", url, front.Requests(), front.Bytes())
 		}
 	}

@@ -27,7 +27,9 @@ type call struct {
 	signer       aws.CredentialsProvider // nil if anonymous
 }
 
-func (c call) options(o *s3.Options) { o.Region, o.Credentials = c.region, c.signer }
+func (c call) api() *s3.Client { return c.client.api(c.region) }
+
+func (c call) sign(o *s3.Options) { o.Credentials = c.signer }
 
 // call runs one operation on url, in the region where its bucket turns out to be.
 func (s *Service) call(ctx context.Context, url string, operation func(call) error) error {
@@ -40,14 +42,11 @@ func (s *Service) call(ctx context.Context, url string, operation func(call) err
 		if err != nil {
 			return err
 		}
-		c := call{client: client, bucket: bucket, name: name, region: defaults.region}
+		c := call{client: client, bucket: bucket, name: name, region: s.firstRegion(client, bucket, defaults.region)}
 		if !defaults.anonymous {
 			if c.signer, err = client.signer(ctx); err != nil {
 				return err
 			}
-		}
-		if region, known := s.regions.Load(bucket); known {
-			c.region = region.(string)
 		}
 		err = operation(c)
 		region, searchErr := c.trueRegion(ctx, err)
@@ -61,28 +60,6 @@ func (s *Service) call(ctx context.Context, url string, operation func(call) err
 		}
 		return s.explain(c, err)
 	})
-}
-
-// trueRegion finds the bucket's region, if failure may mean that it is elsewhere.
-func (c call) trueRegion(ctx context.Context, failure error) (string, error) {
-	const header = "X-Amz-Bucket-Region"
-	reply := responseOf(failure)
-	if reply == nil {
-		return "", nil
-	}
-	status, region := reply.HTTPStatusCode(), reply.Response.Header.Get(header)
-	if region != "" || status/100 != 3 && status != http.StatusBadRequest {
-		return region, nil
-	}
-	// Any region answers this with the header, even to a stranger.
-	head, err := c.api.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &c.bucket}, c.options)
-	if err == nil {
-		return aws.ToString(head.BucketRegion), nil
-	}
-	if reply = responseOf(err); reply != nil {
-		return reply.Response.Header.Get(header), nil
-	}
-	return "", wire.Cause(err)
 }
 
 // responseOf returns the server's refusal that err stands for, or nil.

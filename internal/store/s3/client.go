@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,7 +26,8 @@ import (
 type client struct {
 	settings  Config
 	loaded    aws.Config
-	api       *s3.Client
+	options   s3.Options
+	regional  sync.Map // *s3.Client by region
 	endpoint  string
 	defaults  *lazy.Value[defaults]
 	overloads atomic.Int64 // see countOverloads
@@ -38,7 +40,8 @@ func newClient(ctx context.Context, settings Config) (c *client, err error) {
 	// Credentials are fetched by the SDK's own HTTP client, whose short
 	// timeouts suit a metadata service that may not be there.
 	c.loaded, err = config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
-		o.DefaultsModeOptions.Mode, o.Logger = aws.DefaultsModeLegacy, logging.Nop{}
+		o.DefaultsModeOptions.Mode = aws.DefaultsModeLegacy
+		o.Logger = logging.Nop{}
 		o.APIOptions = []func(*middleware.Stack) error{c.countOverloads}
 		if settings.Anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
@@ -48,9 +51,11 @@ func newClient(ctx context.Context, settings Config) (c *client, err error) {
 	if err != nil {
 		return nil, store.Explain(fs.ErrPermission, "the AWS configuration cannot be used (%v); check AWS_PROFILE, AWS_CA_BUNDLE and ~/.aws/config", err)
 	}
-	c.api = s3.NewFromConfig(c.loaded, func(o *s3.Options) {
-		o.HTTPClient = wire.Client(settings.Transport(caBundle(c.loaded)))
-		o.Retryer, o.RetryMaxAttempts, o.APIOptions = aws.NopRetryer{}, 0, nil
+	api := s3.NewFromConfig(c.loaded, func(o *s3.Options) {
+		o.HTTPClient = wire.Client(newStoredBytes(settings.Transport(caBundle(c.loaded))))
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
+		o.APIOptions = []func(*middleware.Stack) error{leaveEncodingUnsigned}
 		// Ranges have no checksum, and many other servers reject the new kinds.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
@@ -59,8 +64,10 @@ func newClient(ctx context.Context, settings Config) (c *client, err error) {
 			o.BaseEndpoint = &c.endpoint
 		}
 		// A host such as localhost or minio has no subdomain for each bucket.
-		o.UsePathStyle = settings.PathStyle || c.endpoint != "" && !strings.Contains(c.endpoint, ".")
+		bareHost := c.endpoint != "" && !strings.Contains(c.endpoint, ".")
+		o.UsePathStyle = settings.PathStyle || bareHost
 	})
+	c.options = api.Options()
 	if _, err := wire.ParseURL(c.endpoint); c.endpoint != "" && err != nil {
 		return nil, errors.New("the S3 endpoint must be a URL that starts with http:// or https://")
 	}

@@ -70,7 +70,7 @@ func (s *Service) Stat(ctx context.Context, url string) (object store.Object, er
 		if c.name == "" || strings.HasSuffix(c.name, "/") {
 			return store.ErrFolder
 		}
-		head, err := c.api.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &c.bucket, Key: &c.name, RequestPayer: s.payer}, c.options)
+		head, err := c.api().HeadObject(ctx, &s3.HeadObjectInput{Bucket: &c.bucket, Key: &c.name, RequestPayer: s.payer}, c.sign)
 		if err == nil {
 			object, err = describe(url, head.ETag, head.ContentLength, head.LastModified)
 		}
@@ -85,7 +85,7 @@ func (s *Service) StatOpen(ctx context.Context, url string, n int64) (object sto
 		if c.name == "" || strings.HasSuffix(c.name, "/") {
 			return store.ErrFolder
 		}
-		got, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &c.bucket, Key: &c.name, Range: new(wire.Range(0, n)), RequestPayer: s.payer}, c.options)
+		got, err := c.api().GetObject(ctx, &s3.GetObjectInput{Bucket: &c.bucket, Key: &c.name, Range: new(wire.Range(0, n)), RequestPayer: s.payer}, c.sign)
 		if err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (s *Service) Page(ctx context.Context, url, token string) (page store.Page,
 		if token != "" {
 			input.ContinuationToken = &token
 		}
-		listed, err := c.api.ListObjectsV2(ctx, input, c.options)
+		listed, err := c.api().ListObjectsV2(ctx, input, c.sign)
 		if err == nil {
 			page, err = pageOf(url, c.name, listed)
 		}
@@ -168,7 +168,7 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 		if object.Version != "" {
 			input.IfMatch = new(`"` + object.Version + `"`)
 		}
-		got, err := c.api.GetObject(ctx, input, c.options)
+		got, err := c.api().GetObject(ctx, input, c.sign)
 		if err != nil {
 			return err
 		}
@@ -203,7 +203,7 @@ func (s *Service) Put(ctx context.Context, url string, content *io.SectionReader
 	}
 	return s.call(ctx, url, func(c call) error {
 		input := &s3.PutObjectInput{Bucket: &c.bucket, Key: &c.name, Body: io.NewSectionReader(content, 0, content.Size()), RequestPayer: s.payer}
-		_, err := c.api.PutObject(ctx, input, c.options)
+		_, err := c.api().PutObject(ctx, input, c.sign)
 		return err
 	})
 }

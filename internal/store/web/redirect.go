@@ -19,17 +19,25 @@ func (s *Service) get(ctx context.Context, source *url.URL, header http.Header) 
 	if err != nil && ctx.Err() == nil {
 		s.targets.Remove(key) // the source may know of a healthier server
 	}
-	if err != nil || !refused(response) || response.StatusCode == http.StatusPreconditionFailed {
+	if err != nil || !targetRefuses(response) {
 		return response, err
 	}
 	wire.Discard(response)
 	if response, err := s.renew(ctx, source, header); response != nil || err != nil {
 		return response, err
 	}
-	if response, err = s.resolve(ctx, http.MethodGet, source, header); err == nil && !refused(response) {
+	response, err = s.resolve(ctx, http.MethodGet, source, header)
+	if err == nil && !targetRefuses(response) {
 		s.targets.Add(key, nil)
 	}
 	return response, err
+}
+
+// targetRefuses reports whether a reply is a refusal that another target might not
+// give. A failed condition or range is an answer about the object itself.
+func targetRefuses(response *http.Response) bool {
+	status := response.StatusCode
+	return refused(response) && status != http.StatusPreconditionFailed && status != http.StatusRequestedRangeNotSatisfiable
 }
 
 // renew tries a fresh target, and returns no reply if that is refused too. Some
@@ -50,10 +58,11 @@ func (s *Service) renew(ctx context.Context, source *url.URL, header http.Header
 	if next, err := response.Location(); err == nil && wire.IsRedirect(response) {
 		target = next
 	}
-	if response, err = s.send(ctx, http.MethodGet, source, target, header); err != nil {
+	response, err = s.send(ctx, http.MethodGet, source, target, header)
+	if err != nil {
 		return nil, err
 	}
-	if refused(response) {
+	if targetRefuses(response) {
 		wire.Discard(response)
 		return nil, nil
 	}
@@ -71,7 +80,7 @@ func (s *Service) resolve(ctx context.Context, method string, source *url.URL, h
 	if old, known := s.targets.Peek(key); known && old == nil {
 		return response, nil
 	}
-	if refused(response) || target.String() == key {
+	if targetRefuses(response) || target.String() == key {
 		s.targets.Remove(key)
 	} else {
 		s.targets.Add(key, target)

@@ -40,8 +40,12 @@ func (s *Service) getVersion(ctx context.Context, source *url.URL, pinned versio
 	for range replicaTries {
 		// Now that another version is about, a reply that names none will not do.
 		response, err := s.checkThrottling(ctx, source, get)
-		if err != nil || pinned.confirmedBy(response) || refused(response) && !pinned.contradictedBy(response) {
-			return response, err
+		if err != nil {
+			return nil, err
+		}
+		plainRefusal := refused(response) && !pinned.contradictedBy(response)
+		if plainRefusal || pinned.confirmedBy(response) {
+			return response, nil
 		}
 		s.leaveReplica(source, response)
 	}
@@ -75,7 +79,9 @@ func (s *Service) findReplica(ctx context.Context, source *url.URL, pinned versi
 			return nil
 		}
 		s.leaveReplica(source, response)
-		if stated := wire.StatedSize(response); refused(response) || stated >= 0 && stated != size {
+		stated := wire.StatedSize(response)
+		otherSize := stated >= 0 && stated != size
+		if refused(response) || otherSize {
 			return fault.ErrChanged
 		}
 		if pinned.contradictedBy(response) {

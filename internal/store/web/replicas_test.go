@@ -80,6 +80,7 @@ func TestKnownReplicasAreSearchedLonger(t *testing.T) {
 	})
 	s := connect(t)
 	object := storetest.WantObject(t, s, url, content)
+	storetest.WantRange(t, s, object, content, 0, 9) // one of the two reads meets the other replica
 	replicas.Store(2 * replicaProbes)
 	storetest.WantRange(t, s, object, content, 0, 9)
 }

@@ -72,7 +72,7 @@ func TestVersionIsTheSameHoweverItIsFound(t *testing.T) {
 
 func TestCookiesForManyPathsAreBounded(t *testing.T) {
 	server, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
-		if r.Header.Get("Cookie") != "" {
+		if r.Method == http.MethodHead && r.Header.Get("Cookie") != "" {
 			t.Errorf("the cookie for %s is still kept", r.URL.Path)
 		}
 		w.Header().Set("Set-Cookie", "ticket=1; Path="+r.URL.Path)
@@ -105,7 +105,7 @@ func TestCookies(t *testing.T) {
 	})
 	server.SetQuirks(webtest.Quirks{NeedCookie: true})
 	s := connect(t, server.URL+"=Cookie: mine=1")
-	if storetest.WantObject(t, s, url, content); server.Requests() != 3 {
+	if storetest.WantObject(t, s, url, content); server.Requests() != 4 { // the redirect, HEAD, its check, and GET
 		t.Errorf("%d requests", server.Requests())
 	}
 	for i := range 300 {
@@ -163,7 +163,8 @@ func TestRealRefusals(t *testing.T) {
 				t.Errorf("%s: %v after %v", object.URL, err, waited)
 			}
 		}
-		wantRefusal(storetest.Stat(t, s, simulated+"archived"), 0, 0)
+		storetest.WantStatError(t, s, simulated+"archived", fs.ErrPermission)
+		wantRefusal(store.Object{URL: simulated + "archived", Size: 9}, 0, 0)
 		public := storetest.WantObject(t, s, simulated+"x", content)
 		signed := storetest.WantObject(t, s, simulated+"x?X-Amz-Signature=1", content)
 		login := storetest.WantObject(t, s, "http://me:secret@127.0.0.1/x", content)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -13,9 +12,6 @@ import (
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )
-
-// headPause is how long an origin is asked with GET after its HEAD has failed.
-const headPause = 10 * time.Minute
 
 // description is what a server says of an object.
 type description struct {
@@ -32,14 +28,18 @@ func (s *Service) Stat(ctx context.Context, rawURL string) (store.Object, error)
 	if isFolder(source) {
 		return store.Object{}, store.ErrFolder
 	}
-	found, err := s.describe(ctx, source)
+	return s.stat(ctx, rawURL, source, s.describe)
+}
+
+func (s *Service) stat(ctx context.Context, rawURL string, source *url.URL, describe func(context.Context, *url.URL) (description, error)) (store.Object, error) {
+	found, err := describe(ctx, source)
 	if err == nil && justModified(found.header) {
 		// Another write within this second would leave the date as it is.
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
 		}
-		found, err = s.describe(ctx, source)
+		found, err = describe(ctx, source)
 	}
 	if err != nil {
 		return store.Object{}, s.advise(source, err)
@@ -47,8 +47,8 @@ func (s *Service) Stat(ctx context.Context, rawURL string) (store.Object, error)
 	return found.object(rawURL)
 }
 
-// StatOpen implements store.StatOpenService. Whatever is unusual about a reply
-// is left to Stat.
+// StatOpen implements store.StatOpenService. If the first reply is unusual in any
+// way, it describes the object with further GETs, and gives no reader.
 func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.Object, io.ReadCloser, error) {
 	source, err := wire.ParseURL(rawURL)
 	if err != nil {
@@ -68,7 +68,7 @@ func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.O
 	found := description{response.Header, wire.StatedSize(response)}
 	if found.size <= 0 || lacksValidators(response) || inflated(found.header) || justModified(found.header) || ledToFolder(source, response) {
 		response.Body.Close()
-		object, err := s.Stat(ctx, rawURL)
+		object, err := s.stat(ctx, rawURL, source, s.describeWithGet)
 		return object, nil, err
 	}
 	object, err := found.object(rawURL)
@@ -104,10 +104,20 @@ func ledToFolder(source *url.URL, response *http.Response) bool {
 // describe asks in the cheapest way that gives a size to be trusted. Only a GET
 // can say that an object is missing or refused.
 func (s *Service) describe(ctx context.Context, source *url.URL) (description, error) {
-	if found, err := s.head(ctx, source); found.size > 0 || err != nil {
-		return found, err
+	found, err := s.head(ctx, source)
+	if err != nil {
+		return description{}, err
 	}
-	header, size := http.Header{"Range": {wire.Range(0, 1)}}, int64(-1)
+	if found != nil {
+		return *found, nil
+	}
+	return s.describeWithGet(ctx, source)
+}
+
+// describeWithGet asks for the first byte, and then for whatever that reply lacks.
+func (s *Service) describeWithGet(ctx context.Context, source *url.URL) (description, error) {
+	header := http.Header{"Range": {wire.Range(0, 1)}}
+	size := int64(store.UnknownSize)
 	for {
 		response, err := s.getFromSource(ctx, source, header)
 		if err != nil {
@@ -116,17 +126,13 @@ func (s *Service) describe(ctx context.Context, source *url.URL) (description, e
 		if stated := wire.StatedSize(response); stated >= 0 || response.StatusCode != http.StatusOK {
 			size = stated // else that of the 206 before it stands
 		}
-		if response.StatusCode == http.StatusOK {
-			response.Body.Close()
-		} else {
-			wire.Discard(response)
-		}
+		abandon(response)
 		switch status := response.StatusCode; {
 		case ledToFolder(source, response):
 			return description{}, store.ErrFolder
 		case inflated(response.Header) && header.Get("Accept-Encoding") == "":
 			header.Set("Accept-Encoding", "gzip")
-			size = -1
+			size = store.UnknownSize
 		case lacksValidators(response) && header.Get("Range") != "":
 			header.Del("Range")
 		case size >= 0:
@@ -140,29 +146,6 @@ func (s *Service) describe(ctx context.Context, source *url.URL) (description, e
 	}
 }
 
-// head gives a size of 0 or less if GET must be asked instead. Some servers
-// answer every HEAD with length 0.
-func (s *Service) head(ctx context.Context, source *url.URL) (description, error) {
-	failed, ok := s.headFailed.Load(wire.Origin(source))
-	if isSigned(source) || ok && time.Since(failed.(time.Time)) < headPause { // a signature covers the method
-		return description{}, nil
-	}
-	response, err := s.resolve(ctx, http.MethodHead, source, nil)
-	if _, temporary := errors.AsType[*store.Temporary](err); temporary {
-		// The GET is left to the next try, which pauses or waits longer as needed.
-		s.headFailed.Store(wire.Origin(source), time.Now())
-		return description{}, err
-	}
-	if err != nil {
-		return description{}, ctx.Err()
-	}
-	response.Body.Close()
-	if inflated(response.Header) || ledToFolder(source, response) {
-		return description{}, nil
-	}
-	return description{response.Header, wire.StatedSize(response)}, nil
-}
-
 // getFromSource passes over any redirect target that is remembered.
 func (s *Service) getFromSource(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
 	return s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.resolve(ctx, http.MethodGet, source, header) })
@@ -172,34 +155,4 @@ func (s *Service) getFromSource(ctx context.Context, source *url.URL, header htt
 // stored with. It then ignores Range and gives no length.
 func inflated(header http.Header) bool {
 	return header.Get("X-Goog-Stored-Content-Encoding") == "gzip" && header.Get("Content-Encoding") == ""
-}
-
-// measure finds a size that no header gives, by reading the object.
-func (s *Service) measure(ctx context.Context, source *url.URL, header http.Header) (description, error) {
-	first, framed, err := s.count(ctx, source, header)
-	if err != nil || framed {
-		return first, err
-	}
-	// A body that ends with its connection looks whole even when it is cut.
-	second, _, err := s.count(ctx, source, header)
-	if err == nil && second.size != first.size {
-		err = &store.Temporary{Err: errors.New("the server gives no length, and sent two different ones")}
-	}
-	return second, err
-}
-
-func (s *Service) count(ctx context.Context, source *url.URL, header http.Header) (found description, framed bool, err error) {
-	response, err := s.getFromSource(ctx, source, header)
-	if err != nil {
-		return found, false, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return found, false, wire.Status(response.StatusCode, "")
-	}
-	found = description{response.Header, response.ContentLength}
-	if found.size < 0 {
-		found.size, err = io.Copy(io.Discard, response.Body)
-	}
-	return found, response.ContentLength >= 0 || len(response.TransferEncoding) > 0, err
 }

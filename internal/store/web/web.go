@@ -7,7 +7,6 @@
 package web
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -28,9 +27,6 @@ import (
 // maxObjects bounds what is remembered of single objects, at about 1 KiB each.
 const maxObjects = 1024
 
-// maxNotice is above the size of a usual notice of maintenance or of a quota.
-const maxNotice = 256 << 10
-
 // Service implements store.Service.
 type Service struct {
 	transport *wire.Transport
@@ -40,8 +36,8 @@ type Service struct {
 	// targets holds where each URL last redirected to. A nil target says that
 	// this URL's targets cannot be used twice.
 	targets *lru.Cache[string, *url.URL]
-	// headFailed holds, for each origin, the time.Time when a HEAD last failed.
-	headFailed sync.Map
+	// heads holds a *headTrust for each origin.
+	heads sync.Map
 	// replicated holds the origins that have had two versions of an object at once.
 	replicated sync.Map
 }
@@ -77,7 +73,18 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	if err != nil {
 		return nil, err
 	}
+	body, err := s.open(ctx, source, object, off, n)
+	if errors.Is(err, fault.ErrChanged) {
+		s.headTrust(source).pause() // the version may have come from a HEAD that was wrong
+	}
+	return body, err
+}
+
+func (s *Service) open(ctx context.Context, source *url.URL, object store.Object, off, n int64) (io.ReadCloser, error) {
 	pinned := parseVersion(object.Version)
+	if object.Size == store.UnknownSize {
+		return s.openUnsized(ctx, source, pinned)
+	}
 	header := pinned.conditions()
 	header.Set("Range", wire.Range(off, n))
 	response, err := s.getVersion(ctx, source, pinned, object.Size, header)
@@ -92,28 +99,6 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	}
 	body, err := wire.Body(response, object.Size, off, n)
 	return body, s.advise(source, err)
-}
-
-// checkLength reads up to maxNotice of a reply that states no length, and puts
-// that back. If a notice stands in for the object, none of it may be passed on:
-// its end would look like a cut, and the object would be resumed after it.
-func checkLength(response *http.Response, size int64) error {
-	wanted := int(min(size+1, maxNotice))
-	buffered := bufio.NewReaderSize(response.Body, wanted)
-	head, err := buffered.Peek(wanted)
-	switch {
-	case int64(len(head)) > size:
-		return fault.ErrChanged
-	case errors.Is(err, io.EOF) && int64(len(head)) < size:
-		return &store.Temporary{Err: fmt.Errorf("the server sent %d bytes in place of %d", len(head), size)}
-	case err != nil && !errors.Is(err, io.EOF):
-		return err
-	}
-	response.Body = struct {
-		io.Reader
-		io.Closer
-	}{buffered, response.Body}
-	return nil
 }
 
 func refused(response *http.Response) bool { return response.StatusCode >= 400 }

@@ -65,11 +65,12 @@ func (x *exchange) allow(silence time.Duration) {
 
 // receive puts the exchange in the place of the response's body.
 func (x *exchange) receive(response *http.Response) {
-	x.body, response.Body = response.Body, x
-	if x.delay = time.Since(x.sent); response.Request.Method == http.MethodGet || response.Request.Method == http.MethodHead {
+	x.body = response.Body
+	response.Body = x
+	// The delay of any other request includes an upload.
+	if method := response.Request.Method; method == http.MethodGet || method == http.MethodHead {
+		x.delay = time.Since(x.sent)
 		x.host.delay.Store(max(x.host.delay.Load(), int64(x.delay)))
-	} else {
-		x.delay = 0 // it includes an upload
 	}
 	x.rest()
 }
@@ -79,7 +80,8 @@ func (x *exchange) readFirst(p []byte) (int, error) {
 	began := time.Now()
 	x.watch()
 	n, err := x.body.Read(p)
-	if x.flowing = n > 0; x.flowing {
+	x.flowing = n > 0
+	if x.flowing {
 		x.host.delay.Store(max(x.host.delay.Load()/4*3, int64(max(x.delay, time.Since(began)))))
 	}
 	return n, err
@@ -99,6 +101,7 @@ func (x *exchange) Read(p []byte) (n int, err error) {
 		n, err = x.readFirst(p)
 	}
 	x.rest()
+	x.host.gate.count(n)
 	if errors.Is(err, io.EOF) {
 		x.host.gate.leave(x)
 	} else if err != nil {

@@ -13,17 +13,30 @@ const unreadLimit = time.Second
 // narrowingGap makes the refusals of requests that were sent together count once.
 const narrowingGap = 100 * time.Millisecond
 
+// minPlaces is what throttling always leaves.
+const minPlaces = 2
+
 // gate limits the requests under way to one host, first come first served.
 // The last quarter of its places is kept for objects that have none, so that
 // the parallel reads of one silent object hold up no other.
 type gate struct {
-	limit int
+	growth *growth // nil if the limit is fixed
 
 	mu       sync.Mutex
-	inside   []*exchange
+	limit    int
+	inside   map[*exchange]struct{}
+	objects  map[string]int // how many of those are for each object
 	waiting  []*exchange
 	withheld int // places that are closed because the host throttles
 	narrowed time.Time
+}
+
+func newGate(limit int, grows bool) *gate {
+	g := &gate{limit: limit, inside: map[*exchange]struct{}{}, objects: map[string]int{}}
+	if grows {
+		g.growth = &growth{least: limit, began: time.Now()}
+	}
+	return g
 }
 
 func (g *gate) enter(x *exchange) error {
@@ -39,7 +52,7 @@ func (g *gate) enter(x *exchange) error {
 			g.leave(x)
 			return x.ctx.Err()
 		case <-time.After(unreadLimit / 4):
-			g.evictUnread()
+			g.makeRoom()
 		}
 	}
 }
@@ -48,19 +61,39 @@ func (g *gate) enter(x *exchange) error {
 func (g *gate) leave(x *exchange) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	same := func(other *exchange) bool { return other == x }
-	g.inside = slices.DeleteFunc(g.inside, same)
-	g.waiting = slices.DeleteFunc(g.waiting, same)
+	if _, inside := g.inside[x]; inside {
+		delete(g.inside, x)
+		g.objects[x.object]--
+		if g.objects[x.object] == 0 {
+			delete(g.objects, x.object)
+		}
+	} else if i := slices.Index(g.waiting, x); i >= 0 {
+		g.waiting = slices.Delete(g.waiting, i, i+1)
+	}
 	g.admit()
 }
 
-// narrow halves the places, but leaves two.
+// count notes bytes that have come from the host.
+func (g *gate) count(n int) {
+	if g.growth != nil {
+		g.growth.received.Add(int64(n))
+	}
+}
+
+// narrow halves the places. Those that growth has added must be earned again by
+// a trial, and the others come back one by one, with widen.
 func (g *gate) narrow() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if time.Since(g.narrowed) >= narrowingGap {
-		g.withheld, g.narrowed = max(g.limit-max((g.limit-g.withheld)/2, 2), 0), time.Now()
+	if time.Since(g.narrowed) < narrowingGap {
+		return
 	}
+	g.narrowed = time.Now()
+	places := max((g.limit-g.withheld)/2, minPlaces)
+	if g.growth != nil {
+		g.limit = g.growth.throttled(g.limit)
+	}
+	g.withheld = max(g.limit-places, 0)
 }
 
 // widen gives one place back.
@@ -71,28 +104,40 @@ func (g *gate) widen() {
 	g.admit()
 }
 
+// admit lets in the waiting requests that there is room for. The lock is held.
 func (g *gate) admit() {
+	if g.growth != nil {
+		g.limit = g.growth.adjust(g.limit)
+	}
 	places := g.limit - g.withheld
 	reserved := max(places/4, min(g.withheld, 1))
 	for i := 0; i < len(g.waiting) && len(g.inside) < places; {
 		x := g.waiting[i]
-		sameObject := func(other *exchange) bool { return other.object == x.object }
-		if len(g.inside) >= places-reserved && slices.ContainsFunc(g.inside, sameObject) {
+		onlyReservedLeft := len(g.inside) >= places-reserved
+		if onlyReservedLeft && g.objects[x.object] > 0 {
 			i++
 			continue
 		}
 		g.waiting = slices.Delete(g.waiting, i, i+1)
-		g.inside = append(g.inside, x)
+		g.inside[x] = struct{}{}
+		g.objects[x.object]++
 		close(x.admitted)
+	}
+	if g.growth != nil && len(g.waiting) > 0 {
+		g.growth.queued = true
 	}
 }
 
-// evictUnread ends one exchange whose reader has gone away, if there is any.
-func (g *gate) evictUnread() {
+// makeRoom lets the limit grow if that is due, and ends one exchange whose
+// reader has gone away, if there is any.
+func (g *gate) makeRoom() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, x := range g.inside {
-		if since := x.unreadSince.Load(); since != nil && time.Since(*since) > unreadLimit && x.ctx.Err() == nil {
+	g.admit()
+	for x := range g.inside {
+		since := x.unreadSince.Load()
+		abandoned := since != nil && time.Since(*since) > unreadLimit
+		if abandoned && x.ctx.Err() == nil {
 			x.cancel(errYielded)
 			return
 		}

@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// DefaultConnections fills about 10 Gb/s from S3.
+	// DefaultConnections is the limit for a host, and where that for an object store starts.
 	DefaultConnections = 16
 	// defaultSilence leaves room to retry within ten seconds.
 	defaultSilence = 8 * time.Second
@@ -37,7 +37,8 @@ const (
 
 // Config configures a Transport. The zero value is ready for use.
 type Config struct {
-	Connections int // for each host
+	// Connections is a fixed limit for each host. With 0, that of an object store grows.
+	Connections int
 	// Silence is the longest wait for a connection. It is also that for a reply
 	// or more of a body, unless the host is known to be slow or the request's
 	// context has more store.Patience.
@@ -49,7 +50,8 @@ type Config struct {
 // Transport is an http.RoundTripper.
 type Transport struct {
 	base        *http.Transport
-	connections int
+	connections int // 0 unless the user has fixed it
+	grows       bool
 	silence     time.Duration
 	hosts       *sync.Map // *host by origin
 }
@@ -57,7 +59,7 @@ type Transport struct {
 // New returns a Transport that obeys the proxy variables as they are now.
 func New(config Config) *Transport {
 	t := &Transport{
-		connections: cmp.Or(config.Connections, DefaultConnections),
+		connections: config.Connections,
 		silence:     cmp.Or(config.Silence, defaultSilence),
 		hosts:       &sync.Map{},
 	}
@@ -66,6 +68,7 @@ func New(config Config) *Transport {
 		probes := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
 		config.Dial = (&net.Dialer{Timeout: t.silence, KeepAliveConfig: probes}).DialContext
 	}
+	mostConnections := max(t.connections, maxConnections)
 	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	t.base = &http.Transport{
 		Proxy:                  func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
@@ -75,8 +78,8 @@ func New(config Config) *Transport {
 		ExpectContinueTimeout:  time.Second,
 		// Offsets count stored bytes, so nothing may be inflated on the way.
 		DisableCompression:  true,
-		MaxIdleConns:        16 * t.connections,
-		MaxIdleConnsPerHost: t.connections,
+		MaxIdleConns:        2 * mostConnections,
+		MaxIdleConnsPerHost: mostConnections,
 		IdleConnTimeout:     time.Minute,
 		// A larger read bypasses this buffer, and so is not copied.
 		ReadBufferSize:         64 << 10,
@@ -86,6 +89,19 @@ func New(config Config) *Transport {
 	// HTTP/2 would squeeze parallel ranges into one TCP connection.
 	t.base.Protocols.SetHTTP1(true)
 	return t
+}
+
+// ForObjectStores returns a transport whose connections to a host grow while that
+// raises the throughput, unless the configuration fixes their number. Other hosts
+// may ban a client that opens so many.
+func (t *Transport) ForObjectStores() *Transport {
+	if t.connections != 0 {
+		return t
+	}
+	growing := *t
+	growing.grows = true
+	growing.hosts = &sync.Map{}
+	return &growing
 }
 
 // Trusting returns a transport that trusts roots in place of the system's
@@ -144,13 +160,18 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // host is what is kept for each origin.
 type host struct {
-	gate gate
+	gate *gate
 	// delay is the longest that a first byte has lately taken, in nanoseconds.
 	delay atomic.Int64
 }
 
 func (t *Transport) host(u *url.URL) *host {
-	found, _ := t.hosts.LoadOrStore(Origin(u), &host{gate: gate{limit: t.connections}})
+	origin := Origin(u)
+	found, known := t.hosts.Load(origin)
+	if !known {
+		limit := cmp.Or(t.connections, DefaultConnections)
+		found, _ = t.hosts.LoadOrStore(origin, &host{gate: newGate(limit, t.grows)})
+	}
 	return found.(*host)
 }
 
@@ -193,7 +214,8 @@ func Classify(err error) error {
 		return fmt.Errorf("%w; the server may speak http://, not https://", err)
 	}
 	op, _ := errors.AsType[*net.OpError](err)
-	if refusedTLS := op != nil && op.Op == "remote error"; refusedTLS || is[*net.AddrError](err) || errors.Is(err, errProxy) {
+	refusedTLS := op != nil && op.Op == "remote error"
+	if refusedTLS || is[*net.AddrError](err) || errors.Is(err, errProxy) {
 		return err
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

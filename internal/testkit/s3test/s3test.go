@@ -1,5 +1,6 @@
 // Package s3test runs gofakes3 in process, behind a webtest.Front, and adds
-// what the real service does: regions, refusals, If-Match and encoded listings.
+// what the real services do: regions, refusals, If-Match, encoded listings,
+// sessions for directory buckets, and the inflating of gzip.
 package s3test
 
 import (
@@ -13,6 +14,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,6 +48,7 @@ type Server struct {
 	backend *s3mem.Backend
 	fake    http.Handler
 	access  atomic.Pointer[Access]
+	gzipped sync.Map // the Inflater of each object that is stored with gzip, by name
 }
 
 // New starts a server, which stops when the test ends.
@@ -101,6 +104,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	access, signature := s.access.Load(), r.Header.Get("Authorization")
 	bucket, name, _ := strings.Cut(r.URL.Path[1:], "/")
 	switch {
+	case bucket == DirectoryBucket:
+		s.serveDirectoryBucket(w, r)
 	case access.Region != "" && !strings.Contains(signature, "/"+access.Region+"/s3/"):
 		if r.Method == http.MethodHead && name == "" { // the one reply that is sure to name it
 			w.Header().Set("X-Amz-Bucket-Region", access.Region)
@@ -115,7 +120,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Query().Get("encoding-type") == "url":
 		s.listEncoded(w, r)
 	default:
-		s.fake.ServeHTTP(w, r)
+		s.serveObject(w, r, name)
 	}
 }
 

@@ -31,6 +31,8 @@ const (
 type Quirks struct {
 	IgnoreRange bool
 	RefuseHead  bool
+	FalseHead   bool  // HEAD gives another length than GET sends
+	NoChunks    bool  // with NoLength, a reply just ends with its connection
 	NoLength    bool  // replies are chunked, with no Content-Length
 	MaxRange    int64 // a 206 holds at most this many bytes
 	NeedCookie  bool  // a request without it is redirected to itself, and given it
@@ -112,6 +114,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
 	}
+	if quirks.FalseHead && r.Method == http.MethodHead {
+		object.content = make([]byte, 20)
+	}
 	if !found {
 		http.NotFound(w, r)
 		return
@@ -141,6 +146,15 @@ type quirkyWriter struct {
 	quirks Quirks
 }
 
+// Write leaves out the text that http.ServeContent sends with a 416, so that
+// Front.Bytes counts only data.
+func (w quirkyWriter) Write(p []byte) (int, error) {
+	if strings.HasPrefix(w.Header().Get("Content-Range"), "bytes */") {
+		return len(p), nil
+	}
+	return w.ResponseWriter.Write(p)
+}
+
 func (w quirkyWriter) WriteHeader(status int) {
 	for name, values := range w.quirks.Header {
 		w.Header()[name] = values
@@ -150,6 +164,9 @@ func (w quirkyWriter) WriteHeader(status int) {
 	}
 	if w.quirks.NoLength {
 		w.Header().Del("Content-Length")
+	}
+	if w.quirks.NoChunks {
+		w.Header().Set("Transfer-Encoding", "identity")
 	}
 	w.ResponseWriter.WriteHeader(status)
 	if w.quirks.NoLength {
