@@ -31,7 +31,7 @@ type Config struct {
 	Outage  time.Duration
 	Mirrors []string // each FROM=TO
 	Headers []string // each "PREFIX=Name: value"
-	// Connections is the limit for each host; 0 means 16.
+	// Connections is the limit for each host. With 0 it is 16, and grows for an object store.
 	Connections int
 	// Anonymous sends no credentials to gs:// or s3://, and looks for none.
 	Anonymous      bool
@@ -80,7 +80,7 @@ func services(config Config, log *slog.Logger) (map[string]store.Service, error)
 		return nil, err
 	}
 	google := gcs.Config{
-		Transport:      transport,
+		Transport:      transport.ForObjectStores(),
 		Emulator:       os.Getenv("STORAGE_EMULATOR_HOST"),
 		BillingProject: config.BillingProject,
 		Anonymous:      config.Anonymous,
@@ -89,7 +89,7 @@ func services(config Config, log *slog.Logger) (map[string]store.Service, error)
 		google.Credentials = gcs.DefaultCredentials
 	}
 	amazon := s3.Config{
-		Transport:     transport.Trusting,
+		Transport:     transport.ForObjectStores().Trusting,
 		Endpoint:      config.S3Endpoint,
 		PathStyle:     config.S3PathStyle,
 		RequesterPays: config.RequesterPays,
