@@ -207,6 +207,17 @@ func (f *File) Describe() (Description, error) {
 	return d, err
 }
 
+// CorpusID gives the id of the corpus behind a file of @join, as the option id= of
+// that view takes it. It may ask for the version of each file of the corpus. It is
+// empty for any other file, and if a server gives no versions.
+func (f *File) CorpusID() (id string, err error) {
+	err = f.do("id", vfs.NeedLookup, func() (err error) {
+		id, err = f.node.CorpusID(f.ctx)
+		return err
+	})
+	return id, err
+}
+
 // modTime is that of the stored object, or else the time of Open.
 func (f *File) modTime() time.Time {
 	if file := f.node.State().File; file != nil && !file.Info().ModTime.IsZero() {

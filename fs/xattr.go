@@ -19,6 +19,8 @@ const (
 	attrState  = "user.dsfs.state"
 	attrLines  = "user.dsfs.lines"
 	attrError  = "user.dsfs.error"
+	// attrID is not listed, since tools that copy all attributes would wait for it.
+	attrID = "user.dsfs.id"
 )
 
 func (fs *fileSystem) GetXAttr(interrupt <-chan struct{}, in *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
@@ -39,6 +41,8 @@ func (fs *fileSystem) GetXAttr(interrupt <-chan struct{}, in *fuse.InHeader, nam
 				return 0, fs.status(c, err)
 			}
 			return reply(dest, strconv.FormatInt(lines, 10))
+		case attrID:
+			return fs.corpusID(interrupt, in, n, dest)
 		case attrSource, attrCodec, attrState:
 			fs.inspect(interrupt, in, n)
 		}
@@ -47,6 +51,22 @@ func (fs *fileSystem) GetXAttr(interrupt <-chan struct{}, in *fuse.InHeader, nam
 		return reply(dest, printable.String(value))
 	}
 	return 0, fuse.ENOATTR
+}
+
+func (fs *fileSystem) corpusID(interrupt <-chan struct{}, in *fuse.InHeader, n *node, dest []byte) (uint32, fuse.Status) {
+	c := fs.begin(interrupt, in, n, vfs.NeedLookup)
+	defer c.end()
+	if n.State().Death != nil {
+		return 0, errStale
+	}
+	id, err := n.CorpusID(c)
+	if err != nil {
+		return 0, fs.status(c, err)
+	}
+	if id == "" {
+		return 0, fuse.ENOATTR
+	}
+	return reply(dest, id)
 }
 
 func (fs *fileSystem) ListXAttr(interrupt <-chan struct{}, in *fuse.InHeader, dest []byte) (uint32, fuse.Status) {

@@ -52,6 +52,8 @@ type row struct {
 	Codec   string `json:"codec,omitempty"`
 	Source  string `json:"source,omitempty"`
 	Target  string `json:"target,omitempty"`
+	// Of a joined file.
+	ID string `json:"id,omitempty"`
 	// Of Parquet and Arrow.
 	Rows   *int64          `json:"rows,omitempty"`
 	Fields []records.Field `json:"fields,omitempty"`
@@ -59,8 +61,12 @@ type row struct {
 
 func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) error {
 	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true, Litter: true}
+	describe := b.row
+	if asJSON {
+		describe = b.rowWithID
+	}
 	// The work is all small requests.
-	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, b.row) {
+	for item, row := range walk.Map(ctx, files, walk.Pace{Jobs: 16, Ahead: 256}, describe) {
 		if !b.ok(item) {
 			continue
 		}
@@ -123,6 +129,15 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 		r.Stored = &info.Stored
 	}
 	return r, nil
+}
+
+// rowWithID adds the id of a joined file, which takes the version of every file of its corpus.
+func (b *batch) rowWithID(ctx context.Context, item walk.Item) (row, error) {
+	r, err := b.row(ctx, item)
+	if err == nil && item.Entry.Corpus != nil {
+		r.ID, err = item.Entry.Corpus.ID(ctx, tree.Wait)
+	}
+	return r, err
 }
 
 func ifKnown(n int64) *int64 {

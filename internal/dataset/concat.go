@@ -3,12 +3,15 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/dataset/manifest"
 )
@@ -37,7 +40,7 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 		entries = append(entries, entry)
 	}
 	gather := func(ctx context.Context) (concatenation, error) {
-		g := gathering{scope: s}
+		var g gathering
 		for _, entry := range entries {
 			if err := g.add(ctx, entry); err != nil {
 				return concatenation{}, err
@@ -62,72 +65,116 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 
 // gathering collects the files of a concatenation.
 type gathering struct {
-	*scope
 	files []tree.Entry
 }
 
-// add appends a file, or the files beneath a folder. Those come in the order of
-// their URL list or their braces, and otherwise in name order.
+// add appends a file, or the data files beneath a folder.
 func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
-	switch {
-	case entry.Archive:
-		return errArchive(entry)
-	case entry.Link != "":
-		return nil
-	case entry.Dir == nil && len(g.files) == runs.MaxParts:
-		return runs.ErrParts
-	case entry.Dir == nil:
-		g.files = append(g.files, entry)
-		return nil
+	if entry.Dir == nil {
+		return g.addFile(entry)
 	}
-	stored, _ := entry.Dir.(storedDir)
-	switch contents := stored.contents.(type) {
-	case urlList:
-		return contents.each(ctx, func(url string) error { return g.add(ctx, g.show(g.storedAt(url)).entry) })
-	case *folder:
-		return g.addStored(ctx, stored, contents.branches != nil)
+	walk := datafiles.Walk{
+		List:  inWrittenOrder,
+		Enter: func(_ string, folder tree.Entry) bool { return !folder.Archive },
 	}
-	for child, err := range entry.Dir.List(ctx) {
-		if err == nil && !naming.Litter(child.Name) {
-			err = g.add(ctx, child)
+	for found := range walk.Beneath(ctx, entry.Dir) {
+		if found.Err != nil {
+			return found.Failure()
 		}
-		if err != nil {
+		if found.LeftOut {
+			continue
+		}
+		if err := g.addFile(found.Entry); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addStored leaves out litter, unless a pattern spells its name or its leading dot.
-func (g *gathering) addStored(ctx context.Context, dir storedDir, chosen bool) error {
-	from, cursor, err := dir.open(ctx)
-	if err != nil {
-		return err
+func (g *gathering) addFile(entry tree.Entry) error {
+	switch {
+	case entry.Archive:
+		return errArchive(entry)
+	case entry.Link != "":
+		return nil
+	case len(g.files) == runs.MaxParts:
+		return runs.ErrParts
 	}
-	type ranked struct {
-		name string
-		rank int64
+	g.files = append(g.files, entry)
+	return nil
+}
+
+// inWrittenOrder lists a folder in the order of its URL list or its braces, and
+// otherwise in name order.
+func inWrittenOrder(ctx context.Context, dir tree.Dir) iter.Seq2[tree.Entry, error] {
+	stored, _ := dir.(storedDir)
+	switch contents := stored.contents.(type) {
+	case urlList:
+		return contents.inListOrder(ctx)
+	case *folder:
+		return stored.inBraceOrder(ctx, contents.branches != nil)
 	}
-	var children []ranked
-	for more := cursor.Seek(nil); more; more = cursor.Next() {
-		if len(children) == runs.MaxParts {
-			return runs.ErrParts
-		}
-		name, value := cursor.Record()
-		rank := decodeChild(value[1:], from.common).rank
-		if value[0] == listedName && (rank > 0 || chosen && name[0] == '.' || !naming.Litter(string(name))) {
-			children = append(children, ranked{string(name), rank})
+	return dir.List(ctx)
+}
+
+var errStopped = errors.New("the caller wants no more")
+
+// inListOrder yields all the objects of the list, whatever their folders.
+func (l urlList) inListOrder(ctx context.Context) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		err := l.each(ctx, func(url string) error {
+			entry := l.show(l.storedAt(url)).entry
+			entry.Named = true
+			if !yield(entry, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(tree.Entry{}, err)
 		}
 	}
-	slices.SortStableFunc(children, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
-	for _, child := range children {
-		entry, err := dir.Lookup(ctx, child.name)
-		if err == nil {
-			err = g.add(ctx, entry)
-		}
+}
+
+// inBraceOrder yields the folder's entries. byPattern says that a pattern selected them.
+func (d storedDir) inBraceOrder(ctx context.Context, byPattern bool) iter.Seq2[tree.Entry, error] {
+	return func(yield func(tree.Entry, error) bool) {
+		names, err := d.namesInBraceOrder(ctx)
 		if err != nil {
-			return err
+			yield(tree.Entry{}, err)
+			return
+		}
+		for _, name := range names {
+			entry, err := d.Lookup(ctx, name)
+			if byPattern && strings.HasPrefix(name, ".") {
+				entry.Named = true // a pattern matches a leading dot only if it spells it
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
 		}
 	}
-	return cursor.Err()
+}
+
+func (d storedDir) namesInBraceOrder(ctx context.Context) ([]string, error) {
+	from, cursor, err := d.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	ranks := map[string]int64{}
+	for more := cursor.Seek(nil); more; more = cursor.Next() {
+		key, value := cursor.Record()
+		if value[0] != listedName {
+			continue
+		}
+		if len(names) == runs.MaxParts {
+			return nil, runs.ErrParts
+		}
+		name := string(key)
+		names = append(names, name)
+		ranks[name] = decodeChild(value[1:], from.common).rank
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(ranks[a], ranks[b]) })
+	return names, cursor.Err()
 }

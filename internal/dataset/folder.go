@@ -11,6 +11,7 @@ import (
 
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/dataset/manifest"
 	"dsfs/internal/store"
 )
@@ -153,14 +154,20 @@ func (f *folder) children(ctx context.Context, add func(child) error) error {
 		selected := f.branches == nil || slices.ContainsFunc(branches, func(branch []pattern.Segment) bool {
 			return (entry.Folder || len(branch) == 1 && !branch[0].Folders) && branch[0].Match(entry.Name)
 		})
-		if !selected || skipped[entry.Name] {
-			continue
-		}
 		c := child{stored: entry.Name, listed: &entry.Object}
 		if entry.Folder {
 			c = child{stored: entry.Name + "/"}
 		}
-		count++
+		switch {
+		case skipped[entry.Name]:
+			continue
+		case selected:
+			count++
+		case entry.Folder && datafiles.MayHoldLog(entry.Name):
+			c.rank = unselected // so that "table/*.parquet" is still known for a table
+		default:
+			continue
+		}
 		if err := add(c); err != nil {
 			return err
 		}

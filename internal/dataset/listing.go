@@ -22,9 +22,13 @@ type child struct {
 	// written is how a pattern or a URL list spells it, where the name does not say.
 	written string
 	// rank is its place among the names that braces spell, from 1, or else 0.
+	// It is unselected for a child that a pattern leaves out.
 	rank   int64
 	listed *store.Object // nil unless a store has listed it
 }
+
+// unselected is the rank of a child that is found by its name, but not listed.
+const unselected = -1
 
 func (c child) isFolder() bool { return strings.HasSuffix(c.stored, "/") }
 
@@ -94,6 +98,7 @@ type storedDir struct {
 const (
 	listedName    = 0
 	undecodedName = 1 // the stored name of an object with a rare suffix
+	unlistedName  = 2
 )
 
 func (s *scope) storedDir(of contents) storedDir { return s.newStoredDir(of, false) }
@@ -104,19 +109,27 @@ func (s *scope) newStoredDir(of contents, raw bool) storedDir {
 			shown, err := s.tables.Get(ctx, tree.Wait, fmt.Sprint(raw, of.id()), func(ctx context.Context) (*nameTable, error) { return s.shownNames(ctx, of, raw) })
 			return shown, s.hinted(ctx, err)
 		},
-		hides: func(value []byte) bool { return value[0] == undecodedName },
+		hides: func(value []byte) bool { return value[0] != listedName },
 		entry: func(from *nameTable, value []byte) (tree.Entry, error) {
 			c := decodeChild(value[1:], from.common)
+			var entry tree.Entry
 			if c.isFolder() {
-				return tree.Entry{Dir: s.newStoredDir(of.subfolder(c), raw)}, nil
+				entry.Dir = s.newStoredDir(of.subfolder(c), raw)
+			} else {
+				o := format.Object{Name: c.stored, Pin: s.object(of.url(c), c.listed), Undecoded: value[0] == undecodedName}
+				entry = s.objectEntry(o, raw)
 			}
-			o := format.Object{Name: c.stored, Pin: s.object(of.url(c), c.listed), Undecoded: value[0] == undecodedName}
-			if raw {
-				return format.Raw(s.engine, o), nil
-			}
-			return format.Entry(s.engine, o, archive.Folder), nil
+			entry.Named = c.rank > 0
+			return entry, nil
 		},
 	}}
+}
+
+func (s *scope) objectEntry(o format.Object, raw bool) tree.Entry {
+	if raw {
+		return format.Raw(s.engine, o)
+	}
+	return format.Entry(s.engine, o, archive.Folder)
 }
 
 // shownNames gives the children by shown name. That depends on their
@@ -162,6 +175,9 @@ func (s *scope) shownNames(ctx context.Context, of contents, raw bool) (*nameTab
 			key, child := each.Record()
 			stored, show := string(key), neighbours.Show
 			value = append(append(value[:0], listedName), child...)
+			if decodeChild(child, "").rank == unselected {
+				value[0] = unlistedName
+			}
 			if raw {
 				show = neighbours.ShowRaw
 			} else if decoded, ok := neighbours.Decoded(stored); ok {

@@ -97,6 +97,7 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 	var children []child
 	err = in.children(ctx, func(c child) error {
 		switch {
+		case c.rank == unselected:
 		case c.isFolder():
 			return fmt.Errorf("%s is a folder, but `parts` joins the objects of one folder", s.key(in.url(c)))
 		case len(children) == maxPieces:

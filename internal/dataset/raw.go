@@ -63,6 +63,7 @@ func (u *union) stored() *union {
 		switch c := u.named[name]; {
 		case c.raw != nil:
 			c.entry = *c.raw
+			c.entry.Named = true
 			c.entry.Name = rawName(name, c.raw.Name, wanted[c.raw.Name] > 1)
 			raw.named[c.entry.Name] = c
 		case c.mergeable():

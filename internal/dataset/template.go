@@ -91,7 +91,13 @@ func (d templateDir) item(i int) (item, error) {
 }
 
 func (d templateDir) child(_ *nameTable, value []byte) (tree.Entry, error) {
-	i := int(binary.BigEndian.Uint32(value))
+	entry, err := d.entryAt(int(binary.BigEndian.Uint32(value)))
+	entry.Named = true
+	return entry, err
+}
+
+// entryAt gives the entry of the i-th name that this level spells.
+func (d templateDir) entryAt(i int) (tree.Entry, error) {
 	if !d.last() {
 		d.depth, d.outer = d.depth+1, d.source.Path[d.depth].Bind(i, d.outer)
 		return tree.Entry{Dir: d.withTable()}, nil

@@ -56,6 +56,7 @@ func (u *union) add(names []string, c claim) error {
 		return u.conflict(name, first, c)
 	case file:
 		c.entry.Name = name
+		c.entry.Named = true
 		u.named[name] = c
 		return nil
 	case !taken:

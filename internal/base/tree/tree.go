@@ -36,6 +36,13 @@ type Entry struct {
 	Shard bool
 	// Stream marks a file for which no stat should wait, as under @stream.
 	Stream bool
+	// Named marks what the user spelled out, on a command line, in braces or in a
+	// manifest. It is data, whatever its name.
+	Named bool
+	// RenamedFrom is the name that the file had before any view gave it another.
+	RenamedFrom string
+	// Corpus is set on a file that @join made, and on the views of that file.
+	Corpus *Corpus
 }
 
 // Dir is a folder. Its methods wait for their answers.

@@ -188,18 +188,18 @@ func TestShuffleMixesAJoin(t *testing.T) {
 		for _, seeded := range []bool{false, true} {
 			var inBatch, inStretch, shareError float64
 			for seed := range uint64(seeds) {
-				entries, v := make([]tree.Entry, files), joinView{n: 1}
-				for i := range entries {
-					entries[i].Name = string(rune(i * sources / files))
+				sourceOf, v := make([]int32, files), joinView{n: 1}
+				for i := range sourceOf {
+					sourceOf[i] = int32(i * sources / files)
 				}
 				if seeded {
 					v.seed = &seed
 				}
-				entries = v.choose(entries)
+				sourceOf = v.choose(sourceOf)
 				var placed []byte
 				for d := newShuffleOrder(files*lines, seed); len(placed) < files*lines; {
 					for _, line := range d.lines(d.round(int64(len(placed)))) {
-						placed = append(placed, entries[line/lines].Name[0])
+						placed = append(placed, byte(sourceOf[line/lines]))
 					}
 				}
 				mean := func(size int, of func(counts []float64) float64) (sum float64) {

@@ -42,7 +42,7 @@ var syntaxes = map[string]syntax{
 	"@skip":    lineSyntax("@skip=COUNT or @skip=COUNT,parts=N", parseSkip, "parts="),
 	"@sample":  lineSyntax("@sample=COUNT or @sample=P%, and then ,seed=S or ,rest", parseSample, "seed=", "rest"),
 	"@shuffle": lineSyntax("@shuffle=SEED or @shuffle=SEED,full", parseShuffle, "full"),
-	"@join":    {"@join or @join=PREFIX, and then ,seed=S or ,files=KofN", []string{"seed=", "files="}, parseJoin},
+	"@join":    joinSyntax,
 }
 
 var (
@@ -130,18 +130,6 @@ func parseRecords(kind, first string, valued bool, rest []string) (view, error) 
 	}
 	v, err := records.ParseView(kind[1:], args)
 	return recordView{v}, err
-}
-
-func parseJoin(a arguments) (_ view, err error) {
-	v := joinView{prefix: a.value, n: 1}
-	if a.has("seed=") {
-		v.seed = new(uint64)
-		*v.seed, err = parseSeed(a.options["seed="])
-	}
-	if a.has("files=") && err == nil {
-		v.k, v.n, err = parseKofN(a.options["files="])
-	}
-	return v, err
 }
 
 func parseLines(a arguments) (selection, error) {

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,6 +92,9 @@ type renamed struct {
 	rank        int
 	dir, shard  bool
 	stream      bool
+	named       bool
+	renamedFrom string
+	corpus      *tree.Corpus
 }
 
 func (d recordFolder) names(ctx context.Context) ([]renamed, error) {
@@ -107,6 +111,9 @@ func (d recordFolder) names(ctx context.Context) ([]renamed, error) {
 			return nil, fmt.Errorf("%w: a record view lists at most %d entries of one folder", fault.ErrLimit, maxRenamed)
 		}
 		r := renamed{from: entry.Name, shown: shown, rank: 2, dir: entry.Dir != nil, shard: entry.Shard, stream: entry.Stream}
+		r.named = entry.Named
+		r.renamedFrom = entry.RenamedFrom
+		r.corpus = entry.Corpus
 		if suffix := path.Ext(r.from); r.from == shown {
 			r.rank = 0
 		} else if suffix == strings.ToLower(suffix) {
@@ -139,7 +146,7 @@ func (d recordFolder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 			yield(tree.Entry{}, err)
 		}
 		for _, r := range all {
-			entry := tree.Entry{Name: r.from, Open: byName(d.dir, r.from), Shard: r.shard, Stream: r.stream}
+			entry := tree.Entry{Name: r.from, Open: byName(d.dir, r.from), Shard: r.shard, Stream: r.stream, Named: r.named, RenamedFrom: r.renamedFrom, Corpus: r.corpus}
 			if r.dir {
 				entry, err = d.dir.Lookup(ctx, r.from)
 			}
@@ -158,6 +165,7 @@ func (d recordFolder) show(entry tree.Entry, shown string) tree.Entry {
 		entry.Dir = d
 		return entry
 	}
+	entry.RenamedFrom = cmp.Or(from.RenamedFrom, from.Name)
 	entry.Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		f, err := from.Open(ctx, effort)
 		if err != nil {

@@ -27,6 +27,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/engine"
 )
 
@@ -49,14 +50,14 @@ type parent struct {
 
 // Wrap returns root with the views available in every folder.
 func Wrap(w engine.Workspace, root tree.Dir, log *slog.Logger) tree.Dir {
-	return &folder{parent: parent{workspace: w, dir: root}, log: log, joins: newJoinCache()}
+	return &folder{parent: parent{workspace: w, dir: root}, log: log, joins: newJoinCache(w)}
 }
 
 // Apply gives an entry under a stack of views such as "@join/@part=0of2". A
 // folder stays a folder, and a file a file, whose Name a view may change. It
 // makes no request.
 func Apply(w engine.Workspace, entry tree.Entry, stack string) (tree.Entry, error) {
-	d := &folder{parent: parent{workspace: w, dir: entry.Dir}, joins: newJoinCache()}
+	d := &folder{parent: parent{workspace: w, dir: entry.Dir}, joins: newJoinCache(w)}
 	if entry.Dir == nil {
 		d.dir = loneFile{entry}
 	}
@@ -93,7 +94,7 @@ func (d applied) wrap(entry tree.Entry) tree.Entry {
 		sub.dir, entry.Dir = entry.Dir, applied{&sub}
 	}
 	entry.Stream = entry.Stream || d.stream
-	return entry
+	return d.guardSplits(entry)
 }
 
 // folder is a folder under a stack of views, which may be empty, where more can
@@ -105,8 +106,10 @@ type folder struct {
 	path  string // from the root, views included
 	level int    // how many real folders down from the root
 	stack []layer
+	above *datafiles.Ancestor
 
 	stream, joined bool // the stack has @stream, or @join
+	training       bool // the stack shuffles rows, or deals them out
 }
 
 // layer is where a view stands in a path.
@@ -152,8 +155,13 @@ func (d *folder) enter(name string) (*folder, error) {
 	case recordView:
 		viewed.records = true
 	case joinView:
-		viewed.joined, viewed.dir = true, d.joins.getOrAdd(viewed.path, viewed.dir.(*joinFolder))
+		viewed.joined = true
+		joined := viewed.dir.(*joinFolder)
+		joined.cache = d.joins
+		joined.path = viewed.path
+		joined.above = d.above
 	}
+	viewed.training = d.training || isForTraining(name)
 	return &viewed, nil
 }
 
@@ -166,12 +174,13 @@ func (d *folder) wrap(entry tree.Entry) tree.Entry {
 	case entry.Dir != nil:
 		sub := *d
 		sub.dir, sub.path, sub.level = entry.Dir, d.path+"/"+entry.Name, d.level+1
+		sub.above = &datafiles.Ancestor{Dir: d.dir, Child: entry.Name, Parent: d.above}
 		entry.Dir = &sub
 	case entry.Link != "" && len(d.stack) > 0:
 		entry.Link = d.relink(entry.Link)
 	}
 	entry.Stream = entry.Stream || d.stream
-	return entry
+	return d.guardSplits(entry)
 }
 
 // relink keeps a symbolic link on its target, seen through the same views. The

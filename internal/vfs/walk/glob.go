@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"dsfs/internal/base/pattern"
+	"dsfs/internal/content/datafiles"
 )
 
 // ErrNoMatch means that a glob matches nothing.
@@ -72,12 +73,37 @@ func (s *search) visit(at *place, steps []*step) bool {
 	if at.Entry.Dir == nil {
 		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, syscall.ENOTDIR)
 	}
+	if err := s.refuseTables(at, steps); err != nil {
+		return s.failed(at.path, err)
+	}
+	rules := datafiles.In(at.Entry.Dir)
 	for child, err := range s.children(at, steps) {
-		if err != nil && !s.failed(child.path, err) || err == nil && !s.enter(child, steps) {
+		if err == nil && !s.Litter {
+			child.leftOut, err = rules.LeavesOut(s.ctx, child.Entry)
+		}
+		var more bool
+		if err != nil {
+			more = s.failed(child.path, err)
+		} else {
+			more = s.enter(child, steps)
+		}
+		if !more {
 			return false
 		}
 	}
 	return true
+}
+
+// refuseTables gives an error if a wildcard would choose among the files of a table.
+func (s *search) refuseTables(at *place, steps []*step) error {
+	hasGlob := slices.ContainsFunc(steps, func(s *step) bool { return s.HasGlob() })
+	if !hasGlob || !s.refusesTables() {
+		return nil
+	}
+	if err := s.refuseTablesAbove(at); err != nil {
+		return err
+	}
+	return datafiles.RefuseTable(s.ctx, at.Entry.Dir)
 }
 
 // match emits all that is beneath a place that a branch matches in full. Other
@@ -102,10 +128,12 @@ func (s *search) match(at *place, steps []*step) bool {
 
 func (s *search) enter(child *place, steps []*step) bool {
 	var after []*step
+	skipped := false
 	for _, step := range steps {
 		switch {
 		case !step.Match(child.Entry.Name), step.Folders && child.Entry.Dir == nil:
-		case step.StartsWithGlob() && s.skips(child.Entry.Name):
+		case step.StartsWithGlob() && child.leftOut:
+			skipped = true
 		case !step.Deep:
 			after = including(after, step.next)
 		case child.Entry.Dir != nil && !child.unlisted:
@@ -113,6 +141,9 @@ func (s *search) enter(child *place, steps []*step) bool {
 		}
 	}
 	if len(after) == 0 {
+		if skipped {
+			s.leaveOut(child.path)
+		}
 		return true
 	}
 	target, err := child.follow(s.ctx)

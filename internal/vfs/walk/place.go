@@ -16,6 +16,8 @@ type place struct {
 	path string
 	// unlisted marks a place that a glob looked up by name. "**" stays out of it.
 	unlisted bool
+	// leftOut marks a place that a glob met, and that is not data.
+	leftOut bool
 }
 
 // split gives the names in a PATH. There is nothing above the root.

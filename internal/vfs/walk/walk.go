@@ -6,8 +6,8 @@
 // It agrees with the tools that people would run on a mount. As in a shell, a
 // wildcard does not match a leading dot, and a link that a PATH names or matches
 // is followed. As with find, links met beneath a folder are not, so that a walk
-// meets each file once and cannot loop. What other tools leave beside data (see
-// naming.Litter) is skipped beneath a folder and by a leading wildcard.
+// meets each file once and cannot loop. What is not data (see package datafiles)
+// is skipped beneath a folder and by a leading wildcard.
 package walk
 
 import (
@@ -20,9 +20,9 @@ import (
 	"slices"
 	"strings"
 
-	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/vfs"
 )
 
@@ -51,7 +51,12 @@ type Walk struct {
 	Paths    []string // none means everything
 	Archives Archives
 	Links    bool // links beneath a folder become Items
-	Litter   bool // so does litter
+	Litter   bool // so does what is not data
+	// Tables lets the walk into Delta tables and their kin, whose files must not be
+	// joined or counted.
+	Tables bool
+	// LeftOut, if not nil, is told of each file or folder that is skipped as not data.
+	LeftOut func(path string)
 	// Keep, if not nil, chooses among the Items by their number, counted from 0.
 	// Failures have no number and are always kept.
 	Keep func(n int64) bool
@@ -79,7 +84,7 @@ type visitor struct {
 	ctx   context.Context
 	yield func(Item) bool
 	count int64
-	// skipped is the last name that was left out as litter.
+	// skipped is the last name that was left out as not data.
 	skipped string
 	// emitted holds paths while two branches of a glob may lead to one file.
 	emitted map[string]bool
@@ -110,6 +115,9 @@ func (v *visitor) argument(typed string) bool {
 		}
 		at, parts = next, parts[1:]
 	}
+	if err := v.refuseTablesAbove(at); err != nil {
+		return v.fail(at.path, err)
+	}
 	before := v.count
 	v.skipped = ""
 	if !v.beneath(at, true) {
@@ -134,47 +142,85 @@ func asPattern(names []string) string {
 
 // beneath emits a file, or all the files beneath a folder.
 func (v *visitor) beneath(at *place, named bool) bool {
-	enter := v.Archives == EnterAll || v.Archives == EnterNamed && named
-	switch {
-	case at.Entry.Link != "" && !v.Links:
-		return true
-	case at.Entry.Dir == nil, at.Entry.Archive && !enter:
-		return v.emit(at)
+	if !v.enters(at.Entry, named) {
+		return v.emit(at.path, at.Entry)
 	}
-	for entry, err := range at.Entry.Dir.List(v.ctx) {
-		if err != nil {
-			return v.fail(at.path, fmt.Errorf("cannot list: %w", err))
+	files := datafiles.Walk{
+		Enter:      func(_ string, folder tree.Entry) bool { return v.enters(folder, false) },
+		Everything: v.Litter,
+		Tables:     v.Tables,
+	}
+	for found := range files.Beneath(v.ctx, at.Entry.Dir) {
+		name := path.Join(at.path, found.Path)
+		more := true
+		switch {
+		case found.Err != nil:
+			more = v.fail(name, found.Err)
+		case found.LeftOut:
+			v.leaveOut(name)
+		default:
+			more = v.emit(name, found.Entry)
 		}
-		if !v.skips(entry.Name) && !v.beneath(at.holding(entry), false) {
+		if !more {
 			return false
 		}
 	}
 	return true
 }
 
-func (v *visitor) skips(name string) bool {
-	if v.Litter || !naming.Litter(name) {
-		return false
+// enters reports whether an entry is a folder to go into. named says that a PATH spells it out.
+func (v *visitor) enters(entry tree.Entry, named bool) bool {
+	switch {
+	case !entry.Archive:
+		return entry.Dir != nil
+	case v.Archives == EnterNamed:
+		return named
 	}
-	v.skipped = name
-	return true
+	return v.Archives == EnterAll
 }
 
-func (v *visitor) emit(at *place) bool {
+func (v *visitor) leaveOut(name string) {
+	v.skipped = path.Base(name)
+	if v.LeftOut != nil {
+		v.LeftOut(name)
+	}
+}
+
+func (v *visitor) refusesTables() bool { return !v.Tables && !v.Litter }
+
+// refuseTablesAbove gives an error if at is a folder inside a table, such as a partition.
+func (v *visitor) refuseTablesAbove(at *place) error {
+	if !v.refusesTables() || at.Entry.Dir == nil {
+		return nil
+	}
+	var above *datafiles.Ancestor
+	for node := at.Node; node.Parent != nil; node = node.Parent {
+		// A view shows its parent's folders again, so it is checked in its parent's place.
+		if !strings.HasPrefix(node.Entry.Name, "@") {
+			above = &datafiles.Ancestor{Dir: node.Parent.Entry.Dir, Child: node.Entry.Name, Parent: above}
+		}
+	}
+	return above.RefuseTables(v.ctx)
+}
+
+func (v *visitor) emit(name string, entry tree.Entry) bool {
 	if v.ctx.Err() != nil {
 		return false
 	}
-	if v.emitted[at.path] {
+	if entry.Link != "" && !v.Links {
+		return true
+	}
+	if v.emitted[name] {
 		return true
 	}
 	if v.emitted != nil {
-		v.emitted[at.path] = true
+		v.emitted[name] = true
 	}
 	v.count++
 	if v.Keep != nil && !v.Keep(v.count-1) {
 		return true
 	}
-	return v.yield(Item{Path: at.path, Entry: at.Entry})
+	return v.yield(Item{Path: name, Entry: entry})
 }
 
 func (v *visitor) fail(name string, err error) bool {

@@ -1,0 +1,61 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"dsfs/internal/base/printable"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
+)
+
+// joinedStems are the names of the files in @join, without their suffixes, and
+// the splits that each one takes.
+var joinedStems = map[string]func(datafiles.Split) bool{
+	"all":        func(datafiles.Split) bool { return true },
+	"train":      func(split datafiles.Split) bool { return !split.HeldOut() },
+	"validation": func(split datafiles.Split) bool { return split == datafiles.Validation },
+	"test":       func(split datafiles.Split) bool { return split == datafiles.Test },
+}
+
+// refuseMixedSplits gives an error if some of these members are named for training
+// and others are named as held out.
+func (j *joinedFiles) refuseMixedSplits(numbers []int32, suffix string) error {
+	training := slices.IndexFunc(numbers, func(i int32) bool { return j.members[i].split == datafiles.Train })
+	heldOut := slices.IndexFunc(numbers, func(i int32) bool { return j.members[i].split.HeldOut() })
+	if training < 0 || heldOut < 0 {
+		return nil
+	}
+	return fmt.Errorf("this would mix held-out files, such as %s, into the training data; read train%s, or write @join,mixed",
+		printable.String(j.members[numbers[heldOut]].path), suffix)
+}
+
+// isForTraining reports whether a view's name shuffles rows or deals them out to ranks.
+func isForTraining(name string) bool {
+	fields := strings.Split(strings.ReplaceAll(name, "+", ","), ",")
+	hasOption := func(option string) bool {
+		return slices.ContainsFunc(fields[1:], func(field string) bool {
+			word, _, _ := cutField(field)
+			return word == option
+		})
+	}
+	kind, _, _ := cutField(fields[0])
+	switch kind {
+	case "@shuffle", "@rank":
+		return true
+	case "@join":
+		return hasOption("seed") || hasOption("files")
+	case "@part":
+		return hasOption("even")
+	}
+	return false
+}
+
+// guardSplits makes a file of mixed splits unreadable under a view for training.
+func (d *folder) guardSplits(entry tree.Entry) tree.Entry {
+	if d.training && entry.Corpus != nil && entry.Corpus.Mixed != nil {
+		entry.Open = failing(entry.Corpus.Mixed)
+	}
+	return entry
+}
