@@ -13,10 +13,10 @@ import (
 	"dsfs/internal/content/archive"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
-	"dsfs/internal/content/derive/odinsynth"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/views"
 	"dsfs/internal/dataset/catalog"
+	"dsfs/internal/dataset/catalog/odinsynth"
 	"dsfs/internal/dataset/manifest"
 )
 

@@ -15,11 +15,13 @@ var buffers [32]sync.Pool
 // block decodes one block, whose first word has been read.
 func (d *decoder) block(f *frame, word uint32) error {
 	const uncompressed = 1 << 31
-	size, room := int(word), int(f.BlockSize)
+	size := int(word)
+	room := int(f.BlockSize)
 	bound := lz4.CompressBlockBound(room)
 	limit := bound
 	if f.BlockSize != legacyBlock {
-		size, limit = int(word&^uncompressed), room
+		size = int(word &^ uncompressed)
+		limit = room
 	}
 	if word == 0 || size > limit {
 		return d.in.Corrupt("impossible lz4 block size")

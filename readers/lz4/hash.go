@@ -38,7 +38,8 @@ func (h *hasher) write(p []byte) {
 	h.Length += uint64(len(p))
 	if waiting > 0 {
 		n := copy(h.Tail[waiting:], p)
-		if p = p[n:]; waiting+n == stripe {
+		p = p[n:]
+		if waiting+n == stripe {
 			h.absorb(h.Tail[:])
 		}
 	}

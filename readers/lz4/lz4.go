@@ -47,7 +47,8 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 		if err != nil {
 			return err
 		}
-		if legacy = f.BlockSize == legacyBlock; !legacy {
+		legacy = f.BlockSize == legacyBlock
+		if !legacy {
 			if err := d.blocks(f); err != nil {
 				return err
 			}
@@ -61,9 +62,11 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 		case word == legacyMagic:
 			legacy = true
 		case word == frameMagic:
-			legacy, err = false, d.frame()
+			legacy = false
+			err = d.frame()
 		case framing.Skippable(word):
-			legacy, err = false, d.in.SkipFrame()
+			legacy = false
+			err = d.in.SkipFrame()
 		case legacy:
 			// A legacy frame has no end mark. It lasts until a block's size is a magic number.
 			err = d.block(newFrame(independent, legacyBlock), word)

@@ -106,7 +106,8 @@ type prefixed struct {
 
 func (p *prefixed) Read(to []byte) (int, error) {
 	n := copy(to, p.prefix)
-	if p.prefix = p.prefix[n:]; n > 0 {
+	p.prefix = p.prefix[n:]
+	if n > 0 {
 		return n, nil
 	}
 	return p.in.Read(to)

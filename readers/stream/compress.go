@@ -24,7 +24,8 @@ func (d *decoder) compress() error {
 	if _, err := io.ReadFull(d.in, header); err != nil {
 		return err
 	}
-	widest, clears := int(header[2]&31), header[2]&0x80 != 0
+	widest := int(header[2] & 31)
+	clears := header[2]&0x80 != 0
 	if string(header[:2]) != compressMagic || widest < firstWidth || widest > lastWidth {
 		return errors.New("invalid header")
 	}
@@ -48,7 +49,9 @@ func (d *decoder) compress() error {
 		for bit, was := 0, width; bit+was <= 8*n && width == was; bit += was {
 			code := (int(group[bit/8]) | int(group[bit/8+1])<<8 | int(group[bit/8+2])<<16) >> (bit % 8) & (1<<width - 1)
 			if clears && code == clearCode {
-				width, t.next, t.previous = firstWidth, clearCode+1, -1
+				width = firstWidth
+				t.next = clearCode + 1
+				t.previous = -1
 				break
 			}
 			if out, err = t.expand(out, code); err != nil {
@@ -80,12 +83,15 @@ type lzwTable struct {
 
 // expand appends the string that code stands for, and learns a new one.
 func (t *lzwTable) expand(out []byte, code int) ([]byte, error) {
-	if code > t.next || t.previous < 0 && code >= clearCode {
+	firstIsNoByte := t.previous < 0 && code >= clearCode
+	if firstIsNoByte || code > t.next {
 		return nil, errors.New("invalid code")
 	}
-	start, at := len(out), code
+	start := len(out)
+	at := code
 	if code == t.next { // the string that is about to be learnt
-		out, at = append(out, t.first), t.previous
+		out = append(out, t.first)
+		at = t.previous
 	}
 	for ; at >= clearCode; at = int(t.prefix[at]) {
 		out = append(out, t.suffix[at])
@@ -94,7 +100,8 @@ func (t *lzwTable) expand(out []byte, code int) ([]byte, error) {
 	out = append(out, t.first)
 	slices.Reverse(out[start:])
 	if t.previous >= 0 && t.next < t.limit {
-		t.prefix[t.next], t.suffix[t.next] = uint16(t.previous), t.first
+		t.prefix[t.next] = uint16(t.previous)
+		t.suffix[t.next] = t.first
 		t.next++
 	}
 	t.previous = code

@@ -52,7 +52,8 @@ func (c Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	if err := d.reserve(0); err != nil {
 		return err
 	}
-	d.in, d.buffer = bufio.NewReaderSize(d, bufferSize), make([]byte, bufferSize)
+	d.in = bufio.NewReaderSize(d, bufferSize)
+	d.buffer = make([]byte, bufferSize)
 	for more := true; more && err == nil; {
 		if err = c.stream(d); err == nil {
 			more, err = d.more()

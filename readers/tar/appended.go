@@ -12,7 +12,8 @@ import (
 // `tar -i` finds it, or io.EOF if there is none. Other bytes may follow the last
 // marker, such as a signature. Between two members they are damage.
 func Appended(in io.ReaderAt, off int64) (int64, error) {
-	buffer, junk := make([]byte, 32*blockSize), int64(-1)
+	buffer := make([]byte, 32*blockSize)
+	junk := int64(-1) // the offset of the first block that is neither zeros nor a header
 	for {
 		n, err := in.ReadAt(buffer, off)
 		if err != nil && err != io.EOF {

@@ -22,10 +22,12 @@ const (
 // standard library takes longer over each than gzip does over a small member.
 // Anything else, damage included, is left to that library.
 func simple(block []byte, off int64) (Member, bool) {
-	magic, prefix := string(block[magicField:][:8]), cString(block[prefixField:][:prefixSize])
+	magic := string(block[magicField:][:8])
+	prefix := cString(block[prefixField:][:prefixSize])
 	ustar := magic == "ustar\x0000" && block[blockSize-4] == 0 // star marks its own variant there
 	gnu := magic == "ustar  \x00" && len(prefix) == 0 && block[prefixField+numberSize] == 0
-	if block[typeField] != tar.TypeReg || !ustar && !gnu {
+	knownFormat := ustar || gnu
+	if !knownFormat || block[typeField] != tar.TypeReg {
 		return Member{}, false
 	}
 	var sum int64
@@ -36,8 +38,11 @@ func simple(block []byte, off int64) (Member, bool) {
 		sum += ' ' - int64(b)
 	}
 	name := cString(block[:nameSize])
-	size, seconds := octal(block[sizeField:][:numberSize]), octal(block[timeField:][:numberSize])
-	if octal(block[checksumField:][:checksumSize]) != sum || size < 0 || seconds < 0 || len(name) == 0 || name[len(name)-1] == '/' {
+	size := octal(block[sizeField:][:numberSize])
+	seconds := octal(block[timeField:][:numberSize])
+	sound := octal(block[checksumField:][:checksumSize]) == sum && size >= 0 && seconds >= 0
+	namesFile := len(name) > 0 && name[len(name)-1] != '/'
+	if !sound || !namesFile {
 		return Member{}, false
 	}
 	m := Member{Kind: File, Name: string(name), ModTime: time.Unix(seconds, 0), Size: size, Data: off + blockSize}

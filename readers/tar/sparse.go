@@ -36,7 +36,8 @@ type Fragment struct {
 // ReadSparse is io.ReaderAt over the content of a sparse member of in.
 func (m *Member) ReadSparse(in io.ReaderAt, p []byte, off int64) (n int, err error) {
 	if rest := max(m.Size-off, 0); int64(len(p)) > rest {
-		p, err = p[:rest], io.EOF
+		p = p[:rest]
+		err = io.EOF
 	}
 	clear(p)
 	end := off + int64(len(p))
@@ -45,7 +46,8 @@ func (m *Member) ReadSparse(in io.ReaderAt, p []byte, off int64) (n int, err err
 		if f.Offset >= end {
 			break
 		}
-		from, to := max(off, f.Offset), min(end, f.Offset+f.Size)
+		from := max(off, f.Offset)
+		to := min(end, f.Offset+f.Size)
 		switch n, err := in.ReadAt(p[from-off:to-off], m.Data+f.Stored+from-f.Offset); {
 		case int64(n) == to-from:
 		case err == io.EOF:
@@ -122,7 +124,8 @@ func fragments(numbers []int64, size, stored int64) ([]Fragment, error) {
 		if f.Offset < end || f.Size < 0 || f.Size > size-f.Offset {
 			return nil, errSparse
 		}
-		all, end = append(all, f), f.Offset+f.Size
+		all = append(all, f)
+		end = f.Offset + f.Size
 	}
 	if storedSize(all) != stored {
 		return nil, errSparse

@@ -147,18 +147,23 @@ func (s *source) member() (Member, error) {
 	case tar.TypeDir:
 		m.Kind = Directory
 	case tar.TypeSymlink:
-		m.Kind, m.Link = Symlink, header.Linkname
+		m.Kind = Symlink
+		m.Link = header.Linkname
 	case tar.TypeLink:
-		m.Kind, m.Link = HardLink, header.Linkname
+		m.Kind = HardLink
+		m.Link = header.Linkname
 	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo, tar.TypeXGlobalHeader:
 	case 'D': // a folder of an incremental dump, with its listing as data
-		m.Kind, stored = Directory, header.Size
+		m.Kind = Directory
+		stored = header.Size
 	case 'V': // a volume label
 		stored = header.Size
 	case 'M':
 		return Member{}, fmt.Errorf("%w: a later volume of a multi-volume tar archive", fault.ErrUnsupported)
 	default: // POSIX has unknown types read as regular files
-		m.Kind, m.Size, stored = File, header.Size, header.Size
+		m.Kind = File
+		m.Size = header.Size
+		stored = header.Size
 		if m.Sparse, err = sparseMap(s, header, start, m.Data); err != nil {
 			return Member{}, err
 		}

@@ -69,7 +69,8 @@ func Command(w engine.Workspace, program Program) tree.Opener {
 func (p Program) run(ctx context.Context, out io.Writer) error {
 	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
 	var stderr []byte
-	cmd.Dir, cmd.WaitDelay = p.Dir, lingering
+	cmd.Dir = p.Dir
+	cmd.WaitDelay = lingering
 	cmd.Stderr = runs.WriterFunc(func(text []byte) (int, error) {
 		stderr = append(stderr, text...)
 		stderr = stderr[max(len(stderr)-stderrKept, 0):]

@@ -71,7 +71,8 @@ func (m *mapping) records(archive *yaml.Node, input role) Source {
 
 func (m *mapping) csv(table *yaml.Node, input role) Source {
 	options := derive.CSVOptions{Delimiter: m.delimiter(), NoQuotes: !m.flag("quotes", true)}
-	if options.Assumed = options.Delimiter == 0; options.Assumed && firstTable(cmp.Or(input.as, table), MaxDepth).Delimiter == '\t' {
+	options.Assumed = options.Delimiter == 0
+	if options.Assumed && firstTable(cmp.Or(input.as, table), MaxDepth).Delimiter == '\t' {
 		options.Delimiter = '\t'
 	}
 	if node := m.get("columns"); node != nil {
@@ -87,7 +88,8 @@ func (m *mapping) csv(table *yaml.Node, input role) Source {
 
 // firstTable gives the kind of table that the first name beneath node announces.
 func firstTable(node *yaml.Node, depth int) runs.JoinOptions {
-	switch node = follow(node); {
+	node = follow(node)
+	switch {
 	case depth == 0 || len(node.Content) == 0:
 		return tableNamed(node.Value)
 	case node.Kind == yaml.SequenceNode:

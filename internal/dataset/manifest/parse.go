@@ -103,7 +103,8 @@ func (p *parser) manifest(node *yaml.Node) *Manifest {
 	}
 	manifest.Place = p.place
 	node = top.get("files")
-	if top.finish("version", "files"); p.err != nil {
+	top.finish("version", "files")
+	if p.err != nil {
 		return nil
 	}
 	files := p.mapping(node, "lines of `PATH: SOURCE` under `files`")
@@ -124,7 +125,8 @@ func (p *parser) entry(key, node *yaml.Node) Entry {
 			p.failf(key, "%.40q cannot be a name: that takes 1 to %d bytes, and is not `..`", name, naming.MaxName)
 		}
 	}
-	p.example, p.used = template.Example(), map[string]bool{}
+	p.example = template.Example()
+	p.used = map[string]bool{}
 	entry := Entry{Line: key.Line, Path: template}
 	entry.Source = p.source(node, role{table: tableNamed(key.Value), extra: func(m *mapping) {
 		entry.Unlisted = m.flag("unlisted", false)

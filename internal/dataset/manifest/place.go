@@ -42,7 +42,8 @@ func IsLocal(address string) bool { return strings.HasPrefix(address, "/") }
 
 // splitScheme gives the scheme in lower case, or "" if ref is not a full URL.
 func splitScheme(ref string) (scheme, rest string) {
-	if scheme = store.Scheme(ref); scheme == "" || strings.ContainsAny(scheme, "?#") {
+	scheme = store.Scheme(ref)
+	if scheme == "" || strings.ContainsAny(scheme, "?#") {
 		return "", ref
 	}
 	_, rest, _ = strings.Cut(ref, "://")
@@ -69,10 +70,12 @@ func (p Place) Locate(ref string) (Location, error) {
 	}
 	var query string
 	scheme, _ := splitScheme(ref)
-	if web := store.IsWeb(scheme+"://") || scheme == "" && store.IsWeb(p.Folder); web {
+	relativeToWeb := scheme == "" && store.IsWeb(p.Folder)
+	if relativeToWeb || store.IsWeb(scheme+"://") {
 		ref, _, _ = strings.Cut(ref, "#")
 		if i := strings.IndexByte(ref, '?'); i >= 0 {
-			ref, query = ref[:i], ref[i:]
+			query = ref[i:]
+			ref = ref[:i]
 		}
 		if strings.Contains(query, "{") && strings.Contains(query, "..") {
 			return Location{}, errors.New("a range in a query gives every object one name; name them with a manifest's path template")
@@ -107,7 +110,8 @@ func (p Place) Resolve(ref string) (string, error) {
 	switch {
 	case scheme == "file":
 		parsed, err := url.Parse(ref)
-		if err != nil || parsed.Host != "" && parsed.Host != "localhost" {
+		onThisMachine := err == nil && (parsed.Host == "" || parsed.Host == "localhost")
+		if !onThisMachine {
 			return "", errors.New("a file URL looks like file:///path")
 		}
 		return p.local(parsed.Path)
@@ -128,7 +132,8 @@ func (p Place) Resolve(ref string) (string, error) {
 			if strings.Count(folder, "/") <= rootSlashes(folder) {
 				return "", errors.New("`..` leads above the top of the store")
 			}
-			ref, folder = strings.TrimSuffix(rest, "/"), folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1]
+			ref = strings.TrimSuffix(rest, "/")
+			folder = folder[:strings.LastIndexByte(folder[:len(folder)-1], '/')+1]
 		} else {
 			return p.remote(folder + ref)
 		}
@@ -180,7 +185,8 @@ func (p Place) local(path string) (string, error) {
 	} else if !IsLocal(path) {
 		path = filepath.Join(p.Folder, path)
 	}
-	if path = filepath.Clean(path); folder && path != "/" {
+	path = filepath.Clean(path)
+	if folder && path != "/" {
 		path += "/"
 	}
 	return path, nil

@@ -75,8 +75,10 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 
 // ofKind reads a mapping that has the key kind.
 func (m *mapping) ofKind(kind string, r role) Source {
-	p, node := m.parser, m.node
-	argument, input := m.get(kind), role{depth: r.depth + 1, single: true}
+	p := m.parser
+	node := m.node
+	argument := m.get(kind)
+	input := role{depth: r.depth + 1, single: true}
 	if !slices.Contains([]string{"list", "concat", "mix", "command"}, kind) {
 		r.as = cmp.Or(m.get("as"), r.as)
 		input.as = r.as
@@ -109,7 +111,8 @@ func (m *mapping) ofKind(kind string, r role) Source {
 		return m.csv(argument, input)
 	case "filter":
 		filter := Filter{Input: p.source(argument, input), Field: m.templated("field"), Equals: m.templated("equals")}
-		if m.finish("field", "equals"); filter.Field == "" {
+		m.finish("field", "equals")
+		if filter.Field == "" {
 			p.failf(node, "`field` is empty")
 		}
 		return filter
@@ -197,7 +200,8 @@ func (p *parser) parts(node *yaml.Node, r role) Source {
 	for _, node := range nodes {
 		ref := p.url(node)
 		location, err := p.place.Locate(p.example.Fill(ref))
-		if p.check(node, err); location.Branches == nil && strings.HasSuffix(location.URL, "/") {
+		p.check(node, err)
+		if location.Branches == nil && strings.HasSuffix(location.URL, "/") {
 			p.failf(node, "`parts` takes a pattern, such as data.tar.gz.*, not a folder")
 		}
 		parts.URLs = append(parts.URLs, ref)

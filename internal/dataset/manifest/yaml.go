@@ -107,7 +107,8 @@ func (p *parser) mapping(node *yaml.Node, want string) *mapping {
 		if p.err != nil {
 			break
 		}
-		m.keys, m.values[key] = append(m.keys, follow(pair[0])), pair[1]
+		m.keys = append(m.keys, follow(pair[0]))
+		m.values[key] = pair[1]
 	}
 	return m
 }
@@ -165,8 +166,8 @@ func value[T bool | int64 | uint64 | float64](m *mapping, key, want string, othe
 	}
 	_, fractional := any(result).(float64)
 	// The library would drop a fraction, and take null for zero.
-	lossy := node.ShortTag() == "!!null" || !fractional && node.Decode(&number) == nil && number != math.Trunc(number)
-	if lossy || node.Decode(&result) != nil {
+	dropsFraction := !fractional && node.Decode(&number) == nil && number != math.Trunc(number)
+	if dropsFraction || node.ShortTag() == "!!null" || node.Decode(&result) != nil {
 		m.failf(node, "`%s` must be %s, not %q", key, want, node.Value)
 	}
 	return result

@@ -2,7 +2,6 @@ package odinsynth
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -75,7 +74,9 @@ func (s *sideTable) find(id string) (bool, error) {
 	if id == s.id {
 		return s.rule != nil, nil
 	}
-	s.id, s.rule, s.spec = id, nil, s.spec[:0]
+	s.id = id
+	s.rule = nil
+	s.spec = s.spec[:0]
 	rule, ok := s.ids.Get(appendIDKey(nil, id))
 	if ok {
 		s.rule = append([]byte{rulePrefix}, rule...)
@@ -89,34 +90,63 @@ func (s *sideTable) writeSpec(out io.Writer) error {
 		_, err := out.Write(s.spec)
 		return err
 	}
-	text, whole := s.spec, true
-	for part, opening := range []string{`, "spec": [`, `, "matches": [`} {
-		for more := s.rules.Seek(s.rule); more; more, opening = s.rules.Next(), ", " {
-			key, entry := s.rules.Record()
-			line, ours := bytes.CutPrefix(key, s.rule)
-			if !ours {
-				break
-			}
-			if !hasMatch(entry) && len(line) == 8 { // the loader's assertion fails here
-				return fmt.Errorf("%w: rule %s has more sentences than matches: line %d of %s lacks match_start or match_end",
-					fault.ErrCorrupt, s.id, binary.BigEndian.Uint64(line)+1, s.source)
-			}
-			sentence, match, _ := bytes.Cut(entry, []byte{separator})
-			if text = append(append(text, opening...), [][]byte{sentence, match}[part]...); len(text) > maxRemembered {
-				if _, err := out.Write(text); err != nil {
-					return err
-				}
-				text, whole = text[:0], false
-			}
+	text := s.spec
+	whole := true // text still holds all that has been made
+	add := func(pieces ...[]byte) error {
+		for _, piece := range pieces {
+			text = append(text, piece...)
 		}
-		if err := s.rules.Err(); err != nil || opening != ", " { // every rule has an entry
-			return cmp.Or(err, table.ErrDamaged)
+		if len(text) <= maxRemembered {
+			return nil
+		}
+		_, err := out.Write(text)
+		text = text[:0]
+		whole = false
+		return err
+	}
+	for field, name := range []string{"spec", "matches"} {
+		before := fmt.Appendf(nil, `, "%s": [`, name)
+		err := s.eachEntry(func(sentenceAndMatch [2][]byte) error {
+			err := add(before, sentenceAndMatch[field])
+			before = append(before[:0], ", "...)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 		text = append(text, ']')
 	}
-	if s.spec = text; !whole {
-		s.spec = text[:0]
+	if whole {
+		s.spec = text
 	}
 	_, err := out.Write(text)
 	return err
+}
+
+// eachEntry visits the entries of the rule found. Every rule has at least one.
+func (s *sideTable) eachEntry(visit func(sentenceAndMatch [2][]byte) error) error {
+	found := false
+	for more := s.rules.Seek(s.rule); more; more = s.rules.Next() {
+		key, entry := s.rules.Record()
+		line, ours := bytes.CutPrefix(key, s.rule)
+		if !ours {
+			break
+		}
+		if !hasMatch(entry) && len(line) == 8 { // the loader's assertion fails here
+			return fmt.Errorf("%w: rule %s has more sentences than matches: line %d of %s lacks match_start or match_end",
+				fault.ErrCorrupt, s.id, binary.BigEndian.Uint64(line)+1, s.source)
+		}
+		sentence, match, _ := bytes.Cut(entry, []byte{separator})
+		if err := visit([2][]byte{sentence, match}); err != nil {
+			return err
+		}
+		found = true
+	}
+	if err := s.rules.Err(); err != nil {
+		return err
+	}
+	if !found {
+		return table.ErrDamaged
+	}
+	return nil
 }

@@ -26,18 +26,21 @@ func parseInt(text string) (string, bool) {
 	if !negative {
 		text = strings.TrimPrefix(text, "+")
 	}
-	digits, afterDigit := make([]byte, 0, 20), false
+	digits := make([]byte, 0, 20)
+	afterDigit := false
 	for _, r := range text {
 		switch {
 		case unicode.IsDigit(r) && len(digits) < maxDigits:
-			digits, afterDigit = append(digits, '0'+digitValue(r)), true
+			digits = append(digits, '0'+digitValue(r))
+			afterDigit = true
 		case r == '_' && afterDigit:
 			afterDigit = false
 		default:
 			return "", false
 		}
 	}
-	switch digits = bytes.TrimLeft(digits, "0"); {
+	digits = bytes.TrimLeft(digits, "0")
+	switch {
 	case len(digits) == 0:
 		return "0", afterDigit
 	case negative:
@@ -122,7 +125,7 @@ func identity(value gjson.Result, depth int) string {
 	switch {
 	case value.Type == gjson.String:
 		return `"` + value.Str
-	case value.Type == gjson.Null || value.Type == gjson.JSON && depth == maxCompared:
+	case value.Type == gjson.Null, value.Type == gjson.JSON && depth == maxCompared:
 		return value.Raw
 	case value.Type == gjson.JSON:
 		var items []string

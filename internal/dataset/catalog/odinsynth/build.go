@@ -42,8 +42,9 @@ func buildSideTable(ctx context.Context, e engine.Workspace, specs tree.File, lo
 	}
 	defer release()
 	space := table.Space{Memory: int(memory), Scratch: e.Scratch}
-	pairs, final := table.NewSorter(space), table.NewSorter(space)
+	pairs := table.NewSorter(space)
 	defer pairs.Close()
+	final := table.NewSorter(space)
 	defer final.Close()
 
 	in := io.NewSectionReader(tree.ReaderAt(ctx, specs, tree.Plan{Sure: tree.End}), 0, tree.End)
@@ -55,9 +56,12 @@ func buildSideTable(ctx context.Context, e engine.Workspace, specs tree.File, lo
 
 	var key []byte
 	err = pairs.Drain(ctx, firstOf(0, func(pair, value []byte) error {
-		rule, number := pair[:digestSize], binary.BigEndian.Uint64(value)
+		rule := pair[:digestSize]
+		number := binary.BigEndian.Uint64(value)
 		id, entry, _ := bytes.Cut(value[8:], []byte{separator})
-		key = binary.BigEndian.AppendUint64(append(append(key[:0], rulePrefix), rule...), number)
+		key = append(key[:0], rulePrefix)
+		key = append(key, rule...)
+		key = binary.BigEndian.AppendUint64(key, number)
 		if err := final.Add(key, entry); err != nil || !hasMatch(entry) {
 			return err
 		}
@@ -90,7 +94,8 @@ func buildSideTable(ctx context.Context, e engine.Workspace, specs tree.File, lo
 func firstOf(drop int, visit func(key, value []byte) error) func(key, value []byte) error {
 	var last []byte
 	return func(key, value []byte) error {
-		if key = key[:len(key)-drop]; bytes.Equal(key, last) {
+		key = key[:len(key)-drop]
+		if bytes.Equal(key, last) {
 			return nil
 		}
 		last = append(last[:0], key...)
@@ -164,10 +169,11 @@ func parseSpec(line, value []byte) (pair, _ []byte, good bool) {
 	if !ok || !rule.Exists() || rule.Type == gjson.JSON || !sentence.Exists() { // a list or dict cannot be a key
 		return nil, value, false
 	}
-	value = append(append(append(append(value, number...), separator), sentence.Raw...), separator)
+	value = fmt.Appendf(value, "%s%c%s%c", number, separator, sentence.Raw, separator)
 	// The loader has kept the sentence by the time that it misses these two.
-	if good = start.Exists() && end.Exists(); good {
-		value = append(append(append(append(append(value, '['), start.Raw...), ", "...), end.Raw...), ']')
+	good = start.Exists() && end.Exists()
+	if good {
+		value = fmt.Appendf(value, "[%s, %s]", start.Raw, end.Raw)
 	}
 	return append(digest(identity(rule, 0)), digest(identity(sentence, 0))...), value, good
 }
