@@ -37,7 +37,7 @@ func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out
 	if n == nil {
 		return errStale
 	}
-	if _, settled := n.kernelSize(); n.Entry.Open != nil && (!settled || n.Expected()) {
+	if n.needsMeasuring() {
 		c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedScan)
 		defer c.end()
 		shown, status := fs.measure(c, fs.roleOf(c, in))
@@ -45,7 +45,8 @@ func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out
 			return status
 		}
 		fs.publishSize(n)
-		if given, status := fs.placeholder(n, shown, &out.Attr); given {
+		given, status := fs.placeholder(n, shown, &out.Attr)
+		if given {
 			return status
 		}
 		if err := fs.settle(c, 1); err != nil {
@@ -56,6 +57,17 @@ func (fs *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out
 	return fuse.OK
 }
 
+// needsMeasuring reports whether a stat of the node is of concern to the tree: the
+// kernel lacks the file's size, or reading ahead wants to hear that it is used.
+func (n *node) needsMeasuring() bool {
+	if n.Entry.Open == nil {
+		return false
+	}
+	_, settled := n.kernelSize()
+	return !settled || n.Expected()
+}
+
+// roleOf decides what the caller of a GETATTR may be told.
 func (fs *fileSystem) roleOf(c *call, in *fuse.GetAttrIn) role {
 	switch {
 	case in.Flags()&fuse.FUSE_GETATTR_FH != 0:
@@ -68,6 +80,9 @@ func (fs *fileSystem) roleOf(c *call, in *fuse.GetAttrIn) role {
 	r := c.process().role()
 	if r == shell && c.node.openedBy(c.pid) {
 		return exacting // `source` reads as many bytes as fstat says
+	}
+	if r == exacting && c.node.KnownSize() == tree.Unknown {
+		return fs.roleByCallSite(c)
 	}
 	return r
 }
@@ -85,9 +100,12 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 	n := c.node
 	switch r {
 	case exacting:
-		defer fs.prefill(c)()
+		stopPrefill := fs.prefill(c)
+		defer stopPrefill()
+		c.noteSizeQuestion()
 		_, err := n.WaitForSize(c, c.reader())
-		if status = fs.status(c, err); status == fuse.ENOENT && n.State().File != nil {
+		status = fs.status(c, err)
+		if status == fuse.ENOENT && n.State().File != nil {
 			return 0, fuse.EIO // it was there a moment ago, and must not just vanish
 		}
 		return 0, status
@@ -107,7 +125,8 @@ func (fs *fileSystem) measureFirst(interrupt <-chan struct{}, in *fuse.InHeader,
 	c := fs.begin(interrupt, in, n, vfs.NeedScan)
 	defer c.end()
 	_, status := fs.measure(c, exacting)
-	n.size, n.settled = n.State().Size, true
+	n.size = n.State().Size
+	n.settled = true
 	return status
 }
 
@@ -144,11 +163,13 @@ func (fs *fileSystem) probe(c *call) fuse.Status {
 		return status
 	}
 	if err == nil {
-		if fs.measureCheaply(c); n.State().Size == tree.Unknown {
+		fs.measureCheaply(c)
+		if n.State().Size == tree.Unknown {
 			_, err = n.Read(c, c.reader(), make([]byte, 1), 0)
 		}
 	}
-	if status := fs.status(c, err); c.Err() != nil {
+	status := fs.status(c, err)
+	if c.Err() != nil {
 		return status
 	}
 	return fuse.OK
@@ -175,7 +196,8 @@ func (fs *fileSystem) invalidate(n *node) fuse.Status { return fs.notify(n.id) }
 func (fs *fileSystem) describe(n *node, attr *fuse.Attr) time.Duration {
 	// One link tells find that a folder's subfolders have not been counted.
 	*attr = fuse.Attr{Ino: n.Key, Mode: modeOf(n.Entry), Nlink: 1, Owner: fs.owner, Blksize: blockSize}
-	state, modified := n.State(), fs.mounted
+	state := n.State()
+	modified := fs.mounted
 	size, settled := n.kernelSize()
 	if state.File != nil {
 		if stored := state.File.Info().ModTime; stored.Unix() >= 0 {
@@ -193,7 +215,8 @@ func (fs *fileSystem) describe(n *node, attr *fuse.Attr) time.Duration {
 		return 0
 	}
 	// With fewer blocks than bytes, tar and cp would take it for a sparse file.
-	attr.Size, attr.Blocks = uint64(size), uint64(size+511)/512
+	attr.Blocks = uint64(size+511) / 512
+	attr.Size = uint64(size)
 	if !settled || state.Death != nil || n.Expected() {
 		return 0
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -23,6 +24,8 @@ type call struct {
 	need  vfs.Need
 	pid   uint32
 	paged bool // a read for the page cache
+	// surveying says that its program is asking for the size of one file after another.
+	surveying atomic.Bool
 
 	mu        sync.Mutex
 	interrupt <-chan struct{} // nil once the request has been answered
@@ -38,8 +41,14 @@ func (fs *fileSystem) begin(interrupt <-chan struct{}, in *fuse.InHeader, n *nod
 	c := calls.Get().(*call)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.fs, c.node, c.need, c.pid, c.interrupt = fs, n, need, in.Pid, interrupt
-	c.child, c.paged = "", false
+	c.fs = fs
+	c.node = n
+	c.child = ""
+	c.need = need
+	c.pid = in.Pid
+	c.paged = false
+	c.surveying.Store(false)
+	c.interrupt = interrupt
 	return c
 }
 
@@ -110,14 +119,22 @@ func (c *call) startWaiting() {
 		return
 	}
 	c.waiting, c.cancel = context.WithCancel(c.fs.ctx)
-	interrupt, since := c.interrupt, time.Now()
+	interrupt := c.interrupt
+	since := time.Now()
 	c.timer = time.AfterFunc(vfs.WatchInterval, func() { c.watch(interrupt, since) })
 }
 
 // watch runs for as long as the request waits.
 func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
 	pid, name := c.process().identity()
-	waiter := vfs.Waiter{PID: pid, Program: name, Path: path.Join(c.node.Path(), c.child), Need: c.need, Since: since}
+	waiter := vfs.Waiter{
+		PID:       pid,
+		Program:   name,
+		Path:      path.Join(c.node.Path(), c.child),
+		Need:      c.need,
+		Since:     since,
+		EveryFile: c.surveying.Load(),
+	}
 	c.node.Watch(c.waiting, waiter, func() bool { return c.unwanted(isClosed(interrupt)) })
 	c.cancel()
 }

@@ -7,9 +7,11 @@
 // different things. The kernel believes that a cold file is enormous, which
 // makes it ask for every byte and never invent an end of file. A program that
 // asks for the size waits for it, unless it is known to be harmless
-// (programs.go); then it gets a placeholder that the kernel is kept from
-// adopting (attr.go). Before any reply that depends on the true size, the inode
-// is settled: the kernel is made to adopt that size (settle.go).
+// (programs.go) or the function that asked is (callsites.go); then it gets a
+// placeholder that the kernel is kept from adopting (attr.go).
+//
+// Before any reply that depends on the true size, the inode is settled: the
+// kernel is made to adopt that size (settle.go).
 //
 // All that rests on details of the kernel, which each mount tests (selftest.go).
 // Where one is missing, a lookup waits for the true size.

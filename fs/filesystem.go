@@ -43,6 +43,7 @@ type fileSystem struct {
 	listings   sync.Map // of *listing, by handle
 	threads    threads
 	prefilling sync.Mutex
+	callSites  *callSites
 
 	lastHandle atomic.Uint64
 }
@@ -63,6 +64,7 @@ func newFileSystem(dir string, files *vfs.FS, options Options) *fileSystem {
 		test:          selfTest{done: make(chan struct{})},
 		nodes:         newTable(files.Root()),
 		threads:       threads{jobs: make(chan func()), done: ctx.Done()},
+		callSites:     newCallSites(),
 	}
 }
 

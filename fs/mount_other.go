@@ -26,6 +26,12 @@ func Unmount(string) error { return errPlatform }
 // Detach is unsupported on this platform.
 func Detach(string) error { return errPlatform }
 
+// MountPoints lists none.
+func MountPoints() []string { return nil }
+
+// Abandoned is never true.
+func Abandoned(string) bool { return false }
+
 // Dir gives the mount point.
 func (*Server) Dir() string { return "" }
 
@@ -34,6 +40,9 @@ func (*Server) Wait() {}
 
 // Unmount is unsupported on this platform.
 func (*Server) Unmount() error { return errPlatform }
+
+// CallSites describes nothing.
+func (*Server) CallSites() CallSites { return CallSites{} }
 
 // Stats describes nothing.
 func (*Server) Stats() vfs.Stats { return vfs.Stats{} }

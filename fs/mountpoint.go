@@ -12,6 +12,9 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -51,7 +54,7 @@ func unmount(dir string, lazy bool) error {
 	// A program that is just exiting holds the mount for a moment longer.
 	_, err = backoff.Retry(context.Background(), func() (struct{}, error) {
 		err := release(dir, lazy)
-		if errors.Is(err, unix.EBUSY) && abandoned(dir) {
+		if errors.Is(err, unix.EBUSY) && Abandoned(dir) {
 			err = release(dir, true)
 		}
 		if err != nil && !errors.Is(err, unix.EBUSY) {
@@ -105,9 +108,24 @@ func topMount(dir string) (*mountinfo.Info, error) {
 	return mounts[len(mounts)-1], nil
 }
 
-// abandoned reports whether the daemon behind a mount has died. It uses statfs
-// because the kernel may answer a stat from its cache.
-func abandoned(dir string) bool {
+// MountPoints lists this user's dsfs mounts, dead or alive. It touches none of them.
+func MountPoints() []string {
+	owner := "user_id=" + strconv.Itoa(os.Geteuid())
+	mounts, _ := mountinfo.GetMounts(mountinfo.FSTypeFilter(fsType)) // without the table, none are known
+	var dirs []string
+	for _, info := range mounts {
+		if slices.Contains(strings.Split(info.VFSOptions, ","), owner) {
+			dirs = append(dirs, info.Mountpoint)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// Abandoned reports whether the daemon behind a mount has died. It uses statfs
+// because the kernel may answer a stat from its cache. If the daemon is only
+// stopped, it waits.
+func Abandoned(dir string) bool {
 	err := unix.Statfs(dir, new(unix.Statfs_t))
 	return errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED)
 }
@@ -141,7 +159,7 @@ func clearAbandoned(dir string, log *slog.Logger) error {
 		if info == nil || info.FSType != fsType {
 			return err
 		}
-		if !abandoned(dir) {
+		if !Abandoned(dir) {
 			return fmt.Errorf("the mount point %[1]s is busy: dsfs is already mounted there; run `dsfs unmount %[1]s` first", printable.String(dir))
 		}
 		if err := release(dir, true); err != nil {

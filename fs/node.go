@@ -38,6 +38,7 @@ type node struct {
 	settling *settling
 	openers  []uint32 // the thread that opened each handle
 	outages  []outage
+	survey   survey // for a folder
 }
 
 // newNode makes a node that the kernel has not heard of, so a size that is

@@ -56,3 +56,21 @@ func (s *Sizes) Set(text string) (err error) {
 
 // Type names the flag's value in help.
 func (*Sizes) Type() string { return "auto|exact|stream" }
+
+// CallSites says for whom a mount can tell which function asks for a size, and so
+// spare Python's open(), C's stdio and zsh's completion the wait for it.
+type CallSites struct {
+	State CallSiteState `json:"state"`
+	// Reason says why the state is not CallSitesOn.
+	Reason string `json:"reason,omitempty"`
+}
+
+// CallSiteState is for whom call sites are found.
+type CallSiteState string
+
+// The states, as status shows them.
+const (
+	CallSitesOn       CallSiteState = "on"
+	CallSitesChildren CallSiteState = "children" // only for programs that the daemon started
+	CallSitesOff      CallSiteState = "off"
+)

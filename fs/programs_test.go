@@ -25,7 +25,7 @@ func TestBusyBoxGivesThePlainAnswer(t *testing.T) {
 	}
 	t.Setenv("PATH", links+":"+os.Getenv("PATH"))
 	// These need options that it lacks, always wait, or do not concern it.
-	testPrograms(t, "--block-size|grep -rnb|head -c -|jq |awk |less |tree |dash |history |mapfile |dd ")
+	testPrograms(t, "--block-size|grep -rnb|head -c -|jq |awk |less |tree |dash |history |mapfile |dd |tail .*\\+|zcat |od -c|fold |fish |zsh ")
 
 	f := cold(text(99))
 	r := mount(t, folder{"f": f.entry(), "g": cold(text(77)).entry()}, Options{})
@@ -39,6 +39,9 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add("ls", "busybox\x00ls\x00-l\x00--sort")
 	f.Add("head", "coreutils\x00--coreutils-prog=head\x00-c\x00-5")
 	f.Fuzz(func(t *testing.T, comm, cmdline string) {
+		if !tailUsesSize(cmdline+"\x00-f\x00") || !gzipUsesSize(cmdline+"\x00-l\x00") {
+			t.Error("an option of tail or gzip was missed")
+		}
 		if !lsUsesSize(cmdline+"\x00-S") || !lsUsesSize(cmdline+"\x00--sort\x00size") || !treeUsesSize(cmdline+"\x00--du") || !usesTime(cmdline+"\x00-t") {
 			t.Error("the last option was missed")
 		}
@@ -46,6 +49,34 @@ func FuzzCommandLine(f *testing.F) {
 			t.Errorf("the applet is %q", name)
 		}
 	})
+}
+
+func TestModesThatIgnoreTheSize(t *testing.T) {
+	usesSize := map[string]func(string) bool{"tail": tailUsesSize, "gzip": gzipUsesSize}
+	for cmdline, want := range map[string]bool{
+		"tail -n +2 f":      false,
+		"tail f -n+2 -q -":  false,
+		"tail --lines +2":   false,
+		"tail -n 2 f":       true,
+		"tail -n +2 -n 2 f": true,
+		"tail -n +2 -f f":   true,
+		"tail -fn +2 f":     true,
+		"tail -- -n +2":     true,
+		"tail -c +2 f":      true,
+		"tail f":            true,
+		"gzip -cd -f f":     false,
+		"gzip -cdfq -- f":   false,
+		"gzip -dc":          false,
+		"gzip -c f":         true,
+		"gzip -cd -l f":     true,
+		"gzip -cd --list f": true,
+		"gzip -c -- -d":     true,
+		"gzip -d f":         true,
+		"gzip -S -cd f":     true,
+	} {
+		args := strings.Fields(cmdline)
+		equal(t, cmdline, usesSize[args[0]](strings.Join(args, "\x00")+"\x00"), want)
+	}
 }
 
 func TestApplet(t *testing.T) {
@@ -135,6 +166,18 @@ func testPrograms(t *testing.T, skipped string) {
 		{"echo \"$(< f)\"", mayWait},
 		{"history -r f; history | wc -l", mayWait},
 		{"tail -n 2 f", mayWait},
+		{"tail -n +2 f", instant},
+		{"tail -qn+30000 f f", instant},
+		{"tail --lines=+99999999 < f", instant},
+		{"tail -n +2 -c 9 f", mayWait},
+		{"zcat -f f", instant},
+		{"zcat -f < f", instant},
+		{"gzip -c f 2>&1 | zcat", mayWait},
+		{"od -c f | cksum", instant},
+		{"fold -w 20 f", instant},
+		{"fish -Nc 'test -s f; and test -f f; and read a < f; and echo $a'", instant},
+		{"fish -Nc 'count < f; path filter -f f'", mayWait},
+		{"zsh -fc 'echo *(L+100) *(Lk+3000); zmodload zsh/stat; zstat +size f'", mayWait},
 		{"tac f", mayWait},
 		{"stat -c %s f", mayWait},
 		{"find . -type f -size +3M", mayWait},
@@ -146,7 +189,7 @@ func testPrograms(t *testing.T, skipped string) {
 			continue
 		}
 		t.Run(use.script, func(t *testing.T) {
-			if name := strings.Fields(use.script)[0]; strings.Contains("jq mawk gawk less tree dash busybox", name) {
+			if name := strings.Fields(use.script)[0]; strings.Contains("jq mawk gawk less tree dash busybox fish zsh", name) {
 				testenv.Program(t, name)
 			}
 			f := cold(content)
@@ -160,7 +203,8 @@ func testPrograms(t *testing.T, skipped string) {
 }
 
 func TestSourcingAColdScript(t *testing.T) {
-	for _, script := range []string{"source ./f", "bash f", "bash < f", "dash -c '. ./f'", "source /dev/stdin < f"} {
+	testenv.Program(t, "fish")
+	for _, script := range []string{"source ./f", "bash f", "bash < f", "dash -c '. ./f'", "fish -Nc 'source f'", "fish -N f", "fish -N < f", "source /dev/stdin < f"} {
 		r := mount(t, folder{"f": cold([]byte("echo one\necho two\n")).entry()}, Options{})
 		equal(t, script, r.shell(script), "one\ntwo\n")
 	}

@@ -35,6 +35,7 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 		return errStale // swept away just now
 	}
 	n.Open()
+	n.endSurvey(in.Pid)
 	out.Fh, out.OpenFlags = uint64(in.Pid), fuse.FOPEN_KEEP_CACHE
 	return fuse.OK
 }

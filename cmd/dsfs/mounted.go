@@ -44,7 +44,7 @@ func (s *settings) mount(sources []string, dir string, log *slog.Logger, logPath
 	}
 	unwatch, err := s.watch(log, status.Mount{
 		Dir: server.Dir(), Sources: redacted(sources), Log: logPath, CacheDir: stack.cacheDir,
-		Started: began, Files: server.Stats, Engine: stack.Stats,
+		Started: began, Files: server.Stats, Engine: stack.Stats, CallSites: new(server.CallSites()),
 	})
 	m := &mounted{Server: server, stack: stack, ended: make(chan struct{})}
 	go func() {

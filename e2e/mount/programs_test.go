@@ -53,7 +53,7 @@ func TestProgramThatWaitsForAScanReadsWhatItDecoded(t *testing.T) {
 		name := fmt.Sprintf("%d/f.zst", try)
 		s.origin.Set(name, object)
 		m := s.Mount("--memory=32MiB", s.origin.URL+"/"+name)
-		equal(t, "length", m.Shell(python(t, `print(sum(map(len, open("f", "rb"))))`)), fmt.Sprintln(len(content)))
+		equal(t, "length", m.Shell(python(t, `f = open("f", "rb"); os.fstat(f.fileno()); print(sum(map(len, f)))`)), fmt.Sprintln(len(content)))
 		if decoded = append(decoded, s.status(m).Decoded); slices.Min(decoded) < int64(len(content))*3/2 {
 			return
 		}

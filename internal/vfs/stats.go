@@ -21,6 +21,8 @@ type Waiter struct {
 	Path    string
 	Need    Need
 	Since   time.Time
+	// EveryFile says that it is asking for the size of one file after another, and opening none.
+	EveryFile bool
 }
 
 // Need is what a program waits for.

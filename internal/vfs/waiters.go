@@ -2,9 +2,12 @@ package vfs
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 )
 
@@ -18,7 +21,8 @@ func (n *Node) Watch(ctx context.Context, w Waiter, giveUp func() bool) {
 	defer n.fs.waiters.Delete(&w)
 	ticker := time.NewTicker(WatchInterval)
 	defer ticker.Stop()
-	for explained := w.Need != NeedScan; !giveUp(); {
+	explained := w.Need != NeedScan
+	for !giveUp() {
 		if !explained && n.scanning() {
 			explained = true
 			n.explainWait(w)
@@ -51,9 +55,35 @@ func (n *Node) explainWait(w Waiter) {
 	n.logged = w.PID + 1
 	n.mu.Unlock()
 	if !repeated {
-		n.fs.log.Info("a program is waiting for a scan; `dsfs index` does that ahead of time", "program", w.Program, "pid", w.PID, "file", w.Path)
+		n.fs.log.Info("a program is waiting for a scan", "program", w.Program, "pid", w.PID, "file", w.Path, "advice", w.Advice())
 	}
 }
+
+// Advice says how a wait for a scan could have been avoided. It is empty for any other wait.
+func (w Waiter) Advice() string {
+	if w.Need != NeedScan {
+		return ""
+	}
+	const index = "`dsfs index` scans ahead of time."
+	folder, name := path.Split(w.Path)
+	inView := strings.Contains("/"+folder, "/@")
+	switch {
+	case w.EveryFile && !inView && naming.Text(name):
+		// A join of one file is that file, in a folder of its own.
+		alone := folder + "@join_" + viewValue.Replace(name) + "/all" + path.Ext(name)
+		return "It asks for the size of every file in the folder, and each takes a scan. " + index +
+			" If it needs only one file, give it a path such as " + alone + ", which has no neighbours."
+	case w.EveryFile:
+		return "It asks for the size of every file in the folder, and each takes a scan. " + index +
+			" If it needs only one file, give it a link to that file in an empty folder."
+	case !inView && naming.Text(name):
+		return "A size takes a whole scan. " + index + " To look at the start only, read " + folder + "@lines=1-1000/" + name + "."
+	}
+	return "A size takes a whole scan. " + index + " To look at the start of a text shard, put @lines=1-1000/ before its name."
+}
+
+// viewValue escapes text for the value of a view.
+var viewValue = strings.NewReplacer("%", "%25", ",", "%2C", "+", "%2B")
 
 func (f *FS) listWaiters() []Waiter {
 	var list []Waiter

@@ -15,28 +15,37 @@ import (
 	"sync"
 	"syscall"
 
+	"dsfs/fs"
 	"dsfs/internal/base/mountpoint"
 	"dsfs/internal/base/printable"
 )
 
-// Query gives the reports of this user's mounts, in order of mount point. With
-// a dir, it gives only that of the mount that holds it, or an error.
+// Query gives the reports of this user's mounts, in order of mount point, and then
+// those of dead mounts. With a dir, it gives only that of the live mount that holds
+// it, or an error.
 func Query(ctx context.Context, dir string) ([]Report, error) {
 	if dir == "" {
-		return ask(ctx, ""), nil
+		reports := ask(ctx, "")
+		return append(reports, deadReports(ctx, reports)...), nil
 	}
 	path, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
+	mounts := fs.MountPoints()
 	// From the root down, so that no name inside a mount is ever looked up.
 	reached := "/"
 	for name := range strings.SplitSeq(path, "/") {
-		if reached, err = mountpoint.Resolve(filepath.Join(reached, name)); err != nil {
+		reached, err = mountpoint.Resolve(filepath.Join(reached, name))
+		if err != nil {
 			break
 		}
-		if reports := askAbove(ctx, reached); len(reports) > 0 {
+		reports := askAbove(ctx, reached)
+		if len(reports) > 0 {
 			return reports, nil
+		}
+		if slices.Contains(mounts, reached) && isDead(ctx, reached) {
+			return nil, fmt.Errorf("the mount on %s is dead: %s", printable.String(reached), remedy(reached))
 		}
 	}
 	return nil, fmt.Errorf("no dsfs daemon of this user serves %s; `dsfs status` alone lists them all", printable.String(dir))
@@ -73,7 +82,8 @@ func ask(ctx context.Context, prefix string) []Report {
 				continue
 			}
 			asking.Go(func() {
-				if report, alive := askSocket(ctx, folder, name); alive {
+				report, alive := askSocket(ctx, folder, name)
+				if alive {
 					mu.Lock()
 					defer mu.Unlock()
 					reports = append(reports, report)
@@ -102,8 +112,10 @@ func askSocket(ctx context.Context, folder folder, name string) (report Report, 
 		err = fmt.Errorf("no answer within %v", answerTime)
 	}
 	_, number, _ := strings.Cut(strings.TrimSuffix(name, socketSuffix), "-")
-	pid, _ := strconv.Atoi(number)
-	return Report{PID: pid, Problem: err.Error(), Sources: []string{}, Scans: []Scan{}, Waiters: []Waiter{}, Errors: []Error{}}, true
+	report = emptyReport()
+	report.PID, _ = strconv.Atoi(number)
+	report.Problem = err.Error()
+	return report, true
 }
 
 func receive(ctx context.Context, address string, report *Report) error {

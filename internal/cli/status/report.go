@@ -2,14 +2,16 @@
 //
 // Each daemon answers on a Unix socket in a folder that only its user can
 // enter. There are no requests: a connection is sent one Report, as JSON, and
-// closed. `dsfs status` asks every socket there, so it never touches a mount,
-// which may be the very thing that is stuck. The same Report feeds Prometheus.
+// closed. `dsfs status` asks every socket there, and not the mount, which may be
+// the very thing that is stuck. Only a mount that no daemon speaks for is touched,
+// to see whether it is dead (dead.go). The same Report feeds Prometheus.
 package status
 
 import (
 	"os"
 	"time"
 
+	"dsfs/fs"
 	"dsfs/internal/engine"
 	"dsfs/internal/vfs"
 )
@@ -23,17 +25,23 @@ type Mount struct {
 	Started  time.Time
 	Files    func() vfs.Stats
 	Engine   func() engine.Stats
+	// CallSites is nil for a server.
+	CallSites *fs.CallSites
 }
 
 // Report is one mount's state. Its JSON form is what `status --json` prints.
 type Report struct {
 	Dir string `json:"dir"`
 	PID int    `json:"pid"`
-	// Problem says why the daemon did not answer. Only PID goes with it.
+	// Problem says why the daemon did not answer. Only PID goes with it or, if the
+	// daemon has died and left its mount behind, Dir and Dead.
 	Problem string   `json:"problem,omitempty"`
+	Dead    bool     `json:"dead,omitempty"`
 	Sources []string `json:"sources"`
 	Log     string   `json:"log"`
 	Uptime  Seconds  `json:"uptime_seconds"`
+
+	CallSites *fs.CallSites `json:"call_sites,omitempty"`
 
 	Fetched   int64 `json:"fetched_bytes"`
 	Requests  int64 `json:"requests"`
@@ -81,6 +89,8 @@ type Waiter struct {
 	Path    string   `json:"path"`
 	Need    vfs.Need `json:"for"`
 	Waited  Seconds  `json:"seconds"`
+	// Advice says how a wait for a scan can be avoided.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Error is the latest error on a path that has not succeeded since.
@@ -93,27 +103,46 @@ type Error struct {
 
 func since(t time.Time) Seconds { return Seconds(time.Since(t).Round(time.Millisecond).Seconds()) }
 
-// report gives empty lists, not nil ones, so that scripts can loop over them.
+// emptyReport has empty lists, not nil ones, so that scripts can loop over them.
+func emptyReport() Report {
+	return Report{Sources: []string{}, Scans: []Scan{}, Waiters: []Waiter{}, Errors: []Error{}}
+}
+
 func (m Mount) report() Report {
-	files, engine := m.Files(), m.Engine()
-	r := Report{
-		Dir: m.Dir, PID: os.Getpid(), Sources: append([]string{}, m.Sources...), Log: m.Log, Uptime: since(m.Started),
-		Fetched: engine.Fetched, Requests: engine.Requests, Decoded: engine.Decoded,
-		Served: files.Served, Reads: files.Reads, Failures: files.Failures, OpenFiles: files.OpenFiles, Inodes: files.Inodes,
-		Cache: Cache{
-			Dir:        m.CacheDir,
-			MemoryUsed: engine.MemoryUsed, MemoryLimit: engine.MemoryLimit,
-			DiskUsed: engine.DiskUsed, DiskLimit: engine.DiskLimit,
-			Hits: engine.Hits, Misses: engine.Misses,
-			HitRate: float64(engine.Hits) / float64(max(engine.Hits+engine.Misses, 1)),
-		},
-		Scans: []Scan{}, Waiters: []Waiter{}, Errors: []Error{},
+	r := emptyReport()
+	r.Dir = m.Dir
+	r.PID = os.Getpid()
+	r.Sources = append(r.Sources, m.Sources...)
+	r.Log = m.Log
+	r.Uptime = since(m.Started)
+	r.CallSites = m.CallSites
+
+	files := m.Files()
+	r.Served = files.Served
+	r.Reads = files.Reads
+	r.Failures = files.Failures
+	r.OpenFiles = files.OpenFiles
+	r.Inodes = files.Inodes
+
+	engine := m.Engine()
+	r.Fetched = engine.Fetched
+	r.Requests = engine.Requests
+	r.Decoded = engine.Decoded
+	r.Cache = Cache{
+		Dir:         m.CacheDir,
+		MemoryUsed:  engine.MemoryUsed,
+		MemoryLimit: engine.MemoryLimit,
+		DiskUsed:    engine.DiskUsed,
+		DiskLimit:   engine.DiskLimit,
+		Hits:        engine.Hits,
+		Misses:      engine.Misses,
+		HitRate:     float64(engine.Hits) / float64(max(engine.Hits+engine.Misses, 1)),
 	}
 	for _, s := range engine.Scans {
 		r.Scans = append(r.Scans, Scan{s.Source, s.Progress, s.Decoded, Seconds(s.Left.Seconds()), s.Paused})
 	}
 	for _, w := range files.Waiters {
-		r.Waiters = append(r.Waiters, Waiter{w.Program, w.PID, w.Path, w.Need, since(w.Since)})
+		r.Waiters = append(r.Waiters, Waiter{w.Program, w.PID, w.Path, w.Need, since(w.Since), w.Advice()})
 	}
 	for _, e := range files.Errors {
 		r.Errors = append(r.Errors, Error(e))

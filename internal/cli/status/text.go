@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"dsfs/fs"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/vfs"
 )
@@ -48,6 +49,11 @@ func (p *page) reports(reports []Report) {
 }
 
 func (p *page) report(r Report) {
+	if r.Dead {
+		p.heading(r.Dir + "  (dead)")
+		p.row("problem", red, r.Problem)
+		return
+	}
 	if r.Problem != "" {
 		p.heading(fmt.Sprintf("The daemon with pid %d is stopped or stuck", r.PID))
 		p.row("problem", red, r.Problem)
@@ -62,15 +68,32 @@ func (p *page) report(r Report) {
 	p.row("traffic", nil, fmt.Sprintf("%s fetched in %s, %s served",
 		size(r.Fetched), english.Plural(int(r.Requests), "request", ""), size(r.Served)))
 	p.row("cache", nil, r.Cache.String())
+	if r.CallSites != nil {
+		p.row("sizes", nil, callSitesText(*r.CallSites))
+	}
 	section(p, "waiting", yellow, r.Waiters, Waiter.lines)
-	if slices.ContainsFunc(r.Waiters, func(w Waiter) bool { return w.Need == vfs.NeedScan }) {
-		p.row("", nil, "A size takes a whole scan; `dsfs index` does that ahead of time.")
+	for _, w := range r.Waiters {
+		if w.Advice != "" {
+			p.row("", nil, w.Advice)
+			break // that for the longest wait is enough
+		}
 	}
 	// Those that are running come first.
 	running := slices.DeleteFunc(slices.Clone(r.Scans), func(s Scan) bool { return s.Paused })
 	paused := slices.DeleteFunc(slices.Clone(r.Scans), func(s Scan) bool { return !s.Paused })
 	section(p, "scans", nil, append(running, paused...), Scan.lines)
 	section(p, "errors", red, r.Errors, Error.lines)
+}
+
+func callSitesText(sites fs.CallSites) string {
+	switch sites.State {
+	case fs.CallSitesOn:
+		return "call-site rule on: Python's open() and C's stdio start at once"
+	case fs.CallSitesChildren:
+		return "call-site rule on only under `dsfs mount ... -- COMMAND`: " + sites.Reason
+	default:
+		return "call-site rule off: " + sites.Reason
+	}
 }
 
 func (c Cache) String() string {
