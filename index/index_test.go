@@ -209,7 +209,7 @@ func TestDamageIsNoticedOrHarmless(t *testing.T) {
 func TestSummary(t *testing.T) {
 	var rows []Row
 	for i := range int64(50) {
-		rows = append(rows, Row{KeyOf(fmt.Sprint(i)), testID, Totals{9 * i, i, i}})
+		rows = append(rows, Row{Key: KeyOf(fmt.Sprint(i)), Identity: testID, Totals: Totals{9 * i, i, i}})
 	}
 	data := EncodeSummary(rows)
 	summary, err := OpenSummary(t.Context(), bytesSource(data), int64(len(data)))

@@ -14,8 +14,8 @@ import (
 	"strings"
 )
 
-// A summary holds the totals of all the indexes of one folder, so that listing
-// the folder needs one file. Its rows are of one size and sorted, and each has
+// A summary holds the totals and facts of all the files of one folder, so that
+// listing the folder needs one file. Its rows are of one size and sorted, and each has
 // a checksum, so that it is searched without being loaded.
 const (
 	// SummaryName is the summary's name among the indexes that it covers.
@@ -23,9 +23,12 @@ const (
 	// Suffix ends the name of a complete index.
 	Suffix = ".dsi"
 
+	// summaryVersion is the format that this release writes, and the newest that it
+	// reads. Version 1 is the same without facts.
+	summaryVersion = 2
+
 	summaryMagic      = "dsfssum\n"
 	summaryHeaderSize = len(summaryMagic) + 4
-	rowSize           = len(Key{}) + len(Identity{}) + 3*8 + 4
 )
 
 // Key stands for a file's or a folder's name in an index store.
@@ -55,34 +58,6 @@ func ParseKey(name, suffix string) (Key, bool) {
 	return Key(key), true
 }
 
-// Row gives the totals of one version of one file.
-type Row struct {
-	Key      Key
-	Identity Identity
-	Totals
-}
-
-func (r Row) append(out []byte) []byte {
-	start := len(out)
-	out = append(append(out, r.Key[:]...), r.Identity[:]...)
-	for _, field := range []int64{r.Size, r.Newlines, r.Lines} {
-		out = binary.LittleEndian.AppendUint64(out, uint64(field))
-	}
-	return binary.LittleEndian.AppendUint32(out, Checksum(out[start:]))
-}
-
-func decodeRow(data []byte) (Row, error) {
-	d := decoder{data: data}
-	row := Row{Key: Key(d.bytes(len(Key{}))), Identity: Identity(d.bytes(len(Identity{})))}
-	for _, field := range []*int64{&row.Size, &row.Newlines, &row.Lines} {
-		*field = int64(binary.LittleEndian.Uint64(d.bytes(8)))
-	}
-	d.bad = d.uint32() != Checksum(data[:rowSize-4]) || row.Newlines < 0 || row.Lines < row.Newlines || row.Lines-row.Newlines > 1 || row.Size < row.Lines
-	return row, d.finish("summary row")
-}
-
-func compareRows(a, b Row) int { return bytes.Compare(a.Key[:], b.Key[:]) }
-
 // ReadRow summarises a complete index, whatever file it is for.
 func ReadRow(ctx context.Context, source Source, length int64, key Key) (Row, error) {
 	row := Row{Key: key}
@@ -99,7 +74,7 @@ func ReadRow(ctx context.Context, source Source, length int64, key Key) (Row, er
 // EncodeSummary sorts rows and returns them as a summary.
 func EncodeSummary(rows []Row) []byte {
 	slices.SortFunc(rows, compareRows)
-	out := binary.LittleEndian.AppendUint32([]byte(summaryMagic), Version)
+	out := binary.LittleEndian.AppendUint32([]byte(summaryMagic), summaryVersion)
 	for _, row := range rows {
 		out = row.append(out)
 	}
@@ -121,7 +96,7 @@ func OpenSummary(ctx context.Context, source Source, length int64) (*Summary, er
 	}
 	body := length - int64(summaryHeaderSize)
 	switch rest, ok := bytes.CutPrefix(header, []byte(summaryMagic)); {
-	case ok && binary.LittleEndian.Uint32(rest) > Version:
+	case ok && binary.LittleEndian.Uint32(rest) > summaryVersion:
 		return nil, ErrTooNew
 	case !ok || body%int64(rowSize) != 0:
 		return nil, fmt.Errorf("%w: bad summary", ErrDamaged)

@@ -98,19 +98,17 @@ func (s *server) wantNoFetch(t *testing.T, what string, but ...string) {
 	clear(s.fetched)
 }
 
-// wantCounts runs dsfs count twice. The first may look once at the objects whose
-// totals leave open whether the first release misread them.
+// wantCounts runs dsfs count twice. The first release stored no facts, so the
+// first run may look at the start of each object. It cannot scan the long ones.
 func wantCounts(t *testing.T, env *dsfstest.Env, s *server) {
 	t.Helper()
-	doubtful := []string{"small/rough.txt", "small/table0.csv", "small/table1.csv", "small/short.txt.xz", "box.tar.gz"}
-	// These shrink far more than real text does, as data that is compressed twice can.
-	doubtful = append(doubtful, "small/rows1.jsonl.zst", "long/a.jsonl.zst", "long/b.jsonl.gz", "long/c.jsonl.bz2", "long/d.jsonl.xz", "long/e.jsonl.lz4")
-	for _, but := range [][]string{doubtful, nil} {
+	for range 2 {
+		clear(s.fetched)
 		if got, want := env.Run(append([]string{"count", manifest}, counted...)...), fixture(t, "counts.txt"); got != want {
 			t.Errorf("got counts\n%swant\n%s", got, want)
 		}
-		s.wantNoFetch(t, "counting", but...)
 	}
+	s.wantNoFetch(t, "counting again")
 }
 
 func start(t *testing.T) (*dsfstest.Env, *server) {
@@ -264,5 +262,5 @@ func TestOldStoreIsVerifiedAndExtended(t *testing.T) {
 	}
 	clear(server.fetched)
 	env.Run("count", "--cache-dir=empty", manifest, "small/rows0.jsonl", "derived/only-news.jsonl", "small/rows1.jsonl")
-	server.wantNoFetch(t, "counting from summaries")
+	server.wantNoFetch(t, "counting from summaries", "small/rows0.jsonl.zst") // whose facts nobody has published
 }

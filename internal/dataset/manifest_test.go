@@ -150,6 +150,7 @@ func TestManifestNamesAnIndexStore(t *testing.T) {
 	}
 	w.Options.IndexStore = "gs://b/indexes/"
 	w.Restart()
+	w.KeepFacts()
 	if err := errors.Join(w.Index(t.Context(), open()), w.Summarize(t.Context())); err != nil {
 		t.Fatal(err)
 	}

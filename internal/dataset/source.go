@@ -151,7 +151,7 @@ func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.
 		if err == nil && effort >= tree.PerFile && made.raw != nil && made.raw.Name == entry.Name {
 			// The first release took a small stand-in with no codec's suffix for data.
 			// What it derived from one has an index, and so would never read it.
-			_, err = file.Totals(ctx, tree.MetadataOnly, tree.WantAll)
+			_, err = file.Totals(ctx, tree.Listing, tree.WantAll)
 		}
 		return file, err
 	}, nil

@@ -29,7 +29,7 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 	if err != nil {
 		return err
 	}
-	text := &io.LimitedReader{R: tree.NewReader(ctx, format.OpenLazily(l.engine, l.storedAt(l.address), raw, nil), 0, tree.End), N: MaxListedBytes}
+	text := &io.LimitedReader{R: tree.NewReader(ctx, format.Open(l.engine, l.storedAt(l.address), raw), 0, tree.End), N: MaxListedBytes}
 	count := 0
 	for url, err := range manifest.URLs(text, l.base) {
 		if count++; err == nil && text.N > 0 {

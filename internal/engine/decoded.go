@@ -81,7 +81,13 @@ func (e *Engine) newDecoded(id tree.ID, raw tree.Bytes, codec *readers.Codec) *d
 	return d
 }
 
-func (d *decodedFile) small() bool { return d.stored != tree.Unknown && d.stored <= smallInput }
+// IsSmall reports whether stored bytes are so few that they are decoded whole
+// whenever they are read, or measured with tree.Listing.
+func IsSmall(raw tree.Bytes) bool { return isSmall(tree.Known(raw).Size) }
+
+func isSmall(stored int64) bool { return stored != tree.Unknown && stored <= smallInput }
+
+func (d *decodedFile) small() bool { return isSmall(d.stored) }
 
 // object returns the input if it is a whole stored object.
 func (d *decodedFile) object() *fetch.Object {
@@ -167,7 +173,7 @@ func (d *decodedFile) Totals(ctx context.Context, effort tree.Effort, wanted tre
 	case err != nil:
 		return totals, err
 	case totals.Lines != tree.Unknown && effort < tree.PerFile:
-	case totals.Lines == tree.Unknown && effort != tree.Instant && d.small():
+	case totals.Lines == tree.Unknown && effort >= tree.Listing && d.small():
 		return d.measure(ctx)
 	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():
 		_, err = d.recognize(ctx)

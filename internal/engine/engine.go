@@ -95,6 +95,7 @@ type core struct {
 	scheduler *scheduler.Scheduler
 	cached    *indexstore.Chain // the cache folder alone
 	shelf     Shelf
+	facts     *factMemory
 
 	produced     *cache.Registry[fileKey, file]
 	decoded      *cache.Registry[fileKey, decodedFile]
@@ -122,6 +123,7 @@ func New(options Options) (*Engine, error) {
 		decoded:      cache.NewRegistry[fileKey, decodedFile](recentFiles),
 		materialized: cache.NewRegistry[fileKey, materializedFile](recentFiles),
 		scans:        map[*scan]struct{}{},
+		facts:        newFactMemory(),
 	}
 	if err := c.divideMemory(); err != nil {
 		return nil, err

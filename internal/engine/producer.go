@@ -16,6 +16,8 @@ type Workspace interface {
 	Produce(p Producer) tree.File
 	// Materialize returns stored output, building it first if effort allows.
 	Materialize(ctx context.Context, effort tree.Effort, m Materialized) (tree.File, error)
+	// Facts is for the methods of Fact.
+	Facts() Facts
 	// Memory is the whole of --memory, to scale buffers by.
 	Memory() int64
 	// Reserve waits for working memory, for work that has no readers.Job.

@@ -181,7 +181,7 @@ func TestEffort(t *testing.T) {
 	if _, err := tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.Instant); !errors.Is(err, fault.ErrWouldWait) || rig.Objects.Fetched() > 0 {
 		t.Errorf("an instant size: %v after %d bytes", err, rig.Objects.Fetched())
 	}
-	wantNumber(t, "the metadata of a small file", 1000)(tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.MetadataOnly))
+	wantNumber(t, "the metadata of a small file", 1000)(tree.SizeOf(t.Context(), rig.Open(url+"-small"), tree.Listing))
 
 	index(t, rig, rig.Open(url))
 	rig.Restart()

@@ -14,9 +14,10 @@ type Effort int
 const (
 	// Instant makes no request and decodes nothing.
 	Instant Effort = iota
-	// MetadataOnly is for `ls -l`: it uses what a folder's files share, such as
-	// a summary, and measures objects already known to be small.
+	// MetadataOnly uses what a folder's files share, such as a summary. It fetches no data.
 	MetadataOnly
+	// Listing is for `ls -l`: it also measures objects already known to be small.
+	Listing
 	// PerFile allows a few small requests for this file alone: its version, its
 	// index, a footer. It starts no long scan.
 	PerFile

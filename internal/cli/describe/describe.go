@@ -16,7 +16,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,8 +60,6 @@ type survey struct {
 
 	groups  map[string]*group
 	objects map[uint64]struct{}
-	// summaries has the folders whose summaries have been asked for.
-	summaries sync.Map
 }
 
 // Describe goes on after a failure, so as to report them all.

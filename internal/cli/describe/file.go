@@ -2,18 +2,14 @@ package describe
 
 import (
 	"context"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/engine"
 	"dsfs/internal/vfs/walk"
-	"dsfs/readers"
 )
 
 // file is a pinned file, and what is known of it without a sample.
@@ -45,32 +41,13 @@ func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (
 func (s *survey) inspect(ctx context.Context, name string, opened tree.File) (f *file, err error) {
 	f = &file{File: opened, path: name, raw: rawOf(opened), objects: map[uint64]int64{}}
 	f.findObjects(opened)
-	f.totals, err = s.savedTotals(ctx, f)
+	f.totals, err = f.Totals(ctx, tree.MetadataOnly, tree.WantAll)
 	f.indexed = f.totals.Size != tree.Unknown && f.totals.Lines != tree.Unknown
 	return f, err
 }
 
 // inexact reports whether even exact numbers of f give only an estimate.
 func (f *file) inexact() bool { return f.weight != 1 || f.joined }
-
-// smallObject is the most stored bytes that tree.MetadataOnly may fetch to measure.
-const smallObject = 1 << 20
-
-// savedTotals gives what indexes and summaries say of f, and fetches no data.
-func (s *survey) savedTotals(ctx context.Context, f *file) (tree.Totals, error) {
-	if !slices.ContainsFunc(slices.Collect(maps.Values(f.objects)), func(size int64) bool { return size <= smallObject }) {
-		return f.Totals(ctx, tree.MetadataOnly, tree.WantAll)
-	}
-	// Asking about an empty file beside it loads their folder's summary instead.
-	if _, loaded := s.summaries.Load(f.ID().Folder); !loaded {
-		beside := s.Workspace.Produce(engine.Producer{ID: f.ID().Then("empty/1"), Run: func(context.Context, readers.Job) error { return nil }})
-		if _, err := beside.Totals(ctx, tree.MetadataOnly, tree.WantAll); err != nil {
-			return tree.NoTotals, err
-		}
-		s.summaries.Store(f.ID().Folder, true)
-	}
-	return f.Totals(ctx, tree.Instant, tree.WantAll)
-}
 
 // rawOf gives the bytes that f decodes. Views and derived files are made from
 // files, and a wrapper has the ID of what it wraps.

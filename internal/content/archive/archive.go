@@ -30,7 +30,6 @@ type Archive struct {
 	engine *engine.Engine
 	object format.Object
 	depth  int // archives around it, and itself
-	layout format.LastLayout
 }
 
 // Open describes the archive that open pins. It reads nothing. The archive is
@@ -75,7 +74,7 @@ func (a *Archive) Pin(ctx context.Context, effort tree.Effort) (*Contents, error
 	}
 	c := &Contents{engine: a.engine, object: a.object, raw: raw, data: raw, zip: kind == naming.Zip}
 	if !c.zip {
-		c.data = format.OpenLazily(a.engine, a.object, raw, &a.layout)
+		c.data = format.Open(a.engine, a.object, raw)
 	}
 	return c, nil
 }

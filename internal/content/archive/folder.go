@@ -172,7 +172,7 @@ func (f *file) open(ctx context.Context, effort tree.Effort) (tree.File, error) 
 	}
 	e, o := f.folder.archive.engine, f.object()
 	o.Plain = n.passesThrough(o)
-	return format.Open(ctx, effort, e, o, raw)
+	return format.Open(e, o, raw), nil
 }
 
 // pin gives the member's bytes in the archive's current version.

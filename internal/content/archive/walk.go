@@ -63,7 +63,7 @@ func (m Member) Open() (tree.Bytes, error) {
 	if err != nil || m.node.passesThrough(o) {
 		return raw, err
 	}
-	return format.OpenLazily(m.contents.engine, o, raw, nil), nil
+	return format.Open(m.contents.engine, o, raw), nil
 }
 
 // Fail adds the archive and the member's name to an error.
@@ -98,7 +98,7 @@ func (c *Contents) walk(ctx context.Context, from int64, whole bool, visit func(
 // walkOther visits content that is no archive, despite its name, as its own only
 // member. Unless it is recognisably something else, the result is failure.
 func (c *Contents) walkOther(ctx context.Context, failure error, visit func(string, node) error) error {
-	name, ok, err := format.Contained(ctx, c.object.Name, format.OpenLazily(c.engine, c.object, c.raw, nil))
+	name, ok, err := format.Contained(ctx, c.object.Name, format.Open(c.engine, c.object, c.raw))
 	if err != nil || !ok {
 		return cmp.Or(readFailure(err), failure)
 	}

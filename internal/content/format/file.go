@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync/atomic"
 
 	"dsfs/internal/base/fault"
@@ -29,53 +28,29 @@ type file struct {
 	whole    string // what it is a piece of, going by its name
 
 	resolved atomic.Pointer[resolution]
-	// noted is set once the layout's note is known to be stored.
-	noted atomic.Bool
-	last  *LastLayout
 }
 
-// Open gives the content of raw, which is o pinned. For an archive's name, that
-// is the archive with no codec around it.
-func Open(ctx context.Context, effort tree.Effort, e *engine.Engine, o Object, raw tree.Bytes) (tree.File, error) {
-	if o.Plain && tree.Known(raw).Size <= smallFile {
-		return e.Plain(raw), nil // it would get no note
-	}
-	f := newFile(e, o, raw)
-	if err := f.identify(ctx, effort); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-// OpenLazily is Open at no cost, for a caller that can have stored nothing about
-// a file that was compressed twice and decoded only once. The ID is the same
-// however many codecs there are.
+// Open gives the content of raw, which is o pinned, at no cost. For an archive's
+// name, that is the archive with no codec around it.
 //
-// last, if not nil, spares a caller that opens one object often from finding its layout each time.
-func OpenLazily(e *engine.Engine, o Object, raw tree.Bytes, last *LastLayout) tree.File {
-	f := newFile(e, o, raw)
-	if last != nil && !f.id.Volatile {
-		if known := last.known.Load(); known != nil && known.id == f.id {
-			f.adopt(known.layout, known.inferred)
-			f.noted.Store(known.noted)
-		}
-		f.last = last
+// Its ID stands for the wholly decoded content, however many codecs that proves to take.
+func Open(e *engine.Engine, o Object, raw tree.Bytes) tree.File {
+	if o.Plain {
+		return e.Plain(raw)
 	}
-	return f
-}
-
-func newFile(e *engine.Engine, o Object, raw tree.Bytes) *file {
 	f := &file{Object: o, engine: e, raw: raw}
 	f.shown, f.claim = o.split()
 	if whole, ok := naming.Piece(o.Name); ok {
 		f.whole = whole
 	}
-	if f.asStored = o.Plain || keepsCodec(o.Name); f.asStored {
+	f.asStored = keepsCodec(o.Name)
+	if f.asStored {
 		f.outer = e.Plain(raw)
 	} else {
 		f.outer = e.Decode(raw)
 	}
-	if f.id = f.outer.ID(); f.claim != naming.Plain && naming.Rare(o.Name) {
+	f.id = f.outer.ID()
+	if f.claim != naming.Plain && naming.Rare(o.Name) {
 		f.id = f.id.Then("rare codec/1") // outer is the same file's other name
 	}
 	return f
@@ -95,76 +70,62 @@ func (f *file) ID() tree.ID { return f.id }
 
 // Info does not call a file indexed while its content may still be refused.
 func (f *file) Info() tree.Info {
-	if info := f.content().Info(); info.State != tree.Indexed {
-		return info
-	} else if content, _, _ := f.recall(context.Background(), tree.Instant); content == nil {
-		info.State, info.Progress = tree.Cold, 0
+	info := f.content().Info()
+	if info.State != tree.Indexed {
 		return info
 	}
-	return f.content().Info()
+	if r := f.recall(context.Background(), tree.Instant); r != nil {
+		return r.content.Info()
+	}
+	info.State = tree.Cold
+	info.Progress = 0
+	return info
 }
 
-func (f *file) Inputs() []tree.Bytes {
-	if f.noted.Load() {
-		return tree.AsInputs(f.content(), f.note())
-	}
-	return tree.AsInputs(f.content())
-}
+func (f *file) Inputs() []tree.Bytes { return tree.AsInputs(f.content()) }
 
-func (f *file) Slice(first, end int64) tree.File {
-	if f.resolved.Load() == nil {
-		return nil
-	}
-	return f.content().Slice(first, end)
-}
+func (f *file) Slice(first, end int64) tree.File { return nil }
 
 func (f *file) Trace(_ context.Context, line int64) (tree.Origin, error) {
 	return tree.Origin{Source: f.source(), Line: line}, nil
 }
 
 func (f *file) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
-	content, err := f.resolve(ctx, effort)
+	r, err := f.resolve(ctx, effort)
 	if errors.Is(err, fault.ErrWouldWait) {
 		return tree.NoTotals, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return tree.NoTotals, f.explain(err)
 	}
-	totals, err := content.Totals(ctx, effort, wanted)
-	measured := effort == tree.Wait || totals.Lines != tree.Unknown
-	if err == nil && measured && effort != tree.Instant {
-		f.saveNote(ctx)
-	}
+	totals, err := r.content.Totals(ctx, effort, wanted)
 	return totals, f.explain(err)
 }
 
 func (f *file) Newlines(ctx context.Context, off int64) (int64, error) {
-	if off == tree.End {
-		_, newlines, err := tree.LinesOf(ctx, f, tree.Wait)
-		return newlines, err
-	}
 	content, err := f.resolveToRead(ctx, off)
-	if err == nil {
-		off, err = content.Newlines(ctx, off)
+	if err != nil {
+		return 0, f.explain(err)
 	}
-	return off, f.explain(err)
+	newlines, err := content.Newlines(ctx, off)
+	return newlines, f.explain(err)
 }
 
 func (f *file) LineStart(ctx context.Context, n int64) (int64, error) {
 	content, err := f.resolveToRead(ctx, tree.End)
-	if err == nil {
-		n, err = content.LineStart(ctx, n)
+	if err != nil {
+		return 0, f.explain(err)
 	}
-	return n, f.explain(err)
+	start, err := content.LineStart(ctx, n)
+	return start, f.explain(err)
 }
 
-func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (n int, err error) {
+func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
 	content, err := f.resolveToRead(ctx, off)
-	if err == nil {
-		n, err = content.ReadAt(ctx, p, off, plan)
+	if err != nil {
+		return 0, f.explain(err)
 	}
-	if err == io.EOF && !f.noted.Load() && tree.Known(content).Lines != tree.Unknown {
-		f.saveNote(ctx)
-	}
+	n, err := content.ReadAt(ctx, p, off, plan)
 	return n, f.explain(err)
 }
 

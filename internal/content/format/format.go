@@ -46,7 +46,7 @@ func Entry(e *engine.Engine, o Object, folder FolderFunc) tree.Entry {
 		if err != nil {
 			return nil, err
 		}
-		return Open(ctx, effort, e, o, raw)
+		return Open(e, o, raw), nil
 	}}
 }
 

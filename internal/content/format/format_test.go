@@ -223,7 +223,8 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 		}
 		return outer.ID()
 	}
-	once, twice := index("once.gz", Gzip(t, text)), index("twice.gz", Gzip(t, Gzip(t, text)))
+	once := index("once.gz", Gzip(t, text))
+	index("twice.gz", Gzip(t, Gzip(t, text)))
 	index("t.csv", []byte(lfs))
 	index("page.jsonl", []byte(page+strings.Repeat("<p>text</p>\n", 100_000)))
 	// Zstandard frames of one raw block each shrink again, and end as text does.
@@ -243,7 +244,7 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 		t.Errorf("an ordinary file's ID is %v, not %v", id, once)
 	}
 	file := open(t, rig, web+"twice.gz")
-	if size, err := tree.Size(t.Context(), file); err != nil || size != int64(len(text)) || file.ID() == twice {
+	if size, err := tree.Size(t.Context(), file); err != nil || size != int64(len(text)) {
 		t.Errorf("compressed twice: %d bytes with the ID %v, %v", size, file.ID(), err)
 	}
 	if totals, err := open(t, rig, web+"t.csv").Totals(t.Context(), tree.PerFile, tree.WantAll); !errors.Is(err, fault.ErrCorrupt) {
@@ -251,18 +252,36 @@ func TestIndexesOfTheOuterLayer(t *testing.T) {
 	}
 }
 
-func TestTotalsOfProseSpareALook(t *testing.T) {
+func TestAnIndexThatLacksTheLayoutCostsOneLook(t *testing.T) {
 	rig := enginetest.New(t, uncached)
-	document := append(bytes.ReplaceAll(text, []byte("\n"), []byte(" ")), '\n')
-	want, err := tree.Lines(t.Context(), rig.File(web+"a.jsonl.gz", Gzip(t, document)))
+	stored := Gzip(t, codectest.Text(3, 8<<20))
+	want, err := tree.Lines(t.Context(), rig.File(web+"a.jsonl.gz", stored))
 	if err != nil {
 		t.Fatal(err)
 	}
-	rig.Restart()
-	_, _ = rig.Object(t.Context(), tree.PerFile, web+"a.jsonl.gz", nil)
-	before := rig.Objects.Fetched()
-	if lines, err := tree.Lines(t.Context(), open(t, rig, web+"a.jsonl.gz")); err != nil || lines != want || rig.Objects.Fetched() > before {
-		t.Errorf("%d lines after fetching %d bytes, %v", lines, rig.Objects.Fetched()-before, err)
+	for _, most := range []int64{int64(len(stored)) / 2, 0} {
+		rig.Restart()
+		_, _ = rig.Object(t.Context(), tree.PerFile, web+"a.jsonl.gz", nil)
+		before := rig.Objects.Fetched()
+		lines, err := tree.Lines(t.Context(), open(t, rig, web+"a.jsonl.gz"))
+		if fetched := rig.Objects.Fetched() - before; err != nil || lines != want || fetched > most {
+			t.Errorf("%d lines after fetching %d bytes, %v", lines, fetched, err)
+		}
+	}
+}
+
+func TestIdentityDoesNotDependOnWhatIsCached(t *testing.T) {
+	rig := enginetest.New(t)
+	rig.Objects.Set(web+"twice.txt.gz", Gzip(t, Gzip(t, text)))
+	cold := open(t, rig, web+"twice.txt.gz")
+	want := cold.ID()
+	if _, err := tree.Lines(t.Context(), cold); err != nil {
+		t.Fatal(err)
+	}
+	for _, indexed := range []tree.File{cold, open(t, rig, web+"twice.txt.gz")} {
+		if got := indexed.ID(); got != want {
+			t.Errorf("the ID %v became %v", want, got)
+		}
 	}
 }
 

@@ -48,17 +48,31 @@ func TextByName(name string) error {
 }
 
 // CheckText gives ErrBinary unless f, which is shown as name, is text. It may
-// read f's first bytes, but as a rule not those of an indexed file.
+// read f's first bytes, but not those of an indexed file.
 func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 	if err := TextByName(name); err != nil {
 		return err
 	}
-	if stored, ok := f.(*file); ok {
-		k, err := stored.kind(ctx, name)
-		return cmp.Or(err, refuse(k, name))
+	k, err := KindOf(ctx, f)
+	if err != nil {
+		return err
 	}
-	head, err := readHead(ctx, f)
-	return cmp.Or(err, CheckHead(name, head))
+	return refuse(k, name)
+}
+
+// KindOf gives the type of binary content, or nil for text. It may read f's first
+// bytes, but not those of an indexed file.
+func KindOf(ctx context.Context, f tree.Bytes) (*filetype.Type, error) {
+	stored, ok := f.(*file)
+	if !ok {
+		head, err := readHead(ctx, f)
+		return filetype.ByContent(head), err
+	}
+	r, err := stored.resolve(ctx, tree.Wait)
+	if err != nil {
+		return nil, stored.explain(err)
+	}
+	return r.kind, nil
 }
 
 // CheckHead is CheckText for content that starts with head.

@@ -239,33 +239,15 @@ func (l *list) checkEmpty(ctx context.Context, effort tree.Effort, p *part) erro
 	return l.checkWithin(ctx, effort, p)
 }
 
-// beforeCounting handles a part whose lines would take a scan to count. With
-// tree.Wait, it refuses one that is not text. With less, the engine would still
-// scan a small one, so it keeps `ls -l` from reading a whole corpus of those.
+// beforeCounting refuses a part that is not text, before a scan would count its lines.
 func (l *list) beforeCounting(ctx context.Context, effort tree.Effort, p *part) error {
-	if l.join == nil || effort == tree.Instant || tree.Known(p.content).Lines != tree.Unknown {
+	if l.join == nil || effort != tree.Wait {
 		return nil
 	}
-	stored := storedSize(p.opened)
-	small := 0 < stored && stored <= smallPart
-	switch {
-	case effort == tree.Wait:
-		// A Stat would scan a small part, so its prefix is asked instead, to load their summary.
-		asked := p.content
-		if small {
-			asked = leadFile(l.join.workspace, p.content, l.join.JoinOptions)
-		}
-		if _, err := asked.Totals(ctx, tree.MetadataOnly, tree.WantAll); err != nil || tree.Known(p.content).Lines != tree.Unknown {
-			return err
-		}
-		return l.checkText(ctx, p)
-	case small:
-		// Only an indexed file has its prefix measured.
-		if _, err := l.prefix(ctx, effort, p); !errors.Is(err, fault.ErrWouldWait) || l.join.measured.Add(1) > maxMeasured {
-			return err
-		}
+	if _, _, err := tree.LinesOf(ctx, p.content, tree.MetadataOnly); !errors.Is(err, fault.ErrWouldWait) {
+		return err
 	}
-	return nil
+	return l.checkText(ctx, p)
 }
 
 // storedSize is the size of the object that f comes from, or 0.

@@ -48,6 +48,9 @@ func (c *chain) count(ctx context.Context, effort tree.Effort) (lines, newlines 
 }
 
 func (c *chain) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if effort != tree.Wait && c.join != nil && c.counts.count > maxMeasured {
+		effort = min(effort, tree.MetadataOnly)
+	}
 	totals := tree.NoTotals
 	if wanted.Lines() {
 		lines, newlines, err := c.count(ctx, effort)

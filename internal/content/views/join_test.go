@@ -251,7 +251,7 @@ func TestTotalsOfAJoinRefuseOtherHeaders(t *testing.T) {
 		}
 	}
 	c.fetchedBy("@join=same/all.csv", func(f tree.File) {
-		if totals, err := f.Totals(t.Context(), tree.MetadataOnly, tree.WantAll); totals != (tree.Totals{Size: 12, Newlines: 3, Lines: 3}) {
+		if totals, err := f.Totals(t.Context(), tree.Listing, tree.WantAll); totals != (tree.Totals{Size: 12, Newlines: 3, Lines: 3}) {
 			t.Errorf("one header, written in two ways: %+v, %v", totals, err)
 		}
 	})

@@ -66,8 +66,8 @@ func (f File) row(totals index.Totals) index.Row {
 type place interface {
 	// mayHave reports whether there may be totals for some version of id.
 	mayHave(ctx context.Context, id tree.ID) bool
-	// row returns the totals that are recorded apart from any index, and where.
-	row(ctx context.Context, effort tree.Effort, f File) (totals index.Totals, where string, ok bool)
+	// row returns the totals or the fact that is recorded apart from any index, and where.
+	row(ctx context.Context, effort tree.Effort, f File) (row index.Row, where string, ok bool)
 	// open returns a complete index. The error is io/fs.ErrNotExist if there is
 	// none, if it costs more than effort, or if the place cannot be reached.
 	open(ctx context.Context, effort tree.Effort, f File) (*index.Index, error)
@@ -170,8 +170,8 @@ func (c *Chain) MayHave(ctx context.Context, id tree.ID) bool {
 // of the file's folder.
 func (c *Chain) Totals(ctx context.Context, effort tree.Effort, f File) (index.Totals, bool) {
 	for _, p := range c.places(f) {
-		if totals, _, ok := p.row(ctx, effort, f); ok {
-			return totals, true
+		if row, _, ok := p.row(ctx, effort, f); ok {
+			return row.Totals, true
 		}
 		if ix, err := p.open(ctx, tree.Instant, f); err == nil && !c.refused(p.where(f.ID), ix) {
 			return ix.Totals()

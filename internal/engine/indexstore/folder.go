@@ -191,15 +191,15 @@ func (r *remote) mayHave(ctx context.Context, id tree.ID) bool {
 	return found
 }
 
-func (r *remote) row(ctx context.Context, effort tree.Effort, f File) (index.Totals, string, bool) {
+func (r *remote) row(ctx context.Context, effort tree.Effort, f File) (index.Row, string, bool) {
 	folder, key := index.KeyOf(f.ID.Folder), index.KeyOf(f.ID.Name)
 	// A row for this very version never goes out of date.
 	for _, refresh := range []bool{false, r.near || effort > tree.Instant} {
 		if row, ok := r.summary(ctx, folder, refresh).find(ctx, key); ok && row.Identity == f.identity() {
-			return row.Totals, r.Fetcher.Store.Key(r.locate(folder, index.SummaryName)), true
+			return row, r.Fetcher.Store.Key(r.locate(folder, index.SummaryName)), true
 		}
 	}
-	return index.Totals{}, "", false
+	return index.Row{}, "", false
 }
 
 // knownToLack reports whether a recent listing lacks the index of id. A summary

@@ -61,13 +61,13 @@ func (l *local) mayHave(_ context.Context, id tree.ID) bool {
 	return err == nil
 }
 
-func (l *local) row(_ context.Context, _ tree.Effort, f File) (index.Totals, string, bool) {
+func (l *local) row(_ context.Context, _ tree.Effort, f File) (index.Row, string, bool) {
 	for _, table := range []*index.RowTable{&l.permanentRows, &l.rows} {
 		if row, ok := table.Get(index.KeyOf(f.ID.Name)); ok && row.Identity == f.identity() {
-			return row.Totals, table.Path, true
+			return row, table.Path, true
 		}
 	}
-	return index.Totals{}, "", false
+	return index.Row{}, "", false
 }
 
 func (l *local) open(ctx context.Context, _ tree.Effort, f File) (*index.Index, error) {

@@ -56,7 +56,12 @@ func (c *Chain) Publish(ctx context.Context, f File, totals index.Totals, saved 
 		}
 		c.refusals.Remove(r.where(f.ID))
 	}
-	if r.addUnsent(index.KeyOf(f.ID.Folder), f.row(totals)) >= maxUnsent {
+	return r.publishRow(ctx, f.ID, f.row(totals))
+}
+
+// publishRow holds a row back until there are many, or until Summarize.
+func (r *remote) publishRow(ctx context.Context, id tree.ID, row index.Row) error {
+	if r.addUnsent(index.KeyOf(id.Folder), row) >= maxUnsent {
 		return r.flush(ctx, false)
 	}
 	return nil

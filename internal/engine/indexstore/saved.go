@@ -160,7 +160,7 @@ func (c *Chain) Verify(ctx context.Context, f File, fresh *index.Index) error {
 		case got != want:
 			return fmt.Errorf("%s: %w: it no longer matches the checksums in its index, %s", f.Source, fault.ErrCorrupt, p.where(f.ID))
 		}
-		if got, where, ok := p.row(ctx, tree.Wait, f); ok && got != totals {
+		if got, where, ok := p.row(ctx, tree.Wait, f); ok && got.Totals != totals {
 			return fmt.Errorf("%s: %w: it has %d bytes in %d lines, but %s says %d in %d",
 				f.Source, fault.ErrCorrupt, totals.Size, totals.Lines, where, got.Size, got.Lines)
 		}
