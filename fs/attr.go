@@ -132,7 +132,7 @@ func (fs *fileSystem) measureFirst(interrupt <-chan struct{}, in *fuse.InHeader,
 
 // measureCheaply learns the node's size from what its folder's files share.
 func (fs *fileSystem) measureCheaply(c *call) {
-	fs.briefly(c, tree.MetadataOnly, func(ctx context.Context, effort tree.Effort) error {
+	fs.briefly(c, tree.Listing, func(ctx context.Context, effort tree.Effort) error {
 		_, err := c.node.Size(ctx, effort)
 		return err
 	})
