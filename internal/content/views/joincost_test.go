@@ -198,7 +198,7 @@ func TestShuffleMixesAJoin(t *testing.T) {
 				sourceOf = v.choose(sourceOf)
 				var placed []byte
 				for d := newShuffleOrder(files*lines, seed); len(placed) < files*lines; {
-					for _, line := range d.lines(d.round(int64(len(placed)))) {
+					for _, line := range roundOf(d, d.round(int64(len(placed)))) {
 						placed = append(placed, byte(sourceOf[line/lines]))
 					}
 				}

@@ -3,11 +3,8 @@ package views
 import (
 	"context"
 	"io"
-	"sync"
+	"time"
 
-	"dsfs/index"
-	"dsfs/internal/base/fault"
-	"dsfs/internal/base/tree"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
@@ -15,241 +12,279 @@ import (
 	"dsfs/readers/lines"
 )
 
-// None of these affects the bytes of a shuffle.
 const (
-	// A batch goes on where the last one left the parent's decoders. If memory
-	// is too short to keep them, it wastes about 64 MiB of decoding in a zstd
-	// shard. So batches start small, for `head`, and grow to outweigh that.
-	firstBatch  = 4 << 20
-	batchGrowth = 8
-	fullBatch   = 128 << 20
-	// A lane that left one of the parent's blocks half read could find
-	// it evicted, and the decoder past it.
-	laneChunk = index.BlockSize
-	// spillLimit bounds the scratch space of one shuffle or pick, when lines
-	// are so long, or so uneven, that a batch outgrows its estimate.
-	spillLimit = 1 << 30
-	// Loaders wait for the network as well as for cores.
-	minLoaders = 4
-	// mixerOverhead covers the tables of a round, and the output buffer.
-	mixerOverhead = 512 << 10
+	// stockLife is how long a reader may stay away and still find its batch.
+	stockLife = 15 * time.Minute
+	// batchOverlap is how much of a batch is written before the one before it is
+	// given up. Until then, a new job could start from a checkpoint in that one.
+	batchOverlap = 4 << 20
+	// maxArena is enough for a round of lines that are too short to read singly.
+	maxArena = 8 << 20
+	// takeChunk is the unit in which a spill is searched for the ends of lines.
+	takeChunk = 32 << 10
+	// mixerMemory covers the tables of a round, and the buffers.
+	mixerMemory = 24*roundLines + takeChunk + runs.WriterMemory
 )
 
-// mixer writes a shuffle. It loads a batch of rounds, one long run from each
-// stratum, into spills. Then it takes each round's lines from there and writes
-// them in their places. Its memory does not depend on the lengths of lines.
-type mixer struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	parent tree.File
-	order  *shuffleOrder
-	out    *runs.Writer
-
-	meanLine int64
-	spills   []*spill
-	lanes    [strata]lane
-
-	taken  []takenLine // the round's lines, stratum by stratum
-	arena  []byte      // the bytes of those that fit
-	table  [roundLines]int32
-	buffer []byte
-}
-
-// lane is a stratum on its way through a batch.
-type lane struct {
-	source *cursor.Cursor
-	runs   []loadedRun // those not finished
-	split  *lines.Splitter
-}
-
-type loadedRun struct {
-	excerpt
-	bytes *io.SectionReader
-	lines int64
-}
-
-type takenLine struct {
-	run          *io.SectionReader // nil if the line is in the arena
-	offset, size int64
-	open         bool // it has no LF
-}
-
-func newMixer(ctx context.Context, w engine.Workspace, parent tree.File, o *shuffleOrder, job readers.Job) (*mixer, error) {
-	meanLine, err := runs.MeanLine(ctx, parent)
-	if err != nil {
-		return nil, err
-	}
-	size := meanLine * o.total
-	// One share of memory is the arena, and the spills divide another.
-	memory := max(min(w.Memory()/64, 8<<20, size), chunkSize)
-	sourceChunk, splitChunk := min(size+1, laneChunk), min(size+1, chunkSize)
-	if err := job.Reserve(2*memory + strata*(sourceChunk+splitChunk) + mixerOverhead); err != nil {
-		return nil, err
-	}
-	loaders := int64(min(max(job.Workers, minLoaders), strata))
-	ctx, cancel := context.WithCancelCause(ctx)
-	m := &mixer{
-		ctx: ctx, cancel: cancel, parent: parent, order: o, out: runs.NewWriter(job),
-		meanLine: meanLine,
-		arena:    make([]byte, 0, memory),
-		buffer:   make([]byte, chunkSize),
-	}
-	for range loaders {
-		m.spills = append(m.spills, newSpill(w, memory/loaders, spillLimit/loaders))
-	}
-	for i := range m.lanes {
-		m.lanes[i] = lane{source: cursor.New(ctx, parent, int(sourceChunk)), split: lines.NewSplitter(nil, int(splitChunk))}
-	}
-	return m, nil
-}
-
-func (m *mixer) close() {
-	m.cancel(nil)
-	for _, s := range m.spills {
-		s.close()
-	}
-}
-
-// write writes the lines at places, but for the first done of them.
+// mixer is one job of a reorderedFile. It loads a batch, which is one long run
+// of each stream, into a scratch file. Then, round by round, it finds the lines
+// there and writes them in their places.
 //
-// Checkpoints fall between batches, and a replay loads the batch that the scan
-// did. It is usually ended a few lines later, so then its batches start small.
-func (m *mixer) write(places runs.Range, done int64, replay bool) error {
-	for at := runs.Add(places.First, done); at < places.End; {
-		batch := m.nextBatch(runs.Range{First: at, End: places.End}, done)
-		if err := m.out.Resumable(at-places.First, nil); err != nil {
-			return err
+// While it writes, and so while it is paused, it needs little memory, whatever
+// the lengths of lines. If it is ended even so, the batch stays in the file's
+// stock, and the next job goes on from there.
+//
+// With no scratch space, a batch is in the job's memory and ends with it. It may
+// then be less than a round, which is read once for each batch that it has.
+type mixer struct {
+	*reorderedFile
+	*layout
+	ctx   context.Context
+	job   readers.Job
+	out   *runs.Writer
+	stock *stock
+	next  int64 // the place to write
+	// nextOffer is the offset from which a checkpoint is worth offering again.
+	nextOffer int64
+
+	noScratch   bool
+	spillMemory int64 // the size of a batch that is in memory
+
+	split   *lines.Splitter
+	offsets []int64     // for each stream, where its next line starts in its excerpt
+	table   []int32     // the round's permutation
+	taken   []takenLine // the round's lines, stream by stream
+	arena   []byte      // the bytes of those that fit
+}
+
+// takenLine says where a line of the current round is.
+type takenLine struct {
+	offset int64 // in the arena, or in its stream's excerpt
+	size   uint32
+	stream int16 // or inArena
+	wanted bool
+}
+
+const inArena = -1
+
+func newMixer(ctx context.Context, f *reorderedFile, l *layout, job readers.Job) *mixer {
+	return &mixer{reorderedFile: f, layout: l, ctx: ctx, job: job, out: runs.NewWriter(job), next: runs.Add(l.places.First, job.From.In)}
+}
+
+// reserve declares the mixer's memory, with more for the moment.
+func (m *mixer) reserve(more int64) error {
+	return m.job.Reserve(mixerMemory + int64(cap(m.arena)) + m.spillMemory + more)
+}
+
+func (m *mixer) run() (err error) {
+	stock, done := engine.Use(m.workspace.Shelf(), m.id, new(stock))
+	m.stock = stock
+	defer func() {
+		// A replay is ended as soon as it has written its last byte.
+		replayedToEnd := m.job.Mark == nil && m.next == m.places.End
+		if err == nil || replayedToEnd {
+			done(0)
+		} else {
+			done(stockLife)
 		}
-		if err := m.load(batch); err != nil {
+	}()
+	for m.next < m.places.End {
+		if err := m.writeBatch(); err != nil {
 			return err
-		}
-		wanted := runs.Range{First: at, End: min(batch.End, places.End)}
-		if err := m.writeRounds(wanted); err != nil {
-			return err
-		}
-		if at, done = wanted.End, done+wanted.Len(); replay {
-			done, replay = 0, false
 		}
 	}
 	return nil
 }
 
-// nextBatch chooses whole rounds that hold the first of the places left, for a
-// reader who has had done lines.
-func (m *mixer) nextBatch(left runs.Range, done int64) runs.Range {
-	count := min(max(runs.Multiply(done, batchGrowth), firstBatch/m.meanLine), fullBatch/m.meanLine)
-	last := min(left.First+count, left.End-1)
-	return runs.Range{First: m.order.round(left.First).First, End: m.order.round(last).End}
-}
-
-// writeRounds writes places of the loaded batch.
-func (m *mixer) writeRounds(places runs.Range) error {
-	for at := places.First; at < places.End; {
-		round := m.order.round(at)
-		if err := m.take(round); err != nil {
+func (m *mixer) writeBatch() error {
+	if err := m.out.Resumable(m.next-m.places.First, nil); err != nil {
+		return err
+	}
+	b, err := m.loadedBatch(m.next)
+	if err != nil {
+		return err
+	}
+	if b == nil {
+		return m.writeLongLine()
+	}
+	defer m.stock.giveBack(b)
+	if err := m.enter(b); err != nil {
+		return err
+	}
+	isBefore := func(other *batch) bool { return other.places.End == b.places.First }
+	for start := m.out.Offset(); m.next < b.places.End; {
+		if err := m.writeRound(b); err != nil {
 			return err
 		}
-		for table := m.order.permute(round, &m.table); at < min(round.End, places.End); at++ {
-			if err := m.put(m.taken[table[at-round.First]], at); err != nil {
-				return err
-			}
+		if m.out.Offset()-start >= batchOverlap || m.next == b.places.End {
+			m.stock.discard(isBefore)
 		}
 	}
 	return m.out.Flush()
 }
 
-// load reads a batch into the spills, each of which has a goroutine to fill it.
-func (m *mixer) load(batch runs.Range) error {
-	var group sync.WaitGroup
-	for first, s := range m.spills {
-		s.reset()
-		group.Go(func() {
-			for i := first; i < strata && m.ctx.Err() == nil; i += len(m.spills) {
-				if err := m.loadLane(&m.lanes[i], m.order.ranges(i, batch), s); err != nil {
-					m.cancel(err)
-				}
-			}
-		})
-	}
-	group.Wait()
-	if err := context.Cause(m.ctx); err != nil {
+// enter finds, in each stream of a batch, the lines of the next place's round.
+func (m *mixer) enter(b *batch) error {
+	if err := m.reserve(0); err != nil {
 		return err
 	}
-	// Only now is it known what each spill holds.
-	for i := range m.lanes {
-		l := &m.lanes[i]
-		for j := range l.runs {
-			var err error
-			if l.runs[j].bytes, err = m.spills[i%len(m.spills)].open(m.ctx, m.parent, l.runs[j].excerpt); err != nil {
+	if m.split == nil {
+		most := min(m.order.places(), roundLines)
+		m.split = lines.NewSplitter(nil, int(min(b.size(), takeChunk)))
+		m.offsets = make([]int64, len(b.streams))
+		m.table = make([]int32, most)
+		m.taken = make([]takenLine, most)
+	}
+	passed := runs.Range{First: b.places.First, End: m.order.round(m.next).First}
+	for i, ranges := range linesFor(m.order, passed) {
+		m.split.Reset(io.NewSectionReader(b.streams[i].lines, 0, b.streams[i].lines.size))
+		if _, err := m.split.Skip(countLines(ranges)); err != nil {
+			return cursor.UnexpectedEnd(err)
+		}
+		m.offsets[i] = m.split.Offset()
+	}
+	return nil
+}
+
+// writeRound writes what the batch has left of the next place's round.
+func (m *mixer) writeRound(b *batch) error {
+	round := m.order.round(m.next)
+	held := overlap(round, b.places)
+	table, taken := m.table[:round.Len()], m.taken[:round.Len()]
+	m.order.permute(round, table)
+	clear(taken)
+	for _, number := range table[held.First-round.First : held.End-round.First] {
+		taken[number].wanted = true
+	}
+	if err := m.fitArena(b); err != nil {
+		return err
+	}
+	if err := m.take(b, round, held.Len()); err != nil {
+		return err
+	}
+	// A job may be ended at any checkpoint, so there are none inside a batch that
+	// would end with it.
+	resumable := b.spill.file != nil
+	for m.next < held.End {
+		if resumable && m.out.Offset() >= m.nextOffer {
+			m.nextOffer = m.out.Offset() + runs.WriterMemory
+			if err := m.out.Resumable(m.next-m.places.First, nil); err != nil {
 				return err
 			}
 		}
-		l.begin()
-	}
-	return nil
-}
-
-func (m *mixer) loadLane(l *lane, ranges []runs.Range, s *spill) (err error) {
-	defer fault.Recover(&err)
-	l.runs = nil
-	for _, r := range ranges {
-		x := excerpt{line: r.First, spilled: s.size}
-		l.source.Goal = r.End
-		if x.size, err = l.source.Copy(s, r.First, r.Len()); err != nil {
-			return cursor.UnexpectedEnd(err)
+		line := taken[table[m.next-round.First]]
+		m.next++
+		if m.endsOpen && m.next == m.places.End {
+			line.size--
 		}
-		l.runs = append(l.runs, loadedRun{excerpt: x, lines: r.Len()})
+		if err := m.put(b, line); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (l *lane) begin() {
-	if len(l.runs) > 0 {
-		l.split.Reset(l.runs[0].bytes)
+// fitArena gives the arena the size that a round needs, within this reader's share.
+func (m *mixer) fitArena(b *batch) error {
+	var size int64
+	if b.spill.file != nil {
+		memory := m.workspace.Memory()
+		share := min(memory/16/int64(m.workspace.Shelf().Len()), memory/64, maxArena)
+		size = min(share, b.size(), 2*roundLines*m.stock.meanLine.Load())
 	}
+	if held := int64(cap(m.arena)); size/2 <= held && held <= size+size/2 {
+		return nil
+	}
+	m.arena = nil
+	if err := m.reserve(size); err != nil {
+		return err
+	}
+	m.arena = make([]byte, 0, size)
+	return nil
 }
 
-// take finds the lines of a round. Short ones are copied, because reading each
-// from the scratch file would cost more than decoding it did.
-func (m *mixer) take(round runs.Range) error {
-	m.taken, m.arena = m.taken[:0], m.arena[:0]
-	short := cap(m.arena) / int(round.Len())
-	for i := range m.lanes {
-		lane := &m.lanes[i]
-		for range owed(i, round) {
-			if lane.split.Number() == lane.runs[0].lines {
-				lane.runs = lane.runs[1:]
-				lane.begin()
+// take finds the count lines of a round that are wanted. Short ones are copied,
+// because reading each from the scratch file would cost more than decoding it did.
+func (m *mixer) take(b *batch, round runs.Range, count int64) error {
+	m.arena = m.arena[:0]
+	short, room := cap(m.arena)/int(count), 0
+	rest := m.taken
+	for i, s := range b.streams {
+		owed := countLines(m.order.ranges(i, round))
+		m.split.Reset(io.NewSectionReader(s.lines, m.offsets[i], s.lines.size))
+		for j := range rest[:owed] {
+			line := &rest[j]
+			if !line.wanted {
+				continue
 			}
-			line := takenLine{run: lane.runs[0].bytes, offset: lane.split.Offset()}
-			piece, last, err := lane.split.Piece()
+			start := m.split.Offset()
+			piece, whole, err := m.split.Piece()
 			// Room that earlier lines left unused goes to later, longer ones.
-			if last && len(m.arena)+len(piece) <= short*(len(m.taken)+1) {
-				m.taken = append(m.taken, takenLine{offset: int64(len(m.arena)), size: int64(len(piece))})
+			room += short
+			if whole && len(m.arena)+len(piece) <= room {
+				*line = takenLine{stream: inArena, offset: int64(len(m.arena)), size: uint32(len(piece))}
 				m.arena = append(m.arena, piece...)
 				continue
 			}
-			for err == nil && !last {
-				piece, last, err = lane.split.Piece()
+			for err == nil && !whole {
+				_, whole, err = m.split.Piece()
 			}
 			if err != nil {
 				return cursor.UnexpectedEnd(err)
 			}
-			line.size, line.open = lane.split.Offset()-line.offset, len(piece) == 0
-			m.taken = append(m.taken, line)
+			*line = takenLine{stream: int16(i), offset: m.offsets[i] + start, size: uint32(m.split.Offset() - start)}
 		}
+		m.offsets[i] += m.split.Offset()
+		rest = rest[owed:]
 	}
 	return nil
 }
 
-func (m *mixer) put(line takenLine, place int64) error {
-	if line.run == nil {
-		_, err := m.out.Write(m.arena[line.offset : line.offset+line.size])
+func (m *mixer) put(b *batch, line takenLine) error {
+	end := line.offset + int64(line.size)
+	if line.stream == inArena {
+		_, err := m.out.Write(m.arena[line.offset:end])
 		return err
 	}
-	err := copyAt(m.out, line.run, line.offset, line.size, m.buffer)
-	if err == nil && line.open && place < m.order.total-1 {
-		_, err = m.out.Write(lf)
+	return copyAt(m.out, b.streams[line.stream].lines, line.offset, end)
+}
+
+// copyAt writes the bytes of in from off up to end, by way of out's own buffer.
+func copyAt(out *runs.Writer, in io.ReaderAt, off, end int64) error {
+	for off < end {
+		if int64(out.Available()) < min(end-off, runs.WriterMemory) {
+			if err := out.Flush(); err != nil {
+				return err
+			}
+		}
+		piece := out.AvailableBuffer()[:min(int64(out.Available()), end-off)]
+		if n, err := in.ReadAt(piece, off); n < len(piece) {
+			return cursor.UnexpectedEnd(err)
+		}
+		if _, err := out.Write(piece); err != nil {
+			return err
+		}
+		off += int64(len(piece))
 	}
-	return err
+	return nil
+}
+
+// writeLongLine copies the next place's line straight from the parent.
+func (m *mixer) writeLongLine() error {
+	if err := m.reserve(chunkSize); err != nil {
+		return err
+	}
+	line := lineAt(m.order, m.next)
+	m.next++
+	in := cursor.New(m.ctx, m.parent, chunkSize)
+	size, err := in.CopyWithin(m.out, line, 1, line+1)
+	if err != nil {
+		return cursor.UnexpectedEnd(err)
+	}
+	m.stock.meanLine.Store(size + 1)
+	staysOpen := m.endsOpen && m.next == m.places.End
+	if m.parentOpen && line == m.total-1 && !staysOpen {
+		_ = m.out.WriteByte('\n') // Flush repeats the error
+	}
+	return m.out.Flush()
 }

@@ -163,6 +163,18 @@ func modelShuffle(seed uint64) modelView {
 	})
 }
 
+// modelRank follows docs/orders.md place by place.
+func modelRank(k, n, lanes, from int) modelView {
+	return keeping(fmt.Sprintf("@rank=%dof%d,lanes=%d,from=%d", k, n, lanes, from), func(total int) (chosen []int) {
+		for place := from; place < total/lanes*lanes; place++ {
+			if place%n == k {
+				chosen = append(chosen, place%lanes*total/lanes+place/lanes)
+			}
+		}
+		return chosen
+	})
+}
+
 var modelClean = modelView{"@clean", func(text []byte) (out []byte) {
 	for _, line := range bytes.FieldsFunc(bytes.TrimPrefix(text, []byte("\ufeff")), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		out = append(append(out, line...), '\n')
@@ -196,7 +208,7 @@ func randomView(random *rand.Rand, total int) modelView {
 	line := func() int { return 1 + random.IntN(total+2)>>random.IntN(4) }
 	n := 1 + random.IntN([]int{2, 4, 9, total + 3}[random.IntN(4)])
 	var v modelView
-	switch a := line(); random.IntN(13) {
+	switch a := line(); random.IntN(15) {
 	case 0:
 		return modelClean
 	case 1:
@@ -219,6 +231,9 @@ func randomView(random *rand.Rand, total int) modelView {
 		v = modelPerMille(random.IntN(1001), random.Uint64(), a%2 == 0)
 	case 10:
 		v = modelFullShuffle(random.Uint64())
+	case 11, 12:
+		ranks := 1 + random.IntN(4)
+		v = modelRank(a%ranks, ranks, ranks*(1+random.IntN(7)), random.IntN(2)*a/2/ranks*ranks)
 	default:
 		v = modelShuffle(random.Uint64())
 	}

@@ -42,6 +42,7 @@ var syntaxes = map[string]syntax{
 	"@skip":    lineSyntax("@skip=COUNT or @skip=COUNT,parts=N", parseSkip, "parts="),
 	"@sample":  lineSyntax("@sample=COUNT or @sample=P%, and then ,seed=S or ,rest", parseSample, "seed=", "rest"),
 	"@shuffle": lineSyntax("@shuffle=SEED or @shuffle=SEED,full", parseShuffle, "full"),
+	"@rank":    lineSyntax("@rank=KofN,lanes=L, and then ,from=G", parseRank, "lanes=", "from="),
 	"@join":    joinSyntax,
 }
 
@@ -73,7 +74,7 @@ func parse(name string) (view, error) {
 	}
 	s, ok := syntaxes[kind]
 	if !ok {
-		return nil, errors.New("not a file, nor one of the views @lines=, @part=, @every=, @skip=, @sample=, @shuffle=, @clean, " +
+		return nil, errors.New("not a file, nor one of the views @lines=, @part=, @every=, @skip=, @sample=, @shuffle=, @rank=, @clean, " +
 			"@join, @stream, @raw, @jsonl, @csv, @field= and @where=")
 	}
 	a := arguments{value: value, options: map[string]string{}}

@@ -36,7 +36,7 @@ func TestLineViewsOfColdParquetFetchOnlyTheirRowGroups(t *testing.T) {
 		stored += file.Len()
 	}
 	var shuffled []string
-	for _, line := range newShuffleOrder(fileRows, 1).lines(runs.Range{End: fileRows}) {
+	for _, line := range roundOf(newShuffleOrder(fileRows, 1), runs.Range{End: fileRows}) {
 		shuffled = append(shuffled, csv[line])
 	}
 	header := []string{"text\n"}

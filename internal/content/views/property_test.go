@@ -61,7 +61,7 @@ func TestStacksMatchAListOfLines(t *testing.T) {
 var oneOfEach = []modelView{
 	modelLines(2, 3), modelLinesFrom(2), modelLinesFrom(1000), modelPart(0, 2), modelPart(1, 2), modelEvery(0, 2), modelEvery(1, 2),
 	modelSample(2, 1), modelSample(0, 1), modelSample(1000, 1), modelShuffle(1), modelShuffle(2),
-	modelParts(1, 2, 3), modelEvenPart(1, 2), modelSkip(1, 3), modelPerMille(300, 1, true), modelFullShuffle(1),
+	modelParts(1, 2, 3), modelEvenPart(1, 2), modelSkip(1, 3), modelPerMille(300, 1, true), modelFullShuffle(1), modelRank(0, 1, 3, 1),
 }
 
 func TestEveryPairOfViewsOnAwkwardText(t *testing.T) {

@@ -1,129 +1,120 @@
 package views
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"sync/atomic"
 
-	"dsfs/internal/base/fault"
+	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
-	"dsfs/readers"
 )
 
-// shuffle is the @shuffle view. A shuffleOrder gives its order and a mixer its bytes.
+// These define the order of @shuffle, so they can never change.
+const (
+	// strata is how many blocks are mixed at a time, one from each sixteenth
+	// of the file, so that every stretch of output covers a sorted file evenly.
+	strata = 16
+	// roundMultiple divides the number of rounds, if there are several, so that
+	// ranks that read parts of 2, 4 or 8 never share a round.
+	roundMultiple = 8
+)
+
+// shuffle is the @shuffle view.
 type shuffle struct {
 	seed uint64
 }
 
-// shuffleFile is a range of a shuffle's places. A checkpoint's In is how many
-// of them have been written.
-type shuffleFile struct {
-	workspace engine.Workspace
-	parent    tree.File
-	seed      uint64
-	places    runs.Range
-	size      atomic.Pointer[int64]
-}
-
 func (s shuffle) of(w engine.Workspace, parent tree.File) tree.File {
-	return newShuffleFile(w, parent, s.seed, runs.All)
+	return Shuffle(w, parent, s.seed)
 }
 
-func newShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &shuffleFile{workspace: w, parent: parent, seed: seed, places: places}
-	return w.Produce(engine.Producer{
-		ID:     parent.ID().Then(fmt.Sprintf("shuffle/1 %d %v", seed, places)),
-		Info:   runs.ProducedInfo(parent, "shuffle"),
-		Inputs: tree.AsInputs(parent),
-		Extent: places.UpTo(max(tree.Known(parent).Lines, 0)).Len(),
-		Totals: f.totals,
-		Run:    f.run,
-		Slice: func(first, end int64) tree.File {
-			return newShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
-		},
-	})
+// Shuffle gives the lines of parent in the order of @shuffle. It needs only their
+// count and slices of them. To read a range, keep one slice and read it on.
+func Shuffle(w engine.Workspace, parent tree.File, seed uint64) tree.File {
+	return reordering{
+		workspace: w,
+		parent:    parent,
+		name:      "shuffle",
+		step:      fmt.Sprintf("shuffle/1 %d", seed),
+		orderOf:   func(total int64) roundOrder { return newShuffleOrder(total, seed) },
+	}.file(runs.All)
 }
 
-func (f *shuffleFile) run(ctx context.Context, job readers.Job) error {
-	total, err := tree.Lines(ctx, f.parent)
-	if err != nil {
-		return err
+// ShuffledLines gives the line at each place of a shuffle of a short file.
+func ShuffledLines(total int64, seed uint64) []int64 {
+	o := newShuffleOrder(total, seed)
+	var placed []int64
+	for int64(len(placed)) < total {
+		placed = append(placed, roundOf(o, o.round(int64(len(placed))))...)
 	}
-	m, err := newMixer(ctx, f.workspace, f.parent, newShuffleOrder(total, f.seed), job)
-	if err != nil {
-		return err
-	}
-	defer m.close()
-	if err := m.write(f.places.UpTo(total), job.From.In, job.Mark == nil); err != nil {
-		return err
-	}
-	size := m.out.Offset()
-	f.size.CompareAndSwap(nil, &size) // spares the seeks, if nobody has asked yet
-	return nil
+	return placed
 }
 
-func (f *shuffleFile) totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
-	total, ended, err := tree.LinesOf(ctx, f.parent, effort)
-	if err != nil {
-		return tree.NoTotals, err
-	}
-	places := f.places.UpTo(total)
-	totals := tree.OnlyLines(places.Len(), places.Len())
-	if ended < total && newShuffleOrder(total, f.seed).endsWithLastLine(places) {
-		totals.Newlines--
-	}
-	if wanted.Size() && f.size.Load() == nil {
-		size, err := f.measure(ctx, effort, total, ended)
-		if err == nil {
-			f.size.Store(&size)
-		} else if !errors.Is(err, fault.ErrWouldWait) {
-			return tree.NoTotals, err
-		}
-	}
-	if size := f.size.Load(); size != nil {
-		totals.Size = *size
-	}
-	return totals, nil
+// shuffleOrder is the roundOrder of a shuffle, which docs/orders.md states in
+// prose. Its streams are the strata.
+//
+// The seed decides which blocks meet, by where each stratum starts. From there
+// its blocks follow one another round the ring. Jumping about within a stratum
+// would make no two lines more likely to meet, and each jump into a zstd shard
+// wastes about 4 MiB of decoding.
+type shuffleOrder struct {
+	total  int64
+	seed   uint64
+	rounds int64
+	strata [strata]stratum
 }
 
-// measure gives the size from the parent's line index, without mixing anything.
-func (f *shuffleFile) measure(ctx context.Context, effort tree.Effort, total, ended int64) (size int64, err error) {
-	open := ended < total
-	o, places := newShuffleOrder(total, f.seed), f.places.UpTo(total)
-	var covered []runs.Range
-	switch {
-	case places.Len() == total:
-		covered = []runs.Range{places}
-		size, err = tree.SizeOf(ctx, f.parent, effort)
-	case effort != tree.Wait && places.Len() > 0:
-		err = fault.ErrWouldWait // for dozens of seeks
-	default:
-		covered = o.cover(places)
-		size, err = sizeOf(ctx, f.parent, covered)
-	}
-	if open && places.Len() > 0 && err == nil && covered[len(covered)-1].End == total && !o.endsWithLastLine(places) {
-		size++
-	}
-	return size, err
+// stratum is a stretch of the file, read as a ring.
+type stratum struct {
+	runs.Range
+	rotation int64 // how far round the ring its first block starts
 }
 
-// sizeOf adds up the sizes of ranges, which are in file order.
-func sizeOf(ctx context.Context, f tree.File, ranges []runs.Range) (int64, error) {
-	var total atomic.Int64
-	shares := slices.Collect(slices.Chunk(ranges, len(ranges)/minLoaders+1))
-	err := runs.InParallel(ctx, len(shares), func(ctx context.Context, i int) error {
-		for _, r := range shares[i] {
-			size, err := runs.SizeOf(ctx, f, r)
-			if err != nil {
-				return err
-			}
-			total.Add(size)
-		}
+func newShuffleOrder(total int64, seed uint64) *shuffleOrder {
+	o := &shuffleOrder{total: total, seed: seed, rounds: 1}
+	if total > roundLines {
+		o.rounds = ((total-1)/(roundMultiple*roundLines) + 1) * roundMultiple
+	}
+	rotations := order.New(seed, 0)
+	var first int64
+	for i := range o.strata {
+		size := owed(i, runs.Range{First: 0, End: total})
+		o.strata[i] = stratum{runs.Range{First: first, End: first + size}, rotations.Below(max(size, 1))}
+		first += size
+	}
+	return o
+}
+
+// owed is how many lines stratum i gives to a range of places: one for each
+// place that is i modulo strata.
+func owed(i int, places runs.Range) int64 {
+	before := func(place int64) int64 { return (place + strata - 1 - int64(i)) / strata }
+	return before(places.End) - before(places.First)
+}
+
+func (o *shuffleOrder) places() int64 { return o.total }
+
+func (o *shuffleOrder) streams() int { return strata }
+
+func (o *shuffleOrder) round(place int64) runs.Range {
+	return runs.Split(o.total, runs.PartOf(o.total, place, o.rounds), o.rounds)
+}
+
+// ranges gives two ranges if the rounds pass the end of the ring, and otherwise
+// at most one.
+func (o *shuffleOrder) ranges(i int, rounds runs.Range) []runs.Range {
+	count := owed(i, rounds)
+	if count == 0 {
 		return nil
-	})
-	return total.Load(), err
+	}
+	s := &o.strata[i]
+	first := s.First + (s.rotation+owed(i, runs.Range{First: 0, End: rounds.First}))%s.Len()
+	if over := first + count - s.End; over > 0 {
+		return []runs.Range{{First: first, End: s.End}, {First: s.First, End: s.First + over}}
+	}
+	return []runs.Range{{First: first, End: first + count}}
+}
+
+func (o *shuffleOrder) permute(round runs.Range, table []int32) {
+	order.New(o.seed, 1, uint64(round.First)).Shuffle(table)
 }

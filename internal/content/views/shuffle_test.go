@@ -42,6 +42,9 @@ func TestGoldenOrders(t *testing.T) {
 		{"@sample=2.5%,seed=3", 200, "30 41 48 75 104"},
 		{"@skip=2,parts=3", 10, "3 6 9 10"},
 		{"@part=2of3,even", 10, "7 8 9"},
+		{"@rank=1of2,lanes=4", 14, "4 11 5 12 6 13"},
+		{"@rank=0of1,lanes=4,from=6", 14, "9 12 3 6 10 13"},
+		{"@shuffle=0/@rank=0of2,lanes=4", 10, "6 2 8 4"},
 		{"@sample=5", 100, "9 39 56 83 93"},
 		{"@sample=5,seed=7", 200_003, "8859 41789 66726 87265 129670"},
 		{"@sample=100000,seed=7", 200_003, "sha256 a9716a751762ee25"},
@@ -116,11 +119,7 @@ func TestShuffleMixesASortedFile(t *testing.T) {
 	const total, batch, seeds = 1_000_000, 256, 5
 	var figures struct{ correlation, shareError, classes10, classes1000, adjacent float64 }
 	for seed := range uint64(seeds) {
-		d := newShuffleOrder(total, seed)
-		var placed []int64
-		for len(placed) < total {
-			placed = append(placed, d.lines(d.round(int64(len(placed))))...)
-		}
+		placed := ShuffledLines(total, seed)
 		var covariance, adjacent float64
 		for place, line := range placed {
 			covariance += (float64(place)/total - 0.5) * (float64(line)/total - 0.5)

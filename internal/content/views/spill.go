@@ -1,86 +1,94 @@
 package views
 
 import (
-	"context"
+	"errors"
 	"io"
+	"os"
+	"sort"
+	"sync/atomic"
 
-	"dsfs/internal/base/table"
-	"dsfs/internal/base/tree"
-	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
-	"dsfs/internal/engine"
+	"golang.org/x/sys/unix"
 )
 
-// spill keeps, in a table.Spool, lines that were read in file order and are
-// wanted in another, so that no span is decoded twice. It is only a cache: past
-// its limit, or if the disk fails, it drops what it is given, and readers go
-// back to the file.
+var (
+	errSpillFull = errors.New("the lines do not fit")
+	errNoScratch = errors.New("no scratch space")
+)
+
+// spill holds lines that were read in file order and are wanted in another, in a
+// scratch file or in memory. Several excerpts may be written to it at once.
 type spill struct {
-	space table.Space
-	limit int64
-	spool *table.Spool
-	size  int64 // how many bytes were written
-	held  int64 // how many of the first of them can be read back
+	file   *os.File // nil if it is in memory
+	memory []byte
+	limit  int64
+	used   atomic.Int64
 }
 
-// excerpt is some lines of a file that were written to a spill.
-type excerpt struct {
-	line    int64 // the first of them, from 0
-	size    int64
-	spilled int64 // offset in the spill
-}
+func memorySpill(size int64) *spill { return &spill{memory: make([]byte, size), limit: size} }
 
-// newSpill returns a spill that takes about so much memory, and limit in all.
-func newSpill(w engine.Workspace, memory, limit int64) *spill {
-	space := table.Space{Memory: int(memory), Scratch: w.Scratch}
-	return &spill{space: space, limit: limit, spool: table.NewSpool(space)}
-}
-
-// Write never fails.
-func (s *spill) Write(p []byte) (int, error) {
-	whole := s.held == s.size
-	if s.size += int64(len(p)); whole && s.size <= s.limit {
-		if _, err := s.spool.Write(p); err != nil {
-			s.held, s.limit = 0, int64(s.space.Memory)-1 // what is held is given up, and the disk from now on
-		} else {
-			s.held = s.size
-		}
+func (s *spill) close() {
+	if s.file != nil {
+		_ = s.file.Close() // nothing in it is wanted any more
 	}
+}
+
+// freeSpace is how much more the disk of a scratch file can take.
+func freeSpace(file *os.File) (int64, error) {
+	var stat unix.Statfs_t
+	err := unix.Fstatfs(int(file.Fd()), &stat)
+	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // the types differ between systems
+}
+
+// excerpt is the bytes that one writer has put in a spill.
+type excerpt struct {
+	spill   *spill
+	extents []extent
+	size    int64
+}
+
+// extent is consecutive bytes of an excerpt, which end where the next begins.
+type extent struct {
+	offset  int64 // in the excerpt
+	spilled int64 // in the spill
+}
+
+// Write fails with errSpillFull or errNoScratch.
+func (x *excerpt) Write(p []byte) (int, error) {
+	s, size := x.spill, int64(len(p))
+	end := s.used.Add(size)
+	if end > s.limit {
+		return 0, errSpillFull
+	}
+	if s.file == nil {
+		copy(s.memory[end-size:], p)
+	} else if _, err := s.file.WriteAt(p, end-size); err != nil {
+		return 0, errNoScratch
+	}
+	x.extents = append(x.extents, extent{offset: x.size, spilled: end - size})
+	x.size += size
 	return len(p), nil
 }
 
-// open reads x, from the spill if it is held and otherwise from f. It is called
-// once all has been written.
-func (s *spill) open(ctx context.Context, f tree.File, x excerpt) (*io.SectionReader, error) {
-	if x.spilled+x.size <= s.held {
-		return io.NewSectionReader(s.spool, x.spilled, x.size), nil
-	}
-	from, offset, err := runs.Seek(ctx, f, x.line)
-	if err != nil {
-		return nil, err
-	}
-	return tree.NewReader(ctx, from, offset, offset+x.size), nil
-}
-
-// reset empties the spill.
-func (s *spill) reset() {
-	s.close()
-	s.spool, s.size, s.held = table.NewSpool(s.space), 0, 0
-}
-
-func (s *spill) close() { s.spool.Close() }
-
-// copyAt writes exactly size bytes of in, from off, to out.
-func copyAt(out io.Writer, in io.ReaderAt, off, size int64, buffer []byte) error {
-	for end := off + size; off < end; {
-		chunk := buffer[:min(int64(len(buffer)), end-off)]
-		if n, err := in.ReadAt(chunk, off); n < len(chunk) {
-			return cursor.UnexpectedEnd(err)
+// ReadAt is io.ReaderAt.
+func (x *excerpt) ReadAt(p []byte, off int64) (n int, err error) {
+	next := sort.Search(len(x.extents), func(i int) bool { return x.extents[i].offset > off })
+	for ; n < len(p) && off < x.size; next++ {
+		end := x.size
+		if next < len(x.extents) {
+			end = x.extents[next].offset
 		}
-		if _, err := out.Write(chunk); err != nil {
-			return err
+		piece := p[n:min(int64(len(p)), int64(n)+end-off)]
+		spilled := x.extents[next-1].spilled + off - x.extents[next-1].offset
+		if x.spill.file == nil {
+			copy(piece, x.spill.memory[spilled:])
+		} else if _, err := x.spill.file.ReadAt(piece, spilled); err != nil {
+			return n, err
 		}
-		off += int64(len(chunk))
+		n += len(piece)
+		off += int64(len(piece))
 	}
-	return nil
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
 }
