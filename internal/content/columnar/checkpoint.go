@@ -28,18 +28,23 @@ func encodeState(b *column.Batch) []byte {
 
 // resume moves a scan's start to a checkpoint.
 func resume(scan *column.Scan, from readers.Checkpoint) error {
+	if from.Out == 0 {
+		return nil
+	}
 	var numbers []int64
 	for state := from.State; len(state) > 0; {
 		number, n := binary.Varint(state)
 		if n <= 0 {
 			return column.ErrCheckpoint
 		}
-		numbers, state = append(numbers, number), state[n:]
+		numbers = append(numbers, number)
+		state = state[n:]
 	}
 	if len(numbers) == 0 || numbers[0] < scan.First || numbers[0] > min(scan.End, column.MaxRows) {
 		return column.ErrCheckpoint
 	}
-	scan.First, scan.State = numbers[0], numbers[1:]
+	scan.First = numbers[0]
+	scan.State = numbers[1:]
 	return nil
 }
 
@@ -51,9 +56,13 @@ type start struct {
 
 // marker decides where a scan marks checkpoints.
 type marker struct {
-	job        readers.Job
-	first, end int64 // the rows of the file; end is 0 if unknown
-	last       int64 // Out of the last checkpoint
+	job  readers.Job
+	rows column.Range // that the job will pass; End is 0 if unknown
+	last int64        // Out of the last checkpoint
+}
+
+func newMarker(job readers.Job, rows column.Range) marker {
+	return marker{job: job, rows: rows, last: job.From.Out}
 }
 
 // mark offers a checkpoint. Each replay has to decode its pages from their
@@ -69,8 +78,9 @@ func (m *marker) mark(out int64, at *start) error {
 	}
 	m.last = out
 	in := m.job.From.In
-	if m.end > at.row {
-		in = max(in, int64(extent*float64(at.row-m.first)/float64(m.end-m.first)))
+	if m.rows.End > at.row {
+		done := float64(at.row-m.rows.Start) / float64(m.rows.Size())
+		in += int64(done * float64(extent-in))
 	}
 	return m.job.Mark(readers.Checkpoint{Out: out, In: in, State: at.state})
 }

@@ -133,12 +133,16 @@ func run(ctx context.Context, f tree.File, job readers.Job, limit int) (string, 
 	if job.Reserve == nil {
 		job.Reserve = reserve
 	}
-	var inner tree.Bytes = f
-	if _, isCSV := f.(rowCutter); isCSV {
-		inner = f.Inputs()[0]
-	}
-	err := inner.(produced).producer.Run(ctx, job)
+	err := producerOf(f).Run(ctx, job)
 	return out.String(), err
+}
+
+// producerOf looks through the wrappers of a direct workspace's file.
+func producerOf(f tree.Bytes) engine.Producer {
+	if p, ok := f.(produced); ok {
+		return p.producer
+	}
+	return producerOf(f.Inputs()[0])
 }
 
 func show(t *testing.T, f tree.File) string {

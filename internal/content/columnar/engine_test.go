@@ -225,7 +225,7 @@ func TestManyWorkersStayWithinMemory(t *testing.T) {
 		}
 		var most int64
 		job := readers.Job{Out: io.Discard, Workers: 64, Reserve: func(bytes int64) error { most = max(most, bytes); return nil }}
-		if err := openDirect(data.Bytes()).JSONL(nil).(produced).producer.Run(t.Context(), job); err != nil || most > directMemory/2 {
+		if err := producerOf(openDirect(data.Bytes()).JSONL(nil)).Run(t.Context(), job); err != nil || most > directMemory/2 {
 			t.Errorf("%s: %d bytes were reserved, and %v", name, most, err)
 		}
 	}
@@ -236,7 +236,7 @@ func BenchmarkJSONL(b *testing.B) {
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
 		job := readers.Job{Out: io.Discard, Workers: 1, Reserve: reserve}
-		if err := openDirect(data).JSONL(nil).(produced).producer.Run(b.Context(), job); err != nil {
+		if err := producerOf(openDirect(data).JSONL(nil)).Run(b.Context(), job); err != nil {
 			b.Fatal(err)
 		}
 	}

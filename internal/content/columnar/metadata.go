@@ -21,36 +21,36 @@ import (
 
 // metadata gives what write extracts from the input, from an index if there is
 // one. tree.PerFile is enough to extract it from an input of at most quick bytes.
-func (t *Table) metadata(ctx context.Context, effort tree.Effort, step string, quick int64,
+func (s *source) metadata(ctx context.Context, effort tree.Effort, step string, quick int64,
 	write func(context.Context, io.Writer, *column.Input, *column.Memory) error) (*column.Layout, error) {
 	if effort == tree.Instant {
 		return nil, fault.ErrWouldWait // even its index may have to be fetched
 	}
-	m := engine.Materialized{ID: t.input.ID().Then(step), Info: runs.ProducedInfo(t.input, "columnar"), Inputs: tree.AsInputs(t.input)}
+	m := engine.Materialized{ID: s.input.ID().Then(step), Info: runs.ProducedInfo(s.input, "columnar"), Inputs: tree.AsInputs(s.input)}
 	m.Build = func(ctx context.Context, out io.Writer) error {
-		memory, release := t.memory(ctx)
+		memory, release := s.memory(ctx)
 		defer release()
 		buffered := bufio.NewWriter(out)
-		if err := write(ctx, buffered, &column.Input{File: t.input}, memory); err != nil {
-			return t.blame(err)
+		if err := write(ctx, buffered, &column.Input{File: s.input}, memory); err != nil {
+			return s.blame(err)
 		}
 		return buffered.Flush()
 	}
-	file, err := t.workspace.Materialize(ctx, effort, m)
+	file, err := s.workspace.Materialize(ctx, effort, m)
 	if errors.Is(err, fault.ErrWouldWait) && effort == tree.PerFile {
 		var size int64
-		if size, err = tree.SizeOf(ctx, t.input, effort); err == nil && size > quick {
+		if size, err = tree.SizeOf(ctx, s.input, effort); err == nil && size > quick {
 			err = fault.ErrWouldWait
 		} else if err == nil {
-			file, err = t.workspace.Materialize(ctx, tree.Wait, m)
+			file, err = s.workspace.Materialize(ctx, tree.Wait, m)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
-	t.extracted[step] = file
-	t.mu.Unlock()
+	s.mu.Lock()
+	s.extracted[step] = file
+	s.mu.Unlock()
 	return column.OpenLayout(ctx, file)
 }
 
@@ -58,17 +58,17 @@ func (t *Table) metadata(ctx context.Context, effort tree.Effort, step string, q
 // among its own inputs, so that indexing a view keeps and publishes that too.
 type withMetadata struct {
 	tree.Bytes
-	table *Table
+	source *source
 }
 
 func (w withMetadata) Inputs() []tree.Bytes {
-	w.table.mu.Lock()
-	defer w.table.mu.Unlock()
-	return slices.AppendSeq([]tree.Bytes{w.Bytes}, maps.Values(w.table.extracted))
+	w.source.mu.Lock()
+	defer w.source.mu.Unlock()
+	return slices.AppendSeq([]tree.Bytes{w.Bytes}, maps.Values(w.source.extracted))
 }
 
 // memory accounts for the buffers of work that has no readers.Job.
-func (t *Table) memory(ctx context.Context) (_ *column.Memory, release func()) {
+func (s *source) memory(ctx context.Context) (_ *column.Memory, release func()) {
 	var held func()
 	release = func() {
 		if held != nil {
@@ -78,7 +78,7 @@ func (t *Table) memory(ctx context.Context) (_ *column.Memory, release func()) {
 	}
 	return &column.Memory{Reserve: func(total int64) error {
 		release()
-		more, err := t.workspace.Reserve(ctx, total)
+		more, err := s.workspace.Reserve(ctx, total)
 		if err == nil {
 			held = more
 		}
@@ -86,15 +86,15 @@ func (t *Table) memory(ctx context.Context) (_ *column.Memory, release func()) {
 	}}, release
 }
 
-func (t *Table) writeLayout(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory) error {
-	head, size, err := t.signature(ctx)
+func (s *source) writeLayout(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory) error {
+	head, size, err := s.signature(ctx)
 	if err != nil {
 		return err
 	}
 	starts := func(magic string) bool { return strings.HasPrefix(head, magic) }
 	isParquet := starts(parquet.Magic) || starts(parquet.EncryptedMagic)
 	if size == tree.Unknown && (isParquet || starts(arrow.Magic)) {
-		if size, err = tree.Size(ctx, t.input); err != nil {
+		if size, err = tree.Size(ctx, s.input); err != nil {
 			return err
 		}
 	}
@@ -121,14 +121,14 @@ func (t *Table) writeLayout(ctx context.Context, out io.Writer, in *column.Input
 
 // signature gives the bytes that tell the format, and the size if that takes no
 // scan. Parquet ends with them too, which saves a request for the file's start.
-func (t *Table) signature(ctx context.Context) (head string, size int64, err error) {
-	totals, err := t.input.Totals(ctx, tree.PerFile, tree.WantAll)
+func (s *source) signature(ctx context.Context) (head string, size int64, err error) {
+	totals, err := s.input.Totals(ctx, tree.PerFile, tree.WantAll)
 	if err != nil {
 		return "", 0, err
 	}
 	read := func(off, n int64) (string, error) {
 		p := make([]byte, n)
-		got, err := t.input.ReadAt(ctx, p, off, tree.Plan{Limit: off + n})
+		got, err := s.input.ReadAt(ctx, p, off, tree.Plan{Limit: off + n})
 		if err == io.EOF {
 			err = nil
 		}

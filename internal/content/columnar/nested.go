@@ -11,38 +11,47 @@ import (
 )
 
 // checkNested makes sure that some row has each field that lies inside a list,
-// a map or a JSON value. The schema cannot tell, and a misspelt name must not
-// give blank lines.
-func (v *view) checkNested(ctx context.Context, paths []column.Path, scan column.Scan) error {
-	if v.nestedChecked.Load() {
-		return nil
-	}
-	first := scan.First
+// a map or a JSON value, unless an extra stands in for it. The schema cannot tell,
+// and a misspelt name must not give blank lines.
+func (s *source) checkNested(ctx context.Context, paths []column.Path, extras []Extra, scan column.Scan) error {
 	for _, path := range paths {
-		if path.Rest == "" {
+		_, optional := findExtra(extras, path.Name)
+		_, found := s.nested.Load(path.Name)
+		if path.Rest == "" || optional || found {
 			continue
 		}
-		s := search{table: v.table, name: path.Name, met: map[string]bool{}}
-		// It starts with the rows that are about to be fetched anyway.
-		for _, rows := range []column.Range{{Start: first, End: tree.End}, {End: first}} {
-			if scan.First, scan.End = rows.Start, rows.End; !s.found && rows.Size() > 0 {
-				if err := s.run(ctx, scan); err != nil {
-					return err
-				}
-			}
+		if err := s.findNested(ctx, path.Name, scan); err != nil {
+			return err
 		}
-		if !s.found && s.rows > 0 {
-			return column.NoField(path.Name, slices.Sorted(maps.Keys(s.met)))
+		s.nested.Store(path.Name, true)
+	}
+	return nil
+}
+
+// findNested starts with the rows that a scan is about to fetch anyway.
+func (s *source) findNested(ctx context.Context, name string, later column.Scan) error {
+	search := search{source: s, name: name, met: map[string]bool{}}
+	for _, rows := range []column.Range{{Start: later.First, End: tree.End}, {End: later.First}} {
+		if search.found || rows.Size() == 0 {
+			continue
+		}
+		scan := s.newScan(later.Memory)
+		scan.First = rows.Start
+		scan.End = rows.End
+		if err := search.run(ctx, scan); err != nil {
+			return err
 		}
 	}
-	v.nestedChecked.Store(true)
+	if !search.found && search.rows > 0 {
+		return column.NoField(name, slices.Sorted(maps.Keys(search.met)))
+	}
 	return nil
 }
 
 // search looks for a row that has a field.
 type search struct {
-	table *Table
-	name  string
+	source *source
+	name   string
 
 	found bool
 	rows  int             // that were read
@@ -50,33 +59,25 @@ type search struct {
 }
 
 func (s *search) run(ctx context.Context, scan column.Scan) error {
-	file, paths, err := s.table.openFields(ctx, tree.Wait, []string{s.name})
+	file, paths, err := s.source.openFields(ctx, tree.Wait, []string{s.name}, nil)
 	if err != nil {
 		return err
 	}
-	scan.Memory = &column.Memory{Reserve: scan.Memory.Reserve}
+	used := scan.Memory.Used()
+	defer func() { scan.Memory.Free(scan.Memory.Used() - used) }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer scan.Input.Wait()
 	defer cancel()
-	scanner, _, err := s.table.scan(ctx, file, scan)
-	if err != nil {
+	var batches column.Batches
+	if batches.Scanner, _, err = s.source.scan(ctx, file, scan); err != nil {
 		return err
 	}
-	var batch column.Batch
 	for !s.found {
-		group, err := scanner.Next(ctx)
-		if group == nil || err != nil {
+		if more, err := batches.Next(ctx); !more {
 			return err
 		}
-		for more := true; more && !s.found; {
-			if more, err = group.Read(ctx, &batch); err != nil {
-				return err
-			} else if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			s.rows += batch.Rows
-			s.found = text.Has(&batch, paths[0], s.meet)
-		}
+		s.rows += batches.Batch.Rows
+		s.found = text.Has(&batches.Batch, paths[0], s.meet)
 	}
 	return nil
 }

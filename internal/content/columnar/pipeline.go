@@ -71,7 +71,6 @@ func (p *pipeline) write(text []byte) error {
 
 func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer p.scan.Input.Wait()
 	defer p.running.Wait()
 	defer cancel()
 	// One more than the cores, as one mostly waits for its text to be taken.
@@ -163,7 +162,7 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 			group = nil
 		}
 		huge := w.batch.Root.Size() > p.hugeBatch()
-		if t, err := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatBatch(w) }); err != nil {
+		if t, err := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatLast(w) }); err != nil {
 			return err
 		} else if huge {
 			select {
@@ -223,20 +222,37 @@ func (p *pipeline) buffer() ([]byte, error) {
 }
 
 func (p *pipeline) formatGroup(ctx context.Context, w *worker, group column.Group) error {
-	for more := true; more; {
-		var err error
-		if more, err = group.Read(ctx, &w.batch); err != nil {
-			return err
-		} else if err := p.formatBatch(w); err != nil {
+	for {
+		more, err := group.Read(ctx, &w.batch)
+		if err != nil {
 			return err
 		}
+		if !more {
+			return p.formatLast(w)
+		}
+		if err := p.format(w); err != nil {
+			return err
+		}
+		// A checkpoint can only start a piece, but each piece takes a whole buffer.
+		if w.writer.Buffered() >= p.scan.BatchSize/8 {
+			if err := w.writer.Flush(); err != nil {
+				return err
+			}
+		}
 	}
-	return nil
 }
 
-func (p *pipeline) formatBatch(w *worker) error {
+// formatLast writes a task's last batch, and hands on its text.
+func (p *pipeline) formatLast(w *worker) error {
+	if err := p.format(w); err != nil {
+		return err
+	}
+	return w.writer.Flush()
+}
+
+func (p *pipeline) format(w *worker) error {
 	b := &w.batch
-	if p.job.Mark != nil {
+	if p.job.Mark != nil && w.writer.Buffered() == 0 {
 		w.start = &start{row: b.First, cost: b.Cost, state: encodeState(b)}
 	}
 	if err := w.writer.Rows(b); err != nil {
@@ -249,5 +265,5 @@ func (p *pipeline) formatBatch(w *worker) error {
 		b.Root = column.Array{}
 		p.scan.Memory.Free(size)
 	}
-	return w.writer.Flush()
+	return nil
 }

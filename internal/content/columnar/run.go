@@ -6,51 +6,34 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
-	"dsfs/internal/content/columnar/parquet"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/readers"
-)
-
-// The most that a scan's buffers grow to, however much memory there is.
-const (
-	// maxBatchSize keeps a batch and its text in a core's cache.
-	maxBatchSize = 512 << 10
-	// maxSmallGroup bounds the groups that are decoded side by side, since the
-	// text of each has to wait for its turn.
-	maxSmallGroup = 64 << 20
-	// maxPrefetch keeps sixteen requests of 4 MiB under way.
-	maxPrefetch = 64 << 20
 )
 
 // run is the Run of the Producer for s.
 func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 	t := v.table
-	file, paths, err := t.openFields(ctx, tree.Wait, v.fields)
+	file, paths, err := t.openFields(ctx, tree.Wait, v.fields, t.extras)
 	if err != nil {
 		return err
 	}
-	memory := t.workspace.Memory()
-	scan := column.Scan{
-		First: s.first, End: s.end, Memory: &column.Memory{Reserve: job.Reserve},
-		BatchSize: int(min(memory/128, maxBatchSize)), LargeGroup: min(memory/32, maxSmallGroup),
-		Input: &column.Input{File: t.input, Ahead: min(memory/16, maxPrefetch)},
-	}
+	scan := t.newScan(&column.Memory{Reserve: job.Reserve})
 	if job.Spacing > 0 {
-		scan.BatchSize, scan.LargeGroup = min(scan.BatchSize, int(job.Spacing)), min(scan.LargeGroup, 32*job.Spacing)
+		scan.BatchSize = min(scan.BatchSize, int(job.Spacing))
+		scan.LargeGroup = min(scan.LargeGroup, 32*job.Spacing)
 	}
-	if job.From.Out == 0 {
-		if err := v.checkNested(ctx, paths, scan); err != nil {
-			return err
-		}
-	} else if err := resume(&scan, job.From); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer scan.Input.Wait()
+	defer cancel()
+
+	counter, err := v.choose(ctx, &scan, s, job.From)
+	if err != nil {
 		return err
 	}
 	p := &pipeline{view: v, paths: paths, scan: scan, job: job, out: job.From.Out}
-	p.marker = marker{job: job, first: s.first, last: job.From.Out}
-	if s.header && job.From.Out == 0 {
-		if err := p.header(); err != nil {
+	if job.From.Out == 0 {
+		if err := p.begin(ctx, s.header); err != nil {
 			return err
 		}
 	}
@@ -61,35 +44,62 @@ func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 	if err != nil {
 		return err
 	}
-	p.marker.end = min(rows, s.end)
-	return p.run(ctx, scanner)
+	p.marker = newMarker(job, column.Range{Start: scan.First, End: min(rows, scan.End)})
+	if err := p.run(ctx, scanner); err != nil {
+		return err
+	}
+	if counter != nil {
+		t.filter.learn(counter)
+	}
+	return nil
 }
 
-// scan starts a scan, and gives the table's rows too, or 0 if they have not been counted.
-func (t *Table) scan(ctx context.Context, file opened, scan column.Scan) (column.Scanner, int64, error) {
-	if file, ok := file.(*parquet.File); ok {
-		scanner, err := file.Scan(ctx, scan)
-		return scanner, file.Rows(), err
+// choose narrows a scan to the rows of s from a checkpoint on. If the scan will
+// count the passing rows as it goes, it gives what does so.
+func (v *view) choose(ctx context.Context, scan *column.Scan, s selection, from readers.Checkpoint) (*window, error) {
+	f := v.table.filter
+	if f == nil || s.first >= s.end {
+		scan.First = s.first
+		scan.End = s.end
+		return nil, resume(scan, from)
 	}
-	// Reading the first rows must not wait for all of them to be counted.
-	effort := tree.MetadataOnly
-	if scan.First > 0 {
-		effort = tree.PerFile
+	// A checkpoint does not say how many rows passed before it.
+	effort := tree.PerFile
+	if from.Out > 0 && s.end != tree.End {
+		effort = tree.Wait
 	}
-	var rows int64
-	messages, err := t.messages(ctx, effort, file.(*arrow.File))
+	passing, err := f.stored(ctx, effort)
 	if err == nil {
-		rows, err = arrow.Rows(ctx, messages)
+		if err := passing.narrow(ctx, scan, s); err != nil {
+			return nil, err
+		}
+		return nil, resume(scan, from)
 	}
-	if err != nil && !errors.Is(err, fault.ErrWouldWait) {
-		return nil, 0, err
+	if !errors.Is(err, fault.ErrWouldWait) {
+		return nil, err
 	}
-	scanner, err := file.(*arrow.File).Scan(ctx, scan, messages)
-	return scanner, rows, err
+
+	if err := resume(scan, from); err != nil {
+		return nil, err
+	}
+	if scan.Filter, err = f.evaluate(ctx, *scan); err != nil || from.Out > 0 {
+		return nil, err
+	}
+	counter := &window{filter: scan.Filter, first: s.first, end: s.end}
+	scan.Filter = counter
+	return counter, nil
 }
 
-func (p *pipeline) header() error {
-	w := text.NewWriter(text.CSV, p.paths, nil, func(full []byte) ([]byte, error) { return full, p.write(full) })
+// begin does what comes before a file's first row.
+func (p *pipeline) begin(ctx context.Context, header bool) error {
+	t := p.view.table
+	if err := t.checkNested(ctx, p.paths, t.extras, p.scan); err != nil {
+		return err
+	}
+	if !header {
+		return nil
+	}
+	w := text.NewWriter(p.view.format, p.paths, nil, func(full []byte) ([]byte, error) { return full, p.write(full) })
 	w.Header()
 	return w.Flush()
 }

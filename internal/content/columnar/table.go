@@ -1,25 +1,31 @@
-// Package columnar shows Parquet and Arrow IPC files as JSON Lines, as CSV, or
-// as one field on each line.
+// Package columnar shows Parquet and Arrow IPC files as JSON Lines, as CSV or
+// TSV, or as one field on each line.
 //
 // What reading needs of a file's metadata, its layout, is extracted once and
 // stored like an index. A view is an engine.Producer whose checkpoints are row
 // numbers. The packages parquet and arrow decode rows into the batches of package
 // column, and package text writes those.
+//
+// A table with conditions is read by two scans. For
+//
+//	Open(w, f).Where(scoreIsHigh).Field("text")
+//
+// one scan reads only the scores, and leaves out the row groups whose statistics
+// rule the condition out. It tells the other which rows pass, and that one reads
+// the text of only the groups that have such rows. To count or slice the result,
+// the first scan runs alone, and its answer is stored as one bit for each row.
 package columnar
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
-	"dsfs/internal/content/columnar/parquet"
+	"dsfs/internal/content/condition"
 	"dsfs/internal/engine"
 )
 
@@ -29,29 +35,13 @@ var ErrNoField = column.ErrNoField
 // NoField gives an ErrNoField that lists the fields there are.
 func NoField(name string, fields []string) error { return column.NoField(name, fields) }
 
-// The steps of the stored metadata. A change to either format needs a new revision.
-const (
-	layoutStep   = "columnar layout/1"
-	messagesStep = "arrow messages/1"
-)
-
-// A layout starts with one byte that says whose it is.
-const (
-	parquetLayout = 'P'
-	arrowLayout   = 'A'
-)
-
-// smallFile is the most that is fetched to count rows without tree.Wait.
-const smallFile = 1 << 20
-
-// Table is a Parquet file, an Arrow file or an Arrow stream.
+// Table is the rows of a Parquet file, an Arrow file or an Arrow stream, or those
+// of them that pass some conditions. Making one from another costs nothing.
 type Table struct {
-	workspace engine.Workspace
-	input     tree.File
-	rows      atomic.Pointer[int64] // once known
-
-	mu        sync.Mutex
-	extracted map[string]tree.Bytes // the metadata that has been used, by step
+	*source
+	shown  []string // the fields of a view that names none; nil for all
+	extras []Extra
+	filter *filter // nil if every row passes
 }
 
 // Field is a top-level column.
@@ -60,99 +50,170 @@ type Field struct {
 	Type string // for people, such as "list<int64>"
 }
 
-// Open costs nothing. The format is told by the content, when that is first needed.
-func Open(w engine.Workspace, f tree.File) *Table {
-	return &Table{workspace: w, input: f, extracted: map[string]tree.Bytes{}}
+// Extra is a field that has the same value in every row. A column of the file
+// that has its name comes first.
+type Extra struct {
+	Name  string
+	Value string
+	// Null makes it null instead. A view then shows it only if it names it.
+	Null bool
 }
 
-// Fields gives the schema, or fault.ErrWouldWait.
+// Open costs nothing. The format is told by the content, when that is first needed.
+func Open(w engine.Workspace, f tree.File) *Table {
+	return &Table{source: newSource(w, f)}
+}
+
+// TableOf gives the table that f shows as JSON Lines, if it does and has the
+// named fields. A view of that table fetches less than a view of f would.
+func TableOf(f tree.File, fields []string) (*Table, bool) {
+	jsonl, ok := f.(jsonlFile)
+	if !ok {
+		return nil, false
+	}
+	table := *jsonl.view.table
+	if jsonl.view.fields == nil {
+		return &table, true
+	}
+	table.shown = jsonl.view.fields
+	hidden := func(name string) bool { return !table.shows(name) }
+	return &table, !slices.ContainsFunc(fields, hidden)
+}
+
+// shows reports whether the name leads to the same value in the table as in its shown fields.
+func (t *Table) shows(name string) bool {
+	top, _, _ := strings.Cut(name, ".")
+	return slices.Contains(t.shown, name) || slices.Contains(t.shown, top)
+}
+
+// Where gives the rows that also pass c.
+func (t *Table) Where(c *condition.Condition) *Table {
+	next := *t
+	// JSON Lines show a named field as null where a row lacks it.
+	added := clause{Condition: c, missingIsNull: slices.Contains(t.shown, c.Field)}
+	next.filter = &filter{source: t.source, extras: t.extras, clauses: []clause{added}}
+	if t.filter != nil {
+		next.filter.clauses = append(slices.Clone(t.filter.clauses), added)
+	}
+	return &next
+}
+
+// With gives the table with more fields, which follow the file's columns. Only
+// the conditions that are added later see them.
+func (t *Table) With(extras ...Extra) *Table {
+	next := *t
+	next.extras = slices.Concat(t.extras, extras)
+	return &next
+}
+
+// Fields gives the fields of a view that names none, or fault.ErrWouldWait.
 func (t *Table) Fields(ctx context.Context, effort tree.Effort) ([]Field, error) {
 	file, err := t.open(ctx, effort)
 	if err != nil {
 		return nil, t.blame(err)
 	}
 	var fields []Field
-	for _, field := range file.Schema().Children {
-		fields = append(fields, Field{field.Name, field.Type()})
+	if t.shown == nil {
+		// These are listed even if their type cannot be shown.
+		for _, field := range file.Schema().Children {
+			fields = append(fields, Field{field.Name, field.Type()})
+		}
+		for _, path := range extraPaths(file.Schema(), t.extras) {
+			fields = append(fields, Field{path.Name, path.Field.Type()})
+		}
+		return fields, nil
 	}
-	return fields, nil
+	paths, err := selectPaths(file.Schema(), t.shown, t.extras)
+	for _, path := range paths {
+		field := Field{path.Name, path.Field.Type()}
+		if path.Rest != "" {
+			field.Type = "json"
+		}
+		fields = append(fields, field)
+	}
+	return fields, t.blame(err)
 }
 
-// Rows counts the rows from metadata, or gives fault.ErrWouldWait.
+// Rows counts the rows, or gives fault.ErrWouldWait. That takes only metadata, and
+// the columns that the conditions name.
 func (t *Table) Rows(ctx context.Context, effort tree.Effort) (int64, error) {
-	if rows := t.rows.Load(); rows != nil {
-		return *rows, nil
-	}
-	var rows int64
-	file, err := t.open(ctx, effort)
-	if err == nil {
-		rows, err = t.count(ctx, effort, file)
-	}
-	if errors.Is(err, fault.ErrWouldWait) {
-		// An index store's summary may know the lines of the plainest view.
-		rows, _, err = tree.LinesOf(ctx, t.JSONL(nil), effort)
-	}
+	rows, err := t.rowsUpTo(ctx, effort, tree.End)
 	return rows, t.blame(err)
 }
 
-// opened is a *parquet.File or an *arrow.File.
-type opened interface{ Schema() *column.Field }
+// rowsUpTo is Rows, but may give most if there are more.
+func (t *Table) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
+	if t.filter != nil {
+		return t.filter.countUpTo(ctx, effort, most)
+	}
+	return t.countUpTo(ctx, effort, most)
+}
 
-func (t *Table) count(ctx context.Context, effort tree.Effort, file opened) (rows int64, err error) {
-	switch file := file.(type) {
-	case *parquet.File:
-		rows = file.Rows()
-	case *arrow.File:
-		messages, err := t.messages(ctx, effort, file)
-		if err != nil {
-			return 0, err
-		} else if rows, err = arrow.Rows(ctx, messages); err != nil {
-			return 0, err
+// origin says which row of the file is the table's n-th.
+func (t *Table) origin(ctx context.Context, n int64) (tree.Origin, error) {
+	origin := tree.Origin{Source: t.input.Info().Source, Line: n}
+	if t.filter == nil {
+		return origin, nil
+	}
+	passing, err := t.filter.stored(ctx, tree.Wait)
+	if err == nil {
+		origin.Line, err = passing.row(ctx, n)
+	}
+	return origin, t.blame(err)
+}
+
+// selectPaths marks the named fields as wanted, or with no names all of them.
+func selectPaths(schema *column.Field, names []string, extras []Extra) ([]column.Path, error) {
+	if len(names) == 0 {
+		paths, err := schema.Columns()
+		return append(paths, extraPaths(schema, extras)...), err
+	}
+	var paths []column.Path
+	for _, name := range names {
+		path, err := schema.Select(name)
+		if extra, ok := findExtra(extras, name); ok && errors.Is(err, ErrNoField) {
+			path = extra.path()
+		} else if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// extraPaths gives the extras that a view of all fields shows.
+func extraPaths(schema *column.Field, extras []Extra) (paths []column.Path) {
+	for _, extra := range extras {
+		inFile := slices.ContainsFunc(schema.Children, func(f *column.Field) bool { return f.Name == extra.Name })
+		repeated := slices.ContainsFunc(paths, func(p column.Path) bool { return p.Name == extra.Name })
+		if !extra.Null && !inFile && !repeated {
+			paths = append(paths, extra.path())
 		}
 	}
-	t.rows.Store(&rows)
-	return rows, nil
+	return paths
 }
 
-// open parses the layout anew, so that the caller may select from its schema.
-func (t *Table) open(ctx context.Context, effort tree.Effort) (opened, error) {
-	layout, err := t.metadata(ctx, effort, layoutStep, tree.End, t.writeLayout)
-	if err != nil {
-		return nil, err
+func findExtra(extras []Extra, name string) (Extra, bool) {
+	i := slices.IndexFunc(extras, func(extra Extra) bool { return extra.Name == name })
+	if i < 0 {
+		return Extra{}, false
 	}
-	kind, err := layout.Bytes(ctx, 0, 1)
-	if err != nil {
-		return nil, err
-	} else if kind[0] == parquetLayout {
-		return parquet.Open(ctx, layout, 1)
-	}
-	return arrow.Open(ctx, layout, 1)
+	return extras[i], true
 }
 
-// openFields opens the table for a scan of the named fields, or else of all.
-func (t *Table) openFields(ctx context.Context, effort tree.Effort, names []string) (opened, []column.Path, error) {
-	file, err := t.open(ctx, effort)
-	if err != nil {
-		return nil, nil, err
+func (e Extra) path() column.Path {
+	field := &column.Field{Name: e.Name, Kind: column.String}
+	if e.Null {
+		field.Kind = column.Null
 	}
-	paths, err := file.Schema().Select(names)
-	return file, paths, err
+	value := &column.Array{Field: field, Data: []byte(e.Value), Starts: []int32{0}, Ends: []int32{int32(len(e.Value))}}
+	return column.Path{Name: e.Name, Field: field, Constant: value}
 }
 
-func (t *Table) messages(ctx context.Context, effort tree.Effort, file *arrow.File) (*column.Layout, error) {
-	quick := int64(smallFile)
-	if file.QuickToCount() {
-		quick = tree.End
+// step is the extra's part of an identity.
+func (e Extra) step() string {
+	if e.Null {
+		return fmt.Sprintf(" with %q null", e.Name)
 	}
-	return t.metadata(ctx, effort, messagesStep, quick, file.WriteMessages)
-}
-
-// blame makes sure that an error names the file.
-func (t *Table) blame(err error) error {
-	if err == nil || errors.Is(err, fault.ErrWouldWait) {
-		return err
-	} else if source := t.input.Info().Source; !strings.Contains(err.Error(), source) {
-		return fmt.Errorf("%s: %w", source, err)
-	}
-	return err
+	return fmt.Sprintf(" with %q %q", e.Name, e.Value)
 }

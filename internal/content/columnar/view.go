@@ -2,15 +2,11 @@ package columnar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar/arrow"
-	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
@@ -19,20 +15,33 @@ import (
 
 // revision is part of each view's identity. It changes with the bytes that a
 // view shows, and with the meaning of its checkpoints.
-const revision = 1
+const revision = 2
 
 // JSONL gives one JSON object for each row, of the named fields or else of all.
 // A name that the schema lacks is the error of whatever first needs the schema.
-func (t *Table) JSONL(fields []string) tree.File { return t.newView(text.JSONL, fields).whole() }
+func (t *Table) JSONL(fields []string) tree.File {
+	v := t.newView(text.JSONL, fields)
+	return jsonlFile{v.produce(allRows), v}
+}
 
 // Field gives one line for each row, holding that field.
-func (t *Table) Field(name string) tree.File { return t.newView(text.Field, []string{name}).whole() }
+func (t *Table) Field(name string) tree.File {
+	return t.newView(text.Field, []string{name}).produce(allRows)
+}
 
 // CSV gives a header and the rows, of the named fields or else of all.
-func (t *Table) CSV(fields []string) tree.File {
-	v := t.newView(text.CSV, fields)
-	return csvFile{v.produce(selection{header: true, end: tree.End}), v}
+func (t *Table) CSV(fields []string) tree.File { return t.newView(text.CSV, fields).withHeader() }
+
+// TSV is CSV with tabs, and with no quotes.
+func (t *Table) TSV(fields []string) tree.File { return t.newView(text.TSV, fields).withHeader() }
+
+// jsonlFile is what TableOf knows.
+type jsonlFile struct {
+	tree.File
+	view *view
 }
+
+func (f jsonlFile) Inputs() []tree.Bytes { return tree.AsInputs(f.File) }
 
 // csvFile can be cut by row, since its lines need not be rows.
 type csvFile struct {
@@ -52,7 +61,7 @@ func (f csvFile) Rows(ctx context.Context, effort tree.Effort) (int64, error) {
 
 // SliceRows gives the rows from first up to end, counted from 0, with no header.
 func (f csvFile) SliceRows(first, end int64) tree.File {
-	return f.view.produce(selection{end: tree.End}.slice(first, end))
+	return f.view.produce(allRows.slice(first, end))
 }
 
 // view is one way to show a table's rows.
@@ -61,44 +70,70 @@ type view struct {
 	format text.Format
 	fields []string
 
-	checked       atomic.Bool // the schema has the fields
-	nestedChecked atomic.Bool // the rows have those that the schema cannot tell of
-	warning       sync.Once
+	checked atomic.Bool // the schema has the fields
+	warning sync.Once
 }
 
 func (t *Table) newView(format text.Format, fields []string) *view {
+	if len(fields) == 0 {
+		fields = t.shown
+	}
 	return &view{table: t, format: format, fields: fields}
 }
 
-// selection is the part of a view that one file shows.
+// selection is the part of a view that one file shows. It counts passing rows.
 type selection struct {
 	header     bool
 	first, end int64
 }
 
+var allRows = selection{end: tree.End}
+
+// slice counts the header as a line.
 func (s selection) slice(first, end int64) selection {
+	var part selection
+	if s.header {
+		part.header = first <= 0 && end > 0
+		first--
+		if end != tree.End {
+			end--
+		}
+	}
 	size := s.end - s.first
 	first = min(max(first, 0), size)
-	return selection{first: s.first + first, end: s.first + min(max(end, first), size)}
+	part.first = s.first + first
+	part.end = s.first + min(max(end, first), size)
+	return part
 }
 
-func (v *view) whole() tree.File { return v.produce(selection{end: tree.End}) }
+func (v *view) withHeader() tree.File {
+	return csvFile{v.produce(selection{header: true, end: tree.End}), v}
+}
+
+func (v *view) step(s selection) string {
+	step := fmt.Sprintf("columnar %s/%d %q %t %d-%d", v.format, revision, v.fields, s.header, s.first, s.end)
+	for _, extra := range v.table.extras {
+		step += extra.step()
+	}
+	if v.table.filter != nil {
+		step += v.table.filter.step()
+	}
+	return step
+}
 
 func (v *view) produce(s selection) tree.File {
 	t := v.table
-	step := fmt.Sprintf("columnar %s/%d %q", v.format, revision, v.fields)
-	if s != (selection{header: v.format == text.CSV, end: tree.End}) {
-		step += fmt.Sprintf(" %t %d-%d", s.header, s.first, s.end)
-	}
 	p := engine.Producer{
-		ID: t.input.ID().Then(step), Info: runs.ProducedInfo(t.input, string(v.format)), Extent: extent,
-		Inputs: []tree.Bytes{withMetadata{t.input, t}},
+		ID:     t.input.ID().Then(v.step(s)),
+		Info:   runs.ProducedInfo(t.input, string(v.format)),
+		Extent: extent,
+		Inputs: []tree.Bytes{withMetadata{t.input, t.source}},
 		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
+		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return v.trace(ctx, s, line) },
 	}
-	if v.format != text.CSV {
+	if linesAreRows := v.format != text.CSV; linesAreRows {
 		p.Totals = engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
-			rows, err := v.rowsUpTo(ctx, effort, s.end)
-			lines = min(rows, s.end) - min(rows, s.first)
+			lines, err = v.count(ctx, effort, s)
 			return lines, lines, err
 		})
 		p.SliceOnlyCold = true
@@ -107,29 +142,34 @@ func (v *view) produce(s selection) tree.File {
 	return t.workspace.Produce(p)
 }
 
+// count gives the rows of a selection, with its header.
+func (v *view) count(ctx context.Context, effort tree.Effort, s selection) (int64, error) {
+	var count int64
+	if s.header {
+		count++
+	}
+	rows, err := v.rowsUpTo(ctx, effort, s.end)
+	return count + min(rows, s.end) - min(rows, s.first), err
+}
+
+// trace takes n to count rows. A header is said to come from the first.
+func (v *view) trace(ctx context.Context, s selection, n int64) (tree.Origin, error) {
+	if s.header && n == 0 {
+		return tree.Origin{Source: v.table.input.Info().Source}, nil
+	}
+	return v.table.origin(ctx, s.slice(n, n+1).first)
+}
+
 // rowsUpTo counts the table's rows, if it has the view's fields. It may stop at most.
 func (v *view) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
 	t := v.table
-	if rows := t.rows.Load(); rows != nil && v.checked.Load() {
-		return *rows, nil
+	if !v.checked.Load() {
+		if _, _, err := t.openFields(ctx, effort, v.fields, t.extras); err != nil {
+			return 0, t.blame(err)
+		}
+		v.checked.Store(true)
 	}
-	file, _, err := t.openFields(ctx, effort, v.fields)
-	if err != nil {
-		return 0, t.blame(err)
-	}
-	v.checked.Store(true)
-	batches, isArrow := file.(*arrow.File)
-	if !isArrow || effort != tree.Wait || most > column.MaxRows {
-		rows, err := t.count(ctx, effort, file)
-		return rows, t.blame(err)
-	}
-	// The first rows of an Arrow file need not wait for all of its headers.
-	rows, err := t.count(ctx, tree.PerFile, file)
-	if errors.Is(err, fault.ErrWouldWait) {
-		memory, release := t.memory(ctx)
-		defer release()
-		rows, err = batches.RowsUpTo(ctx, &column.Input{File: t.input}, memory, most)
-	}
+	rows, err := t.rowsUpTo(ctx, effort, most)
 	return rows, t.blame(err)
 }
 

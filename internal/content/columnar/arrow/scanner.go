@@ -49,26 +49,35 @@ func (f *File) Scan(ctx context.Context, scan column.Scan, messages *column.Layo
 }
 
 func (s *scanner) Next(ctx context.Context) (column.Group, error) {
-	for w := s.walker; w.rows < s.End; {
+	w := s.walker
+	for !s.Over(w.rows) {
 		first := w.rows
 		m, err := w.next(ctx)
 		if m == nil {
 			return nil, err
-		} else if m.kind != batchMessage {
+		}
+		if m.kind != batchMessage {
 			continue
 		}
-		g := &group{scan: s, offset: m.offset, first: first, next: max(s.First-first, 0), end: min(s.End-first, m.rows)}
+		g := &group{scan: s, offset: m.offset, first: first, compressed: m.codec != nil}
 		var ranges []column.Range
 		if g.columns, ranges, err = m.locate(w.file.root.children); err != nil {
 			return nil, g.blame(err)
-		} else if g.next >= g.end {
+		}
+		wanted, passing, err := s.Choose(ctx, column.Range{Start: first, End: w.rows})
+		if err != nil {
+			return nil, err
+		}
+		if wanted.Size() <= 0 {
 			continue
 		}
+		g.next = wanted.Start - first
+		g.end = wanted.End - first
+		g.passing = passing
 		g.ranges = column.Coalesce(ranges)
 		for _, r := range g.ranges {
 			g.stored += r.Size()
 		}
-		g.compressed = m.codec != nil
 		s.prefetch(ctx, m, g)
 		err = s.updateDictionaries(ctx)
 		g.dictionaries = s.dictionaries
@@ -158,8 +167,9 @@ func (s *scanner) release(l *loader) {
 type group struct {
 	scan         *scanner
 	offset       int64
-	first        int64 // the number of its first row in the file
-	next, end    int64 // the rows still to read, counted from first
+	first        int64          // the number of its first row in the file
+	next, end    int64          // the rows still to read, counted from first
+	passing      *column.RowSet // nil if all rows do
 	columns      []*storedArray
 	dictionaries map[*node]dictionary
 	ranges       []column.Range
@@ -189,7 +199,13 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 			}
 		}
 	}
-	b.Root.Field, b.First, b.Cost = s.walker.file.root.field, g.first+g.next, 0
+	if g.passing != nil {
+		g.next = g.passing.Next(g.first+g.next) - g.first
+	}
+	b.Root.Field = s.walker.file.root.field
+	b.First = g.first + g.next
+	b.Passing = g.passing
+	b.Cost = 0
 	for _, d := range g.dictionaries {
 		b.Cost += d.size
 	}

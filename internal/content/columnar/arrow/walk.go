@@ -99,11 +99,7 @@ func (f *File) WriteMessages(ctx context.Context, out io.Writer, in *column.Inpu
 		} else if m == nil {
 			return column.WriteNumbers(out, w.rows)
 		}
-		var delta int64
-		if m.delta {
-			delta = 1
-		}
-		if err := column.WriteNumbers(out, int64(m.kind), m.offset, m.rows, m.id, delta, w.position); err != nil {
+		if err := column.WriteNumbers(out, int64(m.kind), m.offset, m.rows, m.id, column.Flag(m.delta), w.position); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package column
 
 import (
-	"context"
 	"encoding/binary"
 )
 
@@ -88,41 +87,4 @@ func Signed(b []byte) int64 {
 // Unsigned is Signed without the sign.
 func Unsigned(b []byte) uint64 {
 	return uint64(Signed(b)) & (^uint64(0) >> (64 - 8*len(b)))
-}
-
-// Batch is a run of decoded rows. Reading into it again reuses its memory.
-type Batch struct {
-	Root  Array
-	First int64 // the number of its first row in the file
-	Rows  int
-	// State lets a Scan that starts at First get there quickly.
-	State []int64
-	// Cost is how many bytes such a Scan has to decode before it gives a row.
-	Cost int64
-}
-
-// Scan asks for the Wanted fields of the rows from First up to End.
-type Scan struct {
-	First, End int64
-	State      []int64 // of the batch that began at First, or nil; untrusted
-	BatchSize  int     // roughly the bytes that a batch should hold
-	LargeGroup int64   // a group of a greater Size is read by itself
-	Input      *Input
-	Memory     *Memory
-}
-
-// Scanner gives a file's row groups in order.
-type Scanner interface {
-	// Next gives the next group that has wanted rows, or nil after the last.
-	Next(ctx context.Context) (Group, error)
-}
-
-// Group is a Parquet row group or an Arrow record batch. Different groups may
-// be read at the same time.
-type Group interface {
-	// Size estimates the decoded bytes of its wanted fields.
-	Size() int64
-	// Read decodes the next rows into b. With the last of them more is false,
-	// and the group's memory passes to a later group.
-	Read(ctx context.Context, b *Batch) (more bool, err error)
 }

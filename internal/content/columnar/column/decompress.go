@@ -120,22 +120,46 @@ func decodeLZ4Block(dst, src []byte) (bool, error) {
 	return n == len(dst), err
 }
 
-// decodeLZ4Hadoop reads Parquet's deprecated LZ4 codec. Hadoop puts two sizes
-// before each block, while other writers gave the same name to one bare block.
+// decodeLZ4Hadoop reads Parquet's deprecated LZ4 codec. Hadoop gives that name
+// to its own framing, while other writers gave it to one bare block.
 func decodeLZ4Hadoop(dst, src []byte) (bool, error) {
-	out, in := dst, src
-	for len(in) >= 8 {
-		size, stored := int64(binary.BigEndian.Uint32(in)), int64(binary.BigEndian.Uint32(in[4:]))
-		if size > int64(len(out)) || stored > int64(len(in)-8) {
-			break
-		}
-		if exact, _ := decodeLZ4Block(out[:size], in[8:8+stored]); !exact {
-			break
-		}
-		out, in = out[size:], in[8+stored:]
-	}
-	if len(out) == 0 && len(in) == 0 {
+	if decodeHadoopBlocks(dst, src) {
 		return true, nil
 	}
 	return decodeLZ4Block(dst, src)
+}
+
+// decodeHadoopBlocks reports whether src is Hadoop's blocks, and exactly fills dst.
+// A block is its decoded size and then as many LZ4 blocks as it takes to reach
+// that, each after its stored size.
+func decodeHadoopBlocks(dst, src []byte) bool {
+	for len(src) > 0 {
+		size, rest, ok := cutSize(src)
+		if !ok || size > len(dst) {
+			return false
+		}
+		block := dst[:size]
+		dst = dst[size:]
+		src = rest
+		for len(block) > 0 {
+			stored, rest, ok := cutSize(src)
+			if !ok || stored > len(rest) {
+				return false
+			}
+			n, err := lz4.UncompressBlock(rest[:stored], block)
+			if err != nil {
+				return false
+			}
+			block = block[n:]
+			src = rest[stored:]
+		}
+	}
+	return len(dst) == 0
+}
+
+func cutSize(data []byte) (size int, rest []byte, ok bool) {
+	if len(data) < 4 {
+		return 0, nil, false
+	}
+	return int(binary.BigEndian.Uint32(data)), data[4:], true
 }

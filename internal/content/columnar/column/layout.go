@@ -59,7 +59,24 @@ func (l *Layout) Search(ctx context.Context, off, n, width, key int64) (int64, e
 	return low, nil
 }
 
+// AppendNumbers appends numbers for a Layout to read.
+func AppendNumbers(dst []byte, numbers ...int64) []byte {
+	for _, number := range numbers {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(number))
+	}
+	return dst
+}
+
 // WriteNumbers writes numbers for a Layout to read.
 func WriteNumbers(out io.Writer, numbers ...int64) error {
-	return binary.Write(out, binary.LittleEndian, numbers)
+	_, err := out.Write(AppendNumbers(nil, numbers...))
+	return err
+}
+
+// Flag gives the number that stands for b in a Layout.
+func Flag(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -22,6 +22,8 @@ const (
 	MaxBuffer = 1 << 30
 	// MaxRows bounds a file's rows, far below where sums of them overflow.
 	MaxRows = 1 << 48
+	// MaxRowSet bounds the bytes that say which rows of one group pass a condition.
+	MaxRowSet = 32 << 20
 	// MaxDigits bounds a decimal's scale, and its bytes.
 	MaxDigits = 1000
 )
@@ -34,6 +36,7 @@ var (
 	ErrList       = fmt.Errorf("%w: metadata may list at most %d row groups, columns or pages", fault.ErrLimit, MaxList)
 	ErrMetadata   = fmt.Errorf("%w: a footer or header may have at most %d MiB", fault.ErrLimit, MaxMetadata>>20)
 	ErrBuffer     = fmt.Errorf("%w: a page, a buffer or one column of a row may take at most %d MiB", fault.ErrLimit, MaxBuffer>>20)
+	ErrRowSet     = fmt.Errorf("%w: under @where, a row group may have at most %d rows", fault.ErrLimit, 8*MaxRowSet)
 	ErrCheckpoint = Corrupt("malformed checkpoint")
 )
 

@@ -42,8 +42,16 @@ type chunkReader struct {
 	reps, defs       []byte // decoded and not yet used
 	values           values
 	vector           vector
+	dropped          column.Array // takes the values of rows that are passed over
 
 	header, page, levelData, levelBuffer []byte
+}
+
+func newChunkReader(input *column.Input, memory *column.Memory, leaf *node, footerAt int64, compressed *[]byte) *chunkReader {
+	return &chunkReader{
+		input: input, memory: memory, leaf: leaf, footerAt: footerAt, compressed: compressed,
+		values: values{memory: memory, leaf: leaf},
+	}
 }
 
 func (c *chunkReader) start(chunk chunk) {
@@ -55,7 +63,10 @@ func (c *chunkReader) start(chunk chunk) {
 }
 
 func (c *chunkReader) moveTo(p position) {
-	c.next, c.rowsRead, c.levelsRead, c.positions[0] = p.offset, p.rowsBefore, p.rowsBefore, p
+	c.next = p.offset
+	c.rowsRead = p.rowsBefore
+	c.levelsRead = p.rowsBefore
+	c.positions = append(c.positions[:0], p)
 	if c.leaf.rep > 0 && p.offset != c.chunk.Start {
 		c.levelsRead = math.MinInt64
 	}
@@ -67,6 +78,10 @@ func (c *chunkReader) findPage(ctx context.Context, row int64) error {
 	if c.chunk.index.Size() > 0 {
 		return c.findInIndex(ctx, row)
 	}
+	return c.findByHeaders(ctx, row)
+}
+
+func (c *chunkReader) findByHeaders(ctx context.Context, row int64) error {
 	for c.leaf.rep == 0 {
 		p, err := c.readHeader(ctx, c.next, false)
 		if err != nil {
@@ -110,6 +125,27 @@ func (c *chunkReader) findInIndex(ctx context.Context, row int64) error {
 		return column.Corrupt("its offset index does not agree with the page at %d", c.next)
 	}
 	return err
+}
+
+// advance passes over the rows before a later one, in the middle of a chunk.
+func (c *chunkReader) advance(ctx context.Context, row int64) error {
+	v := &c.vector
+	if row < c.rowsRead {
+		rows := v.rows - int(c.rowsRead-row)
+		_, err := c.handOver(&c.dropped, c.span(v.reps, v.defs, rows), rows)
+		return err
+	}
+	v.reset()
+	// In a column with no lists, levels are rows.
+	if inLaterPage := c.leaf.rep == 0 && row >= c.levelsRead; inLaterPage {
+		c.pageLeft = 0
+		c.defs = nil
+		c.moveTo(position{c.next, c.levelsRead})
+		if err := c.findByHeaders(ctx, row); err != nil {
+			return err
+		}
+	}
+	return c.skipTo(ctx, row)
 }
 
 // skipTo decodes and drops all that comes before a row.

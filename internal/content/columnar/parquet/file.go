@@ -4,91 +4,71 @@
 // reserve the memory before anything is allocated, resume at any page, and read
 // only the ranges that it needs. A leaf is a column of primitive values, and a
 // chunk is a leaf's part of one row group.
+//
+// For example, to read row 2,500 of a file whose groups have 1,000 rows, a
+// scanner looks up the third group in the layout. A chunkReader for each wanted
+// leaf finds the page that holds the group's row 500, and decodes levels and
+// values from there into a vector. An assembler then nests the vectors as the
+// schema says.
 package parquet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/content/columnar/column"
 )
 
-// A file starts and ends with Magic, or with EncryptedMagic.
-const (
-	Magic          = "PAR1"
-	EncryptedMagic = "PARE"
-)
-
-var errEncrypted = fmt.Errorf("%w: the Parquet file is encrypted", fault.ErrUnsupported)
-
-// A layout holds, in order: the number of groups, the offset of the footer, the
-// size of the schema, the schema as a Thrift footer with no groups, the first
-// row of each group and the total, and the chunks of each group.
+// A layout holds, in order:
+//   - the number of groups, the offset of the footer, and the size of the schema;
+//   - the schema, as a Thrift footer with no groups;
+//   - for each leaf, 1 if it holds text without being declared so, or else 0;
+//   - the first row of each group, and the total;
+//   - for each group, a record of each chunk: its numbers, and its statistics.
 const (
 	headNumbers  = 3
-	chunkNumbers = 7
+	chunkNumbers = 8
+	recordSize   = 8*chunkNumbers + statisticsSize
 )
 
-// chunk says where a column chunk is stored.
+// chunk says where and how a column chunk is stored.
 type chunk struct {
 	column.Range
-	index           column.Range // its offset index, if it has one
-	decoded, values int64
-	codec           format.CompressionCodec
+	index            column.Range // its offset index, if it has one
+	decoded, values  int64
+	codec            format.CompressionCodec
+	alwaysCompressed bool // whatever its pages say
 }
 
-func (c chunk) numbers() []int64 {
-	return []int64{c.Start, c.End, c.index.Start, c.index.End, c.decoded, c.values, int64(c.codec)}
+func (c chunk) appendTo(record []byte) []byte {
+	return column.AppendNumbers(record,
+		c.Start, c.End, c.index.Start, c.index.End, c.decoded, c.values, int64(c.codec), column.Flag(c.alwaysCompressed))
 }
 
-func chunkOf(n []int64) chunk {
-	return chunk{column.Range{Start: n[0], End: n[1]}, column.Range{Start: n[2], End: n[3]}, n[4], n[5], format.CompressionCodec(n[6])}
-}
-
-// readFooter gives the footer and its offset.
-func readFooter(ctx context.Context, in *column.Input, memory *column.Memory, size int64) (meta footer, start int64, err error) {
-	tail := make([]byte, 8)
-	if size >= 12 {
-		if err := in.ReadExactly(ctx, tail, size-8); err != nil {
-			return meta, 0, err
-		}
+func chunkOf(record []byte) chunk {
+	number := func(i int) int64 { return column.Signed(record[8*i : 8*i+8]) }
+	return chunk{
+		Range:            column.Range{Start: number(0), End: number(1)},
+		index:            column.Range{Start: number(2), End: number(3)},
+		decoded:          number(4),
+		values:           number(5),
+		codec:            format.CompressionCodec(number(6)),
+		alwaysCompressed: number(7) != 0,
 	}
-	length := int64(column.Unsigned(tail[:4]))
-	switch start = size - 8 - length; {
-	case string(tail[4:]) == EncryptedMagic:
-		return meta, 0, errEncrypted
-	case string(tail[4:]) != Magic:
-		return meta, 0, column.Corrupt("the Parquet file is cut short: it has no footer")
-	case start < 4:
-		return meta, 0, column.Corrupt("the footer claims %d bytes, in a file of %d", length, size)
-	case length > column.MaxMetadata:
-		return meta, 0, column.ErrMetadata
-	}
-	// A decoded chunk takes up to twice the room of a stored one.
-	var data []byte
-	if err := memory.Expect(3 * length); err != nil {
-		return meta, 0, err
-	} else if err := column.Resize(memory, &data, int(length)); err != nil {
-		return meta, 0, err
-	} else if err := in.ReadExactly(ctx, data, start); err != nil {
-		return meta, 0, err
-	} else if _, err := decode(memory, data, &meta); err != nil {
-		return meta, 0, fmt.Errorf("the footer: %w", err)
-	} else if meta.Encryption.Valid {
-		return meta, 0, errEncrypted
-	}
-	return meta, start, nil
 }
 
 // WriteLayout checks the footer of a file of this size, and writes what Open reads.
 func WriteLayout(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory, size int64) error {
-	meta, footerAt, err := readFooter(ctx, in, memory, size)
+	place, err := findFooter(ctx, in, size)
+	if err != nil {
+		return err
+	}
+	meta, err := readFooter(ctx, in, memory, place)
 	if err != nil {
 		return err
 	}
@@ -96,66 +76,43 @@ func WriteLayout(ctx context.Context, out io.Writer, in *column.Input, memory *c
 	if err != nil {
 		return err
 	}
-	firstRows := []int64{0}
-	for i, group := range meta.Groups {
-		rows := firstRows[i]
-		if group.Rows < 0 || group.Rows > column.MaxRows-rows || len(group.Columns) != len(leaves) {
-			return column.Corrupt("row group %d claims %d rows in %d columns", i, group.Rows, len(group.Columns))
-		}
-		firstRows = append(firstRows, rows+group.Rows)
-	}
-	// Some writers leave the total at zero.
-	if rows := firstRows[len(meta.Groups)]; meta.Rows != rows && meta.Rows != 0 {
-		return column.Corrupt("the footer claims %d rows, but its row groups have %d", meta.Rows, rows)
+	firstRows, err := meta.firstRows(len(leaves))
+	if err != nil {
+		return err
 	}
 	schema, err := thrift.Marshal(protocol, &footer{Schema: meta.Schema, Groups: []rowGroup{}})
 	if err != nil {
 		return err
 	}
-	err = column.WriteNumbers(out, int64(len(meta.Groups)), footerAt, int64(len(schema)))
-	_, schemaErr := out.Write(schema)
-	if err = cmp.Or(err, schemaErr, column.WriteNumbers(out, firstRows...)); err != nil {
+	textFlags, err := textFinder{meta, place.Start, in, memory}.flags(ctx, leaves)
+	if err != nil {
 		return err
 	}
-	for i, group := range meta.Groups {
-		var numbers []int64
-		for j, stored := range group.Columns {
-			c, err := stored.check(leaves[j], group.Rows, footerAt)
+	head := column.AppendNumbers(nil, int64(len(meta.Groups)), place.Start, int64(len(schema)))
+	head = append(head, schema...)
+	head = column.AppendNumbers(head, slices.Concat(textFlags, firstRows)...)
+	if _, err := out.Write(head); err != nil {
+		return err
+	}
+	return writeRecords(out, meta, leaves, place.Start)
+}
+
+func writeRecords(out io.Writer, meta *footer, leaves []*node, footerAt int64) error {
+	var record []byte
+	for group := range meta.Groups {
+		for _, leaf := range leaves {
+			c, err := meta.chunk(group, leaf, footerAt)
 			if err != nil {
-				return fmt.Errorf("row group %d, column %q: %w", i, leaves[j].path, err)
+				return fmt.Errorf("row group %d, column %q: %w", group, leaf.path, err)
 			}
-			numbers = append(numbers, c.numbers()...)
-		}
-		if err := column.WriteNumbers(out, numbers...); err != nil {
-			return err
+			record = c.appendTo(record[:0])
+			record = appendStatistics(record, meta.statistics(group, leaf))
+			if _, err := out.Write(record); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-func (stored columnChunk) check(leaf *node, rows, footerAt int64) (chunk, error) {
-	meta := stored.Meta
-	c := chunk{decoded: min(max(meta.Decoded, meta.Stored), 1<<40), values: meta.Values, codec: meta.Codec}
-	if c.Start = meta.DataAt; meta.DictionaryAt > 0 && meta.DictionaryAt < meta.DataAt {
-		c.Start = meta.DictionaryAt
-	}
-	c.End = c.Start + meta.Stored
-	if stored.IndexAt > 0 && stored.IndexSize > 0 && stored.IndexAt <= footerAt-int64(stored.IndexSize) {
-		c.index = column.Range{Start: stored.IndexAt, End: stored.IndexAt + int64(stored.IndexSize)}
-	}
-	switch {
-	case stored.Path != "":
-		return c, fmt.Errorf("%w: its data is in another file, %q", fault.ErrUnsupported, stored.Path)
-	case rows == 0 && meta.Values == 0:
-		return chunk{}, nil
-	case rows == 0 || meta.Values < rows || leaf.rep == 0 && meta.Values != rows:
-		return c, column.Corrupt("it claims %d values for %d rows", meta.Values, rows)
-	case c.Start < 4 || meta.Stored <= 0 || meta.Stored > footerAt-c.Start:
-		return c, column.Corrupt("it lies outside the file's data, which may be cut short")
-	case meta.Type != leaf.physical:
-		return c, column.Corrupt("it holds %v, but the schema says %v", meta.Type, leaf.physical)
-	}
-	return c, nil
 }
 
 // File is an opened layout, for one scan.
@@ -165,7 +122,7 @@ type File struct {
 	leaves []*node
 
 	groups, rows, footerAt int64
-	rowsAt, chunksAt       int64 // offsets in the layout
+	rowsAt, recordsAt      int64 // offsets in the layout
 }
 
 // Open reads what WriteLayout wrote at off.
@@ -174,8 +131,9 @@ func Open(ctx context.Context, layout *column.Layout, off int64) (*File, error) 
 	if err != nil {
 		return nil, err
 	}
-	off += 8 * headNumbers
-	schema, err := layout.Bytes(ctx, off, head[2])
+	f := &File{layout: layout, groups: head[0], footerAt: head[1]}
+	schemaAt := off + 8*headNumbers
+	schema, err := layout.Bytes(ctx, schemaAt, head[2])
 	if err != nil {
 		return nil, err
 	}
@@ -183,15 +141,30 @@ func Open(ctx context.Context, layout *column.Layout, off int64) (*File, error) 
 	if _, err := decode(&column.Memory{}, schema, &meta); err != nil {
 		return nil, err
 	}
-	f := &File{layout: layout, groups: head[0], footerAt: head[1], rowsAt: off + head[2]}
-	f.chunksAt = f.rowsAt + 8*(f.groups+1)
-	total, err := layout.Numbers(ctx, f.chunksAt-8, 1)
+	if f.root, f.leaves, err = parseSchema(meta.Schema); err != nil {
+		return nil, err
+	}
+
+	flagsAt := schemaAt + int64(len(schema))
+	textFlags, err := layout.Numbers(ctx, flagsAt, int64(len(f.leaves)))
+	if err != nil {
+		return nil, err
+	}
+	for i, leaf := range f.leaves {
+		if textFlags[i] != 0 {
+			leaf.field.Kind = column.String
+			leaf.field.Undeclared = true
+		}
+	}
+
+	f.rowsAt = flagsAt + 8*int64(len(f.leaves))
+	f.recordsAt = f.rowsAt + 8*(f.groups+1)
+	total, err := layout.Numbers(ctx, f.recordsAt-8, 1)
 	if err != nil {
 		return nil, err
 	}
 	f.rows = total[0]
-	f.root, f.leaves, err = parseSchema(meta.Schema)
-	return f, err
+	return f, nil
 }
 
 // Schema gives the root of the fields.
@@ -199,3 +172,31 @@ func (f *File) Schema() *column.Field { return f.root.field }
 
 // Rows gives the number of rows.
 func (f *File) Rows() int64 { return f.rows }
+
+// groupRows gives the numbers of a group's rows.
+func (f *File) groupRows(ctx context.Context, group int64) (column.Range, error) {
+	bounds, err := f.layout.Numbers(ctx, f.rowsAt+8*group, 2)
+	if err != nil {
+		return column.Range{}, err
+	}
+	return column.Range{Start: bounds[0], End: bounds[1]}, nil
+}
+
+// records gives a group's record for each of some leaves, which are in order.
+func (f *File) records(ctx context.Context, group int64, leaves []*node) ([][]byte, error) {
+	if len(leaves) == 0 {
+		return nil, nil
+	}
+	first := leaves[0].number
+	count := leaves[len(leaves)-1].number + 1 - first
+	off := f.recordsAt + recordSize*(group*int64(len(f.leaves))+int64(first))
+	data, err := f.layout.Bytes(ctx, off, recordSize*int64(count))
+	if err != nil {
+		return nil, err
+	}
+	records := make([][]byte, len(leaves))
+	for i, leaf := range leaves {
+		records[i] = data[recordSize*(leaf.number-first):][:recordSize]
+	}
+	return records, nil
+}

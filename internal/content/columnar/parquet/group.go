@@ -15,6 +15,11 @@ const (
 	smallGroup = 4 << 20
 	// firstFetch is how much of each chunk of a larger group is fetched at first.
 	firstFetch = 1 << 20
+	// longGap is the decoded bytes between two passing rows from which it is worth
+	// looking for pages to leave out.
+	longGap = 256 << 10
+	// firstBatchRows is tried before anything is known of the rows' sizes.
+	firstBatchRows = 64
 	// maxBatchRows ends a batch of rows that take next to no memory.
 	maxBatchRows = 16 * window
 )
@@ -31,8 +36,9 @@ type readers struct {
 type group struct {
 	scan            *scanner
 	number          int64
-	first, rows     int64 // the number of its first row in the file, and how many it has
-	next, end       int64 // the rows still to read, counted from first
+	first, rows     int64          // the number of its first row in the file, and how many it has
+	next, end       int64          // the rows still to read, counted from first
+	passing         *column.RowSet // nil if all rows do
 	chunks          []chunk
 	stored, decoded int64
 	state           []int64
@@ -122,44 +128,89 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 			return false, err
 		}
 	}
-	r := g.readers
-	b.First, b.State, b.Cost = g.first+g.next, b.State[:0], 0
-	for _, c := range r.wanted {
-		if p := c.positionOf(g.next); g.next > 0 {
-			b.State = append(b.State, p.offset-c.chunk.Start, p.rowsBefore)
-			b.Cost += int64(len(c.page) + len(c.values.dictionary.data))
-		}
+	if err := g.passGap(ctx); err != nil {
+		return false, err
 	}
-
-	b.Rows = int(min(int64(r.batchRows), g.end-g.next))
-	asked := b.Rows
-	for _, c := range r.wanted {
-		if err := c.fill(ctx, b.Rows); err != nil {
-			return false, g.blame(c, err)
-		}
-		b.Rows = min(b.Rows, c.vector.rows)
-	}
-	// What one column decodes beyond the others is copied over to the next batch.
-	if b.Rows < asked {
-		r.batchRows = b.Rows
-	} else if asked == r.batchRows {
-		r.batchRows = min(asked+asked/2+1, maxBatchRows)
+	g.describe(b)
+	if b.Rows, err = g.fill(ctx); err != nil {
+		return false, err
 	}
 	root := g.scan.file.root
 	b.Root.Field = root.field
-	if err := (assembler{g.scan.Memory, r.byLeaf, b.Rows}).children(root, &b.Root, b.Rows); err != nil {
+	if err := (assembler{g.scan.Memory, g.readers.byLeaf, b.Rows}).children(root, &b.Root, b.Rows); err != nil {
 		return false, fmt.Errorf("row group %d: %w", g.number, err)
 	}
-	if g.next += int64(b.Rows); g.next < g.end {
+	g.next += int64(b.Rows)
+	if g.next < g.end {
 		return true, nil
 	}
+	return false, g.close(ctx)
+}
+
+// passGap moves on to the next passing row, if that is far away.
+func (g *group) passGap(ctx context.Context) error {
+	if g.passing == nil {
+		return nil
+	}
+	row := g.passing.Next(g.first+g.next) - g.first
+	gap := float64(row-g.next) / float64(g.rows) * float64(g.decoded)
+	if gap < min(longGap, float64(g.scan.BatchSize)) {
+		return nil
+	}
+	for _, c := range g.readers.wanted {
+		if err := c.advance(ctx, row); err != nil {
+			return g.blame(c, err)
+		}
+	}
+	g.next = row
+	return nil
+}
+
+// describe says in b where its rows start, and how to get back there.
+func (g *group) describe(b *column.Batch) {
+	b.First = g.first + g.next
+	b.Passing = g.passing
+	b.State = b.State[:0]
+	b.Cost = 0
+	if g.next == 0 {
+		return
+	}
+	for _, c := range g.readers.wanted {
+		p := c.positionOf(g.next)
+		b.State = append(b.State, p.offset-c.chunk.Start, p.rowsBefore)
+		b.Cost += int64(len(c.page) + len(c.values.dictionary.data))
+	}
+}
+
+// fill decodes a batch's worth of each column, and gives the rows that all have.
+// What one column decodes beyond the others is copied over to the next batch.
+func (g *group) fill(ctx context.Context) (int, error) {
+	r := g.readers
+	asked := int(min(int64(r.batchRows), g.end-g.next))
+	rows := asked
 	for _, c := range r.wanted {
-		if g.end == g.rows {
+		if err := c.fill(ctx, rows); err != nil {
+			return 0, g.blame(c, err)
+		}
+		rows = min(rows, c.vector.rows)
+	}
+	if rows < asked {
+		r.batchRows = rows
+	} else if asked == r.batchRows {
+		r.batchRows = min(asked+asked/2+1, maxBatchRows)
+	}
+	return rows, nil
+}
+
+// close checks the chunks that were read to their ends, and passes the buffers on.
+func (g *group) close(ctx context.Context) error {
+	if g.end == g.rows {
+		for _, c := range g.readers.wanted {
 			if err := c.checkEnd(ctx); err != nil {
-				return false, g.blame(c, err)
+				return g.blame(c, err)
 			}
 		}
 	}
-	g.scan.pool(g).Put(r)
-	return false, nil
+	g.scan.pool(g).Put(g.readers)
+	return nil
 }

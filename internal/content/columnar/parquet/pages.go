@@ -78,22 +78,40 @@ func (c *chunkReader) readHeader(ctx context.Context, off int64, ahead bool) (*p
 	}
 }
 
+// codecOf gives the codec of a page, or nil if it is stored as it is.
+func (c *chunkReader) codecOf(p *page) (*column.Codec, error) {
+	codec, known := codecs[c.chunk.codec]
+	if !known {
+		return nil, fmt.Errorf("%w: compression %d, %v", fault.ErrUnsupported, c.chunk.codec, c.chunk.codec)
+	}
+	sameSize := p.Stored == p.Decoded
+	if codec == nil && !sameSize {
+		return nil, column.Corrupt("the page at %d is not compressed, but claims both %d and %d bytes", p.body.Start, p.Stored, p.Decoded)
+	}
+	// Some writers set this mark on pages that they did compress.
+	markedUncompressed := p.Type == format.DataPageV2 && p.V2.Compressed.Valid && !p.V2.Compressed.V
+	if markedUncompressed && sameSize && !c.chunk.alwaysCompressed {
+		return nil, nil
+	}
+	return codec, nil
+}
+
 // readBody reads p, checks it and decompresses it into *dst. The levels of a
 // version 2 page, which are never compressed, go to c.levelData instead.
 func (c *chunkReader) readBody(ctx context.Context, p *page, dst *[]byte) error {
-	codec, known := codecs[c.chunk.codec]
-	if !known {
-		return fmt.Errorf("%w: compression %d, %v", fault.ErrUnsupported, c.chunk.codec, c.chunk.codec)
+	codec, err := c.codecOf(p)
+	if err != nil {
+		return err
 	}
 	var levelSize int64
 	if p.Type == format.DataPageV2 {
-		if levelSize = int64(p.V2.RepSize) + int64(p.V2.DefSize); min(p.V2.RepSize, p.V2.DefSize) < 0 || levelSize > p.body.Size() {
+		levelSize = int64(p.V2.RepSize) + int64(p.V2.DefSize)
+		if min(p.V2.RepSize, p.V2.DefSize) < 0 || levelSize > p.body.Size() {
 			return errShortPage
-		} else if p.V2.Compressed.Valid && !p.V2.Compressed.V {
-			codec = nil
 		}
 	}
-	stored, size := dst, int64(p.Decoded)-levelSize
+	stored := dst
+	size := int64(p.Decoded) - levelSize
 	if codec != nil {
 		if err := codec.Check(p.body.Size()-levelSize, size); err != nil {
 			return err

@@ -40,72 +40,105 @@ func (f *File) Scan(ctx context.Context, scan column.Scan) (column.Scanner, erro
 }
 
 func (s *scanner) Next(ctx context.Context) (column.Group, error) {
-	if len(s.planned) == 0 {
-		if _, err := s.plan(ctx); err != nil || len(s.planned) == 0 {
+	for len(s.planned) == 0 {
+		if s.number >= s.file.groups {
+			return nil, nil
+		}
+		if _, err := s.plan(ctx); err != nil {
 			return nil, err
 		}
 	}
 	g := s.planned[0]
-	s.planned, s.ahead = s.planned[1:], s.ahead-g.fetches
-
-	// Topping up only at half lets the ranges of small groups share requests.
-	if window := min(s.behind, s.Input.Ahead); s.ahead <= window/2 && len(s.planned) <= maxPlanned/2 {
-		var all []column.Range
-		for s.ahead < window && len(s.planned) < maxPlanned && s.number < s.file.groups {
-			ranges, err := s.plan(ctx)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, ranges...)
-		}
-		s.Input.Prefetch(ctx, column.Coalesce(all))
+	s.planned = s.planned[1:]
+	s.ahead -= g.fetches
+	if err := s.prefetch(ctx); err != nil {
+		return nil, err
 	}
 	s.behind += g.fetches
 	return g, nil
 }
 
-// plan adds the next group that has wanted rows, if any, and gives the ranges
-// that reading it starts with.
-func (s *scanner) plan(ctx context.Context) ([]column.Range, error) {
-	f := s.file
-	for ; s.number < f.groups; s.number++ {
-		bounds, err := f.layout.Numbers(ctx, f.rowsAt+8*s.number, 2)
-		if err != nil {
-			return nil, err
-		} else if bounds[0] >= s.End {
-			break
-		}
-		g := &group{scan: s, number: s.number, first: bounds[0], rows: bounds[1] - bounds[0]}
-		if g.next, g.end = max(s.First-g.first, 0), min(s.End-g.first, g.rows); g.next < g.end {
-			s.number++
-			return s.locate(ctx, g)
-		}
+// prefetch plans further groups, and gets their first ranges on their way.
+func (s *scanner) prefetch(ctx context.Context) error {
+	window := min(s.behind, s.Input.Ahead)
+	// Topping up only at half lets the ranges of small groups share requests.
+	if s.ahead > window/2 || len(s.planned) > maxPlanned/2 {
+		return nil
 	}
-	s.number = f.groups
-	return nil, nil
+	var all []column.Range
+	// It takes at least a block to find that a group has no passing row.
+	var searched int64
+	for s.ahead+searched < window && len(s.planned) < maxPlanned && s.number < s.file.groups {
+		ranges, err := s.plan(ctx)
+		if err != nil {
+			return err
+		}
+		if len(ranges) == 0 {
+			searched += column.BlockSize
+		}
+		all = append(all, ranges...)
+	}
+	s.Input.Prefetch(ctx, column.Coalesce(all))
+	return nil
 }
 
-func (s *scanner) locate(ctx context.Context, g *group) ([]column.Range, error) {
-	size := chunkNumbers * int64(len(s.file.leaves))
-	numbers, err := s.file.layout.Numbers(ctx, s.file.chunksAt+8*size*g.number, size)
+// plan looks at the next group. If that has wanted rows, it adds it to those
+// planned, and gives the ranges that reading it starts with.
+func (s *scanner) plan(ctx context.Context) ([]column.Range, error) {
+	number := s.number
+	s.number++
+	rows, err := s.file.groupRows(ctx, number)
 	if err != nil {
 		return nil, err
 	}
-	for _, leaf := range s.leaves {
-		c := chunkOf(numbers[chunkNumbers*leaf.number:])
-		g.chunks, g.stored, g.decoded = append(g.chunks, c), g.stored+c.Size(), g.decoded+c.decoded
+	if s.Over(rows.Start) {
+		s.number = s.file.groups
+		return nil, nil
 	}
-	if g.next > 0 {
+	wanted, passing, err := s.Choose(ctx, rows)
+	if err != nil || wanted.Size() <= 0 {
+		return nil, err
+	}
+	records, err := s.file.records(ctx, number, s.leaves)
+	if err != nil || s.ruledOut(records) {
+		return nil, err
+	}
+
+	g := &group{
+		scan: s, number: number, first: rows.Start, rows: rows.Size(),
+		next: wanted.Start - rows.Start, end: wanted.End - rows.Start, passing: passing,
+	}
+	if rows.Start < s.First {
 		g.state = s.State
+	}
+	for _, record := range records {
+		c := chunkOf(record)
+		g.chunks = append(g.chunks, c)
+		g.stored += c.Size()
+		g.decoded += c.decoded
 	}
 	var ranges []column.Range
 	for _, c := range g.chunks {
 		r := g.firstRange(c, c.Start)
 		g.fetches += r.Size() + min(max(r.Start-s.lastEnd, 0), column.BlockSize)
-		ranges, s.lastEnd = append(ranges, r), r.End
+		ranges = append(ranges, r)
+		s.lastEnd = r.End
 	}
-	s.planned, s.ahead = append(s.planned, g), s.ahead+g.fetches
+	s.planned = append(s.planned, g)
+	s.ahead += g.fetches
 	return ranges, nil
+}
+
+func (s *scanner) ruledOut(records [][]byte) bool {
+	if s.RulesOut == nil {
+		return false
+	}
+	for i, leaf := range s.leaves {
+		if leaf.rep == 0 && s.RulesOut(leaf.field, statisticsOf(records[i])) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *scanner) pool(g *group) *column.Pool[readers] {
@@ -120,11 +153,12 @@ func (s *scanner) newReaders(g *group) *readers {
 	if r.byLeaf != nil {
 		return r
 	}
-	r.byLeaf, r.batchRows = make([]*chunkReader, len(s.file.leaves)), 64
+	r.byLeaf = make([]*chunkReader, len(s.file.leaves))
+	r.batchRows = firstBatchRows
 	for _, leaf := range s.leaves {
-		c := &chunkReader{input: s.Input, memory: s.Memory, leaf: leaf, footerAt: s.file.footerAt, compressed: &r.compressed}
-		c.values.memory, c.values.leaf = s.Memory, leaf
-		r.byLeaf[leaf.number], r.wanted = c, append(r.wanted, c)
+		c := newChunkReader(s.Input, s.Memory, leaf, s.file.footerAt, &r.compressed)
+		r.byLeaf[leaf.number] = c
+		r.wanted = append(r.wanted, c)
 	}
 	return r
 }

@@ -37,6 +37,8 @@ type node struct {
 	path     string
 	physical format.Type
 	width    int // of a stored value; 0 for a byte array, 1 for a boolean
+	// plainBytes marks a byte array with no annotation.
+	plainBytes bool
 }
 
 func (n *node) add(child *node) *node {
@@ -156,6 +158,7 @@ func (p *schemaParser) leaf(e *element, l levels) *node {
 	if n.physical == format.Int96 {
 		f.Scale = 9
 	}
+	n.plainBytes = n.physical == format.ByteArray && e.LogicalType.Value == nil && !e.ConvertedType.Valid
 	annotate(f, logicalType(e.SchemaElement))
 	if e.ConvertedType.V == deprecated.Interval && f.Kind == column.Binary && f.Width == 12 {
 		f.Kind = column.Interval

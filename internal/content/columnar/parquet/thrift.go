@@ -12,13 +12,22 @@ import (
 )
 
 // These are the parts of Parquet's structures that reading needs. The decoder
-// skips the rest, such as statistics, which are most of a footer.
+// skips the rest.
 type (
 	footer struct {
 		Schema     []format.SchemaElement `thrift:"2,required"`
 		Rows       int64                  `thrift:"3,required"`
 		Groups     []rowGroup             `thrift:"4,required"`
+		Metadata   []keyValue             `thrift:"5,optional"`
+		CreatedBy  string                 `thrift:"6,optional"`
+		Orders     []columnOrder          `thrift:"7,optional"`
 		Encryption thrift.Null[struct{}]  `thrift:"8,optional"`
+	}
+	keyValue struct {
+		Key string `thrift:"1,optional"`
+	}
+	columnOrder struct {
+		ByType thrift.Null[struct{}] `thrift:"1,optional"`
 	}
 	rowGroup struct {
 		Columns []columnChunk `thrift:"1,required"`
@@ -38,6 +47,14 @@ type (
 		Stored       int64                   `thrift:"7,required"`
 		DataAt       int64                   `thrift:"9,required"`
 		DictionaryAt int64                   `thrift:"11,optional"`
+		Statistics   statistics              `thrift:"12,optional"`
+	}
+	statistics struct {
+		SignedMax []byte             `thrift:"1,optional"`
+		SignedMin []byte             `thrift:"2,optional"`
+		Nulls     thrift.Null[int64] `thrift:"3,optional"`
+		Max       []byte             `thrift:"5,optional"`
+		Min       []byte             `thrift:"6,optional"`
 	}
 	pageHeader struct {
 		Type       format.PageType    `thrift:"1,required"`
@@ -122,7 +139,7 @@ func (r *boundedReader) ReadField() (thrift.Field, error) {
 
 func (r *boundedReader) ReadList() (thrift.List, error) {
 	// The most that one decoded element takes, and a list too short to count.
-	const elementSize, short = 128, 64
+	const elementSize, short = 256, 64
 	list, err := r.BytesReader.ReadList()
 	switch {
 	case err != nil:

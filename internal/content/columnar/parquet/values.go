@@ -24,6 +24,16 @@ func (v *vector) reset() {
 	*v = vector{reps: v.reps[:0], defs: v.defs[:0], data: v.data[:0], ends: v.ends[:0]}
 }
 
+// byteArrays gives the values of a leaf whose width varies.
+func (v *vector) byteArrays() (values [][]byte) {
+	var start int32
+	for _, end := range v.ends {
+		values = append(values, v.data[start:end])
+		start = end
+	}
+	return values
+}
+
 // dictionary holds a chunk's dictionary page.
 type dictionary struct {
 	loaded bool

@@ -37,15 +37,15 @@ func (v value) inArray() (*column.Array, int) {
 	return &column.Array{Field: field, Data: []byte(text), Starts: []int32{0}, Ends: []int32{int32(len(text))}}, 0
 }
 
-// stepInto gives the value at a path's Steps. The array is nil if that is null.
-func stepInto(b *column.Batch, row int, path *column.Path) (*column.Array, int) {
-	a, i := &b.Root, row
-	for _, step := range path.Steps {
-		if a, i = a.Children[step].Value(i); a == nil {
-			break
-		}
+// find gives a row's value at a path. The array is nil if that is null or not found.
+func (w *Writer) find(b *column.Batch, row int, path *column.Path) (a *column.Array, i int, found bool) {
+	a, i, found = b.At(row, path)
+	if path.Rest == "" {
+		return a, i, found
 	}
-	return a, i
+	inner, found := w.follow(value{array: a, i: i}, path.Rest, nil)
+	a, i = inner.inArray()
+	return a, i, found
 }
 
 // Has reports whether any row of b has the Rest of path. It calls met with the
@@ -54,7 +54,7 @@ func Has(b *column.Batch, path column.Path, met func(name string)) bool {
 	note := func(rest, member string) { met(strings.TrimSuffix(path.Name, rest) + "." + member) }
 	w := new(Writer)
 	for row := range b.Rows {
-		a, i := stepInto(b, row, &path)
+		a, i, _ := b.At(row, &path)
 		if _, found := w.follow(value{array: a, i: i}, path.Rest, note); found {
 			return true
 		}

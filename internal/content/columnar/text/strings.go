@@ -1,10 +1,14 @@
 package text
 
 import (
+	"bytes"
+	"fmt"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 
+	"dsfs/internal/base/fault"
+	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/escape"
 )
 
@@ -16,6 +20,16 @@ func (w *Writer) valid(s []byte) []byte {
 	w.Replaced = true
 	s, _ = unicode.UTF8.NewDecoder().Bytes(s) // it replaces, and never fails
 	return s
+}
+
+// stringOf is valid for a value of a String field. One that was only taken for
+// text may hold other data after all, which U+FFFD would destroy.
+func (w *Writer) stringOf(field *column.Field, s []byte) []byte {
+	if field.Undeclared && w.err == nil && !utf8.Valid(s) {
+		w.err = fmt.Errorf("%w: the column %q has no type, and holds both text and other bytes; "+
+			"name it as FIELD:binary for base64, or as FIELD:string for text", fault.ErrUnsupported, field.Name)
+	}
+	return w.valid(s)
 }
 
 // troublesome is 1 for each byte that some format has to check, quote or escape.
@@ -60,6 +74,20 @@ func (w *Writer) csvText(s []byte) {
 	w.byte('"')
 	w.pieces(s, escape.CSV)
 	w.byte('"')
+}
+
+// appendTSV appends s with a space for each tab, CR and LF.
+func appendTSV(dst, s []byte) []byte {
+	start := len(dst)
+	dst = escape.OneLine(dst, s)
+	for rest := dst[start:]; ; {
+		tab := bytes.IndexByte(rest, '\t')
+		if tab < 0 {
+			return dst
+		}
+		rest[tab] = ' '
+		rest = rest[tab+1:]
+	}
 }
 
 func appendPlain(dst, s []byte) []byte { return append(dst, s...) }

@@ -1,4 +1,4 @@
-// Package text writes batches of rows as JSON Lines, as CSV, or as one field on
+// Package text writes batches of rows as JSON Lines, as CSV or TSV, or as one field on
 // each line. Its output is part of a file's identity: a change to it needs a
 // new revision in package columnar.
 package text
@@ -22,6 +22,7 @@ type Format string
 const (
 	JSONL Format = "jsonl"
 	CSV   Format = "csv"
+	TSV   Format = "tsv"
 	Field Format = "field"
 )
 
@@ -47,17 +48,22 @@ type Writer struct {
 	sink   Sink
 	err    error
 
-	format Format
-	paths  []column.Path
-	names  [][]byte                 // of paths, as JSON with the colon
-	keys   map[*column.Field][]byte // the same for the members of structs
-	cell   *Writer                  // gathers JSON that is to be a CSV cell
-	quoted bool                     // the cell's opening quote has been written
+	format    Format
+	separator byte // between cells
+	paths     []column.Path
+	names     [][]byte                 // of paths, as JSON with the colon
+	keys      map[*column.Field][]byte // the same for the members of structs
+	cell      *Writer                  // gathers JSON that is to be a CSV cell
+	quoted    bool                     // the cell's opening quote has been written
 }
 
 // NewWriter writes the fields at paths into buffer, and then into those that sink gives.
 func NewWriter(format Format, paths []column.Path, buffer []byte, sink Sink) *Writer {
 	w := &Writer{buffer: buffer, sink: sink, format: format, paths: paths, keys: map[*column.Field][]byte{}}
+	w.separator = ','
+	if format == TSV {
+		w.separator = '\t'
+	}
 	for _, path := range paths {
 		w.names = append(w.names, key(path.Name))
 	}
@@ -91,52 +97,73 @@ func (w *Writer) pieces(s []byte, write func(dst, src []byte) []byte) {
 	}
 }
 
-// Header writes the names, as a row of CSV.
+// Buffered gives the bytes that have not been handed on yet.
+func (w *Writer) Buffered() int { return len(w.buffer) }
+
+// Header writes the names, as a row of CSV or TSV.
 func (w *Writer) Header() {
 	for i, path := range w.paths {
 		if i > 0 {
-			w.byte(',')
+			w.byte(w.separator)
 		}
-		w.csvText(w.valid([]byte(path.Name)))
+		name := w.valid([]byte(path.Name))
+		if w.format == TSV {
+			w.pieces(name, appendTSV)
+		} else {
+			w.csvText(name)
+		}
 	}
 	w.byte('\n')
 }
 
-// Rows writes a batch.
+// Rows writes the passing rows of a batch.
 func (w *Writer) Rows(b *column.Batch) error {
-	for row := 0; row < b.Rows && w.room(); row++ {
-		if w.format == JSONL {
-			w.byte('{')
-		}
-		for n := range w.paths {
-			if w.room(); n > 0 {
-				w.byte(',')
-			}
-			path := &w.paths[n]
-			a, i := stepInto(b, row, path)
-			if path.Rest != "" {
-				inner, _ := w.follow(value{array: a, i: i}, path.Rest, nil)
-				a, i = inner.inArray()
-			}
-			switch {
-			case w.format == JSONL:
-				w.buffer = column.Append(w.buffer, w.names[n])
-				w.json(a, i)
-			case a == nil && w.format == CSV && len(w.paths) == 1:
-				w.csvText(nil) // readers would skip a blank line
-			case a == nil:
-			case w.format == CSV:
-				w.csv(a, i)
-			default:
-				w.line(a, i)
-			}
-		}
-		if w.format == JSONL {
-			w.byte('}')
-		}
+	write := w.cells
+	if w.format == JSONL {
+		write = w.record
+	}
+	for row := b.Next(0); row < b.Rows && w.room(); row = b.Next(row + 1) {
+		write(b, row)
 		w.byte('\n')
 	}
 	return w.err
+}
+
+// record writes a row as a JSON object.
+func (w *Writer) record(b *column.Batch, row int) {
+	w.byte('{')
+	for n := range w.paths {
+		w.room()
+		if n > 0 {
+			w.byte(',')
+		}
+		w.buffer = column.Append(w.buffer, w.names[n])
+		a, i, _ := w.find(b, row, &w.paths[n])
+		w.json(a, i)
+	}
+	w.byte('}')
+}
+
+// cells writes a row in any other format.
+func (w *Writer) cells(b *column.Batch, row int) {
+	for n := range w.paths {
+		w.room()
+		if n > 0 {
+			w.byte(w.separator)
+		}
+		a, i, _ := w.find(b, row, &w.paths[n])
+		switch {
+		case a == nil && w.format == CSV && len(w.paths) == 1:
+			w.csvText(nil) // readers would skip a blank line
+		case a == nil:
+		case w.format == CSV:
+			w.csv(a, i)
+		case w.format == TSV:
+			w.tsv(a, i)
+		default:
+			w.line(a, i)
+		}
+	}
 }
 
 // json writes value i of a, which is nil for null.
@@ -150,7 +177,7 @@ func (w *Writer) json(a *column.Array, i int) {
 		if s := a.Bytes(i); isSimple(s) {
 			w.buffer = append(column.Append(append(w.buffer, '"'), s), '"')
 		} else {
-			w.jsonString(w.valid(s))
+			w.jsonString(w.stringOf(field, s))
 		}
 	case column.Int:
 		w.buffer = strconv.AppendInt(w.buffer, column.Signed(a.Bytes(i)), 10)
@@ -234,11 +261,11 @@ func (w *Writer) compact(text []byte) (_ []byte, ok bool) {
 	return compact.Bytes(), true
 }
 
-// line writes what json would, but a string bare and null as nothing.
+// line writes what json would, but a string bare, null as nothing, and an infinity as itself.
 func (w *Writer) line(a *column.Array, i int) {
 	switch field := a.Field; field.Kind {
 	case column.String:
-		w.pieces(w.valid(a.Bytes(i)), escape.OneLine)
+		w.pieces(w.stringOf(field, a.Bytes(i)), escape.OneLine)
 	case column.JSON:
 		text, ok := w.compact(a.Bytes(i))
 		if ok && (text[0] == '"' || text[0] == 'n') {
@@ -248,9 +275,25 @@ func (w *Writer) line(a *column.Array, i int) {
 	case column.Struct, column.List, column.Map:
 		w.json(a, i)
 	case column.Float:
-		if value := float(a.Bytes(i)); !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if value := float(a.Bytes(i)); !math.IsNaN(value) {
 			w.buffer = appendFloat(w.buffer, value, field.Width)
 		}
+	default:
+		w.scalar(field, a.Bytes(i))
+	}
+}
+
+// tsv writes what csv would, but with no quotes. Compact JSON holds no tab or line break.
+func (w *Writer) tsv(a *column.Array, i int) {
+	switch field := a.Field; field.Kind {
+	case column.String:
+		if s := a.Bytes(i); isSimple(s) {
+			w.buffer = column.Append(w.buffer, s)
+		} else {
+			w.pieces(w.stringOf(field, s), appendTSV)
+		}
+	case column.Struct, column.List, column.Map, column.JSON:
+		w.json(a, i)
 	default:
 		w.scalar(field, a.Bytes(i))
 	}
@@ -262,7 +305,7 @@ func (w *Writer) csv(a *column.Array, i int) {
 		if s := a.Bytes(i); isSimple(s) {
 			w.buffer = column.Append(w.buffer, s)
 		} else {
-			w.csvText(w.valid(s))
+			w.csvText(w.stringOf(field, s))
 		}
 	case column.Struct, column.List, column.Map, column.JSON, column.Interval:
 		w.csvJSON(a, i)
