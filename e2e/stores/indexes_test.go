@@ -110,7 +110,9 @@ func TestSlurmExample(t *testing.T) {
 	together(t, 3, func(k int, source, indexStore string) (string, []string) {
 		script := filepath.Join(dsfstest.Root(t), "examples/slurm/index.sbatch")
 		return fmt.Sprintf("'%s' '%s' '%s'", script, indexStore, source),
-			[]string{fmt.Sprint("SLURM_ARRAY_TASK_ID=", k), "SLURM_ARRAY_TASK_COUNT=3", "SLURM_ARRAY_TASK_MIN=0", "SLURM_ARRAY_TASK_MAX=2", "SLURM_ARRAY_TASK_STEP=1"}
+			[]string{fmt.Sprint("SLURM_ARRAY_TASK_ID=", k), "SLURM_ARRAY_TASK_COUNT=3", "SLURM_ARRAY_TASK_MIN=0", "SLURM_ARRAY_TASK_MAX=2", "SLURM_ARRAY_TASK_STEP=1",
+				"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0", // inherited from an srun shell
+			}
 	})
 }
 

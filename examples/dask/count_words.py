@@ -12,56 +12,63 @@ equally many lines. Every worker needs dsfs on its PATH, and FUSE.
 
 import argparse
 import subprocess
+import tempfile
 from collections import Counter
 from pathlib import Path
 
-from distributed import Client, LocalCluster, WorkerPlugin, get_worker
+from distributed import Client, LocalCluster, Worker, WorkerPlugin, get_worker
 
 
-def home(worker):
-    """The folder that holds this worker's cache and mount point."""
-    return Path(worker.local_directory, "dsfs")
+def flags(worker: Worker, index_store: str | None) -> list[str]:
+    cache = ["--cache-dir", str(Path(worker.local_directory, "dsfs-cache"))]
+    return [*cache, "--index-store", index_store] if index_store else cache
 
 
-def dsfs(worker, command, index_store, *args):
-    flags = ["--cache-dir", home(worker) / "cache"]
-    if index_store:
-        flags += ["--index-store", index_store]
-    done = subprocess.run(["dsfs", command, *flags, *args], stderr=subprocess.PIPE, text=True)
+class Mount(WorkerPlugin):
+    """Keeps the dataset mounted on every worker, those that join later too.
+
+    Dask kills a worker that uses too much memory, with no teardown, and later deletes
+    all that is in its local directory. So the mount point lies elsewhere, and the mount
+    lasts only as long as a pipe from the worker stays open.
+    """
+
+    name = "dsfs-mount"
+
+    def __init__(self, source: str, index_store: str | None) -> None:
+        self.source = source
+        self.index_store = index_store
+
+    def setup(self, worker: Worker) -> None:
+        self.root = Path(tempfile.mkdtemp(prefix="dsfs-"))
+        until_pipe_closes = ["sh", "-c", "echo mounted; read _"]
+        command = ["dsfs", "mount", *flags(worker, self.index_store), self.source, str(self.root), "--"]
+        self.dsfs = subprocess.Popen([*command, *until_pipe_closes], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        if not self.dsfs.stdout.readline():
+            self.teardown(worker)
+            raise RuntimeError("dsfs could not mount; its message is in the worker's output")
+
+    def teardown(self, worker: Worker) -> None:
+        self.dsfs.communicate()
+        self.root.rmdir()
+
+
+def index_part(part: str, source: str, index_store: str) -> None:
+    command = ["dsfs", "index", *flags(get_worker(), index_store), "--part", part, source]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True)
     if done.returncode != 0:
         raise RuntimeError(done.stderr)
 
 
-class Mount(WorkerPlugin):
-    """Keeps the dataset mounted on every worker, those that join later too."""
-
-    name = "dsfs-mount"
-
-    def __init__(self, source, index_store):
-        self.source, self.index_store = source, index_store
-
-    def setup(self, worker):
-        (home(worker) / "data").mkdir(parents=True, exist_ok=True)
-        dsfs(worker, "mount", self.index_store, self.source, home(worker) / "data")
-
-    def teardown(self, worker):
-        subprocess.run(["dsfs", "unmount", home(worker) / "data"], check=True)
-
-
-def index_part(part, source, index_store):
-    dsfs(get_worker(), "index", index_store, "--part", part, source)
-
-
-def count_file(path):
-    totals = Counter()
-    with open(home(get_worker()) / "data" / path, "rb") as lines:
+def count_file(path: str) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    with open(get_worker().plugins[Mount.name].root / path, "rb") as lines:
         for line in lines:
             totals["lines"] += 1
             totals["words"] += len(line.split())
     return totals
 
 
-def count(client, source, index_store, suffix):
+def count(client: Client, source: str, index_store: str | None, suffix: str) -> Counter[str]:
     workers = max(len(client.nthreads()), 1)
     parts = [f"{k}of{workers}" for k in range(workers)]
     if index_store:
@@ -76,7 +83,7 @@ def count(client, source, index_store, suffix):
         client.unregister_worker_plugin(Mount.name)
 
 
-def local_cluster(workers):
+def local_cluster(workers: int) -> LocalCluster:
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -86,7 +93,7 @@ def local_cluster(workers):
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", help="a dsfs SOURCE that every worker can reach")
     parser.add_argument("--index-store", help="an absolute shared folder, gs:// or s3://")

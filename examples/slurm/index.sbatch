@@ -7,6 +7,11 @@
 #SBATCH --requeue
 set -euo pipefail
 
+# sbatch passes on the variables of an srun shell that it is called from. They
+# would make this script look like one task of several, though it runs once.
+unset SLURM_STEP_NUM_TASKS
+export SLURM_PROCID=0
+
 # The cache belongs on the node's own disk. A scan reads each byte once, so no
 # data need be kept; a task that is requeued on the same node still resumes.
 export DSFS_CACHE_DIR="${TMPDIR:-/tmp}/dsfs-$UID"

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -15,18 +13,11 @@ import (
 	"dsfs"
 )
 
-var (
-	errBadRange = errors.New("malformed range: write bytes=FIRST-LAST, bytes=FIRST- or bytes=-COUNT, with FIRST at most LAST and COUNT above 0")
-	errReplaced = errors.New("the file has changed, so this range would not fit those before it: start again with HEAD or a plain GET, or send If-Match")
-)
+var errReplaced = errors.New("the file has changed, so this range would not fit those before it: start again with HEAD or a plain GET, or send If-Match")
 
 // sendFile starts at once where the reply can do without the size, and leaves
 // every other case to net/http.
 func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.File, about dsfs.Description) error {
-	first, last, closed, err := parseRange(r.Header.Get("Range"))
-	if err != nil {
-		return err
-	}
 	tag := `"` + about.Version + `"`
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Etag", tag)
@@ -44,49 +35,75 @@ func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.Fil
 	if !conditionsHold(w, r, about.ModTime) {
 		return nil
 	}
+	if r.Method == http.MethodHead {
+		r.Header.Del("Range") // it has a meaning only for GET
+	}
+	asked, err := parseRanges(r.Header.Get("Range"))
+	if err != nil {
+		return err
+	}
+	r.Header.Set("Range", asked.header())
+
+	only, closed := asked.closed()
 	// Clients that send no HEAD ask for a byte or two, to learn the total.
-	probe := closed && last <= 1
+	probe := closed && only.last <= 1
 	namesVersion := r.Header.Get("If-Range") == tag || strings.Contains(r.Header.Get("If-Match"), tag)
-	midway := r.Method == http.MethodGet && r.Header.Get("Range") != "" && !probe && !namesVersion
+	midway := len(asked) > 0 && !probe && !namesVersion
 	size, ok := s.history.update(name, fileState{about.Version, about.Size}, !midway)
 	if !ok {
 		return errReplaced
 	}
-	if size < 0 && (!s.options.ExactSizes || about.Stream) {
+
+	mayOmitSize := about.Stream || !s.options.ExactSizes
+	if size < 0 && mayOmitSize {
 		switch {
 		case r.Method == http.MethodHead:
 			if s.options.StreamSizes || about.Stream {
 				return nil
 			}
-		case r.Header.Get("Range") == "":
+		case len(asked) == 0:
 			if r.ProtoAtLeast(1, 1) { // without chunks, nothing would mark the end
 				_, err := w.ReadFrom(file)
 				return err
 			}
 		case closed && !probe:
-			if n, err := file.ReadAt(make([]byte, 1), last); n == 1 {
-				w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/*", first, last))
-				w.Header().Set("Content-Length", strconv.FormatInt(last-first+1, 10))
-				w.WriteHeader(http.StatusPartialContent)
-				_, err := w.ReadFrom(io.NewSectionReader(file, first, last-first+1))
-				return err
-			} else if err != io.EOF {
+			// It waits for the size only if the file ends within the range.
+			if err := sendColdRange(w, file, only); err != io.EOF {
 				return err
 			}
 		}
 	}
 	// A HEAD always asks, since the next files are read ahead of a client that does.
 	if size < 0 || r.Method == http.MethodHead {
-		if size, err = file.Seek(0, io.SeekEnd); err != nil {
+		size, err = file.Seek(0, io.SeekEnd)
+		if err != nil {
 			return err
 		}
 		s.history.update(name, fileState{about.Version, size}, false)
 	}
+	return sendSized(w, r, file, size, about.ModTime)
+}
+
+// sendColdRange sends a range with no total. If the file ends before the range
+// does, it sends nothing and gives io.EOF.
+func sendColdRange(w *reply, file *dsfs.File, r byteRange) error {
+	if n, err := file.ReadAt(make([]byte, 1), r.last); n == 0 {
+		return err
+	}
+	length := r.last - r.first + 1
+	w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/*", r.first, r.last))
+	w.Header().Set("Content-Length", strconv.FormatInt(length, 10))
+	w.WriteHeader(http.StatusPartialContent)
+	_, err := w.ReadFrom(io.NewSectionReader(file, r.first, length))
+	return err
+}
+
+func sendSized(w *reply, r *http.Request, file *dsfs.File, size int64, modified time.Time) error {
 	if size == 0 {
 		r.Header.Del("Range") // or net/http would answer bytes=-5 with "bytes 0--1/0"
 	}
 	content := &watchedReader{ReaderAt: file}
-	http.ServeContent(w, r, "", about.ModTime, io.NewSectionReader(content, 0, size))
+	http.ServeContent(w, r, "", modified, io.NewSectionReader(content, 0, size))
 	if err := content.err.Load(); err != nil {
 		return *err
 	}
@@ -111,31 +128,6 @@ func conditionsHold(w *reply, r *http.Request, modified time.Time) bool {
 	http.ServeContent(w, head, "", modified, strings.NewReader(""))
 	w.Header().Del("Content-Length")
 	return w.status == http.StatusOK
-}
-
-var rangeSpec = regexp.MustCompile(`^[ \t]*(\d*)-(\d*)[ \t]*$`)
-
-// parseRange checks a Range header, which may be empty. closed says that it is
-// one range with both of its ends given.
-func parseRange(header string) (first, last int64, closed bool, err error) {
-	if header == "" {
-		return 0, 0, false, nil
-	}
-	list, ok := strings.CutPrefix(header, "bytes=")
-	for spec := range strings.SplitSeq(list, ",") {
-		ends := rangeSpec.FindStringSubmatch(spec)
-		if !ok || ends == nil {
-			return 0, 0, false, errBadRange
-		}
-		var errFirst, errLast error
-		first, errFirst = strconv.ParseInt("0"+ends[1], 10, 64)
-		last, errLast = strconv.ParseInt("0"+ends[2], 10, 64)
-		closed = ends[1] != "" && ends[2] != ""
-		if errFirst != nil || errLast != nil || closed && first > last || ends[1] == "" && last == 0 {
-			return 0, 0, false, errBadRange
-		}
-	}
-	return first, last, closed && last < math.MaxInt64 && !strings.Contains(list, ","), nil
 }
 
 // watchedReader keeps the error that http.ServeContent drops.

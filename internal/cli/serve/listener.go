@@ -3,6 +3,7 @@ package serve
 import (
 	"bytes"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"sync"
@@ -19,17 +20,23 @@ const (
 
 // listener bounds the open connections without making a new one wait. At the
 // limit, it closes the one that has been idle or stalled for longest.
+//
+// Connections that have shown the token are counted apart from those that have
+// not, so that strangers can only displace each other.
 type listener struct {
 	net.Listener
-	limit int
+	limit int           // for each of the two groups
 	clock atomic.Uint64 // counts events, to order them
 
-	mu    sync.Mutex
-	conns map[*conn]struct{}
+	mu                 sync.Mutex
+	strangers, clients group
 }
 
+type group map[*conn]struct{}
+
 func newListener(socket net.Listener, memory int64) *listener {
-	return &listener{Listener: socket, limit: max(int(memory/memoryPerConnection), minConnections), conns: map[*conn]struct{}{}}
+	limit := max(int(memory/memoryPerConnection), minConnections)
+	return &listener{Listener: socket, limit: limit, strangers: group{}, clients: group{}}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -39,26 +46,40 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 	c := &conn{Conn: socket, listener: l, reader: vfs.Reader(l.clock.Add(1))}
 	c.setWaiting(true)
-	if surplus := l.add(c); surplus != nil {
-		_ = surplus.Close()
-	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.add(l.strangers, c)
 	return c, nil
 }
 
-// add gives the connection to close, if any. That is c if all the others are at work.
-func (l *listener) add(c *conn) (surplus *conn) {
+// trust counts c among those that have shown the token.
+func (l *listener) trust(c *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conns[c] = struct{}{}; len(l.conns) <= l.limit {
-		return nil
+	if _, isStranger := l.strangers[c]; isStranger {
+		delete(l.strangers, c)
+		l.add(l.clients, c)
 	}
-	surplus, oldest := c, c.waitingSince.Load()
-	for other := range l.conns {
+}
+
+// add puts c in a group. If that is full, it closes the member that has waited
+// longest, or c if all the others are at work. The lock is held.
+func (l *listener) add(members group, c *conn) {
+	if len(members) < l.limit {
+		members[c] = struct{}{}
+		return
+	}
+	surplus := c
+	oldest := uint64(math.MaxUint64)
+	for other := range members {
 		if since := other.waitingSince.Load(); since != 0 && since < oldest {
-			surplus, oldest = other, since
+			surplus = other
+			oldest = since
 		}
 	}
-	return surplus
+	members[c] = struct{}{}
+	delete(members, surplus)
+	_ = surplus.Conn.Close()
 }
 
 type conn struct {
@@ -98,7 +119,8 @@ func (c *conn) Write(p []byte) (int, error) {
 
 func (c *conn) Close() error {
 	c.listener.mu.Lock()
-	delete(c.listener.conns, c)
+	delete(c.listener.strangers, c)
+	delete(c.listener.clients, c)
 	c.listener.mu.Unlock()
 	return c.Conn.Close()
 }

@@ -20,6 +20,8 @@ import (
 	"syscall"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"dsfs"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/store"
@@ -52,8 +54,10 @@ type Server struct {
 	token   string
 	buffers *buffers
 	history *history
-	http    *http.Server
-	ended   chan error
+	// failures holds why replies were cut, by the ticket that their requests named.
+	failures *lru.Cache[string, error]
+	http     *http.Server
+	ended    chan error
 }
 
 // connKey gives the *conn in a request's context.
@@ -77,6 +81,7 @@ func Start(tree *dsfs.Tree, options Options) (*Server, error) {
 		options: options, tree: tree, token: strings.ToLower(rand.Text()),
 		buffers: newBuffers(options.Memory), history: newHistory(), ended: make(chan error, 1),
 	}
+	s.failures, _ = lru.New[string, error](maxFailures) // fails only for a size below 1
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
 		ReadHeaderTimeout: 30 * time.Second,
@@ -112,16 +117,25 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
 	}
 	names := strings.FieldsFunc(r.URL.Path, func(c rune) bool { return c == '/' })
-	switch {
-	case len(names) == 0 || subtle.ConstantTimeCompare([]byte(names[0]), []byte(s.token)) != 1:
+	// rclone, for one, puts "./" before a name that has a colon.
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "." })
+	if len(names) == 0 || subtle.ConstantTimeCompare([]byte(names[0]), []byte(s.token)) != 1 {
 		http.Error(w, "not found: use the whole URL that dsfs serve gave", http.StatusNotFound)
+		return
+	}
+	connOf(r).listener.trust(connOf(r))
+	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		http.Error(w, "the files are read-only: use GET or HEAD", http.StatusMethodNotAllowed)
-	case slices.Contains(names, ".") || slices.Contains(names, "..") || strings.Contains(r.URL.Path, "\x00"):
-		http.Error(w, `a path cannot hold ".", ".." or a NUL`, http.StatusBadRequest)
+	case slices.Contains(names, "..") || strings.Contains(r.URL.Path, "\x00"):
+		http.Error(w, `a path cannot hold ".." or a NUL`, http.StatusBadRequest)
 	case strings.Count(r.URL.Path, s.token) > 1: // as part of a name, it could reach the log
 		http.Error(w, "the path repeats the token: put only a file's path after the URL", http.StatusBadRequest)
+	case r.URL.Query().Has("failure"):
+		if cause, found := s.failures.Get(r.URL.Query().Get("failure")); found {
+			sendError(w, cause)
+		}
 	case len(names) == 1:
 		s.serve(w, r, ".")
 	default:
@@ -142,13 +156,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, name string) {
 		out.start()
 		_ = http.NewResponseController(w).Flush() // the reply is not whole while its end is in a buffer
 	case out.started:
+		if ticket := r.URL.Query().Get("ticket"); ticket != "" && r.Context().Err() == nil {
+			s.failures.Add(ticket, err)
+		}
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	default:
-		for _, header := range []string{"Content-Range", "Etag", "Last-Modified", "Accept-Ranges"} {
-			w.Header().Del(header)
-		}
-		http.Error(w, printable.String(store.Redact(err.Error())), statusOf(err))
+		sendError(w, err)
 	}
 	_ = socket.SetLinger(-1)
 }
@@ -160,29 +174,42 @@ func (s *Server) send(w *reply, r *http.Request, name string) error {
 	}
 	defer file.Close()
 	about, err := file.Describe()
-	switch slash := strings.HasSuffix(r.URL.Path, "/"); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	slash := strings.HasSuffix(r.URL.Path, "/")
+	switch {
+	case isQuery(r.URL.Query()):
+		err = s.answerQuery(w, r, name, file, about)
 	case about.IsDir && slash:
-		return s.sendListing(w, r, file, name)
+		err = s.sendListing(w, r, file, name)
 	case about.IsDir:
 		http.Redirect(w, r, "/"+strings.TrimLeft(r.URL.EscapedPath(), "/")+"/", http.StatusMovedPermanently)
-		return nil
 	case slash:
-		return fmt.Errorf("%s: %w", name, syscall.ENOTDIR)
+		err = fmt.Errorf("%s: %w", name, syscall.ENOTDIR)
+	default:
+		err = s.sendFile(w, r, name, file, about)
 	}
-	if err = s.sendFile(w, r, name, file, about); errors.Is(err, fs.ErrNotExist) {
+	if !about.IsDir && errors.Is(err, fs.ErrNotExist) {
 		// It was there a moment ago, and a client would skip one that is not found.
 		return errors.New(err.Error())
 	}
 	return err
 }
 
+func sendError(w http.ResponseWriter, err error) {
+	for _, header := range []string{"Content-Range", "Etag", "Last-Modified", "Accept-Ranges"} {
+		w.Header().Del(header)
+	}
+	w.Header().Set("Dsfs-Errno", errnoOf(err))
+	http.Error(w, printable.String(store.Redact(err.Error())), statusOf(err))
+}
+
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, errBadRange):
+	case errors.Is(err, errBadRange), errors.Is(err, errBadNumber), errors.Is(err, syscall.EISDIR):
 		return http.StatusBadRequest
-	case errors.Is(err, errReplaced):
+	case errors.Is(err, errReplaced), errors.Is(err, errOtherVersion):
 		return http.StatusConflict
 	case errors.Is(err, dsfs.ErrCorrupt), errors.Is(err, dsfs.ErrChanged):
 		return http.StatusInternalServerError

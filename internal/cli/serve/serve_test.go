@@ -262,9 +262,8 @@ func TestBadRequests(t *testing.T) {
 		{"GET", "d/a/", "", 404, "not a directory"},
 		{"GET", "@lines=9-2/d/a", "", 404, "reversed"},
 		{"GET", "d/a", "Range: bytes=3-2", 400, "malformed range"},
-		{"GET", "d/a", "Range: bytes=-0", 400, "malformed range"},
-		{"GET", "d/a", "Range: lines=1-2", 400, "malformed range"},
-		{"GET", "d/a", "Range: bytes=0-99999999999999999999", 400, "malformed range"},
+		{"GET", "d/a", "Range: bytes=-", 400, "malformed range"},
+		{"GET", "d/a", "Range: 1-2", 400, "malformed range"},
 	} {
 		if got := r.ask(c.method, c.target, c.header); got.status != c.status || !strings.Contains(string(got.body), c.reason) {
 			t.Errorf("%s %s %s: got %d %q", c.method, c.target, c.header, got.status, got.body)
@@ -345,20 +344,24 @@ func TestManyClientsBesideStalledAndIdleOnes(t *testing.T) {
 	clients.Wait()
 }
 
-// What parseRange accepts, net/http must read the same way.
+// What parseRanges accepts, net/http must read the same way.
 func FuzzParseRange(f *testing.F) {
 	for _, seed := range []string{"bytes=0-9", "bytes=-5", "bytes=7-", "bytes=1-2, 4-5", "bytes=-", "bytes=9-1", "bytes=-0"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, header string) {
-		first, last, closed, err := parseRange(header)
+		asked, err := parseRanges(header)
 		if err != nil {
 			return
 		}
 		w := httptest.NewRecorder()
-		http.ServeContent(w, &http.Request{Header: http.Header{"Range": {header}}}, "", time.Time{}, bytes.NewReader(large[:1000]))
-		if w.Body.Len() == 0 || closed && last < 1000 && !bytes.Equal(w.Body.Bytes(), large[first:last+1]) {
-			t.Errorf("%q is %d-%d here, and %s there", header, first, last, w.Header().Get("Content-Range"))
+		http.ServeContent(w, &http.Request{Header: http.Header{"Range": {asked.header()}}}, "", time.Time{}, bytes.NewReader(large[:1000]))
+		if w.Code == http.StatusRequestedRangeNotSatisfiable && w.Header().Get("Content-Range") == "" {
+			t.Errorf("%q is malformed there", header)
+		}
+		only, closed := asked.closed()
+		if closed && only.last < 1000 && !bytes.Equal(w.Body.Bytes(), large[only.first:only.last+1]) {
+			t.Errorf("%q is %v here, and %s there", header, only, w.Header().Get("Content-Range"))
 		}
 	})
 }

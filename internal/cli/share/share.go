@@ -92,6 +92,8 @@ func (s *scheduler) slurmArray() (k, n int64) {
 // SLURM_NTASKS too, but runs once, so it must do the whole of its share.
 func (s *scheduler) slurmStep() (k, n int64) {
 	switch {
+	case inBatchScript("/proc", "self"):
+		return 0, 1
 	case s.has("SLURM_STEP_NUM_TASKS"):
 		return s.number("SLURM_PROCID"), s.number("SLURM_STEP_NUM_TASKS")
 	case s.numberOr("SLURM_PROCID", 0) > 0:
