@@ -21,16 +21,6 @@ func (s *Server) sendFile(w *reply, r *http.Request, name string, file *dsfs.Fil
 	tag := `"` + about.Version + `"`
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Etag", tag)
-	// Only a HEAD gets the id, since it may take a request for each file of the corpus.
-	if r.Method == http.MethodHead {
-		id, err := file.CorpusID()
-		if err != nil {
-			return err
-		}
-		if id != "" {
-			w.Header().Set("Dsfs-Id", id)
-		}
-	}
 	distrustDates(r.Header, tag)
 	if !conditionsHold(w, r, about.ModTime) {
 		return nil

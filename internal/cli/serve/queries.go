@@ -39,7 +39,7 @@ func (s *Server) answerQuery(w *reply, r *http.Request, name string, file *dsfs.
 	}
 	switch {
 	case query.Has("info"):
-		return sendInfo(w, file, about, query.Get("info") == "size")
+		return sendInfo(w, file, about, query.Get("info"))
 	case query.Has("list"):
 		return s.sendNames(w, r, file, name)
 	}
@@ -52,10 +52,11 @@ type info struct {
 	Size     *int64 `json:"size"` // nil if it is not known yet
 	Modified int64  `json:"modified"`
 	Version  string `json:"version"`
+	ID       string `json:"id"` // of the corpus, if that is wanted
 }
 
-func sendInfo(w *reply, file *dsfs.File, about dsfs.Description, waitForSize bool) (err error) {
-	if waitForSize && !about.IsDir {
+func sendInfo(w *reply, file *dsfs.File, about dsfs.Description, wanted string) (err error) {
+	if wanted == "size" && !about.IsDir {
 		about.Size, err = file.Seek(0, io.SeekEnd)
 		if err != nil {
 			return err
@@ -64,6 +65,12 @@ func sendInfo(w *reply, file *dsfs.File, about dsfs.Description, waitForSize boo
 	answer := info{Folder: about.IsDir, Modified: about.ModTime.Unix(), Version: about.Version}
 	if about.Size >= 0 {
 		answer.Size = &about.Size
+	}
+	if wanted == "id" && !about.IsDir {
+		answer.ID, err = file.CorpusID()
+		if err != nil {
+			return err
+		}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	return json.NewEncoder(w).Encode(answer)
