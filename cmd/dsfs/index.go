@@ -6,8 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/share"
+	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/content/views"
 	"dsfs/internal/vfs/walk"
@@ -22,6 +24,7 @@ func (a *app) indexCommand() *cobra.Command {
 		Long: `Scan files now, so that later their sizes, line counts and seeks are instant.
 What is done is skipped, and a scan that was interrupted is resumed. With
 --index-store, the indexes are written there, for other machines to use.
+Of Parquet and Arrow files, only the metadata is read.
 
 With --part, each machine that runs the same command does a fixed share of the
 files. An archive counts as one file.`,
@@ -87,6 +90,9 @@ func (b *batch) oneFile(ctx context.Context, item walk.Item, member bool, do fil
 }
 
 func (b *batch) indexFile(ctx context.Context, name string, file tree.File, member bool) error {
+	if filetype.ByName(name).Records.Columnar() {
+		return b.indexTable(ctx, file)
+	}
 	if !member {
 		for _, companion := range views.Companions(b.Engine, name, file) {
 			// Without it a view only costs more, and that view reports what is wrong.
@@ -94,6 +100,20 @@ func (b *batch) indexFile(ctx context.Context, name string, file tree.File, memb
 		}
 	}
 	return b.Index(ctx, file)
+}
+
+// indexTable reads only the metadata of Parquet or Arrow, which says where each row is.
+func (b *batch) indexTable(ctx context.Context, file tree.File) error {
+	metadata, err := columnar.Open(b.Engine, file).Metadata(ctx)
+	if err != nil {
+		return err
+	}
+	for _, part := range metadata {
+		if err := b.Index(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // partFlag is the value of --part.

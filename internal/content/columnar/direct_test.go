@@ -74,6 +74,7 @@ func reserve(bytes int64) error {
 	return nil
 }
 
+func (*direct) Facts() engine.Facts { return engine.Facts{} }
 func (*direct) Memory() int64       { return directMemory }
 func (d *direct) Log() *slog.Logger { return slog.New(slog.NewTextHandler(&d.log, nil)) }
 
@@ -82,11 +83,11 @@ func (*direct) Reserve(_ context.Context, bytes int64) (func(), error) {
 }
 
 func (d *direct) Materialize(ctx context.Context, effort tree.Effort, m engine.Materialized) (tree.File, error) {
-	if effort != tree.Wait {
-		return nil, fault.ErrWouldWait
-	}
 	if file, ok := d.built.Load(m.ID); ok {
 		return file.(tree.File), nil
+	}
+	if effort != tree.Wait {
+		return nil, fault.ErrWouldWait
 	}
 	var out bytes.Buffer
 	if err := m.Build(ctx, &out); err != nil {

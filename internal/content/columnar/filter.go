@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -16,8 +17,7 @@ type filter struct {
 	clauses []clause
 	extras  []Extra
 
-	total atomic.Pointer[int64] // how many rows pass, once known
-	least atomic.Int64          // how many are known to
+	least atomic.Int64 // how many rows are known to pass
 }
 
 // clause is one condition.
@@ -41,10 +41,17 @@ func (f *filter) step() string {
 	return step
 }
 
+// passingStep names the set of passing rows.
+func (f *filter) passingStep() string {
+	return fmt.Sprintf("columnar passing/%d%s", revision, f.step())
+}
+
+func (f *filter) id() tree.ID { return f.input.ID().Then(f.passingStep()) }
+
 // countUpTo counts the passing rows. It may give most if there are more.
 func (f *filter) countUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
-	if total := f.total.Load(); total != nil {
-		return *total, nil
+	if total, found := rowsFact.Recall(ctx, effort, f.workspace, f.id()); found {
+		return total, nil
 	}
 	if most <= f.least.Load() {
 		return most, nil
@@ -53,14 +60,14 @@ func (f *filter) countUpTo(ctx context.Context, effort tree.Effort, most int64) 
 	if err != nil {
 		return 0, err
 	}
-	f.total.Store(&passing.total)
+	rowsFact.Remember(ctx, f.workspace, f.id(), passing.total)
 	return passing.total, nil
 }
 
 // learn notes what a scan has counted, which spares a second pass over the columns.
-func (f *filter) learn(w *window) {
+func (f *filter) learn(ctx context.Context, w *window) {
 	if w.seen < w.end {
-		f.total.Store(&w.seen)
+		rowsFact.Remember(ctx, f.workspace, f.id(), w.seen)
 	} else if w.seen > f.least.Load() {
 		f.least.Store(w.seen)
 	}

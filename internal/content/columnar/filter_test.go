@@ -237,6 +237,17 @@ func TestExtraFields(t *testing.T) {
 	same(t, "of Arrow", show(t, arrow.Where(parse(t, "lang,ne,de")).Field("lang")), strings.Repeat("en\n", 40))
 }
 
+func TestAPartOfACorpusMayLackFields(t *testing.T) {
+	table := columnar.OpenPart(new(direct), plainFile{data: sample(t, "types/v2.parquet")})
+	same(t, "the rows", show(t, table.JSONL([]string{"txet", "names.d"})), strings.Repeat(`{"txet":null,"names.d":null}`+"\n", 40))
+	same(t, "a condition", show(t, table.Where(parse(t, "txet,ne,a")).JSONL(nil)), "")
+	for name, want := range map[string]error{"text": nil, "names.a": nil, "txet": columnar.ErrNoField, "names.d": columnar.ErrNoField} {
+		if err := table.Lacks(t.Context(), tree.Wait, name); !errors.Is(err, want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestTableOfSeesOnlyShownFields(t *testing.T) {
 	file := openDirect(sample(t, "types/v2.parquet")).JSONL([]string{"small", "point.x"})
 	if _, ok := columnar.TableOf(file, []string{"int"}); ok {

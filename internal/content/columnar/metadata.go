@@ -19,31 +19,24 @@ import (
 	"dsfs/internal/engine"
 )
 
+// extractor writes some metadata of a table.
+type extractor func(context.Context, io.Writer, *column.Input, *column.Memory) error
+
 // metadata gives what write extracts from the input, from an index if there is
 // one. tree.PerFile is enough to extract it from an input of at most quick bytes.
-func (s *source) metadata(ctx context.Context, effort tree.Effort, step string, quick int64,
-	write func(context.Context, io.Writer, *column.Input, *column.Memory) error) (*column.Layout, error) {
+func (s *source) metadata(ctx context.Context, effort tree.Effort, step string, quick int64, write extractor) (*column.Layout, error) {
 	if effort == tree.Instant {
 		return nil, fault.ErrWouldWait // even its index may have to be fetched
 	}
-	m := engine.Materialized{ID: s.input.ID().Then(step), Info: runs.ProducedInfo(s.input, "columnar"), Inputs: tree.AsInputs(s.input)}
-	m.Build = func(ctx context.Context, out io.Writer) error {
-		memory, release := s.memory(ctx)
-		defer release()
-		buffered := bufio.NewWriter(out)
-		if err := write(ctx, buffered, &column.Input{File: s.input}, memory); err != nil {
-			return s.blame(err)
-		}
-		return buffered.Flush()
+	m := engine.Materialized{
+		ID:     s.input.ID().Then(step),
+		Info:   runs.ProducedInfo(s.input, "columnar"),
+		Inputs: tree.AsInputs(s.input),
+		Build:  func(ctx context.Context, out io.Writer) error { return s.extract(ctx, out, write) },
 	}
 	file, err := s.workspace.Materialize(ctx, effort, m)
 	if errors.Is(err, fault.ErrWouldWait) && effort == tree.PerFile {
-		var size int64
-		if size, err = tree.SizeOf(ctx, s.input, effort); err == nil && size > quick {
-			err = fault.ErrWouldWait
-		} else if err == nil {
-			file, err = s.workspace.Materialize(ctx, tree.Wait, m)
-		}
+		file, err = s.materializeSmall(ctx, m, quick)
 	}
 	if err != nil {
 		return nil, err
@@ -54,6 +47,34 @@ func (s *source) metadata(ctx context.Context, effort tree.Effort, step string, 
 	return column.OpenLayout(ctx, file)
 }
 
+func (s *source) extract(ctx context.Context, out io.Writer, write extractor) error {
+	memory, release := s.memory(ctx)
+	defer release()
+	buffered := bufio.NewWriter(out)
+	if err := write(ctx, buffered, &column.Input{File: s.input}, memory); err != nil {
+		return s.blame(err)
+	}
+	return buffered.Flush()
+}
+
+// materializeSmall builds m if the input has at most so many bytes.
+func (s *source) materializeSmall(ctx context.Context, m engine.Materialized, most int64) (tree.File, error) {
+	size, err := tree.SizeOf(ctx, s.input, tree.PerFile)
+	if err != nil {
+		return nil, err
+	}
+	if size > most {
+		return nil, fault.ErrWouldWait
+	}
+	return s.workspace.Materialize(ctx, tree.Wait, m)
+}
+
+func (s *source) usedMetadata() []tree.File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.extracted))
+}
+
 // withMetadata is the input of a table's views. It counts the table's metadata
 // among its own inputs, so that indexing a view keeps and publishes that too.
 type withMetadata struct {
@@ -62,9 +83,7 @@ type withMetadata struct {
 }
 
 func (w withMetadata) Inputs() []tree.Bytes {
-	w.source.mu.Lock()
-	defer w.source.mu.Unlock()
-	return slices.AppendSeq([]tree.Bytes{w.Bytes}, maps.Values(w.source.extracted))
+	return append([]tree.Bytes{w.Bytes}, tree.AsInputs(w.source.usedMetadata()...)...)
 }
 
 // memory accounts for the buffers of work that has no readers.Job.

@@ -16,20 +16,21 @@ import (
 func (s *source) checkNested(ctx context.Context, paths []column.Path, extras []Extra, scan column.Scan) error {
 	for _, path := range paths {
 		_, optional := findExtra(extras, path.Name)
-		_, found := s.nested.Load(path.Name)
-		if path.Rest == "" || optional || found {
+		if path.Rest == "" || optional || s.mayLack {
 			continue
 		}
 		if err := s.findNested(ctx, path.Name, scan); err != nil {
 			return err
 		}
-		s.nested.Store(path.Name, true)
 	}
 	return nil
 }
 
 // findNested starts with the rows that a scan is about to fetch anyway.
 func (s *source) findNested(ctx context.Context, name string, later column.Scan) error {
+	if _, found := s.nested.Load(name); found {
+		return nil
+	}
 	search := search{source: s, name: name, met: map[string]bool{}}
 	for _, rows := range []column.Range{{Start: later.First, End: tree.End}, {End: later.First}} {
 		if search.found || rows.Size() == 0 {
@@ -45,6 +46,7 @@ func (s *source) findNested(ctx context.Context, name string, later column.Scan)
 	if !search.found && search.rows > 0 {
 		return column.NoField(name, slices.Sorted(maps.Keys(search.met)))
 	}
+	s.nested.Store(name, true)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package columnar
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"iter"
 	"math/bits"
@@ -29,8 +28,7 @@ type passingRows struct {
 
 // stored gives the passing rows, or fault.ErrWouldWait if finding them costs more than effort.
 func (f *filter) stored(ctx context.Context, effort tree.Effort) (*passingRows, error) {
-	step := fmt.Sprintf("columnar passing/%d%s", revision, f.step())
-	layout, err := f.metadata(ctx, effort, step, smallFile, f.writePassing)
+	layout, err := f.metadata(ctx, effort, f.passingStep(), smallFile, f.writePassing)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 		return err
 	}
 	if counter != nil {
-		t.filter.learn(counter)
+		t.filter.learn(ctx, counter)
 	}
 	return nil
 }

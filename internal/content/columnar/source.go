@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
@@ -21,6 +20,9 @@ const (
 	layoutStep   = "columnar layout/2"
 	messagesStep = "arrow messages/1"
 )
+
+// rowsFact lets a folder's summary count a table, or the rows of it that pass a filter.
+const rowsFact engine.Fact[int64] = "table rows/1"
 
 // A layout starts with one byte that says whose it is.
 const (
@@ -46,15 +48,15 @@ const (
 type source struct {
 	workspace engine.Workspace
 	input     tree.File
-	rows      atomic.Pointer[int64] // once known
-	nested    sync.Map              // the names that checkNested has found, as keys
+	mayLack   bool     // a field that it lacks is no error
+	nested    sync.Map // the names that checkNested has found, as keys
 
 	mu        sync.Mutex
-	extracted map[string]tree.Bytes // the metadata that has been used, by step
+	extracted map[string]tree.File // the metadata that has been used, by step
 }
 
 func newSource(w engine.Workspace, f tree.File) *source {
-	return &source{workspace: w, input: f, extracted: map[string]tree.Bytes{}}
+	return &source{workspace: w, input: f, extracted: map[string]tree.File{}}
 }
 
 // opened is a *parquet.File or an *arrow.File.
@@ -82,14 +84,14 @@ func (s *source) openFields(ctx context.Context, effort tree.Effort, names []str
 	if err != nil {
 		return nil, nil, err
 	}
-	paths, err := selectPaths(file.Schema(), names, extras)
+	paths, err := s.selectPaths(file.Schema(), names, extras)
 	return file, paths, err
 }
 
 // countUpTo counts the file's rows from metadata. It may give most if there are more.
 func (s *source) countUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
-	if rows := s.rows.Load(); rows != nil {
-		return *rows, nil
+	if rows, found := rowsFact.Recall(ctx, effort, s.workspace, s.input.ID()); found {
+		return rows, nil
 	}
 	file, err := s.open(ctx, effort)
 	if err != nil {
@@ -122,7 +124,7 @@ func (s *source) count(ctx context.Context, effort tree.Effort, file opened) (ro
 			return 0, err
 		}
 	}
-	s.rows.Store(&rows)
+	rowsFact.Remember(ctx, s.workspace, s.input.ID(), rows)
 	return rows, nil
 }
 

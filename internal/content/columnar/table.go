@@ -23,6 +23,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/condition"
@@ -64,10 +65,38 @@ func Open(w engine.Workspace, f tree.File) *Table {
 	return &Table{source: newSource(w, f)}
 }
 
+// OpenPart is Open for a file that may lack some of its corpus's fields. Views
+// show those as null, and no condition passes them. See Lacks.
+func OpenPart(w engine.Workspace, f tree.File) *Table {
+	t := Open(w, f)
+	t.mayLack = true
+	return t
+}
+
+// Lacks gives an ErrNoField unless the table has the named field. That takes the
+// schema, and for a field inside a list, a map or a JSON value a search of the
+// rows, which needs tree.Wait. With too little effort it gives fault.ErrWouldWait.
+func (t *Table) Lacks(ctx context.Context, effort tree.Effort, name string) error {
+	file, err := t.open(ctx, effort)
+	if err != nil {
+		return t.blame(err)
+	}
+	path, err := selectPath(file.Schema(), name, t.extras)
+	if err != nil || path.Rest == "" {
+		return t.blame(err)
+	}
+	if effort != tree.Wait {
+		return fault.ErrWouldWait
+	}
+	memory, release := t.memory(ctx)
+	defer release()
+	return t.blame(t.findNested(ctx, path.Name, t.newScan(memory)))
+}
+
 // TableOf gives the table that f shows as JSON Lines, if it does and has the
 // named fields. A view of that table fetches less than a view of f would.
 func TableOf(f tree.File, fields []string) (*Table, bool) {
-	jsonl, ok := f.(jsonlFile)
+	jsonl, ok := unwrap(f)
 	if !ok {
 		return nil, false
 	}
@@ -78,6 +107,19 @@ func TableOf(f tree.File, fields []string) (*Table, bool) {
 	table.shown = jsonl.view.fields
 	hidden := func(name string) bool { return !table.shows(name) }
 	return &table, !slices.ContainsFunc(fields, hidden)
+}
+
+// unwrap looks through wrappers, each of which has the ID of its first input.
+func unwrap(f tree.File) (jsonlFile, bool) {
+	for b := range tree.Closure(f) {
+		if b.ID() != f.ID() {
+			break
+		}
+		if jsonl, ok := b.(jsonlFile); ok {
+			return jsonl, true
+		}
+	}
+	return jsonlFile{}, false
 }
 
 // shows reports whether the name leads to the same value in the table as in its shown fields.
@@ -123,7 +165,7 @@ func (t *Table) Fields(ctx context.Context, effort tree.Effort) ([]Field, error)
 		}
 		return fields, nil
 	}
-	paths, err := selectPaths(file.Schema(), t.shown, t.extras)
+	paths, err := t.selectPaths(file.Schema(), t.shown, t.extras)
 	for _, path := range paths {
 		field := Field{path.Name, path.Field.Type()}
 		if path.Rest != "" {
@@ -149,6 +191,16 @@ func (t *Table) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (i
 	return t.countUpTo(ctx, effort, most)
 }
 
+// Metadata learns how many rows the file has, and gives the small files that hold
+// what else reading needs. They are all that `dsfs index` has to store of a table.
+func (t *Table) Metadata(ctx context.Context) ([]tree.File, error) {
+	file, err := t.open(ctx, tree.Wait)
+	if err == nil {
+		_, err = t.count(ctx, tree.Wait, file)
+	}
+	return t.usedMetadata(), t.blame(err)
+}
+
 // origin says which row of the file is the table's n-th.
 func (t *Table) origin(ctx context.Context, n int64) (tree.Origin, error) {
 	origin := tree.Origin{Source: t.input.Info().Source, Line: n}
@@ -163,22 +215,30 @@ func (t *Table) origin(ctx context.Context, n int64) (tree.Origin, error) {
 }
 
 // selectPaths marks the named fields as wanted, or with no names all of them.
-func selectPaths(schema *column.Field, names []string, extras []Extra) ([]column.Path, error) {
+func (s *source) selectPaths(schema *column.Field, names []string, extras []Extra) ([]column.Path, error) {
 	if len(names) == 0 {
 		paths, err := schema.Columns()
 		return append(paths, extraPaths(schema, extras)...), err
 	}
 	var paths []column.Path
 	for _, name := range names {
-		path, err := schema.Select(name)
-		if extra, ok := findExtra(extras, name); ok && errors.Is(err, ErrNoField) {
-			path = extra.path()
+		path, err := selectPath(schema, name, extras)
+		if s.mayLack && errors.Is(err, ErrNoField) {
+			path = column.Absent(path.Name)
 		} else if err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)
 	}
 	return paths, nil
+}
+
+func selectPath(schema *column.Field, name string, extras []Extra) (column.Path, error) {
+	path, err := schema.Select(name)
+	if extra, ok := findExtra(extras, name); ok && errors.Is(err, ErrNoField) {
+		return extra.path(), nil
+	}
+	return path, err
 }
 
 // extraPaths gives the extras that a view of all fields shows.

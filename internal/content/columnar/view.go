@@ -2,10 +2,12 @@ package columnar
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/internal/content/runs"
@@ -163,13 +165,16 @@ func (v *view) trace(ctx context.Context, s selection, n int64) (tree.Origin, er
 // rowsUpTo counts the table's rows, if it has the view's fields. It may stop at most.
 func (v *view) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
 	t := v.table
-	if !v.checked.Load() {
-		if _, _, err := t.openFields(ctx, effort, v.fields, t.extras); err != nil {
-			return 0, t.blame(err)
-		}
-		v.checked.Store(true)
-	}
 	rows, err := t.rowsUpTo(ctx, effort, most)
+	if err != nil || v.checked.Load() {
+		return rows, t.blame(err)
+	}
+	// A count from a summary must not cost a request for each file. Reading checks the fields too.
+	_, _, err = t.openFields(ctx, min(effort, tree.MetadataOnly), v.fields, t.extras)
+	if errors.Is(err, fault.ErrWouldWait) {
+		return rows, nil
+	}
+	v.checked.Store(err == nil)
 	return rows, t.blame(err)
 }
 

@@ -28,7 +28,7 @@ func (b *Batch) Next(row int) int {
 func (b *Batch) At(row int, path *Path) (a *Array, i int, found bool) {
 	if path.Constant != nil {
 		a, i = path.Constant.Value(0)
-		return a, i, true
+		return a, i, !path.absent
 	}
 	a = &b.Root
 	i = row

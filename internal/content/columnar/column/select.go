@@ -18,6 +18,13 @@ type Path struct {
 	Rest  string // the end of Name, from a dot, that leads on into that field's values
 	// Constant, if not nil, holds the one value that every row has, and there are no Steps.
 	Constant *Array
+	absent   bool
+}
+
+// Absent gives the path of a field that no row has.
+func Absent(name string) Path {
+	field := &Field{Name: name, Kind: Null}
+	return Path{Name: name, Field: field, Constant: &Array{Field: field}, absent: true}
 }
 
 // casts are the endings of a name that say how to show its bytes.
