@@ -141,7 +141,7 @@ def show(dsfs, files, stored, work, view, pattern):
         else:
             shown[name] = run(dsfs, "cat", stored, f"{view}/{name}", home=work / "cat").splitlines(keepends=True)
     if pattern + ".weight" in shown:
-        pairs = set(zip(*(files[name].splitlines(keepends=True) for name in shown)))
+        pairs = set(zip(*(files[name].splitlines(keepends=True) for name in shown), strict=False))
         if not pairs.issuperset(zip(*shown.values(), strict=True)):
             sys.exit(f"{view} parts the rows of {pattern} from their weights")
     return {name: b"".join(lines) for name, lines in shown.items()}
