@@ -239,7 +239,7 @@ func (f *File) ReadDir(count int) ([]fs.DirEntry, error) {
 			f.cursor = f.node.List()
 		}
 		return f.cursor.Walk(f.ctx, func(entry tree.Entry) bool {
-			entries = append(entries, dirEntry{f.tree, f.name, entry.Name, modeOf(entry)})
+			entries = append(entries, dirEntry{f.tree, f.name, f.node.Child(entry)})
 			return len(entries) != count
 		})
 	})

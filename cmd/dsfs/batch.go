@@ -61,6 +61,17 @@ func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *b
 	return cmp.Or(context.Cause(ctx), err)
 }
 
+// stream runs a batch whose output flows as it is made. It shows progress only
+// while that output stalls.
+func (a *app) stream(p purpose, work func(*batch) error) error {
+	return a.read(p, func(s *stack) error {
+		b := &batch{stack: s, console: a.console}
+		stop := a.showWaits(b.snapshot)
+		defer stop()
+		return work(b)
+	})
+}
+
 func (b *batch) snapshot() progress.Snapshot {
 	stats := b.Stats()
 	now := progress.Snapshot{Done: b.done.Load(), Fetched: stats.Fetched}

@@ -42,12 +42,15 @@ byte.`,
 			if pick == "" && cmd.Flags().Changed("pick") {
 				return misuse{errors.New("--pick is empty: is a shell variable unset?")}
 			}
-			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
-				files := walk.Walk{Root: s.root, Paths: args[1:]}
-				if pick != "" {
-					return a.pick(cmd.Context(), s, files, pick)
-				}
-				return a.cat(cmd.Context(), s, files, raw)
+			what := parseOperands(args)
+			if pick != "" {
+				// No progress is drawn, since the numbers may be typed on the terminal.
+				return a.read(purpose{sources: what.sources}, func(s *stack) error {
+					return a.pick(cmd.Context(), s, walk.Walk{Root: s.root, Paths: what.paths}, pick)
+				})
+			}
+			return a.stream(purpose{sources: what.sources}, func(b *batch) error {
+				return a.cat(cmd.Context(), b, walk.Walk{Root: b.root, Paths: what.paths}, raw)
 			})
 		}),
 	}
@@ -59,7 +62,7 @@ byte.`,
 // catHead is how much of a file decides whether it is text.
 const catHead = 64 << 10
 
-func (a *app) cat(ctx context.Context, s *stack, files walk.Walk, raw bool) error {
+func (a *app) cat(ctx context.Context, b *batch, files walk.Walk, raw bool) error {
 	out, err := derive.NewJoiner(a.stdout, runs.JoinOptions{}, readers.Checkpoint{})
 	if err != nil {
 		return err
@@ -67,7 +70,7 @@ func (a *app) cat(ctx context.Context, s *stack, files walk.Walk, raw bool) erro
 	in := bufio.NewReaderSize(nil, catHead)
 	afterText := false
 	write := func(item walk.Item) error {
-		file, err := s.openFile(ctx, item)
+		file, err := b.openFile(ctx, item)
 		if err != nil {
 			return err
 		}
@@ -94,6 +97,7 @@ func (a *app) cat(ctx context.Context, s *stack, files walk.Walk, raw bool) erro
 		if item.Err != nil {
 			return itemError(item)
 		}
+		b.done.Add(1)
 	}
 	return ctx.Err()
 }

@@ -47,18 +47,47 @@ func (c *console) name(path string) string {
 	return path
 }
 
+func (c *console) canDraw() bool { return c.stderr.terminal && os.Getenv("TERM") != "dumb" }
+
 // showProgress draws bars, if standard error is a terminal, until stop is called.
 func (c *console) showProgress(look func() progress.Snapshot) (stop func()) {
-	if !c.stderr.terminal || os.Getenv("TERM") == "dumb" {
+	if !c.canDraw() {
 		return func() {}
 	}
 	display := progress.Start(os.Stderr, look)
-	c.stdout.divert(display)
-	c.stderr.divert(display)
+	c.divert(func(s *stream, p []byte) (int, error) {
+		if s.terminal {
+			return display.Write(p)
+		}
+		return s.file.Write(p)
+	})
 	return func() {
-		c.stdout.divert(nil)
-		c.stderr.divert(nil)
+		c.divert(nil)
 		display.Stop()
+	}
+}
+
+// showWaits is showProgress, but draws only while there is nothing to print.
+func (c *console) showWaits(look func() progress.Snapshot) (stop func()) {
+	if !c.canDraw() {
+		return func() {}
+	}
+	waits := progress.ShowWaits(os.Stderr, look)
+	c.divert(func(s *stream, p []byte) (int, error) { return waits.Print(s.file, s.terminal, p) })
+	return func() {
+		c.divert(nil)
+		waits.Stop()
+	}
+}
+
+// diversion writes to a stream while bars are drawn, and keeps the two apart.
+type diversion func(s *stream, p []byte) (int, error)
+
+func (c *console) divert(to diversion) {
+	for _, s := range []*stream{c.stdout, c.stderr} {
+		s.mu.Lock()
+		s.diversion = to
+		s.mu.Unlock()
 	}
 }
 
@@ -67,31 +96,26 @@ type stream struct {
 	file     *os.File
 	terminal bool
 
-	mu   sync.Mutex
-	bars io.Writer // while bars are drawn, what keeps text from running into them
+	mu        sync.Mutex
+	diversion diversion // or nil
 }
 
 func newStream(file *os.File) *stream {
 	return &stream{file: file, terminal: term.IsTerminal(int(file.Fd()))}
 }
 
-func (s *stream) Write(p []byte) (int, error) {
+func (s *stream) Write(p []byte) (n int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.terminal && s.bars != nil {
-		return s.bars.Write(p)
+	if s.diversion != nil {
+		n, err = s.diversion(s, p)
+	} else {
+		n, err = s.file.Write(p)
 	}
-	n, err := s.file.Write(p)
 	if errors.Is(err, syscall.EPIPE) {
 		err = errClosedPipe
 	}
 	return n, err
-}
-
-func (s *stream) divert(bars io.Writer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.bars = bars
 }
 
 // newLog makes the process's log, which libraries get too. The handler quotes

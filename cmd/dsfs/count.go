@@ -25,12 +25,14 @@ Files are counted in parallel. An indexed file is answered from its index, with
 no data fetched. Parquet and Arrow files give their rows, from their metadata.
 Other binary files show "-". If any file fails, there is no total.`,
 		Example: `  dsfs count ./shards
+  dsfs count shards/*.gz
   dsfs count pile 'pile/all/train/0*.jsonl'`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.scan(cmd.Context(), purpose{sources: args[:1]}, func(ctx context.Context, b *batch) error {
-				return b.outcome(ctx, a.count(ctx, b, args[1:], jobs))
+			what := parseOperands(args)
+			return a.scan(cmd.Context(), purpose{sources: what.sources}, func(ctx context.Context, b *batch) error {
+				return b.outcome(ctx, a.count(ctx, b, what.paths, jobs))
 			})
 		}),
 	}

@@ -24,8 +24,9 @@ are exact where files are indexed. Otherwise they are estimated from at most
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
-				return a.describe(cmd.Context(), &batch{stack: s, console: a.console}, args[1:], asJSON)
+			what := parseOperands(args)
+			return a.stream(purpose{sources: what.sources}, func(b *batch) error {
+				return a.describe(cmd.Context(), b, what.paths, asJSON)
 			})
 		}),
 	}

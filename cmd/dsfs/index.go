@@ -33,9 +33,10 @@ files. An archive counts as one file.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.scan(cmd.Context(), purpose{sources: args[:1]}, func(ctx context.Context, b *batch) error {
+			what := parseOperands(args)
+			return a.scan(cmd.Context(), purpose{sources: what.sources}, func(ctx context.Context, b *batch) error {
 				b.KeepFacts()
-				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: args[1:], Keep: part.Has}, pace(jobs), b.indexFile)
+				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: what.paths, Keep: part.Has}, pace(jobs), b.indexFile)
 				// The files that succeeded belong in the summaries even if others failed.
 				if err := b.outcome(ctx, b.Summarize(ctx)); err != nil {
 					return err

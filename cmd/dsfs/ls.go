@@ -31,9 +31,9 @@ may fetch all of it. Parquet and Arrow files show their rows as LINES, and with
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			return a.read(purpose{sources: args[:1]}, func(s *stack) error {
-				b := &batch{stack: s, console: a.console}
-				return b.outcome(cmd.Context(), a.ls(cmd.Context(), b, args[1:], asJSON))
+			what := parseOperands(args)
+			return a.stream(purpose{sources: what.sources}, func(b *batch) error {
+				return b.outcome(cmd.Context(), a.ls(cmd.Context(), b, what.paths, asJSON))
 			})
 		}),
 	}

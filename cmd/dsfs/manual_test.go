@@ -35,7 +35,7 @@ func readPage(t *testing.T, path string) string {
 
 func TestEveryHelpHasAnExampleAndFits(t *testing.T) {
 	for _, cmd := range everyCommand(newRoot()) {
-		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+		if !cmd.IsAdditionalHelpTopicCommand() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		checkCommandLines(t, cmd.CommandPath()+" --help", cmd.Example)

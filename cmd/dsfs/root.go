@@ -25,7 +25,8 @@ A SOURCE is a built-in dataset (pile), a manifest (data.yaml), one object
 ('s3://bucket/a/{00..29}.gz') or NAME=SOURCE.
 
 A PATH is a path as it would be under the mount point, or a glob. It may hold
-views such as @lines=5-9. A folder means all beneath it.
+views such as @lines=5-9, which 'dsfs help views' lists. A folder means all
+beneath it.
 
 Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 		Example: `  dsfs demo
@@ -54,6 +55,7 @@ Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 		a.demoCommand(), a.mountCommand(), a.unmountCommand(), a.serveCommand(), a.statusCommand(),
 		a.lsCommand(), a.describeCommand(), a.catCommand(), a.countCommand(), a.indexCommand(), a.verifyCommand(),
 		a.cacheCommand(), a.catalogCommand(), a.versionCommand(), a.completionCommand(), a.manCommand(),
+		viewsTopic(),
 	)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})

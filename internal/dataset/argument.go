@@ -94,9 +94,9 @@ func withName(folder []string, entry tree.Entry) []string {
 func splitArgument(typed string) (argument, error) {
 	a := argument{text: typed, label: printable.String(store.Redact(typed))}
 	name, source, named := strings.Cut(typed, "=")
-	if named && !strings.Contains(name, "://") && !isPath(name) && !exists(typed) &&
-		(!strings.Contains(name, "/") || !exists(path.Dir(name)) || isPath(source) || store.Scheme(source) != "") {
-		a.under, a.text = strings.FieldsFunc(name, isSlash), source
+	if named && !exists(typed) && isFolderName(name, source) {
+		a.under = strings.FieldsFunc(name, isSlash)
+		a.text = source
 		if len(a.under) == 0 || slices.ContainsFunc(a.under, func(name string) bool { return !naming.Showable(name) }) {
 			return a, fmt.Errorf("%s: what comes before `=` cannot be the name of a folder", a.label)
 		}
@@ -104,7 +104,25 @@ func splitArgument(typed string) (argument, error) {
 	if a.text == "" {
 		return a, fmt.Errorf("%q: the source is empty", a.label)
 	}
+	data, err := fromBrowser(a.text)
+	if err != nil {
+		return a, fmt.Errorf("%s: %w", a.label, err)
+	}
+	a.text = data
 	return a, nil
+}
+
+// isFolderName reports whether what comes before an equals sign is a NAME, and
+// not the start of the source.
+func isFolderName(name, source string) bool {
+	if strings.Contains(name, "://") || isPath(name) {
+		return false
+	}
+	if isPath(source) || store.Scheme(source) != "" {
+		return true
+	}
+	continuesLocalFolder := strings.Contains(name, "/") && exists(path.Dir(name))
+	return !continuesLocalFolder
 }
 
 // isPath reports whether text starts as only a local path does.
@@ -147,9 +165,6 @@ func (s *scope) argument(a argument) (made item, probe string, err error) {
 // checkLocation finds the mistakes that take no request to find.
 func (s *scope) checkLocation(location manifest.Location, typed string) error {
 	key := s.key(location.URL)
-	if store.IsWeb(key) && needsListing(location) {
-		return errors.New("plain HTTP cannot list folders; name the objects with braces, as in 'https://host/{00..29}.jsonl.zst', or with a URL list in a manifest")
-	}
 	if err := s.mountPoint.refuse(key); err != nil || !manifest.IsLocal(key) {
 		return err
 	}

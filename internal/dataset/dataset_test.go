@@ -231,8 +231,6 @@ func TestSources(t *testing.T) {
 		"gs://b/a/*.zst":                    "nothing here matches",
 		"gs://b/a/{0..1}.gz":                "gs://b/a/0.gz",
 		"gs://b/a/{..,d}/x":                 "not a name",
-		"https://h/t/":                      "plain HTTP cannot list",
-		"https://h/*.gz":                    "plain HTTP cannot list",
 		"https://h/{0..9999999}":            "at most 1000000 names",
 		"ftp://h/x":                         "unknown scheme",
 		"n=":                                "the source is empty",

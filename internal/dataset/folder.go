@@ -39,16 +39,6 @@ func (s *scope) isLocalFolder(url string) bool {
 	return err == nil && info.IsDir()
 }
 
-// needsListing reports whether showing location means asking a store to list.
-func needsListing(location manifest.Location) bool {
-	if location.Branches == nil {
-		return strings.HasSuffix(location.URL, "/")
-	}
-	return slices.ContainsFunc(location.Branches, func(branch []pattern.Segment) bool {
-		return branch[len(branch)-1].Folders || slices.ContainsFunc(branch, pattern.Segment.HasGlob)
-	})
-}
-
 // folder is the contents of a stored folder: all, or those that a pattern selects.
 type folder struct {
 	*scope
@@ -157,6 +147,8 @@ func (f *folder) children(ctx context.Context, add func(child) error) error {
 		c := child{stored: entry.Name, listed: &entry.Object}
 		if entry.Folder {
 			c = child{stored: entry.Name + "/"}
+		} else if entry.Object.Size == store.UnknownSize {
+			c.listed = nil // an index page gives only the name
 		}
 		switch {
 		case skipped[entry.Name]:

@@ -63,7 +63,7 @@ func Patience(ctx context.Context) time.Duration {
 
 var (
 	// ErrFolder is what Stat gives for a folder.
-	ErrFolder = Explain(fs.ErrNotExist, "a folder, not an object")
+	ErrFolder = Explain(fs.ErrNotExist, "a folder, not an object; to list it, end its name with a slash")
 	// ErrDeleted is what Open gives for an object that is no longer there.
 	ErrDeleted = fmt.Errorf("%w: %w", fault.ErrChanged, Explain(fs.ErrNotExist, "it was deleted"))
 )

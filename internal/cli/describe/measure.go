@@ -115,6 +115,10 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 			err := t.scan(ctx, f, allowance)
 			return f.Info().Codec, err
 		}
+		// Looking at its content refuses an error page that came in place of the data.
+		if _, err := format.KindOf(ctx, f.File); err != nil {
+			return plain, err
+		}
 		return plain, t.spread(ctx, f, size)
 	}
 	in := &storedSample{Reader: f.readRaw(ctx, 0, size), tally: t, cut: size < f.stored, limit: decodedLimit(size)}

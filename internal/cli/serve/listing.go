@@ -10,41 +10,76 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"dsfs"
 	"dsfs/internal/base/printable"
 )
 
-// listingBatch is how many entries are held at a time.
-const listingBatch = 128
+const (
+	// listingBatch is how many entries are held at a time.
+	listingBatch = 128
+	// sizingTime is how long one listing may look for sizes. After that it shows
+	// only those that are known already.
+	sizingTime = time.Second
+	// sizeWidth is that of the column of sizes, which holds a petabyte.
+	sizeWidth = 16
+)
 
-// sendListing sends a folder as a page with one link for each entry, and no other.
+// sizedEntry is an entry from dsfs.File's ReadDir.
+type sizedEntry interface {
+	ListedSize(ctx context.Context) int64
+}
+
+// sendListing sends a folder as a page with a link for each entry. The only other
+// link is "../", which fsspec and rclone know to skip.
 func (s *Server) sendListing(w *reply, r *http.Request, folder *dsfs.File, name string) error {
+	sizing, cancel := context.WithTimeout(r.Context(), sizingTime)
+	defer cancel()
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	page := fmt.Appendf(nil, "<!doctype html>\n<title>%s</title>\n<pre>\n", text(name))
-	for ; ; page = page[:0] {
+	page := fmt.Appendf(nil, "<!doctype html>\n<title>Index of %s</title>\n<pre>\n", text(path.Join("/", name)))
+	if name != "." {
+		page = appendRow(page, "", "../", "../")
+	}
+	for {
 		entries, err := folder.ReadDir(listingBatch)
-		if err == io.EOF || err == nil && r.Method == http.MethodHead {
-			_, err = w.Write(append(page, "</pre>\n"...))
+		if err != nil && err != io.EOF {
 			return err
-		} else if err != nil {
+		}
+		if err == io.EOF || r.Method == http.MethodHead {
+			_, err = w.Write(append(page, "</pre>\n"...))
 			return err
 		}
 		for _, entry := range entries {
-			slash := ""
-			if entry.IsDir() {
-				slash = "/"
-			} else if entry.Type() == fs.ModeSymlink && !s.linksToFile(r.Context(), path.Join(name, entry.Name())) {
-				continue
+			href := link(r, entry.Name())
+			switch {
+			case entry.IsDir():
+				page = appendRow(page, "", href+"/", entry.Name()+"/")
+			case entry.Type() != fs.ModeSymlink, s.linksToFile(r.Context(), path.Join(name, entry.Name())):
+				page = appendRow(page, sizeText(sizing, entry), href, entry.Name())
 			}
-			page = fmt.Appendf(page, "<a href=\"%s%s\">%s%[2]s</a>\n", link(r, entry.Name()), slash, text(entry.Name()))
 		}
 		if _, err := w.Write(page); err != nil {
 			return err
 		}
+		page = page[:0]
 	}
+}
+
+func appendRow(page []byte, size, href, name string) []byte {
+	return fmt.Appendf(page, "%*s  <a href=\"%s\">%s</a>\n", sizeWidth, size, href, text(name))
+}
+
+// sizeText is a dash for a cold file.
+func sizeText(ctx context.Context, entry fs.DirEntry) string {
+	size := entry.(sizedEntry).ListedSize(ctx)
+	if size < 0 {
+		return "-"
+	}
+	return strconv.FormatInt(size, 10)
 }
 
 // linksToFile is false for a link to a folder, in which a client that copies the

@@ -57,11 +57,6 @@ func New(transport *wire.Transport, headers []string) (*Service, error) {
 	return s, nil
 }
 
-// Page implements store.Service.
-func (*Service) Page(context.Context, string, string) (store.Page, error) {
-	return store.Page{}, store.Explain(store.ErrNoListing, "plain HTTP cannot list folders; name the objects with a pattern such as {00..29}.jsonl.zst, or in a manifest")
-}
-
 // Put implements store.Service.
 func (*Service) Put(context.Context, string, *io.SectionReader) error {
 	return store.Explain(store.ErrReadOnly, "http(s):// is read-only; write to a folder, gs:// or s3://, and serve that")
