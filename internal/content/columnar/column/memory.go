@@ -2,14 +2,19 @@ package column
 
 import (
 	"errors"
+	"runtime/debug"
 	"sync"
 	"unsafe"
 
 	"dsfs/internal/base/fault"
 )
 
-// headroom is the most that is reserved beyond the need, so that reserving is rare.
-const headroom = 8 << 20
+const (
+	// headroom is the most that is reserved beyond the need, so that reserving is rare.
+	headroom = 8 << 20
+	// hugeBuffer takes longer to fill than a garbage collection does.
+	hugeBuffer = 32 << 20
+)
 
 // Memory accounts for one job's buffers. It is safe for concurrent use.
 type Memory struct {
@@ -91,11 +96,21 @@ func Grow[T byte | int32 | int64](m *Memory, s *[]T, n int) error {
 		return err
 	}
 	old := *s
-	if *s = nil; len(old) == 0 {
+	*s = nil
+	if len(old) == 0 {
 		old = nil // so that it can be collected to make room
 	}
-	*s = append(make([]T, 0, capacity), old...)
+	*s = append(allocate[T](capacity), old...)
 	return nil
+}
+
+// allocate gives an empty slice. Before a huge one it frees the buffers of jobs
+// that have ended, which the collector would get to only after the allocation.
+func allocate[T byte | int32 | int64](capacity int64) []T {
+	if capacity*int64(unsafe.Sizeof(*new(T))) >= hugeBuffer {
+		debug.FreeOSMemory()
+	}
+	return make([]T, 0, capacity)
 }
 
 // Resize gives *s n elements of no particular value.

@@ -29,15 +29,18 @@ type chunkReader struct {
 	leaf       *node
 	footerAt   int64
 	compressed *[]byte // shared by the readers of a group
+	step       int     // how much of a large page is decompressed at a time; 0 for all
 
 	chunk      chunk
+	limit      int64      // the offset at which readahead stops
 	budget     int        // bytes for one batch
 	next       int64      // offset of the next page
 	positions  []position // of the pages that have rows in the vector
 	rowsRead   int64      // rows that began in the levels used so far
 	levelsRead int64      // in the pages begun; negative if a seek has lost count
 
-	pageLeft         int // levels not yet decoded
+	pageSize         int64 // decoded
+	pageLeft         int   // levels not yet decoded
 	repRuns, defRuns runs
 	reps, defs       []byte // decoded and not yet used
 	values           values
@@ -55,11 +58,22 @@ func newChunkReader(input *column.Input, memory *column.Memory, leaf *node, foot
 }
 
 func (c *chunkReader) start(chunk chunk) {
-	c.chunk, c.next, c.rowsRead, c.levelsRead = chunk, chunk.Start, 0, 0
-	c.positions = append(c.positions[:0], position{offset: chunk.Start})
-	c.pageLeft, c.reps, c.defs, c.page = 0, nil, nil, c.page[:0]
-	c.values.dictionary.loaded, c.values.dictionary.data = false, c.values.dictionary.data[:0]
+	c.chunk = chunk
+	c.limit = chunk.End
+	c.moveTo(position{offset: chunk.Start})
+	c.leavePage()
+	c.values.dictionary.loaded = false
+	c.values.dictionary.data = c.values.dictionary.data[:0]
 	c.vector.reset()
+}
+
+// leavePage forgets what is left of the current page.
+func (c *chunkReader) leavePage() {
+	c.pageLeft = 0
+	c.pageSize = 0
+	c.reps = nil
+	c.defs = nil
+	c.values.dropStream()
 }
 
 func (c *chunkReader) moveTo(p position) {
@@ -138,8 +152,7 @@ func (c *chunkReader) advance(ctx context.Context, row int64) error {
 	v.reset()
 	// In a column with no lists, levels are rows.
 	if inLaterPage := c.leaf.rep == 0 && row >= c.levelsRead; inLaterPage {
-		c.pageLeft = 0
-		c.defs = nil
+		c.leavePage()
 		c.moveTo(position{c.next, c.levelsRead})
 		if err := c.findByHeaders(ctx, row); err != nil {
 			return err

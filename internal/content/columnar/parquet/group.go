@@ -54,7 +54,16 @@ func (g *group) firstRange(c chunk, off int64) column.Range {
 	if g.stored <= smallGroup {
 		return c.Range
 	}
-	return column.Range{Start: off, End: min(off+firstFetch, c.End)}
+	return column.Range{Start: off, End: min(off+firstFetch, max(g.estimateEnd(c), off+1), c.End)}
+}
+
+// estimateEnd guesses where in a chunk the last wanted row is. Reading goes on
+// past there if it must, but with no readahead.
+func (g *group) estimateEnd(c chunk) int64 {
+	if g.end == g.rows {
+		return c.End
+	}
+	return c.Start + int64(float64(c.Size())*float64(g.end)/float64(g.rows))
 }
 
 func (g *group) blame(c *chunkReader, err error) error {
@@ -70,6 +79,7 @@ func (g *group) open(ctx context.Context) error {
 	wanted := g.readers.wanted
 	for i, c := range wanted {
 		c.start(g.chunks[i])
+		c.limit = g.estimateEnd(c.chunk)
 		// Half of a batch is shared evenly, since a dictionary hides the size of its column.
 		share := float64(c.chunk.decoded)/float64(max(g.decoded, 1)) + 1/float64(len(wanted))
 		c.budget = max(int(share*float64(g.scan.BatchSize)/2), min(g.scan.BatchSize, 512))
@@ -178,7 +188,7 @@ func (g *group) describe(b *column.Batch) {
 	for _, c := range g.readers.wanted {
 		p := c.positionOf(g.next)
 		b.State = append(b.State, p.offset-c.chunk.Start, p.rowsBefore)
-		b.Cost += int64(len(c.page) + len(c.values.dictionary.data))
+		b.Cost += c.pageSize + int64(len(c.values.dictionary.data))
 	}
 }
 

@@ -45,6 +45,13 @@ func (p *page) levels() int {
 	return 0
 }
 
+func (p *page) encoding() format.Encoding {
+	if p.Type == format.DataPageV2 {
+		return p.V2.Encoding
+	}
+	return p.V1.Encoding
+}
+
 // readHeader reads the header at off. With ahead, the pages after it will be read too.
 func (c *chunkReader) readHeader(ctx context.Context, off int64, ahead bool) (*page, error) {
 	limit := min(c.chunk.End+overrun, c.footerAt)
@@ -57,7 +64,7 @@ func (c *chunkReader) readHeader(ctx context.Context, off int64, ahead bool) (*p
 		}
 		plan := tree.Plan{Limit: off + size}
 		if ahead {
-			plan.Limit = max(plan.Limit, c.chunk.End)
+			plan.Limit = max(plan.Limit, c.limit)
 		}
 		if err := c.input.Read(ctx, c.header, off, plan); err != nil {
 			return nil, err
@@ -96,48 +103,61 @@ func (c *chunkReader) codecOf(p *page) (*column.Codec, error) {
 	return codec, nil
 }
 
-// readBody reads p, checks it and decompresses it into *dst. The levels of a
-// version 2 page, which are never compressed, go to c.levelData instead.
-func (c *chunkReader) readBody(ctx context.Context, p *page, dst *[]byte) error {
-	codec, err := c.codecOf(p)
-	if err != nil {
-		return err
+// describe gives a page's codec, where its values are stored, and their decoded
+// size. They follow the levels of a version 2 page, which are never compressed.
+func (c *chunkReader) describe(p *page) (codec *column.Codec, values column.Range, size int64, err error) {
+	if codec, err = c.codecOf(p); err != nil {
+		return nil, values, 0, err
 	}
 	var levelSize int64
 	if p.Type == format.DataPageV2 {
 		levelSize = int64(p.V2.RepSize) + int64(p.V2.DefSize)
 		if min(p.V2.RepSize, p.V2.DefSize) < 0 || levelSize > p.body.Size() {
-			return errShortPage
+			return nil, values, 0, errShortPage
 		}
+	}
+	values = column.Range{Start: p.body.Start + levelSize, End: p.body.End}
+	size = int64(p.Decoded) - levelSize
+	if codec != nil {
+		err = codec.Check(values.Size(), size)
+	}
+	return codec, values, size, err
+}
+
+func (c *chunkReader) read(ctx context.Context, dst *[]byte, r column.Range, plan tree.Plan) error {
+	if err := column.Resize(c.memory, dst, int(r.Size())); err != nil {
+		return err
+	}
+	return c.input.Read(ctx, *dst, r.Start, plan)
+}
+
+// readBody reads p, checks it and decompresses it into *dst. The levels of a
+// version 2 page go to c.levelData instead.
+func (c *chunkReader) readBody(ctx context.Context, p *page, dst *[]byte) error {
+	codec, values, size, err := c.describe(p)
+	if err != nil {
+		return err
 	}
 	stored := dst
-	size := int64(p.Decoded) - levelSize
 	if codec != nil {
-		if err := codec.Check(p.body.Size()-levelSize, size); err != nil {
-			return err
-		}
 		stored = c.compressed
-		if err := c.memory.Require(max(size-int64(cap(*dst)), 0) + max(p.body.Size()-int64(cap(*stored)), 0)); err != nil {
+		growth := max(size-int64(cap(*dst)), 0) + max(values.Size()-int64(cap(*stored)), 0)
+		if err := c.memory.Require(growth); err != nil {
 			return err
 		}
 	}
-	plan := tree.Plan{Sure: p.body.End, Limit: max(p.body.End, c.chunk.End)}
-	read := func(dst *[]byte, off, end int64) error {
-		if err := column.Resize(c.memory, dst, int(end-off)); err != nil {
+	plan := tree.Plan{Sure: p.body.End, Limit: max(p.body.End, c.limit)}
+	var levels []byte
+	if p.Type == format.DataPageV2 {
+		if err := c.read(ctx, &c.levelData, column.Range{Start: p.body.Start, End: values.Start}, plan); err != nil {
 			return err
 		}
-		return c.input.Read(ctx, *dst, off, plan)
+		levels = c.levelData
 	}
-	levelData, split := &c.levelData, p.body.Start+levelSize
-	if p.Type != format.DataPageV2 {
-		levelData = new([]byte)
-	}
-	if err := read(levelData, p.body.Start, split); err != nil {
-		return err
-	} else if err := read(stored, split, p.body.End); err != nil {
+	if err := c.read(ctx, stored, values, plan); err != nil {
 		return err
 	}
-	if p.CRC.Valid && uint32(p.CRC.V) != crc32.Update(crc32.ChecksumIEEE(*levelData), crc32.IEEETable, *stored) {
+	if p.CRC.Valid && uint32(p.CRC.V) != crc32.Update(crc32.ChecksumIEEE(levels), crc32.IEEETable, *stored) {
 		return column.Corrupt("the page at %d does not match its checksum", p.body.Start)
 	}
 	if codec == nil {
@@ -160,6 +180,9 @@ func (c *chunkReader) readDictionary(ctx context.Context, p *page) error {
 
 // nextPage starts the next data page that has levels, if there is one.
 func (c *chunkReader) nextPage(ctx context.Context) (more bool, err error) {
+	if err := c.values.finishStream(); err != nil {
+		return false, err
+	}
 	for c.next < c.chunk.End && c.levelsRead != c.chunk.values {
 		off := c.next
 		p, err := c.readHeader(ctx, off, true)
@@ -180,34 +203,47 @@ func (c *chunkReader) nextPage(ctx context.Context) (more bool, err error) {
 	return false, nil
 }
 
-func (c *chunkReader) startPage(ctx context.Context, p *page) (err error) {
-	encoding := p.V1.Encoding
-	if p.Type == format.DataPageV2 {
-		encoding = p.V2.Encoding
-	}
-	if usesDictionary(encoding) && !c.values.dictionary.loaded {
+func (c *chunkReader) startPage(ctx context.Context, p *page) error {
+	if usesDictionary(p.encoding()) && !c.values.dictionary.loaded {
 		// A seek has passed over it.
 		first, err := c.readHeader(ctx, c.chunk.Start, false)
 		if err != nil {
 			return err
-		} else if err := c.readDictionary(ctx, first); err != nil {
+		}
+		if err := c.readDictionary(ctx, first); err != nil {
 			return err
 		}
 	}
-	if err := c.readBody(ctx, p, &c.page); err != nil {
+	data, err := c.startStream(ctx, p)
+	if err != nil {
 		return err
 	}
-	data := c.page
-	if p.Type == format.DataPageV2 {
-		c.repRuns = runs{data: c.levelData[:p.V2.RepSize], width: bits.Len8(c.leaf.rep)}
-		c.defRuns = runs{data: c.levelData[p.V2.RepSize:], width: bits.Len8(c.leaf.def)}
-	} else if c.repRuns, data, err = cutLevels(data, p.V1.RepEncoding, c.leaf.rep); err != nil {
-		return err
-	} else if c.defRuns, data, err = cutLevels(data, p.V1.DefEncoding, c.leaf.def); err != nil {
+	if c.values.stream != nil {
+		_, err = c.startLevels(p, c.levelData)
+	} else if err = c.readBody(ctx, p, &c.page); err == nil {
+		data, err = c.startLevels(p, c.page)
+	}
+	if err != nil {
 		return err
 	}
 	c.pageLeft = p.levels()
-	return c.values.start(encoding, data, p.levels())
+	c.pageSize = int64(p.Decoded)
+	return c.values.start(p.encoding(), data, p.levels())
+}
+
+// startLevels finds a page's levels, which in version 1 are at the start of data,
+// and gives the rest of that.
+func (c *chunkReader) startLevels(p *page, data []byte) (rest []byte, err error) {
+	if p.Type == format.DataPageV2 {
+		c.repRuns = runs{data: c.levelData[:p.V2.RepSize], width: bits.Len8(c.leaf.rep)}
+		c.defRuns = runs{data: c.levelData[p.V2.RepSize:], width: bits.Len8(c.leaf.def)}
+		return data, nil
+	}
+	if c.repRuns, data, err = cutLevels(data, p.V1.RepEncoding, c.leaf.rep); err != nil {
+		return nil, err
+	}
+	c.defRuns, data, err = cutLevels(data, p.V1.DefEncoding, c.leaf.def)
+	return data, err
 }
 
 // cutLevels takes levels of at most highest off the start of a version 1 page.

@@ -157,6 +157,7 @@ func (s *scanner) newReaders(g *group) *readers {
 	r.batchRows = firstBatchRows
 	for _, leaf := range s.leaves {
 		c := newChunkReader(s.Input, s.Memory, leaf, s.file.footerAt, &r.compressed)
+		c.step = s.BatchSize
 		r.byLeaf[leaf.number] = c
 		r.wanted = append(r.wanted, c)
 	}

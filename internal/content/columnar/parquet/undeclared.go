@@ -91,6 +91,7 @@ func withoutLastCharacter(text []byte) []byte {
 func (t textFinder) firstValues(ctx context.Context, leaf *node) ([][]byte, error) {
 	reader := newChunkReader(t.input, t.memory, leaf, t.footerAt, new([]byte))
 	reader.budget = sampleBytes
+	reader.step = sampleBytes
 	for number, group := range t.footer.Groups {
 		c, err := t.footer.chunk(number, leaf, t.footerAt)
 		if err != nil {

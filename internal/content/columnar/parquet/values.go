@@ -84,7 +84,8 @@ type values struct {
 
 	encoding format.Encoding
 	data     []byte
-	position int // how many have been read, where data is not consumed
+	stream   *pageStream // what follows data; nil if the page is in memory
+	position int         // how many have been read, where data is not consumed
 	runs     runs
 	indexes  []int32 // decoded from runs and not yet used
 
@@ -125,6 +126,9 @@ func (p *values) start(encoding format.Encoding, data []byte, most int) (err err
 		_, err = decodeDeltas(p.memory, &p.decoded, data, most, p.leaf.width)
 		p.encoding, p.data = format.Plain, p.decoded
 	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
+		if data, err = p.withLengths(data, most); err != nil {
+			return err
+		}
 		p.data, err = decodeDeltas(p.memory, &p.decoded, data, most, 4)
 	case encoding == format.DeltaByteArray && physical >= format.ByteArray:
 		if data, err = decodeDeltas(p.memory, &p.prefixes, data, most, 4); err == nil {
@@ -133,6 +137,24 @@ func (p *values) start(encoding format.Encoding, data []byte, most int) (err err
 	default:
 		return fmt.Errorf("%w: encoding %d, %v, for values of type %v", fault.ErrUnsupported, encoding, encoding, physical)
 	}
+	return err
+}
+
+// withLengths extends the start of a large page over the lengths of so many values.
+func (p *values) withLengths(data []byte, most int) (_ []byte, err error) {
+	for p.stream != nil && p.stream.Left() > 0 && err == nil {
+		// The last of them may be padded, which only what follows them shows.
+		if _, size, err := measureDeltas(data, most); err == nil && size < len(data) {
+			break
+		}
+		data, err = p.stream.extend(data, len(data)+int(min(int64(len(data)+1), p.stream.Left())))
+	}
+	return data, err
+}
+
+// require makes sure that data has n bytes, if the page does.
+func (p *values) require(n int) (err error) {
+	p.data, err = p.stream.extend(p.data, n)
 	return err
 }
 
@@ -151,6 +173,9 @@ func (p *values) read(v *vector, n, budget int) (int, error) {
 	dst := v.data[start:]
 	switch p.encoding {
 	case format.Plain:
+		if err := p.require(len(dst)); err != nil {
+			return 0, err
+		}
 		if len(dst) > len(p.data) {
 			return 0, errShortPage
 		}
@@ -246,7 +271,26 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 	return n, nil
 }
 
+// requireByteArray makes sure that data has the next value of a large page.
+func (p *values) requireByteArray() error {
+	if p.encoding == format.DeltaLengthByteArray {
+		if at := 4 * p.position; at < len(p.decoded) {
+			return p.require(int(binary.LittleEndian.Uint32(p.decoded[at:])))
+		}
+		return nil
+	}
+	if err := p.require(4); err != nil || len(p.data) < 4 {
+		return err
+	}
+	return p.require(4 + int(binary.LittleEndian.Uint32(p.data)))
+}
+
 func (p *values) nextByteArray() (value []byte, err error) {
+	if p.stream != nil {
+		if err := p.requireByteArray(); err != nil {
+			return nil, err
+		}
+	}
 	if p.encoding == format.Plain {
 		var ok bool
 		if value, p.data, ok = cutByteArray(p.data); !ok {
