@@ -62,6 +62,10 @@ var workloads = []workload{
 	{"where-zst", "@where=text,minlen,2000 of that shard", quarterZst, whereQuery.entrants},
 	{"serve-zst", "wc -l of a cold shard over HTTP, and through a mount", zst, served},
 
+	{"open-zst", "Python's line iteration over a cold shard, through dsfs.open and through a mount", zst, openedLines},
+	{"stream-zst", "records of a cold shard in Python, a quarter of the size", quarterZst, streamRecords},
+	{"stream-parquet", "records of a cold Parquet file in Python", table, streamRecords},
+
 	{"wc-zst-19", "wc -l of a cold level 19 shard, a quarter of the size (opt-in)", level19Zst, tool{script: countLines}.entrants},
 	{"seek-zst-19", "one 4 KiB read at random in the level 19 shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
 	{"wc-zst-huge", "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
