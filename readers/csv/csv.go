@@ -25,6 +25,9 @@ const (
 	MaxFields = 1 << 20
 )
 
+// ErrOpenQuote means that the input ends inside quotes.
+var ErrOpenQuote = fmt.Errorf("%w: a quote is never closed", fault.ErrCorrupt)
+
 // fieldCost is the memory that one field takes besides its text.
 const fieldCost = 32
 
@@ -206,7 +209,7 @@ func (r *Reader) readQuoted() error {
 		}
 		if len(chunk) == 0 {
 			if r.options.Strict {
-				return fmt.Errorf("%w: a quote is never closed", fault.ErrCorrupt)
+				return ErrOpenQuote
 			}
 			break
 		}

@@ -32,6 +32,10 @@ type Layout struct {
 	// QuotesUnclear says that a row of the head has a line break in quotes, and
 	// that Dialect.CouldBeLines is true of it.
 	QuotesUnclear bool
+	// Lead is the length of a byte order mark and of Excel's sep= line.
+	Lead int
+	// Width counts the fields of the first row.
+	Width int
 	// Start and End enclose the first row, with its line ending. Before it there
 	// may be a byte order mark, Excel's sep= line, and rows with no values. In a
 	// table with no rows, both are the end of the file.
@@ -43,15 +47,26 @@ type Layout struct {
 	FirstRow FirstRow
 }
 
+// Given is what a user has said about a table. The zero value says nothing.
+type Given struct {
+	Delimiter byte     // or 0
+	Quoting   *Quoting // or nil
+	// Skip counts the rows above the table, blank ones included.
+	Skip int
+}
+
 // DetectAt reads as much of a table as Detect needs. Errors of in are returned as they are.
-func DetectAt(in io.ReaderAt, suggested byte) (Layout, error) {
+func DetectAt(in io.ReaderAt, suggested byte) (Layout, error) { return Given{}.DetectAt(in, suggested) }
+
+// DetectAt finds out the rest of the layout.
+func (g Given) DetectAt(in io.ReaderAt, suggested byte) (Layout, error) {
 	for size := HeadSize; size <= MaxRow; size *= 4 {
 		head := make([]byte, size)
 		n, err := in.ReadAt(head, 0)
 		if err != nil && err != io.EOF {
 			return Layout{}, err
 		}
-		layout, err := Detect(head[:n], n < size, suggested)
+		layout, err := g.detect(head[:n], n < size, suggested)
 		if !errors.Is(err, ErrShortHead) {
 			return layout, err
 		}
@@ -68,13 +83,34 @@ func DetectAt(in io.ReaderAt, suggested byte) (Layout, error) {
 // suggested one. Quoting is Doubled, unless the head cannot be read that way and
 // can be read in another.
 func Detect(head []byte, whole bool, suggested byte) (Layout, error) {
+	return Given{}.detect(head, whole, suggested)
+}
+
+// Layout is Detect for a table whose dialect is known.
+func (d Dialect) Layout(head []byte, whole bool) (Layout, error) {
 	s := newSample(head, whole)
-	delimiter, stated := s.skipSepLine()
-	if !stated {
-		delimiter = s.delimiter(cmp.Or(suggested, ','))
+	s.skipSepLine()
+	return s.layout(d)
+}
+
+func (g Given) detect(head []byte, whole bool, suggested byte) (Layout, error) {
+	s := newSample(head, whole)
+	top := s.from
+	dialect := Dialect{Delimiter: cmp.Or(g.Delimiter, s.skipSepLine())}
+	if g.Quoting != nil {
+		dialect.Quoting = *g.Quoting
 	}
-	dialect := Dialect{Delimiter: delimiter, SkipSpace: s.isSpaced(delimiter)}
-	dialect.Quoting = s.quoting(dialect)
+	if g.Skip > 0 {
+		s.from = top
+		s.skipRows(g.Skip, dialect)
+	}
+	if dialect.Delimiter == 0 {
+		dialect.Delimiter = s.delimiter(cmp.Or(suggested, ','), dialect.Quoting)
+	}
+	dialect.SkipSpace = s.isSpaced(dialect)
+	if g.Quoting == nil {
+		dialect.Quoting = s.quoting(dialect)
+	}
 	return s.layout(dialect)
 }
 
@@ -125,8 +161,8 @@ func (s *sample) each(options Options, visit func(sampledRow) bool) error {
 	}
 }
 
-// skipSepLine moves past Excel's sep= line, if there is one, and gives its delimiter.
-func (s *sample) skipSepLine() (delimiter byte, found bool) {
+// skipSepLine moves past Excel's sep= line, if there is one, and gives its delimiter or 0.
+func (s *sample) skipSepLine() byte {
 	text := s.head[s.from.Offset:]
 	length := bytes.IndexAny(text, "\r\n")
 	if length < 0 {
@@ -135,22 +171,33 @@ func (s *sample) skipSepLine() (delimiter byte, found bool) {
 	line := bytes.Trim(text[:length], `"`)
 	const prefix = "sep="
 	if len(line) != len(prefix)+1 || !bytes.EqualFold(line[:len(prefix)], []byte(prefix)) {
-		return 0, false
+		return 0
 	}
 	rest := bytes.TrimPrefix(text[length:], []byte("\r"))
 	rest = bytes.TrimPrefix(rest, []byte("\n"))
 	s.from = Position{Offset: int64(len(s.head) - len(rest)), Lines: 1}
-	return line[len(prefix)], true
+	return line[len(prefix)]
+}
+
+// skipRows moves past some rows, or to the end of the head.
+func (s *sample) skipRows(count int, dialect Dialect) {
+	reader := NewReader(bytes.NewReader(s.head[s.from.Offset:]), s.from, dialect.Options())
+	for range count {
+		if _, err := reader.Read(); err != nil {
+			break
+		}
+	}
+	s.from = reader.Next()
 }
 
 // delimiter gives the one under which the most leading rows are equally wide. In
 // a tie the first of Delimiters wins, but a comma beats a semicolon if it gives
 // more columns.
-func (s *sample) delimiter(suggested byte) byte {
+func (s *sample) delimiter(suggested byte, quoting Quoting) byte {
 	best := suggested
 	var bestRows, bestWidth int
 	for _, delimiter := range []byte(Delimiters) {
-		width, rows := s.leadingRows(Dialect{Delimiter: delimiter})
+		width, rows := s.leadingRows(Dialect{Delimiter: delimiter, Quoting: quoting})
 		if width <= 1 {
 			continue
 		}
@@ -180,16 +227,22 @@ func (s *sample) leadingRows(dialect Dialect) (width, rows int) {
 }
 
 // isSpaced reports whether the first row is typed as "a, b, c", with a space
-// after each delimiter.
-func (s *sample) isSpaced(delimiter byte) bool {
+// after each delimiter. Where spaces are the delimiter, it reports whether
+// several of them must count as one, as in a table whose columns are aligned.
+func (s *sample) isSpaced(dialect Dialect) bool {
+	if dialect.Delimiter == ' ' {
+		aligned := dialect
+		aligned.SkipSpace = true
+		return s.isTable(aligned)
+	}
 	unspaced := func(name []byte) bool { return !bytes.HasPrefix(name, []byte{' '}) }
 	spaced := false
-	_ = s.each(Options{Delimiter: delimiter}, func(row sampledRow) bool {
+	_ = s.each(dialect.Options(), func(row sampledRow) bool {
 		names := row.fields[:FilledWidth(row.fields)]
 		spaced = len(names) > 1 && unspaced(names[0]) && !slices.ContainsFunc(names[1:], unspaced)
 		return false
 	})
-	return spaced && delimiter != ' '
+	return spaced
 }
 
 // quoting gives the first kind under which the head is a table, or else Doubled.
@@ -223,7 +276,7 @@ func (s *sample) isTable(dialect Dialect) bool {
 // layout finds the first row, and compares it with those below.
 func (s *sample) layout(dialect Dialect) (Layout, error) {
 	end := Position{Offset: int64(len(s.head))}
-	layout := Layout{Dialect: dialect, Start: end, End: end}
+	layout := Layout{Dialect: dialect, Lead: int(s.from.Offset), Start: end, End: end}
 	var columns []columnSample
 	rows := 0
 	err := s.each(dialect.Options(), func(row sampledRow) bool {
@@ -234,6 +287,7 @@ func (s *sample) layout(dialect Dialect) (Layout, error) {
 		if rows == 0 {
 			layout.Start = row.start
 			layout.End = row.end
+			layout.Width = len(row.fields)
 			layout.Names = NamesOf(row.fields)
 			layout.BareCR = bytes.HasSuffix(stored, []byte("\r"))
 			columns = newColumnSamples(row.fields)

@@ -45,10 +45,17 @@ type Condition struct {
 	length   int // for MinLength and MaxLength
 }
 
+// Equals is the condition that a field is equal to the operand.
+func Equals(field, operand string) *Condition {
+	c := &Condition{Field: field, Operator: Equal, Operand: operand, operand: []byte(operand)}
+	c.number, c.isNumber = parseNumber(c.operand)
+	return c
+}
+
 // Parse checks the three arguments of @where.
 func Parse(field, operator, operand string) (*Condition, error) {
-	c := &Condition{Field: field, Operator: Operator(operator), Operand: operand, operand: []byte(operand)}
-	c.number, c.isNumber = parseNumber(c.operand)
+	c := Equals(field, operand)
+	c.Operator = Operator(operator)
 	switch c.Operator {
 	case Equal, NotEqual:
 	case Less, LessOrEqual, Greater, GreaterOrEqual:
