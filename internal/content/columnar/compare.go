@@ -49,7 +49,7 @@ func (t *test) keep(b *column.Batch, rows []int32) ([]int32, error) {
 func (t *test) passes(b *column.Batch, row int) (bool, error) {
 	if t.numbers != nil {
 		if a, i, _ := b.At(row, &t.path); a != nil {
-			return t.numbers.passes(column.Unsigned(a.Bytes(i))), nil
+			return t.numbers.count(column.Unsigned(a.Bytes(i))) == 1, nil
 		}
 	}
 	value, err := t.inspector.At(b, row, &t.path)

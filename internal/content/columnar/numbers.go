@@ -3,6 +3,7 @@ package columnar
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"dsfs/internal/content/columnar/column"
@@ -22,11 +23,13 @@ type numberTest struct {
 	// flipNegative too if its sign is set.
 	flip, flipNegative uint64
 
-	lowest, highest uint64 // the keys outside these are NaN
-	first, last     uint64 // the keys of the middle zone
-	zones           [3]bool
-	null, nan       bool
+	lowest, highest uint64   // the keys outside these are NaN
+	first, last     uint64   // the keys of the middle zone
+	zones           [4]int64 // 1 for each that passes
+	null            bool
 }
+
+const nanZone = 3
 
 // newNumberTest gives nil unless t compares numbers with a number.
 func newNumberTest(t *test) *numberTest {
@@ -50,9 +53,11 @@ func newNumberTest(t *test) *numberTest {
 	if n.last-n.first > 1 || holds(t.Condition, n.first) != holds(t.Condition, n.last) {
 		return nil
 	}
-	n.zones = [3]bool{holds(t.Condition, n.lowest), holds(t.Condition, n.first), holds(t.Condition, n.highest)}
+	for zone, key := range []uint64{n.lowest, n.first, n.highest} {
+		n.zones[zone] = column.Flag(holds(t.Condition, key))
+	}
 	n.null = t.Null()
-	n.nan = field.Kind == column.Float && t.passesValue(text.Value{Type: text.NaN})
+	n.zones[nanZone] = column.Flag(field.Kind == column.Float && t.passesValue(text.Value{Type: text.NaN}))
 	return n
 }
 
@@ -75,18 +80,18 @@ func keysOf(field *column.Field) *numberTest {
 	return n
 }
 
-func (n *numberTest) key(bits uint64) uint64 {
-	negative := uint64(int64(bits<<((64-8*n.width)&63)) >> 63)
-	return bits ^ n.flip ^ (negative & n.flipNegative)
+func (n *numberTest) key(value uint64) uint64 {
+	_, negative := bits.Sub64(n.flipNegative, value, 0)
+	return value ^ n.flip ^ (-negative & n.flipNegative)
 }
 
 // stored gives the value that has a key.
 func (n *numberTest) stored(key uint64) []byte {
-	bits := key ^ n.flip
-	if bits&n.flip != 0 {
-		bits ^= n.flipNegative
+	value := key ^ n.flip
+	if value&n.flip != 0 {
+		value ^= n.flipNegative
 	}
-	return binary.LittleEndian.AppendUint64(nil, bits)[:n.width]
+	return binary.LittleEndian.AppendUint64(nil, value)[:n.width]
 }
 
 // search gives the first key from which on reached is true, or else the highest.
@@ -104,58 +109,50 @@ func (n *numberTest) search(reached func(key uint64) bool) uint64 {
 	return low
 }
 
-func (n *numberTest) zone(key uint64) (zone int) {
-	if key >= n.first {
-		zone++
-	}
-	if key > n.last {
-		zone++
-	}
-	return zone
+// zone gives 0, 1 or 2 for a key below, in or above the middle zone, and nanZone for NaN.
+func (n *numberTest) zone(key uint64) uint64 {
+	_, below := bits.Sub64(key, n.first, 0)
+	_, above := bits.Sub64(n.last, key, 0)
+	_, isNaN := bits.Sub64(n.highest-n.lowest, key-n.lowest, 0)
+	return (1 - below + above) | nanZone*isNaN
 }
 
-func (n *numberTest) isNaN(key uint64) bool { return key-n.lowest > n.highest-n.lowest }
-
-func (n *numberTest) passes(bits uint64) bool {
-	key := n.key(bits)
-	if n.isNaN(key) {
-		return n.nan
-	}
-	return n.zones[n.zone(key)]
-}
+// count gives 1 if the value with these bits passes, and otherwise 0.
+func (n *numberTest) count(value uint64) int { return int(n.zones[n.zone(n.key(value))&3]) }
 
 // mayPass reports whether NaN, or any value from the least to the most, passes.
 func (n *numberTest) mayPass(least, most uint64) bool {
-	low := n.key(least)
-	high := n.key(most)
-	if n.nan || n.isNaN(low) || n.isNaN(high) || low > high {
+	low := n.zone(n.key(least))
+	high := n.zone(n.key(most))
+	if n.zones[nanZone] == 1 || high == nanZone || low > high {
 		return true
 	}
-	return slices.Contains(n.zones[n.zone(low):n.zone(high)+1], true)
+	return slices.Contains(n.zones[low:high+1], 1)
 }
 
 // keep filters slots of an array with no Sources in place.
 func (n *numberTest) keep(a *column.Array, slots []int32) []int32 {
 	kept := 0
-	for _, slot := range slots {
-		i := int(slot)
-		if len(a.Index) > 0 {
-			i = int(a.Index[slot])
+	// The two usual widths have loops of their own, with no branch that depends on a value.
+	switch {
+	case len(a.Index) == 0 && n.width == 8:
+		for _, slot := range slots {
+			slots[kept] = slot
+			kept += n.count(binary.LittleEndian.Uint64(a.Data[8*int(slot):]))
 		}
-		var passes bool
-		switch {
-		case i < 0:
-			passes = n.null
-		case n.width == 8:
-			passes = n.passes(binary.LittleEndian.Uint64(a.Data[8*i:]))
-		case n.width == 4:
-			passes = n.passes(uint64(binary.LittleEndian.Uint32(a.Data[4*i:])))
-		default:
-			passes = n.passes(column.Unsigned(a.Bytes(i)))
+	case len(a.Index) == 0 && n.width == 4:
+		for _, slot := range slots {
+			slots[kept] = slot
+			kept += n.count(uint64(binary.LittleEndian.Uint32(a.Data[4*int(slot):])))
 		}
-		slots[kept] = slot
-		if passes {
-			kept++
+	default:
+		for _, slot := range slots {
+			slots[kept] = slot
+			if holder, i := a.Value(int(slot)); holder != nil {
+				kept += n.count(column.Unsigned(a.Bytes(i)))
+			} else if n.null {
+				kept++
+			}
 		}
 	}
 	return slots[:kept]

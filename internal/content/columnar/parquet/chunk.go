@@ -13,7 +13,7 @@ import (
 )
 
 // window is how many levels are decoded at a time.
-const window = 1024
+const window = 4096
 
 // position is a page at which reading can start. In a version 1 page, the last
 // of the rows before it may go on.

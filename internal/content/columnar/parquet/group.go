@@ -21,7 +21,7 @@ const (
 	// firstBatchRows is tried before anything is known of the rows' sizes.
 	firstBatchRows = 64
 	// maxBatchRows ends a batch of rows that take next to no memory.
-	maxBatchRows = 16 * window
+	maxBatchRows = 16 << 10
 )
 
 // readers holds the buffers for reading a group.

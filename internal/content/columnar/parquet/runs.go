@@ -3,6 +3,8 @@ package parquet
 import (
 	"encoding/binary"
 
+	"github.com/parquet-go/bitpack"
+
 	"dsfs/internal/content/columnar/column"
 )
 
@@ -26,17 +28,26 @@ func (r *runs) next() error {
 	if n <= 0 || header >= 1<<32 {
 		return errShortPage
 	}
-	r.data, r.left, r.packed, r.value = r.data[n:], int(header>>1), nil, 0
-	size := (r.width + 7) / 8
-	if header&1 == 0 {
+	r.data = r.data[n:]
+	r.left = int(header >> 1)
+	r.packed = nil
+	r.value = 0
+	if repeats := header&1 == 0; repeats {
+		size := (r.width + 7) / 8
 		if size > len(r.data) {
 			return errShortPage
 		}
 		r.value = uint32(load(r.data[:size]))
-	} else if size, r.left = r.left*r.width, 8*r.left; r.width > 0 {
-		// The last run need not be padded.
-		size = min(size, len(r.data))
-		r.packed, r.bit, r.left = r.data, 0, min(r.left, 8*size/r.width)
+		r.data = r.data[size:]
+		return nil
+	}
+	// The header counts groups of eight values. The last run need not be padded.
+	size := min(r.left*r.width, len(r.data))
+	r.left *= 8
+	if r.width > 0 {
+		r.packed = r.data
+		r.bit = 0
+		r.left = min(r.left, 8*size/r.width)
 	}
 	r.data = r.data[size:]
 	return nil
@@ -62,20 +73,52 @@ func expand[T byte | int32](r *runs, dst []T) error {
 		}
 		part := dst[:min(len(dst), r.left)]
 		if r.packed == nil {
-			for i := range part {
-				part[i] = T(r.value)
-			}
+			repeat(part, T(r.value))
+		} else if indexes, ok := any(part).([]int32); ok {
+			r.unpackIndexes(indexes)
 		} else {
-			mask, bit := uint64(1)<<r.width-1, r.bit
-			for i := range part {
-				part[i] = T(load(r.packed[bit>>3:]) >> (bit & 7) & mask)
-				bit += r.width
-			}
-			r.bit = bit
+			unpack(r, part)
 		}
-		dst, r.left = dst[len(part):], r.left-len(part)
+		dst = dst[len(part):]
+		r.left -= len(part)
 	}
 	return nil
+}
+
+func repeat[T byte | int32](dst []T, value T) {
+	done := min(len(dst), 16)
+	for i := range done {
+		dst[i] = value
+	}
+	for done < len(dst) {
+		done += copy(dst[done:], dst[:done])
+	}
+}
+
+// unpack fills dst from the current run, which is bit-packed.
+func unpack[T byte | int32](r *runs, dst []T) {
+	mask := uint64(1)<<r.width - 1
+	bit := r.bit
+	for i := range dst {
+		dst[i] = T(load(r.packed[bit>>3:]) >> (bit & 7) & mask)
+		bit += r.width
+	}
+	r.bit = bit
+}
+
+// unpackIndexes is unpack with vector instructions, which start at a whole byte
+// and read past their last value.
+func (r *runs) unpackIndexes(dst []int32) {
+	unaligned := min(-(r.bit/r.width)&7, len(dst))
+	unpack(r, dst[:unaligned])
+	dst = dst[unaligned:]
+	src := r.packed[r.bit/8:]
+	if groups := min(len(dst)/8, (len(src)-bitpack.PaddingInt32)/r.width); groups > 0 {
+		bitpack.Unpack(dst[:8*groups], src, uint(r.width))
+		r.bit += 8 * groups * r.width
+		dst = dst[8*groups:]
+	}
+	unpack(r, dst)
 }
 
 // cutRuns takes runs that are preceded by their size off the start of data.

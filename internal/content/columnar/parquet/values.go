@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
 	"dsfs/internal/base/fault"
@@ -211,9 +212,10 @@ func (p *values) unpack(n int) error {
 	if err := expand(&p.runs, p.indexes); err != nil {
 		return err
 	}
+	count := uint32(p.dictionary.count)
 	for _, index := range p.indexes {
-		if uint32(index) >= uint32(p.dictionary.count) {
-			return column.Corrupt("a page refers to entry %d of a dictionary of %d", uint32(index), p.dictionary.count)
+		if uint32(index) >= count {
+			return column.Corrupt("a page refers to entry %d of a dictionary of %d", uint32(index), count)
 		}
 	}
 	return nil
@@ -221,15 +223,22 @@ func (p *values) unpack(n int) error {
 
 func (p *values) lookUp(dst []byte, width int) {
 	entries := p.dictionary.data
-	for i, index := range p.indexes {
-		switch at := int(index) * width; width {
-		case 4:
-			*(*[4]byte)(dst[4*i:]) = [4]byte(entries[at:])
-		case 8:
-			*(*[8]byte)(dst[8*i:]) = [8]byte(entries[at:])
-		default:
-			copy(dst[width*i:], entries[at:at+width])
+	switch width {
+	case 4:
+		gather(unsafecast.Slice[[4]byte](dst), unsafecast.Slice[[4]byte](entries), p.indexes)
+	case 8:
+		gather(unsafecast.Slice[[8]byte](dst), unsafecast.Slice[[8]byte](entries), p.indexes)
+	default:
+		for i, index := range p.indexes {
+			copy(dst[width*i:], entries[int(index)*width:][:width])
 		}
+	}
+}
+
+func gather[T [4]byte | [8]byte](dst, entries []T, indexes []int32) {
+	dst = dst[:len(indexes)]
+	for i, index := range indexes {
+		dst[i] = entries[index]
 	}
 }
 
