@@ -39,6 +39,12 @@ type Object struct {
 	ModTime time.Time // zero if unknown
 	// Local objects are neither copied into the disk cache nor counted as fetched.
 	Local bool
+	// Revision is the name under which the store keeps this version after it is
+	// replaced, where that is not Version: an S3 version id, or a Hub commit. Only
+	// Stat gives it.
+	Revision string
+	// Locked asks Open to fall back on Revision.
+	Locked bool
 }
 
 // Entry is one name in a listing. An object and a folder may share a name.

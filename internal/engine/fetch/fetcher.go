@@ -124,6 +124,11 @@ func (f *Fetcher) Known(url string, listed *store.Object) *Object {
 	return nil
 }
 
+// Exact returns this version of the object, whatever is pinned or known to be gone.
+func (f *Fetcher) Exact(url string, stored store.Object) *Object {
+	return f.object(newPin(f.Store.Key(url), stored))
+}
+
 // Folder returns the key of the folder that holds the object with this key.
 func Folder(key string) string { return key[:strings.LastIndexByte(key, '/')+1] }
 

@@ -60,6 +60,7 @@ func (s *Service) Stat(ctx context.Context, url string) (store.Object, error) {
 	}
 	if object, ok := s.fromListing(ctx, l); ok {
 		object.URL = url
+		object.Revision = l.name
 		return object, nil
 	}
 	f, err := s.file(l).Get(ctx)
@@ -69,7 +70,7 @@ func (s *Service) Stat(ctx context.Context, url string) (store.Object, error) {
 	if err != nil {
 		return store.Object{}, err
 	}
-	return store.Object{URL: url, Version: f.version, Size: f.size}, nil
+	return store.Object{URL: url, Version: f.version, Size: f.size, Revision: l.name}, nil
 }
 
 // measure asks for the size of a small file, whose redirect does not give it.
@@ -155,7 +156,7 @@ func (s *Service) resolve(ctx context.Context, l location) (file, error) {
 
 // Open implements store.Service. The commit is what pins the content.
 func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (io.ReadCloser, error) {
-	l, err := s.pin(ctx, object.URL)
+	l, err := s.locationOf(ctx, object)
 	if err != nil {
 		return nil, err
 	}
@@ -164,6 +165,16 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 		return nil, err
 	}
 	return wire.Body(response, object.Size, off, n)
+}
+
+// locationOf gives an object's location at its commit.
+func (s *Service) locationOf(ctx context.Context, object store.Object) (location, error) {
+	if !object.Locked || !isHash(object.Revision) {
+		return s.pin(ctx, object.URL)
+	}
+	l, err := parse(object.URL)
+	l.name = object.Revision
+	return l, err
 }
 
 // get asks a file's address for a range. An address that is refused is resolved

@@ -155,6 +155,17 @@ func (r *router) Key(url string) string {
 	return to.key()
 }
 
+func (r *router) Locate(url string) (string, error) {
+	to, err := r.mirrored(url)
+	if err != nil {
+		return "", to.blame(err)
+	}
+	if store.Scheme(to.url) == "file" {
+		return to.key(), nil
+	}
+	return to.url, nil
+}
+
 func (r *router) Stat(ctx context.Context, url string) (object store.Object, err error) {
 	to, err := r.mirrored(url)
 	if err == nil {

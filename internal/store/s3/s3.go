@@ -73,6 +73,7 @@ func (s *Service) Stat(ctx context.Context, url string) (object store.Object, er
 		head, err := c.api().HeadObject(ctx, &s3.HeadObjectInput{Bucket: &c.bucket, Key: &c.name, RequestPayer: s.payer}, c.sign)
 		if err == nil {
 			object, err = describe(url, head.ETag, head.ContentLength, head.LastModified)
+			object.Revision = aws.ToString(head.VersionId)
 		}
 		return err
 	})
@@ -161,10 +162,20 @@ func pageOf(folderURL, prefix string, listed *s3.ListObjectsV2Output) (store.Pag
 	return page, nil
 }
 
-// Open implements store.Service.
-func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (body io.ReadCloser, err error) {
+// Open implements store.Service. It asks for a version id only once the current
+// object has proved to be another, since that takes a permission of its own.
+func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (io.ReadCloser, error) {
+	body, err := s.open(ctx, object, nil, off, n)
+	if errors.Is(err, fault.ErrChanged) && object.Locked && object.Revision != "" {
+		return s.open(ctx, object, &object.Revision, off, n)
+	}
+	return body, err
+}
+
+func (s *Service) open(ctx context.Context, object store.Object, versionID *string, off, n int64) (body io.ReadCloser, err error) {
 	err = s.call(ctx, object.URL, func(c call) error {
 		input := &s3.GetObjectInput{Bucket: &c.bucket, Key: &c.name, Range: new(wire.Range(off, n)), RequestPayer: s.payer}
+		input.VersionId = versionID
 		if object.Version != "" {
 			input.IfMatch = new(`"` + object.Version + `"`)
 		}

@@ -87,6 +87,13 @@ func (s *Server) Set(name string, content []byte) string {
 	return "s3://" + Bucket + "/" + name
 }
 
+// KeepVersions makes Bucket keep the objects that are replaced or deleted from now on.
+func (s *Server) KeepVersions() {
+	if err := s.backend.SetVersioningConfiguration(Bucket, gofakes3.VersioningConfiguration{Status: gofakes3.VersioningEnabled}); err != nil {
+		s.t.Error(err)
+	}
+}
+
 // Delete removes an object from Bucket.
 func (s *Server) Delete(name string) {
 	if _, err := s.backend.DeleteObject(Bucket, name); err != nil {
@@ -115,7 +122,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		access.DenySigned && signature != "",
 		access.RequesterPays && r.Header.Get("X-Amz-Request-Payer") != "requester":
 		Refuse(w, http.StatusForbidden, "AccessDenied")
-	case s.mismatch(bucket, name, r.Header.Get("If-Match")):
+	case !r.URL.Query().Has("versionId") && s.mismatch(bucket, name, r.Header.Get("If-Match")):
 		Refuse(w, http.StatusPreconditionFailed, "PreconditionFailed")
 	case r.URL.Query().Get("encoding-type") == "url":
 		s.listEncoded(w, r)
