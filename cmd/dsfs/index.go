@@ -57,6 +57,7 @@ type fileWork func(ctx context.Context, name string, file tree.File, member bool
 // one unit of a share, so that only one machine fetches it.
 func (b *batch) eachFile(ctx context.Context, files walk.Walk, pace walk.Pace, do fileWork) {
 	files.Archives = walk.EnterNone
+	files.Tables = true
 	work := func(ctx context.Context, item walk.Item) (struct{}, error) {
 		if !item.Entry.Archive {
 			return struct{}{}, b.oneFile(ctx, item, files.Prefix != "", do)

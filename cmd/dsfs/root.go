@@ -22,7 +22,7 @@ read.
 
 A SOURCE is a built-in dataset (pile), a manifest (data.yaml), one object
 (https://host/x.jsonl.zst), a folder (gs://bucket/a/, ./a), a pattern
-('s3://bucket/a/{00..29}.gz') or NAME=SOURCE.
+('s3://bucket/a/{00..29}.gz'), a lock (corpus.lock) or NAME=SOURCE.
 
 A PATH is a path as it would be under the mount point, or a glob. It may hold
 views such as @lines=5-9, which 'dsfs help views' lists. A folder means all
@@ -54,6 +54,7 @@ Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 	root.AddCommand(
 		a.demoCommand(), a.mountCommand(), a.unmountCommand(), a.serveCommand(), a.statusCommand(),
 		a.lsCommand(), a.describeCommand(), a.catCommand(), a.countCommand(), a.indexCommand(), a.verifyCommand(),
+		a.lockCommand(), a.locateCommand(),
 		a.cacheCommand(), a.catalogCommand(), a.versionCommand(), a.completionCommand(), a.manCommand(),
 		viewsTopic(),
 	)

@@ -149,17 +149,28 @@ func (s *scope) argument(a argument) (made item, probe string, err error) {
 	if err != nil {
 		return made, "", fmt.Errorf("%s: %w", a.label, err)
 	}
-	url, key := location.URL+location.Query, s.key(location.URL)
-	_, kind := naming.Split(store.Base(url))
-	switch suffix := strings.ToLower(path.Ext(location.URL)); {
+	url := location.URL + location.Query
+	switch {
 	case location.Branches != nil, strings.HasSuffix(location.URL, "/"):
-	case suffix == ".yaml", suffix == ".yml":
+	case IsLock(location.URL):
+		made.entry.Dir, err = s.lockAt(url)
+		return made, "", err
+	case isManifest(location.URL):
 		made.entry.Dir, err = s.manifestAt(url)
 		return made, "", err
-	case (kind == naming.Plain || naming.Rare(store.Base(url))) && !manifest.IsLocal(key) && !store.IsWeb(key):
+	case s.mayBePrefix(location.URL):
 		return made, url, nil
 	}
 	return s.located(location, a.text), "", nil
+}
+
+// mayBePrefix reports whether only a request can tell if url is an object or a folder.
+func (s *scope) mayBePrefix(url string) bool {
+	if key := s.key(url); manifest.IsLocal(key) || store.IsWeb(key) {
+		return false
+	}
+	_, kind := naming.Split(store.Base(url))
+	return kind == naming.Plain || naming.Rare(store.Base(url))
 }
 
 // checkLocation finds the mistakes that take no request to find.

@@ -1,5 +1,5 @@
 // Package dataset turns sources into a tree: objects, folders, patterns,
-// manifests and the catalog.
+// manifests, locks and the catalog.
 //
 // The tree is lazy. Building it makes no request and spells out no template;
 // a folder is listed, or spelled out, when someone first looks inside it. The
@@ -10,6 +10,9 @@
 // Folders that several sources claim are merged. Any other path that is
 // claimed twice is an error: at once where that is plain without a request, and
 // otherwise when the path is listed or looked up.
+//
+// All that is known of which objects exist comes from an inventory: the stores, or
+// a lock. So a lock shows the same tree as its source, by the same code.
 package dataset
 
 import (
@@ -50,23 +53,34 @@ type Options struct {
 // Build gives the tree of sources as typed on a command line. With none, it is
 // the whole catalog. It reads local manifests, but makes no request.
 func Build(e *engine.Engine, sources []string, options Options) (tree.Dir, error) {
-	s := &scope{engine: e, site: &site{
+	if len(sources) == 0 {
+		sources = catalog.Names()
+	}
+	return newScope(e, options).arguments(sources)
+}
+
+// newScope gives the scope of a command line.
+func newScope(e *engine.Engine, options Options) *scope {
+	shared := &site{
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
 		concats:       memo.New(e.Memory()/32, concatenation.weight),
 		pieces:        memo.New(e.Memory()/64, (*pieceList).weight),
-		builtins:      map[string]func() (*union, error){},
-	}}
-	s.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
+	}
+	shared.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
+	s := &scope{site: shared, engine: e}
+	return s.on(liveInventory{e.Store(), shared.mountPoint})
+}
+
+// on gives a scope whose objects, and those of its built-in datasets, are an inventory's.
+func (s *scope) on(objects inventory) *scope {
+	forBuiltins := scope{site: s.site, engine: s.engine, inventory: objects, builtins: map[string]func() (*union, error){}}
 	for _, name := range catalog.Names() {
-		s.builtins[name] = sync.OnceValues(func() (*union, error) { return s.loadBuiltin(name) })
+		forBuiltins.builtins[name] = sync.OnceValues(func() (*union, error) { return forBuiltins.loadBuiltin(name) })
 	}
-	if len(sources) == 0 {
-		sources = catalog.Names()
-	}
-	return s.arguments(sources)
+	return new(forBuiltins)
 }
 
 // site is what all the sources of one tree share.
@@ -78,7 +92,6 @@ type site struct {
 	concats       *memo.Memo[concatenation]
 	pieces        *memo.Memo[*pieceList]
 	joining       memo.Shared[tree.Bytes]
-	builtins      map[string]func() (*union, error)
 	// pinnedTogether has the IDs of recent joins of pieces that have no version, so
 	// that two files over the same pieces do not drop each other's pins.
 	pinnedTogether *lru.Cache[tree.ID, struct{}]
@@ -87,7 +100,11 @@ type site struct {
 // scope is the command line, or one manifest.
 type scope struct {
 	*site
-	engine *engine.Engine
+	engine    *engine.Engine
+	inventory inventory
+	builtins  map[string]func() (*union, error)
+	// locker is nil unless a lock is being written.
+	locker *locker
 	place  manifest.Place
 	hint   string
 	// workDir is where commands run.
@@ -102,11 +119,12 @@ func (s *scope) pin(ctx context.Context, effort tree.Effort, url string, listed 
 	if err := s.mountPoint.refuse(s.key(url)); err != nil {
 		return nil, err
 	}
-	return s.engine.Object(ctx, effort, url, listed)
+	return s.inventory.pin(ctx, effort, s.engine, url, listed)
 }
 
 // object gives a way to pin a stored object later.
 func (s *scope) object(url string, listed *store.Object) tree.Pinner {
+	s.locker.noteObject(url, listed)
 	return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 		raw, err := s.pin(ctx, effort, url, listed)
 		return raw, s.hinted(ctx, err)

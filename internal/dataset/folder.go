@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ import (
 // object has a Name.
 func (s *scope) located(location manifest.Location, text string) item {
 	if location.Branches == nil && !strings.HasSuffix(location.URL, "/") {
-		if !s.isLocalFolder(location.URL) {
+		if !s.inventory.isLocalFolder(location.URL) {
 			return s.show(s.storedAt(location.URL + location.Query))
 		}
 		location.URL += "/"
@@ -28,15 +27,6 @@ func (s *scope) located(location manifest.Location, text string) item {
 	return item{entry: tree.Entry{Dir: s.storedDir(&folder{
 		scope: s, address: location.URL + location.Query, branches: location.Branches, pattern: text, top: true,
 	})}}
-}
-
-func (s *scope) isLocalFolder(url string) bool {
-	key := s.key(url)
-	if !manifest.IsLocal(key) || s.mountPoint.refuse(key) != nil {
-		return false
-	}
-	info, err := os.Stat(key)
-	return err == nil && info.IsDir()
 }
 
 // folder is the contents of a stored folder: all, or those that a pattern selects.
@@ -57,13 +47,7 @@ func (f *folder) id() string {
 	if f.branches != nil {
 		id += "\x00" + f.pattern + "\x00" + f.place.Folder
 	}
-	// People expect a local folder to show what is in it now, and asking is cheap.
-	if key := f.key(f.address); manifest.IsLocal(key) && f.mountPoint.refuse(key) == nil {
-		if info, err := os.Stat(key); err == nil {
-			id += fmt.Sprint("\x00", info.ModTime().UnixNano())
-		}
-	}
-	return id
+	return id + "\x00" + f.inventory.state(f.address)
 }
 
 func (f *folder) url(c child) string {
@@ -137,7 +121,7 @@ func (f *folder) children(ctx context.Context, add func(child) error) error {
 	if err != nil {
 		return err
 	}
-	for entry, err := range f.engine.Store().List(ctx, f.address) {
+	for entry, err := range f.inventory.list(ctx, f.address) {
 		if err != nil {
 			return err
 		}
@@ -183,7 +167,7 @@ func (f *folder) spelled(name string, isFolder bool) (child, error) {
 	if c.stored == "" || c.stored == "." || c.stored == ".." || strings.Contains(store.Unescape(name), "../") {
 		return c, fmt.Errorf("%s: braces spell %q, which is not a name", f.key(f.address), name)
 	}
-	if isFolder || manifest.IsLocal(f.address) && f.isLocalFolder(f.url(c)) {
+	if isFolder || manifest.IsLocal(f.address) && f.inventory.isLocalFolder(f.url(c)) {
 		c.stored += "/"
 		if c.written != "" {
 			c.written += "/"

@@ -55,7 +55,7 @@ func (s *scope) earlierPin(ctx context.Context, url string, listed *store.Object
 		return nil, err
 	}
 	if listed == nil {
-		now, err := s.engine.Store().Stat(ctx, url)
+		now, err := s.inventory.stat(ctx, url)
 		if err != nil {
 			return nil, s.hinted(ctx, err)
 		}

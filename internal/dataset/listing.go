@@ -3,10 +3,8 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"strings"
-	"time"
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/printable"
@@ -35,44 +33,34 @@ func (c child) isFolder() bool { return strings.HasSuffix(c.stored, "/") }
 // encode appends the child as a record's value. A listed object's URL is left
 // out if it is urlPrefix and the name.
 func (c child) encode(out []byte, urlPrefix string) []byte {
-	text := func(s string) { out = append(binary.AppendVarint(out, int64(len(s))), s...) }
-	text(c.stored)
-	text(c.written)
-	out = binary.AppendVarint(out, c.rank)
+	record := recordWriter(out)
+	record.text(c.stored)
+	record.text(c.written)
+	record.number(c.rank)
 	if o := c.listed; o != nil {
 		if o.URL == urlPrefix+c.stored {
-			text("")
+			record.text("")
 		} else {
-			text(o.URL)
+			record.text(o.URL)
 		}
-		text(o.Version)
-		for _, number := range []int64{o.Size, o.ModTime.Unix(), int64(o.ModTime.Nanosecond())} {
-			out = binary.AppendVarint(out, number)
-		}
+		record.text(o.Version)
+		record.number(o.Size)
+		record.time(o.ModTime)
 		if o.Local {
-			out = append(out, 1)
+			record.number(1)
 		}
 	}
-	return out
+	return record
 }
 
-// decodeChild undoes encode. Name tables never leave the process, so it trusts them.
+// decodeChild undoes encode.
 func decodeChild(value []byte, urlPrefix string) child {
-	number := func() int64 {
-		n, length := binary.Varint(value)
-		value = value[length:]
-		return n
-	}
-	text := func() string {
-		length := number()
-		s := string(value[:length])
-		value = value[length:]
-		return s
-	}
-	c := child{stored: text(), written: text(), rank: number()}
-	if len(value) > 0 {
-		c.listed = &store.Object{URL: cmp.Or(text(), urlPrefix+c.stored), Version: text(), Size: number(), ModTime: time.Unix(number(), number())}
-		c.listed.Local = len(value) > 0
+	record := recordReader(value)
+	c := child{stored: record.text(), written: record.text(), rank: record.number()}
+	if len(record) > 0 {
+		url := cmp.Or(record.text(), urlPrefix+c.stored)
+		c.listed = &store.Object{URL: url, Version: record.text(), Size: record.number(), ModTime: record.time()}
+		c.listed.Local = len(record) > 0
 	}
 	return c
 }
@@ -101,7 +89,11 @@ const (
 	unlistedName  = 2
 )
 
-func (s *scope) storedDir(of contents) storedDir { return s.newStoredDir(of, false) }
+func (s *scope) storedDir(of contents) storedDir {
+	dir := s.newStoredDir(of, false)
+	s.locker.later(func(ctx context.Context) error { return s.locker.addFolder(ctx, dir) })
+	return dir
+}
 
 func (s *scope) newStoredDir(of contents, raw bool) storedDir {
 	return storedDir{scope: s, contents: of, tableDir: tableDir{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"strings"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
@@ -32,6 +33,48 @@ type nameTable struct {
 func (s *nameTable) weight() int64 { return s.resident }
 
 func (s *nameTable) cursor() (*table.Cursor, error) { return table.Open(s.spool, s.spool.Size()) }
+
+// each visits every record, in order.
+func (s *nameTable) each(visit func(key, value []byte) error) error {
+	cursor, err := s.cursor()
+	if err != nil {
+		return err
+	}
+	for more := cursor.Seek(nil); more; more = cursor.Next() {
+		if err := visit(cursor.Record()); err != nil {
+			return err
+		}
+	}
+	return cursor.Err()
+}
+
+// eachChild takes the keys for paths, and visits what lies directly in the folder
+// prefix. A subfolder's name ends with a slash, and it has no value.
+func (s *nameTable) eachChild(prefix string, visit func(name string, value []byte) error) error {
+	cursor, err := s.cursor()
+	if err != nil {
+		return err
+	}
+	for more := cursor.Seek([]byte(prefix)); more; {
+		path, value := cursor.Record()
+		rest, ok := strings.CutPrefix(string(path), prefix)
+		if !ok {
+			break
+		}
+		name, _, deeper := strings.Cut(rest, "/")
+		if deeper {
+			err = visit(name+"/", nil)
+			more = cursor.Seek([]byte(prefix + name + string('/'+1)))
+		} else {
+			err = visit(name, value)
+			more = cursor.Next()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return cursor.Err()
+}
 
 // adder takes a copy of a record.
 type adder func(key, value []byte) error

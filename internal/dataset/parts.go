@@ -40,19 +40,22 @@ func (l *pieceList) weight() int64 { return entryCost * int64(len(l.pieces)) }
 // joinedObject gives the object that a manifest's `parts` are the pieces of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
+	s.locker.later(func(ctx context.Context) error {
+		pieces, err := s.findAllPieces(ctx, source, variables)
+		for _, p := range pieces {
+			s.locker.noteObject(p.url, p.listed)
+		}
+		return err
+	})
 	// Nothing comes between listing and joining, in which the list could go out of date.
 	listAndJoin := func(ctx context.Context) (tree.Bytes, error) {
 		// Another caller may have just done so.
 		if whole, err := s.joinAgain(ctx, tree.Wait, key); !errors.Is(err, errOutdated) {
 			return whole, err
 		}
-		var pieces []piece
-		for _, ref := range source.URLs {
-			found, err := s.findPieces(ctx, variables.Fill(ref))
-			if err != nil {
-				return nil, s.hinted(ctx, err)
-			}
-			pieces = append(pieces, found...)
+		pieces, err := s.findAllPieces(ctx, source, variables)
+		if err != nil {
+			return nil, err
 		}
 		whole, err := s.joinCurrent(ctx, pieces)
 		if err == nil {
@@ -84,6 +87,18 @@ func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (
 		return nil, errOutdated
 	}
 	return whole, err
+}
+
+func (s *scope) findAllPieces(ctx context.Context, source manifest.Parts, variables pattern.Variables) ([]piece, error) {
+	var pieces []piece
+	for _, ref := range source.URLs {
+		found, err := s.findPieces(ctx, variables.Fill(ref))
+		if err != nil {
+			return nil, s.hinted(ctx, err)
+		}
+		pieces = append(pieces, found...)
+	}
+	return pieces, nil
 }
 
 // findPieces gives the objects that a pattern selects: in the order of its

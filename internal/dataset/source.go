@@ -188,6 +188,7 @@ func (s *scope) builtin(path string) (tree.Entry, error) {
 	if len(names) == 0 || !slices.Contains(catalog.Names(), names[0]) {
 		return tree.Entry{}, fmt.Errorf("catalog:%q is not in a built-in dataset (%s)", path, strings.Join(catalog.Names(), ", "))
 	}
+	s.locker.later(func(ctx context.Context) error { return s.locker.addBuiltin(ctx, s, path) })
 	root, err := s.builtins[names[0]]()
 	if err != nil {
 		return tree.Entry{}, err

@@ -68,7 +68,7 @@ func pathOf(url string) string {
 
 // byPath gives all the list's URLs, sorted by their paths.
 func (l urlList) byPath(ctx context.Context) (*nameTable, error) {
-	return l.tables.Get(ctx, tree.Wait, fmt.Sprintf("urls %q %v", l.address, l.base), func(ctx context.Context) (*nameTable, error) {
+	return l.tables.Get(ctx, tree.Wait, "urls "+l.listID(), func(ctx context.Context) (*nameTable, error) {
 		var common string
 		begun := false
 		urls, err := l.newNameTable(ctx, func(add adder) error {
@@ -96,7 +96,12 @@ func (l urlList) byPath(ctx context.Context) (*nameTable, error) {
 	})
 }
 
-func (l urlList) id() string { return fmt.Sprintf("list %q %v %q", l.address, l.base, l.below) }
+// listID is equal for lists that have the same URLs.
+func (l urlList) listID() string {
+	return fmt.Sprintf("%q %v %q", l.address, l.base, l.inventory.state(l.address))
+}
+
+func (l urlList) id() string { return fmt.Sprintf("list %s %q", l.listID(), l.below) }
 
 func (l urlList) url(c child) string { return c.written }
 
@@ -110,26 +115,7 @@ func (l urlList) children(ctx context.Context, add func(child) error) error {
 	if err != nil {
 		return err
 	}
-	cursor, err := urls.cursor()
-	if err != nil {
-		return err
-	}
-	prefix := urls.common + l.below
-	for more := cursor.Seek([]byte(prefix)); more; {
-		path, url := cursor.Record()
-		rest, ok := strings.CutPrefix(string(path), prefix)
-		if !ok {
-			break
-		}
-		c := child{stored: rest, written: string(url)}
-		if name, _, deeper := strings.Cut(rest, "/"); deeper {
-			c, more = child{stored: name + "/"}, cursor.Seek([]byte(prefix+name+string('/'+1)))
-		} else {
-			more = cursor.Next()
-		}
-		if err := add(c); err != nil {
-			return err
-		}
-	}
-	return cursor.Err()
+	return urls.eachChild(urls.common+l.below, func(name string, url []byte) error {
+		return add(child{stored: name, written: string(url)})
+	})
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"dsfs/internal/base/tree"
 	"dsfs/internal/store"
 )
@@ -10,4 +12,10 @@ import (
 func (e *Engine) Locked(url string, version store.Object) tree.Bytes {
 	version.Locked = true
 	return e.fetcher.Exact(url, version)
+}
+
+// CheckVersions gives fault.ErrChanged if an index store recorded another version of
+// f, or of a file that it is made from. It reads no data.
+func (e *Engine) CheckVersions(ctx context.Context, f tree.File) error {
+	return eachFile(f, func(f *file) error { return f.engine.indexes.CheckVersion(ctx, f.identity()) })
 }

@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // Locator is a Store that reads some URLs from other places. Callers use the
 // function Locate.
 type Locator interface {
@@ -12,4 +14,12 @@ func Locate(s Store, url string) (string, error) {
 		return locator.Locate(url)
 	}
 	return url, nil
+}
+
+// WithoutEndpoint gives the URL in a Key that KeyAt may have made.
+func WithoutEndpoint(key string) string {
+	if _, url, found := strings.Cut(key, "] "); found && strings.HasPrefix(key, "[") {
+		return url
+	}
+	return key
 }

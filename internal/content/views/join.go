@@ -8,6 +8,7 @@ import (
 	"iter"
 	"path"
 	"strings"
+	"sync"
 
 	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/memo"
@@ -78,8 +79,9 @@ func (v joinView) choose(all []int32) (chosen []int32) {
 // looking one up again neither lists nor pins its files again.
 type joinCache = memo.Memo[*joinedFiles]
 
-func newJoinCache(w engine.Workspace) *joinCache {
-	return memo.New(w.Memory()/8, (*joinedFiles).weight)
+// newJoinCache makes the cache when it is first needed, which for most stacks is never.
+func newJoinCache(w engine.Workspace) func() *joinCache {
+	return sync.OnceValue(func() *joinCache { return memo.New(w.Memory()/8, (*joinedFiles).weight) })
 }
 
 // joinFolder is the folder that @join shows. It lists all.SUFFIX for each format.

@@ -102,7 +102,7 @@ func (d applied) wrap(entry tree.Entry) tree.Entry {
 type folder struct {
 	parent
 	log   *slog.Logger
-	joins *joinCache
+	joins func() *joinCache
 	path  string // from the root, views included
 	level int    // how many real folders down from the root
 	stack []layer
@@ -157,7 +157,7 @@ func (d *folder) enter(name string) (*folder, error) {
 	case joinView:
 		viewed.joined = true
 		joined := viewed.dir.(*joinFolder)
-		joined.cache = d.joins
+		joined.cache = d.joins()
 		joined.path = viewed.path
 		joined.above = d.above
 	}

@@ -25,8 +25,12 @@ import (
 )
 
 const (
-	// maxPins is how many versions are remembered for objects that nobody holds.
-	maxPins = 32 << 10
+	// minPins is the fewest versions that are remembered for objects that nobody holds.
+	minPins = 32 << 10
+	// cachePerPin is the bytes of block cache for which one more is remembered, at
+	// about 400 bytes each. The default memory then holds those of the largest join,
+	// which would otherwise ask for them again whenever it passes over its files.
+	cachePerPin = 1800
 	// recentObjects keep their blocks in memory while nobody holds them.
 	recentObjects = 1024
 )
@@ -83,8 +87,9 @@ func New(options Options) *Fetcher {
 	f := &Fetcher{Options: options, objects: cache.NewRegistry[version, Object](recentObjects), volatile: map[cache.Name]struct{}{}}
 	f.pinning = map[string]*pinRequest{}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
-	f.pins, _ = lru.New[string, pin](maxPins) // fails only for a size below 1
-	f.gone, _ = lru.New[version, struct{}](maxPins)
+	_, cacheSize := options.Memory.Usage()
+	f.pins, _ = lru.New[string, pin](max(minPins, int(cacheSize/cachePerPin))) // fails only for a size below 1
+	f.gone, _ = lru.New[version, struct{}](minPins)
 	return f
 }
 
