@@ -10,6 +10,7 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
@@ -65,7 +66,11 @@ func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if f, _ := records.FormatOf(item.Path); f.Columnar() {
+	name, err := datafiles.WithSuffix(ctx, item.Path, file)
+	if err != nil {
+		return 0, err
+	}
+	if f, _ := records.FormatOf(name); f.Columnar() {
 		return columnar.Open(b.Engine, file).Rows(ctx, tree.Wait)
 	}
 	if text, err := isText(ctx, item.Path, file); !text {

@@ -10,6 +10,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/share"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/content/views"
 	"dsfs/internal/vfs/walk"
@@ -92,7 +93,14 @@ func (b *batch) oneFile(ctx context.Context, item walk.Item, member bool, do fil
 }
 
 func (b *batch) indexFile(ctx context.Context, name string, file tree.File, member bool) error {
-	if filetype.ByName(name).Records.Columnar() {
+	suffixed := name
+	if !member { // an archive may have millions, and nearly none is Parquet
+		var err error
+		if suffixed, err = datafiles.WithSuffix(ctx, name, file); err != nil {
+			return err
+		}
+	}
+	if filetype.ByName(suffixed).Records.Columnar() {
 		return b.indexTable(ctx, file)
 	}
 	if !member {

@@ -20,7 +20,7 @@ func (a *app) locateCommand() *cobra.Command {
 		Long: `For each ROW of the file at PATH, print the URL of its shard, a tab, and its row
 number there. Rows are counted from 1, as @lines counts them. PATH may hold any
 views, and may be a manifest's concat, mix, keep or drop.`,
-		Example:           `  dsfs locate ./shards @join,seed=1/@shuffle=1/@part=3of8/train.jsonl 51200 51201`,
+		Example:           `  dsfs locate ./shards @join/@shuffle=1/@part=3of8/train.jsonl 51200 51201`,
 		Args:              takes(3, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {

@@ -30,10 +30,11 @@ nothing is decoded unless all agree.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
-			source, paths := args[0], args[1:]
-			return a.scan(cmd.Context(), purpose{sources: args[:1], verify: true}, func(ctx context.Context, b *batch) error {
-				if dataset.IsLock(source) && (len(paths) == 0 || versionsOnly) {
-					if err := b.compareLock(ctx, source); err != nil {
+			what := parseOperands(args)
+			return a.scan(cmd.Context(), purpose{sources: what.sources, verify: true}, func(ctx context.Context, b *batch) error {
+				wholeSource := len(args) == 1
+				if dataset.IsLock(args[0]) && wholeSource {
+					if err := b.compareLock(ctx, args[0]); err != nil {
 						return err
 					}
 				}
@@ -43,7 +44,7 @@ nothing is decoded unless all agree.`,
 					}
 					return b.Verify(ctx, file)
 				}
-				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: paths}, pace(jobs), verify)
+				b.eachFile(ctx, walk.Walk{Root: b.root, Paths: what.paths}, pace(jobs), verify)
 				if err := b.outcome(ctx, nil); err != nil {
 					return err
 				}
