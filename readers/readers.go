@@ -49,6 +49,22 @@ type Job struct {
 	Pageable func(keep int64, buffers func() [][]byte)
 	// Workers is how many cores the job may keep busy, at least 1.
 	Workers int
+	// SpareCores, if not nil, gives how many cores other jobs leave idle just now,
+	// beside the one that this job runs on.
+	SpareCores func() int
+	// AtHand, if not nil, reports whether so many more bytes of the input, or all
+	// that is left of it, can be read without a download. A codec may read those
+	// ahead of its output. It is called from the goroutine that reads.
+	AtHand func(bytes int) bool
+}
+
+// Helpers returns how many goroutines beside its own the job should keep busy just now.
+func (j Job) Helpers() int {
+	helpers := max(j.Workers-1, 0)
+	if helpers > 0 && j.SpareCores != nil {
+		return min(helpers, j.SpareCores())
+	}
+	return helpers
 }
 
 // Codec is a compression format. It is safe for concurrent use.
@@ -64,7 +80,7 @@ type Codec interface {
 	// errors.Is and never as ErrCorrupt. No goroutine outlives the call.
 	//
 	// Reading costs a download, so Decode writes what it can before it asks
-	// for more, and on a replay does not read ahead.
+	// for more, and on a replay reads ahead only over what is at hand.
 	Decode(in io.Reader, job Job) error
 }
 

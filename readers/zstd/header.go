@@ -51,7 +51,9 @@ func readFrameHeader(in *framing.Input) (frameHeader, error) {
 	if flags&0x08 != 0 {
 		return frameHeader{}, in.Corrupt("reserved bit set in a zstd frame header")
 	}
-	windowBytes, dictionaryBytes, sizeBytes := 1, 1<<(flags&3)>>1, 1<<(flags>>6)
+	windowBytes := 1
+	dictionaryBytes := 1 << (flags & 3) >> 1
+	sizeBytes := 1 << (flags >> 6)
 	if flags&0x20 != 0 {
 		windowBytes = 0 // the window is the whole frame
 	} else if sizeBytes == 1 {
@@ -68,7 +70,8 @@ func readFrameHeader(in *framing.Input) (frameHeader, error) {
 	header := frameHeader{window: windowCode(fields[0]), size: -1, checksum: flags&0x04 != 0}
 	window := header.window.size()
 	if sizeBytes > 0 {
-		if header.size = int64(littleEndian(fields[windowBytes+dictionaryBytes:][:sizeBytes])); header.size < 0 {
+		header.size = int64(littleEndian(fields[windowBytes+dictionaryBytes:][:sizeBytes]))
+		if header.size < 0 {
 			return frameHeader{}, in.Corrupt("impossible zstd frame size")
 		}
 		if sizeBytes == 2 {
@@ -89,6 +92,9 @@ func readFrameHeader(in *framing.Input) (frameHeader, error) {
 
 // littleEndian reads a number of up to eight bytes, ignoring any more.
 func littleEndian(p []byte) uint64 {
+	if len(p) >= 8 {
+		return binary.LittleEndian.Uint64(p)
+	}
 	var word [8]byte
 	copy(word[:], p)
 	return binary.LittleEndian.Uint64(word[:])
@@ -105,21 +111,14 @@ const (
 // blockHeader is the three bytes before each block.
 type blockHeader uint32
 
-func newBlockHeader(kind blockKind, size int) blockHeader {
-	return blockHeader(size<<3) | blockHeader(kind<<1)
-}
-
 func (h blockHeader) last() bool      { return h&1 != 0 }
 func (h blockHeader) kind() blockKind { return blockKind(h >> 1 & 3) }
+func (h blockHeader) size() int       { return int(h >> 3) }
 
 // stored returns how many bytes follow the header.
 func (h blockHeader) stored() int {
 	if h.kind() == runBlock {
 		return 1
 	}
-	return int(h >> 3)
-}
-
-func (h blockHeader) append(p []byte) []byte {
-	return append(p, byte(h), byte(h>>8), byte(h>>16))
+	return h.size()
 }

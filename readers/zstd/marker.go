@@ -1,12 +1,8 @@
 package zstd
 
 import (
-	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	"github.com/klauspost/compress/zstd"
 
 	"dsfs/internal/base/fault"
 	"dsfs/readers"
@@ -16,185 +12,227 @@ const (
 	// maxMarkedWindow is the largest window that gets checkpoints inside its
 	// frame: that of --long. With more, each would be hundreds of megabytes.
 	maxMarkedWindow = 128 << 20
-	// maxCollected bounds a collector's log. A candidate that needs more is dropped.
+	// maxCollected bounds a sparse window. A candidate that needs more is dropped.
 	maxCollected = 32 << 20
+	// packerMemory is what compressing a sparse window needs, beside its result.
+	packerMemory = 1 << 20
+	// collectStep is how much memory a candidate asks for at a time.
+	collectStep = 1 << 20
 )
-
-// collectLimit is enough for a whole window of short matches. A wide window's
-// checkpoint that needed as much would never fit its budget.
-func collectLimit(header frameHeader) int64 {
-	if header.wide() {
-		return min(header.window.size(), maxCollected)
-	}
-	return 2*header.window.size() + maxBlock
-}
 
 // candidate is a checkpoint in the making. It is open until a whole window of
 // output has followed it, for until then a match can reach back before it.
 type candidate struct {
 	state      state
-	checkpoint readers.Checkpoint // State is nil if it was dropped
-	workspace  *workspace
-	dropped    atomic.Bool
+	checkpoint readers.Checkpoint
+	collector  *collector
+	reserved   int64
+	room       int64 // the part of reserved that is for the sparse window
 
-	// The marker sets these and checkpoint.State, and then closes done.
-	cost int // what it is charged to the budget
-	err  error
-	done chan struct{}
+	// Packing sets checkpoint.State and err, and then closes packed.
+	err    error
+	packed chan struct{}
 }
 
-// block is a compressed block on its way to the marker.
-type block struct {
-	body    []byte
-	section section // points into body
-	start   int64   // of its output, in the frame
-	output  []byte  // only while a candidate is open
-	// If restart is set, the blocks before it were not parsed, and left these offsets.
-	restart bool
-	offsets recent
-}
+var collectors = sync.Pool{New: func() any { return new(collector) }}
 
-// task is one step for the marker. One field is set.
-type task struct {
-	parse       *block
-	open, close *candidate
-}
-
-// marker follows the sequences of the blocks that it is given, and turns
-// candidates into checkpoints. It belongs to one goroutine at a time.
+// marker makes the checkpoints of a scan. It runs on the job's goroutine, except
+// that it packs on another if a core is spare.
 type marker struct {
-	parser  parser
-	offsets recent // after the last sequence
-	before  recent // before it
-	open    []*candidate
-	err     error
+	decoder  *decoder
+	schedule schedule
+	open     []*candidate // oldest first
+	closed   []*candidate // older still, and not yet marked
 }
 
-// workspace is the memory that one candidate needs while it is open.
-type workspace struct {
-	collector
-	window sparseWindow
-	packer *zstd.Encoder
-}
+func newMarker(d *decoder) *marker { return &marker{decoder: d, schedule: newSchedule(d.job)} }
 
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
-
-// do never fails: an error is kept for the candidates that it spoils.
-func (m *marker) do(t task) {
-	if m.err == nil {
-		m.err = m.try(t)
-	}
-	if t.close != nil {
-		t.close.err = m.err
-		close(t.close.done)
-	}
-}
-
-func (m *marker) try(t task) (err error) {
-	defer fault.Recover(&err)
-	switch {
-	case t.open != nil:
-		m.begin(t.open)
-		return nil
-	case t.close != nil:
-		return m.finish(t.close)
-	}
-	return m.follow(t.parse)
-}
-
-func (m *marker) begin(c *candidate) {
-	if c.state.entropy.hasTables {
-		if !m.offsets.known() {
-			c.dropped.Store(true)
-			return
-		}
-		// An offset that is still unknown here was pushed out unused, so any will do.
-		before := recent{max(m.before.first, 1), max(m.before.second, 1), max(m.before.third, 1)}
-		c.state.last = lastSequence{
-			before:   before,
-			reach:    max(before.first, before.second, before.third, m.offsets.first),
-			literals: m.parser.sequences[len(m.parser.sequences)-1].literals,
-			stream:   m.parser.codeLast(),
-		}
-	}
-	c.workspace = workspaces.Get().(*workspace)
-	c.workspace.reset(int(min(c.state.decoded, c.state.header.window.size())))
-	m.open = append(m.open, c)
-}
-
-func (m *marker) finish(c *candidate) (err error) {
-	if c.dropped.Load() {
+// beforeFrame offers the start of a frame, which needs no State.
+func (m *marker) beforeFrame(in int64) error {
+	d := m.decoder
+	if !m.schedule.takeFrame(d.out, in) {
 		return nil
 	}
-	defer m.remove(c)
-	w := c.workspace
-	if w.packer == nil {
-		if w.packer, err = newPacker(); err != nil {
-			return err
-		}
-	}
-	w.finish(&w.window)
-	c.checkpoint.State, err = c.state.marshal(&w.window, w.packer)
-	c.cost = len(c.checkpoint.State)
-	return err
+	return d.job.Mark(readers.Checkpoint{Out: d.out, In: in})
 }
 
-func (m *marker) remove(c *candidate) {
-	m.open = slices.DeleteFunc(m.open, func(other *candidate) bool { return other == c })
-	workspaces.Put(c.workspace)
-	c.workspace = nil
-}
-
-func (m *marker) follow(b *block) error {
-	if b.restart {
-		m.offsets = b.offsets
+// afterBlock is told of each block that has been written, and of the fixes with
+// which it was executed.
+func (m *marker) afterBlock(b *block, fixes *fixes) error {
+	d := m.decoder
+	if !m.schedule.watches(d.state.header) {
+		return nil
 	}
-	sequences, err := m.parser.parse(&b.section)
-	if err != nil {
+	if len(b.sequences) > 0 {
+		d.state.last = b.last
+		d.state.last.before = fixes.applyAll(b.last.before)
+	}
+	if err := m.collect(b, fixes); err != nil {
 		return err
 	}
-	offsets := m.offsets
-	m.before = offsets
-	if len(m.open) == 0 {
-		for _, s := range sequences[:len(sequences)-1] {
-			m.before = m.before.after(s)
-		}
+	if b.header.last() {
+		return m.deliver(true)
 	}
-	for _, c := range slices.Backward(m.open) {
-		if m.before, err = c.collect(b, sequences, offsets); err != nil {
-			return err
-		}
-		if collected := int64(len(c.workspace.log)); collected > collectLimit(c.state.header) {
-			c.cost = int(collected) // more than it would have cost, to put off the next try
-			c.dropped.Store(true)
-			m.remove(c)
-		}
+	// The budget goes by what the last checkpoint cost, so wait to hear that.
+	reached := m.schedule.reached(d.out, &d.state)
+	if err := m.deliver(reached); err != nil {
+		return err
 	}
-	m.offsets = m.before.after(sequences[len(sequences)-1])
+	if reached && m.schedule.take(d.out, b.end, d.state.header, len(m.open)) {
+		return m.begin(b)
+	}
 	return nil
 }
 
-// collect gathers what the block's matches copy from before the candidate. The
-// bytes are taken from where they were copied to, so no history is needed. It
-// returns the recent offsets before the last sequence.
-func (c *candidate) collect(b *block, sequences []sequence, offsets recent) (before recent, err error) {
-	ahead := int(b.start - c.state.decoded)
-	at, matched := 0, 0
-	for _, s := range sequences {
-		before, offsets = offsets, offsets.after(s)
-		at += int(s.literals)
-		if back := int(offsets.first) - at - ahead; back > 0 {
-			end := at + min(back, int(s.match))
-			if back > c.workspace.size || end > len(b.output) {
-				return before, errSequences
-			}
-			c.workspace.add(c.workspace.size-back, b.output[at:end])
+// begin opens a candidate after b, if there is memory for one.
+func (m *marker) begin(b *block) error {
+	d := m.decoder
+	need := int64(usedSize(d.window.filled)) + packerMemory
+	granted, err := d.memory.TryGrow(need)
+	if !granted {
+		m.schedule.pay(d.state.header, 0) // the file can be read without it
+		return err
+	}
+	c := &candidate{
+		state:      d.state,
+		checkpoint: readers.Checkpoint{Out: d.out, In: b.end},
+		collector:  collectors.Get().(*collector),
+		reserved:   need,
+		packed:     make(chan struct{}),
+	}
+	c.state.entropy = b.entropy
+	c.state.last.reach = max(slices.Max(c.state.last.before[:3]), d.window.offsets[0])
+	c.collector.reset(d.window.filled)
+	m.open = append(m.open, c)
+	return nil
+}
+
+// collect shows a block to the open candidates, and closes or drops some of them.
+func (m *marker) collect(b *block, fixes *fixes) error {
+	d := m.decoder
+	for i := 0; i < len(m.open); {
+		c := m.open[i]
+		after := int(d.state.decoded - c.state.decoded)
+		c.collector.note(b.sequences, fixes, after-b.size)
+		settled := c.collector.size + after - d.window.size
+		if b.header.last() {
+			settled = c.collector.size
 		}
-		at += int(s.match)
-		matched += int(s.match)
+		kept, err := m.gather(c, settled, after)
+		if err != nil {
+			return err
+		}
+		if kept && settled < c.collector.size {
+			i++
+			continue
+		}
+		m.open = slices.Delete(m.open, i, i+1)
+		if kept {
+			m.pack(c)
+			continue
+		}
+		// Charge the budget for what it had come to, to put off the next try.
+		m.schedule.pay(c.state.header, int(c.collector.sparse.size()))
+		if err := m.release(c); err != nil {
+			return err
+		}
 	}
-	if matched+b.section.literals != len(b.output) {
-		return before, errors.New("a block's sequences do not add up to its output")
+	return nil
+}
+
+// gather takes what is settled, and reports whether c is still within its memory.
+func (m *marker) gather(c *candidate, settled, after int) (bool, error) {
+	d := m.decoder
+	settled = min(settled, c.collector.size)
+	for upTo := c.collector.gathered; upTo < settled; {
+		upTo = min(upTo+collectStep, settled)
+		c.collector.gather(upTo, &d.window, after)
+		size := c.collector.sparse.size()
+		if size > maxCollected {
+			return false, nil
+		}
+		if size <= c.room {
+			continue
+		}
+		// Its packed form will need as much again.
+		more := size - c.room + collectStep/2
+		if granted, err := d.memory.TryGrow(2 * more); !granted {
+			return false, err
+		}
+		c.room += more
+		c.reserved += 2 * more
 	}
-	return before, nil
+	return true, nil
+}
+
+// pack closes a candidate, and makes its State.
+func (m *marker) pack(c *candidate) {
+	m.closed = append(m.closed, c)
+	work := func() {
+		defer close(c.packed)
+		defer fault.Recover(&c.err)
+		c.collector.finish()
+		c.checkpoint.State, c.err = c.state.marshal(&c.collector.sparse)
+	}
+	if m.decoder.pipeline.helpersWanted > 0 {
+		go work()
+	} else {
+		work()
+	}
+}
+
+func (c *candidate) isPacked() bool {
+	select {
+	case <-c.packed:
+		return true
+	default:
+		return false
+	}
+}
+
+// deliver marks the closed candidates that are packed, or waits for them all.
+func (m *marker) deliver(wait bool) error {
+	for len(m.closed) > 0 {
+		c := m.closed[0]
+		if !wait && !c.isPacked() {
+			return nil
+		}
+		<-c.packed
+		m.closed = slices.Delete(m.closed, 0, 1)
+		if c.err != nil {
+			return c.err
+		}
+		if m.schedule.pay(c.state.header, len(c.checkpoint.State)) {
+			if err := m.decoder.job.Mark(c.checkpoint); err != nil {
+				return err
+			}
+		}
+		if err := m.release(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *marker) release(c *candidate) error {
+	collectors.Put(c.collector)
+	return m.decoder.memory.Shrink(c.reserved)
+}
+
+// buffers waits for packing to end, and gives the candidates' large buffers.
+func (m *marker) buffers() (buffers [][]byte) {
+	m.awaitPacking()
+	for _, c := range slices.Concat(m.closed, m.open) {
+		buffers = append(buffers, c.collector.used)
+		for _, part := range c.collector.sparse.parts() {
+			buffers = append(buffers, (*part)[:cap(*part)])
+		}
+	}
+	return buffers
+}
+
+func (m *marker) awaitPacking() {
+	for _, c := range m.closed {
+		<-c.packed
+	}
 }

@@ -51,7 +51,8 @@ func (s *schedule) takeFrame(out, in int64) bool {
 	if out == s.last || !s.frames.Due(out, in) {
 		return false
 	}
-	s.last, s.passed = out, out
+	s.last = out
+	s.passed = out
 	return true
 }
 
@@ -84,20 +85,32 @@ func (s *schedule) earliest(header frameHeader) int64 {
 	return s.span
 }
 
-// reached reports whether f is at the first place on or after a multiple of the span.
-func (s *schedule) reached(f *frame) bool {
-	if f.out/s.span == s.passed/s.span || f.decoded < s.earliest(f.header) {
+// watches reports whether a frame might get checkpoints inside it.
+func (s *schedule) watches(header frameHeader) bool {
+	if header.window.size() > maxMarkedWindow {
 		return false
 	}
-	s.passed = f.out
+	return header.size < 0 || header.size > s.earliest(header)
+}
+
+// reached reports whether out is the first place on or after a multiple of the span.
+func (s *schedule) reached(out int64, frame *state) bool {
+	if out/s.span == s.passed/s.span || frame.decoded < s.earliest(frame.header) {
+		return false
+	}
+	s.passed = out
 	return true
 }
 
 // take reports whether to mark a place that was reached, while open candidates are in progress.
-func (s *schedule) take(f *frame, open int) bool {
-	if open >= maxOpen || open > 0 && !s.forced || !s.inner(f.header).Due(f.out, f.in.Offset()) {
+func (s *schedule) take(out, in int64, header frameHeader, open int) bool {
+	most := 1
+	if s.forced {
+		most = maxOpen
+	}
+	if open >= most || !s.inner(header).Due(out, in) {
 		return false
 	}
-	s.last = f.out
+	s.last = out
 	return true
 }

@@ -25,23 +25,38 @@ type state struct {
 	last    lastSequence // if there are tables
 }
 
-// lastSequence is the latest sequence of a frame, in a form that can run again.
+// lastSequence is the latest sequence of a frame, in a form that can be decoded
+// again. That is how a State gives the recent offsets.
 type lastSequence struct {
 	before   recent
 	reach    uint32 // the greatest of those offsets and its own
 	literals uint32
-	stream   []byte
+	stream   [16]byte
+	size     int // of the stream
 }
 
 func (l *lastSequence) numbers() []*uint32 {
-	return []*uint32{&l.before.first, &l.before.second, &l.before.third, &l.reach, &l.literals}
+	return []*uint32{&l.before[0], &l.before[1], &l.before[2], &l.reach, &l.literals}
 }
 
-// newState returns the state at the start of a frame.
-func newState(header frameHeader) *state {
-	s := &state{header: header, last: lastSequence{before: frameStartOffsets}}
-	s.hash.Reset()
-	return s
+// recentOffsets returns the offsets with which the next block starts.
+func (s *state) recentOffsets() (recent, error) {
+	if !s.entropy.hasTables {
+		return frameStartOffsets, nil
+	}
+	w := workers.Get().(*worker)
+	defer workers.Put(w)
+	l := &w.lanes[0]
+	l.start(&s.entropy.tables, s.last.stream[:s.last.size], 1, s.last.before, make([]sequence, 1+maxPieces))
+	if l.finish() != nil {
+		return recent{}, errState
+	}
+	for _, offset := range l.offsets[:3] {
+		if offset == 0 || int64(offset) > s.header.window.size() {
+			return recent{}, errState
+		}
+	}
+	return l.offsets, nil
 }
 
 func appendField(p, field []byte) []byte {
@@ -49,10 +64,14 @@ func appendField(p, field []byte) []byte {
 }
 
 // marshal returns a checkpoint's State. Parts that the frame lacks are empty fields.
-func (s *state) marshal(window *sparseWindow, packer *zstd.Encoder) ([]byte, error) {
+func (s *state) marshal(window *sparseWindow) ([]byte, error) {
+	packer, err := takePacker()
+	if err != nil {
+		return nil, err
+	}
+	defer packers.Put(packer)
 	var hash, tables []byte
 	if s.header.checksum {
-		var err error
 		if hash, err = s.hash.MarshalBinary(); err != nil {
 			return nil, err
 		}
@@ -64,15 +83,18 @@ func (s *state) marshal(window *sparseWindow, packer *zstd.Encoder) ([]byte, err
 	for _, n := range []int64{stateVersion, int64(s.header.window), s.header.size + 1, s.decoded} {
 		p = binary.AppendUvarint(p, uint64(n))
 	}
-	p = appendField(appendField(appendField(p, hash), s.entropy.huffman[:s.entropy.huffmanSize]), tables)
+	p = appendField(p, hash)
+	p = appendField(p, s.entropy.huffman[:s.entropy.huffmanSize])
+	p = appendField(p, tables)
 	if s.entropy.hasTables {
 		for _, n := range s.last.numbers() {
 			p = binary.AppendUvarint(p, uint64(*n))
 		}
-		p = appendField(p, s.last.stream)
+		p = appendField(p, s.last.stream[:s.last.size])
 	}
 	for _, part := range window.parts() {
-		p = appendField(binary.AppendUvarint(p, uint64(len(*part))), packer.EncodeAll(*part, nil))
+		p = binary.AppendUvarint(p, uint64(len(*part)))
+		p = appendField(p, packer.EncodeAll(*part, nil))
 	}
 	return p, nil
 }
@@ -87,7 +109,8 @@ func (f *fields) require(ok bool) { f.failed = f.failed || !ok }
 
 func (f *fields) number(most int64) int64 {
 	n, size := binary.Uvarint(f.rest)
-	if f.require(size > 0 && n <= uint64(most)); f.failed {
+	f.require(size > 0 && n <= uint64(most))
+	if f.failed {
 		return 0
 	}
 	f.rest = f.rest[size:]
@@ -96,7 +119,8 @@ func (f *fields) number(most int64) int64 {
 
 func (f *fields) bytes(most int64) []byte {
 	size := f.number(most)
-	if f.require(size <= int64(len(f.rest))); f.failed {
+	f.require(size <= int64(len(f.rest)))
+	if f.failed {
 		return nil
 	}
 	field := f.rest[:size]
@@ -109,7 +133,8 @@ func (f *fields) bytes(most int64) []byte {
 func parseState(p []byte) (*state, packedWindow, error) {
 	f := fields{rest: p}
 	f.require(f.number(stateVersion) == stateVersion)
-	s := newState(frameHeader{window: windowCode(f.number(int64(windowOf(maxMarkedWindow))))})
+	s := new(state)
+	s.header.window = windowCode(f.number(int64(windowOf(maxMarkedWindow))))
 	s.header.size = f.number(math.MaxInt64) - 1
 	s.decoded = f.number(math.MaxInt64 / 2)
 	if hash := f.bytes(maxBlock); len(hash) > 0 {
@@ -126,8 +151,7 @@ func parseState(p []byte) (*state, packedWindow, error) {
 		for _, n := range s.last.numbers() {
 			*n = uint32(f.number(s.header.window.size()))
 		}
-		s.last.stream = f.bytes(16)
-		f.require(s.last.before.known() && s.last.literals <= maxBlock)
+		s.last.size = copy(s.last.stream[:], f.bytes(int64(len(s.last.stream))))
 	}
 	var window packedWindow
 	for i := range window {
@@ -148,8 +172,13 @@ type packedWindow [3]struct {
 
 func (p packedWindow) size() int64 { return p[0].size + p[1].size + p[2].size }
 
-// newPacker returns an encoder for the parts of windows.
-func newPacker() (*zstd.Encoder, error) {
+var packers sync.Pool
+
+// takePacker returns an encoder for the parts of windows.
+func takePacker() (*zstd.Encoder, error) {
+	if idle, ok := packers.Get().(*zstd.Encoder); ok {
+		return idle, nil
+	}
 	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(256<<10), zstd.WithEncoderCRC(false),
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false))
 }

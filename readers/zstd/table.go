@@ -148,42 +148,100 @@ func (d *distribution) readCounts(a *alphabet, p []byte) (int, error) {
 	return size, nil
 }
 
-// cell is one state of a decoding table.
-type cell struct {
-	base      uint32 // the field's value, less its extra bits
-	next      uint16 // the next state, less its stateBits
-	stateBits uint8
-	extraBits uint8
-}
+// cell is one state of a decoding table. From the lowest byte up, it holds:
+//
+//	0     its width: the sum of the next two, or at least tooWide
+//	1     how many bits choose the next state
+//	2     how many extra bits are added to the base
+//	3     the symbol
+//	4, 5  the low half of the symbol's base
+//	6, 7  the next state, less the bits that choose it
+//
+// So adding three cells gives a sequence's width and state bits at once.
+type cell uint64
+
+func (c cell) stateBits() uint8 { return uint8(c >> 8) }
+func (c cell) extraBits() uint8 { return uint8(c >> 16) }
+func (c cell) symbol() uint8    { return uint8(c >> 24) }
+func (c cell) base() uint16     { return uint16(c >> 32) }
+func (c cell) next() int        { return int(c >> 48) }
+
+const (
+	// maxFastWidth is the most bits that one load gives, wherever in a byte they start.
+	maxFastWidth = 56
+	// tooWide keeps from the inner loops a length that may not fit 16 bits, and
+	// an offset that may look like a placeholder.
+	tooWide = 60
+)
+
+// symbolCells holds the part of each cell that depends only on its symbol.
+var symbolCells = func() (cells [fieldCount][64]cell) {
+	for field, a := range alphabets {
+		limit := uint64(1 << 16)
+		if field == offsetField {
+			limit = maxWindow
+		}
+		for symbol, extra := range a.extraBits {
+			base := a.base[symbol]
+			width := cell(extra)
+			if uint64(base)+1<<extra > limit {
+				width = tooWide
+			}
+			cells[field][symbol] = width | cell(extra)<<16 | cell(symbol)<<24 | cell(uint16(base))<<32
+		}
+	}
+	return cells
+}()
+
+// stateMask keeps a state inside its table, which spares bounds checks.
+const stateMask = 1<<maxTableLog - 1
 
 type table [1 << maxTableLog]cell
 
-// build deals the states out among the symbols, as RFC 8878 prescribes.
-func (t *table) build(a *alphabet, d *distribution) {
-	size := 1 << d.log
-	var symbols [1 << maxTableLog]uint8
-	var ranks [maxSymbols]uint16
-	common := size
+// build makes the table of one field, as RFC 8878 prescribes in 4.1.1.
+func (t *table) build(field int, d *distribution) {
+	size := uint(1) << d.log
+	var symbols [len(t)]uint8
+	d.spread(&symbols)
+	var ranks [64]uint16
 	for symbol, count := range d.counts {
 		ranks[symbol] = uint16(max(count, -count))
+	}
+	cells := &symbolCells[field]
+	for state, symbol := range symbols[:size] {
+		rank := uint(ranks[symbol&63])
+		ranks[symbol&63]++
+		stateBits := (d.log + 1 - uint(bits.Len(rank))) & 15
+		next := rank<<stateBits - size
+		t[state&stateMask] = cells[symbol&63] + cell(stateBits*0x101) + cell(next)<<48
+	}
+}
+
+// spread deals the states out among the symbols.
+func (d *distribution) spread(symbols *[1 << maxTableLog]uint8) {
+	size := 1 << d.log
+	// Rare symbols take the last states. The others are first listed in order,
+	// each as often as it has states, eight at a time.
+	var listed [len(symbols) + 8]uint8
+	common := size
+	filled := 0
+	for symbol, count := range d.counts {
 		if count < 0 {
 			common--
 			symbols[common] = uint8(symbol)
+			continue
 		}
-	}
-	at, step := 0, size>>1+size>>3+3
-	for symbol, count := range d.counts {
-		for range count {
-			symbols[at] = uint8(symbol)
-			for at = (at + step) & (size - 1); at >= common; {
-				at = (at + step) & (size - 1)
-			}
+		for i := 0; i < int(count); i += 8 {
+			binary.LittleEndian.PutUint64(listed[filled+i:], uint64(symbol)*0x0101010101010101)
 		}
+		filled += int(count)
 	}
-	for state, symbol := range symbols[:size] {
-		rank := ranks[symbol]
-		ranks[symbol]++
-		width := d.log + 1 - uint(bits.Len16(rank))
-		t[state] = cell{a.base[symbol], rank<<width - uint16(size), uint8(width), a.extraBits[symbol]}
+	step := size>>1 + size>>3 + 3
+	state := 0
+	for dealt := 0; dealt < common; state = (state + step) & (size - 1) {
+		if state < common {
+			symbols[state&stateMask] = listed[dealt&stateMask]
+			dealt++
+		}
 	}
 }

@@ -1,119 +1,170 @@
 package zstd
 
 import (
-	"encoding/binary"
-	"math/bits"
-	"slices"
+	"errors"
+	"sync"
+
+	"dsfs/readers/internal/framing"
 )
 
-// sparseWindow is the bytes before a checkpoint that later matches copy: runs
-// of them, with gaps between. The three parts compress best apart.
-type sparseWindow struct {
-	lengths []byte // a uvarint for each run, oldest first
-	gaps    []byte // a uvarint for the gap after each run; the last ends at the checkpoint
-	bytes   []byte // the runs
+var errOffset = errors.New("a match starts outside the window")
+
+const (
+	// A ring starts with room for a window of no less than firstRing, unless the
+	// frame's is smaller, and quadruples as the output grows. So a small file that
+	// declares a huge window costs little, and a large one is seldom copied.
+	firstRing = 2 << 20
+	quadruple = windowCode(2 << 3)
+	// Matches are prefetched in windows that are too large for a core's own cache.
+	prefetchAbove = 2 << 20
+)
+
+// rings holds idle rings, by the window that they have room for.
+var rings [256]sync.Pool
+
+// window holds the recent output of a frame, and executes blocks into it.
+//
+// Each block is written in one piece, after the one before. Once the output has
+// run at least maxBlock bytes past the lap, those bytes are copied to the front,
+// and writing goes on from there:
+//
+//	| newest output | oldest output ... | the first bytes again |
+//	0               at                  lap
+//
+// So a match that starts before 0 is found a lap further on, and never has to be
+// cut in two. Only one goroutine may read the ring: a reader on another core
+// would take it out of this core's cache.
+type window struct {
+	memory *framing.Memory
+	ring   []byte
+	room   windowCode // what the ring is large enough for
+
+	code    windowCode // the frame's
+	size    int        // the same, in bytes
+	lap     int
+	at      int
+	filled  int // how many bytes before at a match may reach
+	offsets recent
+	pass    pass
 }
 
-func (w *sparseWindow) parts() [3]*[]byte { return [3]*[]byte{&w.lengths, &w.gaps, &w.bytes} }
+// lapOf is long enough for a block's window to outlast the block's execution.
+func lapOf(code windowCode) int { return int(max(code.size(), maxBlock)) + maxBlock + 2*slack }
 
-// extent returns how far back the first run starts, or false if the parts
-// disagree or that is more than limit.
-func (w sparseWindow) extent(limit int64) (int64, bool) {
-	var total, stored uint64
-	for len(w.lengths) > 0 {
-		length, n := binary.Uvarint(w.lengths)
-		gap, m := binary.Uvarint(w.gaps)
-		if total += length + gap; n <= 0 || m <= 0 || max(length, gap, total) > uint64(limit) {
-			return 0, false
-		}
-		stored += length
-		w.lengths, w.gaps = w.lengths[n:], w.gaps[m:]
-	}
-	return int64(total), len(w.gaps) == 0 && stored == uint64(len(w.bytes))
+func ringSize(code windowCode) int { return lapOf(code) + 2*maxBlock + slack }
+
+// reset starts a frame.
+func (w *window) reset(code windowCode, offsets recent) {
+	w.code = code
+	w.size = int(code.size())
+	w.lap = lapOf(code)
+	w.at = 0
+	w.filled = 0
+	w.offsets = offsets
 }
 
-// expansion turns a sound sparseWindow back into plain bytes, with zeros in the gaps.
-type expansion struct {
-	rest     sparseWindow
-	run, gap int // what is left of the current ones
+// restore fills an empty window with the extent bytes that a checkpoint stands for.
+func (w *window) restore(sparse sparseWindow, extent int) error {
+	if err := w.makeRoom(extent); err != nil {
+		return err
+	}
+	sparse.expand(w.ring[:extent])
+	w.at = extent
+	w.filled = extent
+	return nil
 }
 
-// fill writes the next len(p) bytes, which must be within the window's extent.
-func (e *expansion) fill(p []byte) {
-	clear(p)
-	for len(p) > 0 {
-		if e.run == 0 && e.gap == 0 {
-			run, n := binary.Uvarint(e.rest.lengths)
-			gap, m := binary.Uvarint(e.rest.gaps)
-			e.run, e.gap = int(run), int(gap)
-			e.rest.lengths, e.rest.gaps = e.rest.lengths[n:], e.rest.gaps[m:]
-		}
-		run := copy(p, e.rest.bytes[:e.run])
-		gap := min(e.gap, len(p)-run)
-		e.run, e.gap = e.run-run, e.gap-gap
-		p, e.rest.bytes = p[run+gap:], e.rest.bytes[run:]
+// makeRoom sees to it that n bytes and their slack can be written next.
+func (w *window) makeRoom(n int) error {
+	if w.at >= w.lap+maxBlock {
+		w.at = copy(w.ring, w.ring[w.lap:w.at])
 	}
+	need := w.at + n + slack
+	if need <= len(w.ring) {
+		return nil
+	}
+	// The whole window lies before at, if a ring is too small.
+	full := max(w.code, windowOf(maxBlock))
+	room := full
+	for room.size()/4 >= firstRing && ringSize(room-quadruple) >= need {
+		room -= quadruple
+	}
+	if err := w.memory.GrowTowards(int64(ringSize(room)-len(w.ring)), int64(ringSize(full)-len(w.ring))); err != nil {
+		return err
+	}
+	var ring []byte
+	if idle, ok := rings[room].Get().(*[]byte); ok {
+		ring = *idle
+	} else {
+		ring = make([]byte, ringSize(room))
+	}
+	copy(ring, w.ring[:w.at])
+	w.close()
+	w.ring = ring
+	w.room = room
+	return nil
 }
 
-// collector gathers a sparseWindow from matches, which come in any order. It
-// keeps no copy of the whole window, which may be large and hardly used.
-type collector struct {
-	size int      // of the window
-	used []uint64 // a bit for each of its bytes
-	// log has an entry for each match that used a new byte: its place and
-	// length as two uint32, then its bytes.
-	log   []byte
-	ranks []uint32 // for each word of used, the bits set in those before it
+// close gives the ring up. A huge one is left to the garbage collector.
+func (w *window) close() {
+	if ring := w.ring; ring != nil && w.room.size() <= maxMarkedWindow {
+		rings[w.room].Put(&ring)
+	}
+	w.ring = nil
 }
 
-func (c *collector) reset(size int) {
-	words := size/64 + 1 // always leaves a clear bit after the last run
-	c.size, c.used, c.log = size, slices.Grow(c.used[:0], words)[:words], c.log[:0]
-	clear(c.used)
+// pass is what the inner loop needs to execute one block.
+type pass struct {
+	sequences []sequence
+	literals  []byte
+	ring      []byte
+	taken     int // the literals that have been used
+	at        int // in the ring
+	lap       int
+	window    int
+	sure      int // offsets up to this need no closer look
+	origin    int // no match may start before this place in the ring, which may be negative
+	prefetch  bool
+	fixes     fixes
 }
 
-// add records that the window holds p at a place counted from its start.
-func (c *collector) add(place int, p []byte) {
-	var fresh uint64
-	for at, end := uint(place), uint(place+len(p)); at < end; at = at&^63 + 64 {
-		mask := ^uint64(0) >> (64 - min(end-at, 64)) << (at & 63)
-		fresh |= mask &^ c.used[at>>6]
-		c.used[at>>6] |= mask
+// execute returns a block's output, for which room has been made.
+func (w *window) execute(b *block) ([]byte, error) {
+	if b.size > w.size {
+		return nil, errBlock
 	}
-	if fresh != 0 {
-		c.log = append(binary.LittleEndian.AppendUint64(c.log, uint64(place)|uint64(len(p))<<32), p...)
+	start := w.at
+	end := start + b.size
+	p := &w.pass
+	*p = pass{
+		sequences: b.sequences,
+		// Slicing these proves that the slack is there.
+		literals: b.literals[:len(b.literals)+slack],
+		ring:     w.ring[:end+slack],
+		at:       start,
+		lap:      w.lap,
+		window:   w.size,
+		sure:     w.filled,
+		origin:   start - w.filled,
+		prefetch: w.size > prefetchAbove,
+		fixes:    w.offsets.fixes(),
 	}
+	if len(b.sequences) > 0 && !loops.execute(p) {
+		return nil, errOffset
+	}
+	copy(w.ring[p.at:end], b.literals[p.taken:])
+	w.offsets = p.fixes.applyAll(b.offsets)
+	w.at = end
+	w.filled = min(w.filled+b.size, w.size)
+	return w.ring[start:end], nil
 }
 
-// finish writes what was gathered to w, reusing its memory.
-func (c *collector) finish(w *sparseWindow) {
-	w.lengths, w.gaps, c.ranks = w.lengths[:0], w.gaps[:0], c.ranks[:0]
-	total, start, end := 0, 0, -1
-	var carry uint64
-	for i, word := range c.used {
-		c.ranks = append(c.ranks, uint32(total))
-		total += bits.OnesCount64(word)
-		for edges := word ^ (word<<1 | carry); edges != 0; edges &= edges - 1 {
-			bit := bits.TrailingZeros64(edges)
-			if word>>bit&1 == 0 {
-				end = 64*i + bit
-				w.lengths = binary.AppendUvarint(w.lengths, uint64(end-start))
-			} else if start = 64*i + bit; end >= 0 {
-				w.gaps = binary.AppendUvarint(w.gaps, uint64(start-end))
-			}
-		}
-		carry = word >> 63
+// recall returns n bytes, at most maxBlock, that start so far back. They may
+// start up to half the slack before the window of the last block that was executed.
+func (w *window) recall(distance, n int) []byte {
+	from := w.at - distance
+	if from < 0 {
+		from += w.lap
 	}
-	if end >= 0 {
-		w.gaps = binary.AppendUvarint(w.gaps, uint64(c.size-end))
-	}
-
-	// A byte's place among the stored ones is the number of bits set before its own.
-	w.bytes = slices.Grow(w.bytes[:0], total)[:total]
-	for log := c.log; len(log) > 0; {
-		place, length := binary.LittleEndian.Uint32(log), binary.LittleEndian.Uint32(log[4:])
-		rank := int(c.ranks[place>>6]) + bits.OnesCount64(c.used[place>>6]&(1<<(place&63)-1))
-		copy(w.bytes[rank:], log[8:][:length])
-		log = log[8+length:]
-	}
+	return w.ring[from:][:n]
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -46,8 +48,24 @@ func frameOf(window int64, blocks ...[]byte) []byte {
 	return slices.Concat([]byte{0x28, 0xb5, 0x2f, 0xfd, 0, byte(windowOf(window))}, slices.Concat(blocks...), []byte{1, 0, 0})
 }
 
-func raw(content []byte) []byte {
-	return append(newBlockHeader(rawBlock, len(content)).append(nil), content...)
+func blockOf(kind blockKind, size int, body ...byte) []byte {
+	header := size<<3 | int(kind)<<1
+	return append([]byte{byte(header), byte(header >> 8), byte(header >> 16)}, body...)
+}
+
+func raw(content []byte) []byte { return blockOf(rawBlock, len(content), content...) }
+
+func compressed(body []byte) []byte { return blockOf(compressedBlock, len(body), body...) }
+
+// offsetBlock is the body of a block with no literals and one match of three bytes.
+// An offset of 0 stands for one less than the latest.
+func offsetBlock(offset uint32) []byte {
+	const modes = byte(oneSymbolTable<<6 | oneSymbolTable<<4 | oneSymbolTable<<2)
+	value := offset + 3
+	symbol := bits.Len32(value) - 1
+	// The value's top bit is implied by the symbol, and so serves to mark the stream's start.
+	body := binary.LittleEndian.AppendUint32([]byte{0, 1, modes, 0, byte(symbol), 0}, value)
+	return body[:6+symbol/8+1]
 }
 
 func unpack(packed []byte) ([]byte, error) {
@@ -69,7 +87,9 @@ func TestProgram(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			plain := slices.Concat(codectest.Text(uint64(i), 300_000), codectest.Mixed(uint64(i), 400_000))
 			packed := codectest.Pipe(t, plain, program, strings.Fields(flags)...)
-			codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 100_000, Checkpoints: 5})
+			eachLoops(t, func(t *testing.T) {
+				codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 100_000, Checkpoints: 5})
+			})
 		})
 	}
 	t.Run("-19", func(t *testing.T) {
@@ -85,7 +105,9 @@ func TestLibraryEncoder(t *testing.T) {
 	} {
 		plain := codectest.Mixed(uint64(level), 60_000)
 		packed := pack(t, plain, 3000, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window))
-		codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 5000, Checkpoints: 11})
+		eachLoops(t, func(t *testing.T) {
+			codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 5000, Checkpoints: 11})
+		})
 	}
 }
 
@@ -103,13 +125,13 @@ func TestOffsetsSetLongAgo(t *testing.T) {
 }
 
 func TestEmptyBlocks(t *testing.T) {
-	noSequences := appendBlock(nil, []byte{0, 0})
-	run := append(newBlockHeader(runBlock, 700).append(nil), 'x')
-	emptyRun := append(newBlockHeader(runBlock, 0).append(nil), 'x')
+	noSequences := compressed([]byte{0, 0})
+	run := blockOf(runBlock, 700, 'x')
+	emptyRun := blockOf(runBlock, 0, 'x')
 	var blocks [][]byte
 	for i := range 8 {
 		blocks = append(blocks, raw(nil), raw(codectest.Noise(uint64(i), 900)), noSequences, emptyRun,
-			appendBlock(nil, offsetBlock(uint32(100*i+1))), noSequences, run)
+			compressed(offsetBlock(uint32(100*i+1))), noSequences, run)
 	}
 	packed := frameOf(1<<10, blocks...)
 	plain, err := unpack(packed)
@@ -119,30 +141,70 @@ func TestEmptyBlocks(t *testing.T) {
 	codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 24})
 }
 
-// A coded offset of 3 with no literals means one less than the latest, which here runs down to 0.
+// A coded offset of 3 with no literals means one less than the latest, which may not reach 0.
 func TestOffsetLessOne(t *testing.T) {
-	lessOne := appendBlock(nil, offsetBlock(0))
-	packed := frameOf(1<<10, raw([]byte("abcdef")), appendBlock(nil, offsetBlock(3)), raw([]byte("gh")),
-		lessOne, raw([]byte("ij")), lessOne, raw([]byte("kl")), lessOne, raw([]byte("mn")), lessOne)
-	plain, err := unpack(packed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 9})
+	lessOne := compressed(offsetBlock(0))
+	blocks := [][]byte{raw([]byte("abcdef")), compressed(offsetBlock(3)), raw([]byte("gh")), lessOne, raw([]byte("ij")), lessOne}
+	packed := frameOf(1<<10, blocks...)
+	eachLoops(t, func(t *testing.T) {
+		codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: []byte("abcdefdefghghgijjjj"), Packed: packed, Spacing: 1, Checkpoints: 6})
+		if _, err := codectest.Replay(Codec{}, frameOf(1<<10, append(blocks, lessOne)...), readers.Checkpoint{}); !codectest.Corrupt(err) {
+			t.Errorf("an offset of 0: error is %v", err)
+		}
+	})
 }
 
-func TestNoCheckpointWithUnknownOffsets(t *testing.T) {
-	c := &candidate{state: *newState(frameHeader{}), done: make(chan struct{})}
-	b := &block{restart: true}
-	if err := c.state.entropy.read(offsetBlock(5), &b.section); err != nil {
-		t.Fatal(err)
+// The ring may still hold an earlier frame, or another file.
+func TestMatchCannotLeaveItsWindow(t *testing.T) {
+	filler := raw(codectest.Noise(1, 1000))
+	eachLoops(t, func(t *testing.T) {
+		for name, packed := range map[string][]byte{
+			"before the frame":    slices.Concat(frameOf(1<<10, filler), frameOf(1<<10, raw([]byte("ab")), compressed(offsetBlock(3)))),
+			"beyond the window":   frameOf(1<<10, filler, filler, compressed(offsetBlock(1025))),
+			"like a placeholder":  frameOf(1<<10, filler, compressed(offsetBlock(placeholders[0]))),
+			"the largest offset":  frameOf(1<<10, filler, compressed(offsetBlock(1<<32-4))),
+			"a block that is big": frameOf(1<<10, blockOf(runBlock, 1025, 'x')),
+		} {
+			if _, err := codectest.Replay(Codec{}, packed, readers.Checkpoint{}); !codectest.Corrupt(err) {
+				t.Errorf("%s: error is %v", name, err)
+			}
+		}
+	})
+}
+
+// Lengths over 65,535 are stored in pieces, and matches may overlap their output.
+func TestLongAndOverlappingSequences(t *testing.T) {
+	noise := codectest.Noise(1, 100_000)
+	plain := slices.Concat(noise, noise[:30_000], noise, make([]byte, 300_000))
+	for period := 1; period < 70; period++ {
+		plain = append(plain, bytes.Repeat(noise[100*period:][:period], 5+period%7*40)...)
 	}
-	var m marker
-	for _, step := range []task{{parse: b}, {open: c}, {close: c}} {
-		m.do(step)
+	packed := codectest.Pipe(t, plain, testenv.Program(t, "zstd"), "-5")
+	eachLoops(t, func(t *testing.T) {
+		codectest.RoundTrip(t, Codec{}, codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 3})
+	})
+}
+
+// The ring grows, wraps, and is kept for a frame with another window.
+func TestWindowsOfSeveralSizes(t *testing.T) {
+	text := codectest.Text(1, 1<<20)
+	var plain, packed []byte
+	for _, frame := range []struct{ log, copies int }{{17, 1}, {23, 10}, {19, 2}} {
+		var content []byte
+		for i := range frame.copies {
+			content = slices.Concat(content, text[1000*i:], codectest.Noise(uint64(i), 5000))
+		}
+		plain = append(plain, content...)
+		packed = append(packed, pack(t, content, maxBlock, zstd.WithWindowSize(1<<frame.log))...)
 	}
-	if c.err != nil || c.checkpoint.State != nil {
-		t.Errorf("one new offset of three gave state %x, error %v", c.checkpoint.State, c.err)
+	got, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 1500<<10)
+	if err != nil || !bytes.Equal(got, plain) || len(marks) < 8 {
+		t.Fatalf("%d of %d bytes, %d checkpoints, error %v", len(got), len(plain), len(marks), err)
+	}
+	for _, mark := range marks {
+		if got, err := codectest.Replay(Codec{}, packed, mark); err != nil || !bytes.Equal(got, plain[mark.Out:]) {
+			t.Errorf("replay from %d gave %d bytes, error %v", mark.Out, len(got), err)
+		}
 	}
 }
 
@@ -161,7 +223,9 @@ func severalFrames(t testing.TB) codectest.Sample {
 
 func TestSeveralFrames(t *testing.T) { codectest.RoundTrip(t, Codec{}, severalFrames(t)) }
 
-func TestFaults(t *testing.T) { codectest.Faults(t, Codec{}, severalFrames(t)) }
+func TestFaults(t *testing.T) {
+	eachLoops(t, func(t *testing.T) { codectest.Faults(t, Codec{}, severalFrames(t)) })
+}
 
 func TestEmptyFile(t *testing.T) {
 	codectest.RoundTrip(t, Codec{}, codectest.Sample{Packed: pack(t, nil, 1)})
@@ -197,24 +261,42 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestLongestWindow(t *testing.T) {
-	program, plain := testenv.Program(t, "zstd"), codectest.Text(1, 300_000)
+func TestLongestWindowCostsOnlyWhatIsUsed(t *testing.T) {
+	program := testenv.Program(t, "zstd")
 	for _, test := range []struct {
-		flags       string
-		least, most int64
-	}{
-		{"--long=31 --single-thread", 2 << 30, 2<<30 + 4<<20},
-		{"--long=31 --single-thread --stream-size=300000", 300_000, 4 << 20},
-	} {
+		size int
+		most int64
+	}{{300_000, 4 << 20}, {5 << 20, 10 << 20}} {
+		plain := codectest.Text(1, test.size)
 		var out bytes.Buffer
 		var reserved int64
 		job := codectest.NewJob(readers.Checkpoint{}, &out)
+		job.Workers = 1
 		job.Mark = func(readers.Checkpoint) error { return nil }
-		job.Reserve = func(bytes int64) error { reserved = bytes; return nil }
-		err := Codec{}.Decode(bytes.NewReader(codectest.Pipe(t, plain, program, strings.Fields(test.flags)...)), job)
-		if err != nil || !bytes.Equal(out.Bytes(), plain) || reserved < test.least || reserved > test.most {
-			t.Errorf("%s: %d bytes, %d reserved, error %v", test.flags, out.Len(), reserved, err)
+		job.Reserve = func(bytes int64) error {
+			reserved = max(reserved, bytes)
+			return nil
 		}
+		err := Codec{}.Decode(bytes.NewReader(codectest.Pipe(t, plain, program, "-1", "--long=31", "--single-thread")), job)
+		if err != nil || !bytes.Equal(out.Bytes(), plain) || reserved < int64(test.size) || reserved > test.most {
+			t.Errorf("%d of %d bytes, %d reserved, error %v", out.Len(), test.size, reserved, err)
+		}
+	}
+}
+
+func TestRefusalNamesTheWholeWindow(t *testing.T) {
+	var asked int64
+	job := codectest.NewJob(readers.Checkpoint{}, io.Discard)
+	job.Reserve = func(bytes int64) error {
+		asked = bytes
+		if bytes > 20<<20 {
+			return fault.ErrLimit
+		}
+		return nil
+	}
+	packed := frameOf(maxWindow, bytes.Repeat(blockOf(runBlock, maxBlock, 'x'), 200))
+	if err := (Codec{}).Decode(bytes.NewReader(packed), job); !errors.Is(err, fault.ErrLimit) || asked < maxWindow {
+		t.Errorf("last asked for %d bytes, error %v", asked, err)
 	}
 }
 
@@ -240,19 +322,24 @@ func TestCheckpointsKeepToTheBudget(t *testing.T) {
 	}
 }
 
-// When short matches copy a whole window, logging them takes more memory than was reserved.
-func TestDearCandidateIsDropped(t *testing.T) {
-	const window = maxBlock
-	filler := raw(codectest.Noise(1, window))
-	copies := bytes.Repeat(appendBlock(nil, offsetBlock(window)), window/3)
-	packed := frameOf(window, filler, copies, filler, filler)
-	plain, err := unpack(packed)
-	if err != nil {
-		t.Fatal(err)
+func TestCandidateWithoutMemoryIsDropped(t *testing.T) {
+	const window = 1 << 20
+	noise := codectest.Noise(1, window-1000)
+	plain := slices.Concat(noise, noise, codectest.Noise(2, 2*window))
+	packed := pack(t, plain, maxBlock, zstd.WithWindowSize(window), zstd.WithEncoderLevel(zstd.SpeedBestCompression))
+	var out bytes.Buffer
+	var marks []readers.Checkpoint
+	job := codectest.NewJob(readers.Checkpoint{}, &out)
+	job.Spacing = window
+	job.Workers = 1
+	job.TryReserve = func(bytes int64) bool { return bytes < 4700<<10 }
+	job.Mark = func(mark readers.Checkpoint) error {
+		marks = append(marks, mark)
+		return nil
 	}
-	got, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, window)
-	if err != nil || !bytes.Equal(got, plain) || len(marks) == 0 || marks[0].Out == window {
-		t.Fatalf("%d of %d bytes, %d checkpoints, error %v", len(got), len(plain), len(marks), err)
+	err := Codec{}.Decode(bytes.NewReader(packed), job)
+	if err != nil || !bytes.Equal(out.Bytes(), plain) || len(marks) == 0 || marks[0].Out == window {
+		t.Fatalf("%d of %d bytes, %d checkpoints, error %v", out.Len(), len(plain), len(marks), err)
 	}
 	if got, err := codectest.Replay(Codec{}, packed, marks[0]); err != nil || !bytes.Equal(got, plain[marks[0].Out:]) {
 		t.Errorf("replay gave %d bytes, error %v", len(got), err)
@@ -263,22 +350,22 @@ type writerFunc func(p []byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-// This also pins the library's habit that frame relies on: a block's output
-// is written whole, before the next block is read.
-func TestReplayReadsOneBlockAtATime(t *testing.T) {
+func TestReadsNothingAheadThatIsNotAtHand(t *testing.T) {
 	packed := pack(t, codectest.Text(1, 50_000), 5000)
 	_, marks, err := codectest.Scan(Codec{}, packed, readers.Checkpoint{}, 1)
 	if err != nil || len(marks) != 10 {
 		t.Fatalf("%d checkpoints, error %v", len(marks), err)
 	}
 	in, next := bytes.NewReader(packed[marks[0].In:]), marks[1:]
-	err = Codec{}.Decode(in, codectest.NewJob(marks[0], writerFunc(func(p []byte) (int, error) {
+	job := codectest.NewJob(marks[0], writerFunc(func(p []byte) (int, error) {
 		if read := int64(len(packed) - in.Len()); len(p) != 5000 || read != next[0].In {
 			t.Errorf("wrote %d bytes having read to %d; the block has 5000 and ends at %d", len(p), read, next[0].In)
 		}
 		next = next[1:]
 		return len(p), nil
-	})))
+	}))
+	job.AtHand = func(int) bool { return false }
+	err = Codec{}.Decode(in, job)
 	if err != nil || len(next) > 0 {
 		t.Errorf("%d blocks not written, error %v", len(next), err)
 	}
@@ -288,7 +375,7 @@ func FuzzInput(f *testing.F) {
 	codectest.FuzzInput(f, Codec{}, unpack, severalFrames(f).Packed,
 		pack(f, codectest.Mixed(1, 3000), 400, zstd.WithWindowSize(1024), zstd.WithEncoderCRC(false)),
 		pack(f, codectest.Text(1, 6000), 1500, zstd.WithWindowSize(4096), zstd.WithEncoderCRC(false)),
-		frameOf(1024, raw([]byte("0123456789")), appendBlock(nil, offsetBlock(7)), appendBlock(nil, offsetBlock(2))))
+		frameOf(1024, raw([]byte("0123456789")), compressed(offsetBlock(7)), compressed(offsetBlock(2))))
 }
 
 func FuzzState(f *testing.F) { codectest.FuzzState(f, Codec{}, severalFrames(f)) }
@@ -312,8 +399,14 @@ func BenchmarkDecode(b *testing.B) {
 		})
 	}
 	job := codectest.NewJob(readers.Checkpoint{}, io.Discard)
+	job.Workers = 1
 	run("replay", len(plain), job, nil)
 	job.Mark = func(readers.Checkpoint) error { return nil }
 	run("scan", len(plain), job, nil)
+	restore := useLoops(portableLoops)
+	run("portable scan", len(plain), job, nil)
+	restore()
+	job.Workers = runtime.GOMAXPROCS(0)
+	run("scan with helpers", len(plain), job, nil)
 	run("first block", maxBlock, codectest.NewJob(marks[0], writerFunc(func([]byte) (int, error) { return 0, io.ErrClosedPipe })), io.ErrClosedPipe)
 }

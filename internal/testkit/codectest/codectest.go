@@ -45,7 +45,7 @@ const memoryLimit = 1 << 30
 
 // NewJob returns a replay from a checkpoint. Set Mark to make it a scan.
 func NewJob(from readers.Checkpoint, out io.Writer) readers.Job {
-	return readers.Job{From: from, Out: out, Workers: 2, Reserve: func(bytes int64) error {
+	return readers.Job{From: from, Out: out, Workers: 2, AtHand: func(int) bool { return true }, Reserve: func(bytes int64) error {
 		if bytes > memoryLimit {
 			return fmt.Errorf("%w: %d bytes of memory", fault.ErrLimit, bytes)
 		}

@@ -1,5 +1,5 @@
 // Package framing holds what the zstd, lz4 and xz codecs share: exact reads
-// that tell cut data from a failed download, and skippable frames.
+// that tell cut data from a failed download, skippable frames, and counting memory.
 package framing
 
 import (
@@ -29,7 +29,12 @@ func (in *Input) Offset() int64 { return in.offset }
 
 // Corrupt returns an ErrCorrupt that says where in the input it was noticed.
 func (in *Input) Corrupt(format string, args ...any) error {
-	return fmt.Errorf("%w: %s, at byte %d", fault.ErrCorrupt, fmt.Sprintf(format, args...), in.offset)
+	return CorruptAt(in.offset, format, args...)
+}
+
+// CorruptAt is Corrupt for a codec that has read past the damage.
+func CorruptAt(offset int64, format string, args ...any) error {
+	return fmt.Errorf("%w: %s, at byte %d", fault.ErrCorrupt, fmt.Sprintf(format, args...), offset)
 }
 
 // Some reads at least one byte into p, where the format says that more must come.
