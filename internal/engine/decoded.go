@@ -238,6 +238,7 @@ func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
 	}
 	in := &input{ctx: ctx, file: d, job: jobOf(ctx), off: work.From.In}
 	work.Pageable = in.pageable
+	work.AtHand = in.atHand
 	release := in.awaitDecodeSlot()
 	if release != nil {
 		defer release()

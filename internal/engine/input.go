@@ -46,6 +46,20 @@ func (in *input) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
+// atHand is readers.Job's AtHand.
+func (in *input) atHand(bytes int) bool {
+	end := in.off + int64(bytes)
+	plan := in.plan()
+	object := in.file.object()
+	if object == nil {
+		// A part of an archive cannot tell, but these bytes will be needed anyway.
+		return end <= plan.Sure
+	}
+	// Reading past the plan would extend it, and fetch more.
+	withinPlan := plan.Limit == 0 || end <= plan.Limit
+	return withinPlan && object.AtHand(in.off, end)
+}
+
 func (in *input) read(ctx context.Context, p []byte) (int, error) {
 	defer scheduler.Waiting(ctx, nil)()
 	return in.file.raw.ReadAt(ctx, p, in.off, in.plan())

@@ -151,7 +151,7 @@ func (j *job) produce(mark func(readers.Checkpoint) error, workers int) error {
 	return j.file.producer.Run(ctx, readers.Job{
 		From: readers.Checkpoint{Out: from.Out, In: from.In, State: state},
 		Out:  j, Mark: mark, Spacing: j.file.engine.options.Spacing, Workers: workers,
-		Reserve: j.task.Reserve, TryReserve: j.task.TryReserve,
+		Reserve: j.task.Reserve, TryReserve: j.task.TryReserve, SpareCores: j.task.SpareCores,
 	})
 }
 

@@ -174,6 +174,13 @@ func (m *Memory) Get(key Key) *Block {
 	return b
 }
 
+// Has reports whether key is cached. It does not count as a use.
+func (m *Memory) Has(key Key) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.cached[key] != nil
+}
+
 // Expect reports whether key is cached, and if so treats it as PutAhead does.
 func (m *Memory) Expect(key Key) bool {
 	m.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"math"
 	"os"
 	"time"
 	"unsafe"
@@ -138,13 +139,25 @@ func (t *Task) pageIn() {
 	}
 }
 
-// restore undoes save, if that was done.
+// restore undoes save, if that was done. If it fails the pages are left clear,
+// since a decoder trusts the lengths that it has checked and stored in them.
 func (w *window) restore() error {
 	if w.file == nil {
 		return nil
 	}
 	defer w.discard()
-	in, checksum := io.NewSectionReader(w.file, 0, 1<<62), uint32(0)
+	err := w.readBack()
+	if err != nil {
+		for _, pages := range w.pages {
+			clear(pages)
+		}
+	}
+	return err
+}
+
+func (w *window) readBack() error {
+	in := io.NewSectionReader(w.file, 0, math.MaxInt64)
+	var checksum uint32
 	for _, pages := range w.pages {
 		if _, err := io.ReadFull(in, pages); err != nil {
 			return err

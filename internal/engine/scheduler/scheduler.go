@@ -26,7 +26,6 @@
 package scheduler
 
 import (
-	"context"
 	"log/slog"
 	"os"
 	"sync"
@@ -113,24 +112,4 @@ func (s *Scheduler) Resident() int64 {
 	return s.ordinary.resident + s.huge.resident
 }
 
-// slotLease ends the hold on a decode slot of a job that is slow, or has stalled.
-const slotLease = time.Second
-
-// DecodeSlot waits for one of Options.Cores slots, for work that nobody needs
-// yet. It gives up waiting, and returns nil, once urgent is ready or ctx ends.
-// release may be called more than once.
-func (s *Scheduler) DecodeSlot(ctx context.Context, urgent <-chan struct{}) (release func()) {
-	select {
-	case s.cores <- struct{}{}:
-	case <-urgent:
-		return nil
-	case <-ctx.Done():
-		return nil
-	}
-	free := sync.OnceFunc(func() { <-s.cores })
-	lease := time.AfterFunc(slotLease, free)
-	return func() {
-		lease.Stop()
-		free()
-	}
-}
+func (s *Scheduler) pools() [2]*pool { return [2]*pool{&s.ordinary, &s.huge} }

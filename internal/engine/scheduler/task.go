@@ -82,6 +82,9 @@ func (s *Scheduler) Start(life, caller context.Context) *Task {
 	return t
 }
 
+// isJob is false for a loan to other work, which cannot be ended.
+func (t *Task) isJob() bool { return t.cancel != nil }
+
 // Context is for all that the job waits on.
 func (t *Task) Context() context.Context { return t.ctx }
 
