@@ -86,15 +86,18 @@ func (o *Object) receiveWithinLimit(body io.Reader, n int64, f *flight) error {
 	if err := o.inspectNext(body, n); err != nil {
 		return err
 	}
-	if _, err := o.fetcher.reserve(o.extent(n, n+1)); err != nil {
+	size, err := o.fetcher.reserve(o.extent(n, n+1))
+	if err != nil {
 		return fmt.Errorf("%s: %w", o.id.Name, err)
 	}
 	b, err := o.receive(body, n, f)
-	if err == nil {
-		f.disk.Put(n, b.Data)
-		b.Release()
+	if err != nil {
+		o.fetcher.reserved.Add(-size)
+		return err
 	}
-	return err
+	f.disk.Put(n, b.Data)
+	b.Release()
+	return nil
 }
 
 func (w *wholeBody) close() {

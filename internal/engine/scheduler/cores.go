@@ -11,6 +11,8 @@ const (
 	slotLease = time.Second
 	// briefFetch is how long a task may wait for input and still count as busy.
 	briefFetch = 10 * time.Millisecond
+	// helperMemory is the least free memory with which a job is offered more cores.
+	helperMemory = 24 << 20
 )
 
 // SpareCores is readers.Job's SpareCores. Busy tasks share the cores equally.
@@ -19,7 +21,8 @@ func (t *Task) SpareCores() int {
 	s := t.scheduler
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ordinary.resident-t.resident() > s.options.Usual/2 {
+	free := s.options.Usual - s.ordinary.resident + t.resident()
+	if free < max(s.options.Usual/2, helperMemory) {
 		return 0
 	}
 	busy := 1

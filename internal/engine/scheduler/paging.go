@@ -46,7 +46,7 @@ func (t *Task) askToPageOut() {
 
 // wanted is ready when the window should be paged out, or the job has ended.
 func (w *window) wanted() <-chan struct{} {
-	if w.buffers == nil || w.file != nil {
+	if w.buffers == nil {
 		return nil
 	}
 	return w.ctx.Done()
@@ -83,7 +83,10 @@ func (t *Task) pageOut() {
 	if t.ctx.Err() != nil {
 		return
 	}
-	err := w.save(s.options.Scratch)
+	var err error
+	if w.file == nil { // the task may be asked again before it has read its window back
+		err = w.save(s.options.Scratch)
+	}
 	if err != nil {
 		w.buffers = nil
 		s.warning.Do(func() {
