@@ -12,6 +12,9 @@ const (
 	ShelfSize = 16 << 30
 	// maxShelved bounds the number of items, each of which holds files open.
 	maxShelved = 4096
+	// shelfGrace is how long an idle item is kept even if it exceeds ShelfSize. The
+	// next job of a reader that is still there starts well within it.
+	shelfGrace = time.Minute
 )
 
 // Shelved is work in progress that is kept in scratch files.
@@ -120,11 +123,14 @@ func (s *Shelf) takeSurplus() Shelved {
 			oldestID = id
 		}
 	}
-	full := size > ShelfSize || len(s.slots) > maxShelved
-	if !full || oldest == nil {
+	if oldest == nil {
 		return nil
 	}
-	return s.remove(oldestID)
+	tooLarge := size > ShelfSize && time.Since(oldest.idleSince) >= shelfGrace
+	if tooLarge || len(s.slots) > maxShelved {
+		return s.remove(oldestID)
+	}
+	return nil
 }
 
 // remove is called with the lock held.

@@ -44,7 +44,7 @@ func TestFullShelfGivesUpWhatHasBeenIdleLongest(t *testing.T) {
 		for _, name := range []string{"older", "newer"} {
 			item, done := Use(&shelf, tree.ID{Name: name}, &sizedItem{size: ShelfSize / 2})
 			done(time.Hour)
-			time.Sleep(time.Second)
+			time.Sleep(shelfGrace)
 			idle = append(idle, item)
 		}
 		if busy.closed.Load() || !idle[0].closed.Load() || idle[1].closed.Load() {

@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -60,6 +61,26 @@ func TestEveryOrderIsEquallyLikely(t *testing.T) {
 		// With 119 degrees of freedom, 173 is exceeded once in a thousand.
 		if len(seen) != orders || chiSquare > 173 {
 			t.Errorf("%s: %d orders, chi-square %.0f", name, len(seen), chiSquare)
+		}
+	}
+}
+
+func TestManyAtOnceAreAsOneByOne(t *testing.T) {
+	for _, n := range []int64{1, 3, 257, 5000} {
+		p := NewPermutation(n, 7)
+		numbers := make([]int64, n)
+		for i := range numbers {
+			numbers[i] = int64(i)
+		}
+		p.AtEach(numbers)
+		for i, number := range numbers {
+			if want := p.At(int64(i)); number != want {
+				t.Fatalf("place %d of %d has %d, want %d", i, n, number, want)
+			}
+		}
+		p.PlaceEach(numbers)
+		if !slices.IsSorted(numbers) {
+			t.Errorf("PlaceEach does not undo AtEach for %d", n)
 		}
 	}
 }

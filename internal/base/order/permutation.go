@@ -30,29 +30,88 @@ func NewPermutation(n int64, keys ...uint64) *Permutation {
 
 // At returns the number at place i, for i in [0, n).
 func (p *Permutation) At(i int64) int64 {
-	for x := uint64(i); ; {
-		high, low := x>>p.low, x&mask(p.low)
-		for r := 0; r < rounds; r += 2 {
-			high ^= mix(low^p.keys[r]) & mask(p.high)
-			low ^= mix(high^p.keys[r+1]) & mask(p.low)
-		}
-		if x = high<<p.low | low; x < p.n {
-			return int64(x)
+	for x := []uint64{uint64(i)}; ; {
+		p.forward(x)
+		if x[0] < p.n {
+			return int64(x[0])
 		}
 	}
 }
 
 // Place is the inverse of At.
 func (p *Permutation) Place(number int64) int64 {
-	for x := uint64(number); ; {
-		high, low := x>>p.low, x&mask(p.low)
-		for r := rounds - 2; r >= 0; r -= 2 {
-			low ^= mix(high^p.keys[r+1]) & mask(p.low)
-			high ^= mix(low^p.keys[r]) & mask(p.high)
+	for x := []uint64{uint64(number)}; ; {
+		p.backward(x)
+		if x[0] < p.n {
+			return int64(x[0])
 		}
-		if x = high<<p.low | low; x < p.n {
-			return int64(x)
+	}
+}
+
+// AtEach replaces each place with the number there. It is several times faster
+// than At.
+func (p *Permutation) AtEach(places []int64) { p.walkEach(places, p.forward) }
+
+// PlaceEach is the inverse of AtEach.
+func (p *Permutation) PlaceEach(numbers []int64) { p.walkEach(numbers, p.backward) }
+
+// together is how many numbers go through the network together. Its rounds depend
+// on each other, so one number alone would leave the processor mostly idle.
+const together = 64
+
+// walkEach sends each number through the network until it is below n.
+func (p *Permutation) walkEach(numbers []int64, network func([]uint64)) {
+	var values [together]uint64
+	var owners [together]int // where in numbers each value belongs
+	busy := 0
+	for next := 0; busy > 0 || next < len(numbers); {
+		for ; busy < together && next < len(numbers); next++ {
+			values[busy] = uint64(numbers[next])
+			owners[busy] = next
+			busy++
 		}
+		network(values[:busy])
+		// Those that are not yet below n stay, at the front.
+		staying := 0
+		for i, value := range values[:busy] {
+			numbers[owners[i]] = int64(value)
+			values[staying] = value
+			owners[staying] = owners[i]
+			if value >= p.n {
+				staying++
+			}
+		}
+		busy = staying
+	}
+}
+
+func (p *Permutation) forward(numbers []uint64) {
+	for r := 0; r < rounds; r += 2 {
+		p.changeHigh(numbers, p.keys[r])
+		p.changeLow(numbers, p.keys[r+1])
+	}
+}
+
+func (p *Permutation) backward(numbers []uint64) {
+	for r := rounds - 2; r >= 0; r -= 2 {
+		p.changeLow(numbers, p.keys[r+1])
+		p.changeHigh(numbers, p.keys[r])
+	}
+}
+
+// changeHigh is a round that changes the high half of each number by its low half.
+func (p *Permutation) changeHigh(numbers []uint64, key uint64) {
+	low, high, shift := mask(p.low), mask(p.high), p.low&63
+	for i, x := range numbers {
+		numbers[i] = x ^ (mix(x&low^key)&high)<<shift
+	}
+}
+
+// changeLow is a round that changes the low half of each number by its high half.
+func (p *Permutation) changeLow(numbers []uint64, key uint64) {
+	low, shift := mask(p.low), p.low&63
+	for i, x := range numbers {
+		numbers[i] = x ^ mix(x>>shift^key)&low
 	}
 }
 

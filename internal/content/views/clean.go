@@ -3,9 +3,12 @@ package views
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"io"
+	"math/bits"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
@@ -23,38 +26,80 @@ func (c clean) of(w engine.Workspace, parent tree.File) tree.File {
 		Info:   runs.ProducedInfo(parent, "clean"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Size,
+		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return c.trace(ctx, parent, line) },
 		Run:    func(ctx context.Context, job readers.Job) error { return c.run(ctx, parent, job) },
 	})
 }
 
-func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
+// textStart is the offset after f's byte order mark, if it has one.
+func textStart(ctx context.Context, f tree.File) (int64, error) {
+	head := make([]byte, len(byteOrderMark))
+	n, err := f.ReadAt(ctx, head, 0, tree.Plan{})
+	if err != nil && err != io.EOF {
+		return 0, err
+	}
+	if string(head[:n]) == byteOrderMark {
+		return int64(n), nil
+	}
+	return 0, nil
+}
+
+func (clean) run(ctx context.Context, parent tree.File, job readers.Job) (err error) {
 	if err := job.Reserve(streamMemory); err != nil {
 		return err
 	}
-	start := job.From.In
-	if start == 0 {
-		head := make([]byte, len(byteOrderMark))
-		n, err := parent.ReadAt(ctx, head, 0, tree.Plan{})
-		if err != nil && err != io.EOF {
+	offset := job.From.In
+	if offset == 0 {
+		if offset, err = textStart(ctx, parent); err != nil {
 			return err
-		}
-		if string(head[:n]) == byteOrderMark {
-			start = int64(n)
 		}
 	}
-	in := lines.NewSplitter(tree.NewReader(ctx, parent, start, tree.End), chunkSize)
-	out := cleaner{Writer: runs.NewWriter(job)}
+	var c cleaner
+	out, buffer := runs.NewWriter(job), make([]byte, chunkSize)
 	for {
-		offset := start + in.Offset()
-		piece, last, err := in.Piece()
-		if err == io.EOF {
+		n, readErr := parent.ReadAt(ctx, buffer, offset, tree.Plan{})
+		if readErr != nil && readErr != io.EOF {
+			return readErr
+		}
+		// A failed write is reported by Resumable or Flush.
+		ended := bytes.LastIndexAny(buffer[:n], "\r\n") + 1
+		_, _ = out.Write(c.rewrite(buffer[:ended]))
+		if ended > 0 {
+			if err := out.Resumable(offset+int64(ended), nil); err != nil {
+				return err
+			}
+		}
+		if _, err := out.Write(c.rewrite(buffer[ended:n])); err != nil {
+			return err
+		}
+		offset += int64(n)
+		if readErr == io.EOF {
+			if c.inside {
+				_ = out.WriteByte('\n')
+			}
 			return out.Flush()
 		}
-		if err == nil {
-			err = out.piece(piece, last, offset)
-		}
+	}
+}
+
+// trace cleans the parent from its start, since no arithmetic gives the line.
+func (clean) trace(ctx context.Context, parent tree.File, line int64) (tree.Origin, error) {
+	start, err := textStart(ctx, parent)
+	if err != nil {
+		return tree.Origin{}, err
+	}
+	var c cleaner
+	var ended int64
+	in := lines.NewSplitter(tree.NewReader(ctx, parent, start, tree.End), chunkSize)
+	for {
+		source := in.Number()
+		piece, _, err := in.Piece()
 		if err != nil {
-			return err
+			return tree.Origin{}, cursor.UnexpectedEnd(err)
+		}
+		ended += int64(lines.Count(c.rewrite(piece)))
+		if begun := ended == line && c.inside; begun || ended > line {
+			return parent.Trace(ctx, source)
 		}
 	}
 }
@@ -62,33 +107,54 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) error {
 // cleaner rewrites line ends. Since empty lines are dropped, a CRLF needs no
 // care: it is a line end followed by an empty line.
 type cleaner struct {
-	*runs.Writer
-	inside bool // text has been written since the last LF
+	inside bool // text has been given since the last LF
 }
 
-// piece takes a Splitter's piece, which starts at offset in the parent.
-func (c *cleaner) piece(piece []byte, last bool, offset int64) error {
-	for {
-		text, rest, split := bytes.Cut(piece, []byte{'\r'})
-		offset += int64(len(piece) - len(rest))
-		if text = bytes.TrimSuffix(text, lf); len(text) > 0 {
-			c.inside = true
-			if _, err := c.Write(text); err != nil {
-				return err
+// rewrite cleans the next bytes in place, and gives what is left of them.
+func (c *cleaner) rewrite(text []byte) []byte {
+	kept := 0
+	for at := 0; at < len(text); {
+		if isLineEnd := text[at] == '\n' || text[at] == '\r'; isLineEnd {
+			if c.inside {
+				text[kept] = '\n'
+				kept++
 			}
-		}
-		if c.inside && (split || last) {
 			c.inside = false
-			if _, err := c.Write(lf); err != nil {
-				return err
-			}
-			if err := c.Resumable(offset, nil); err != nil {
-				return err
-			}
+			at++
+			continue
 		}
-		if !split {
-			return nil
+		size := cleanPrefix(text[at:])
+		if kept < at {
+			copy(text[kept:], text[at:at+size])
 		}
-		piece = rest
+		kept += size
+		at += size
+		c.inside = text[kept-1] != '\n'
 	}
+	return text[:kept]
+}
+
+// cleanPrefix gives the offset of the first CR, or of the first LF that another
+// follows, or else the length of text. It looks at eight bytes at a time.
+func cleanPrefix(text []byte) int {
+	const (
+		ones  = 0x0101010101010101
+		highs = 0x8080808080808080
+	)
+	i := 0
+	for ; i+9 <= len(text); i += 8 {
+		word, next := binary.LittleEndian.Uint64(text[i:]), binary.LittleEndian.Uint64(text[i+1:])
+		// These have a zero byte for each match. Of the bits in found, the lowest is exact.
+		cr := word ^ ('\r' * ones)
+		blank := (word ^ ('\n' * ones)) | (next ^ ('\n' * ones))
+		if found := ((cr-ones)&^cr | (blank-ones)&^blank) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for ; i < len(text); i++ {
+		if text[i] == '\r' || bytes.HasPrefix(text[i:], []byte("\n\n")) {
+			return i
+		}
+	}
+	return i
 }

@@ -26,11 +26,12 @@ func (v every) of(w engine.Workspace, parent tree.File) tree.File {
 		ID:     parent.ID().Then(fmt.Sprintf("every/1 %dof%d", v.k, v.n)),
 		Info:   runs.ProducedInfo(parent, "every"),
 		Inputs: tree.AsInputs(parent),
-		Extent: tree.Known(parent).Lines,
+		Extent: knownLines(parent),
 		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 			lines, newlines, err = tree.LinesOf(ctx, parent, effort)
 			return v.among(lines), v.among(newlines), err
 		}),
+		Trace: func(ctx context.Context, line int64) (tree.Origin, error) { return parent.Trace(ctx, v.k+line*v.n) },
 		Slice: func(first, end int64) tree.File { return v.of(w, v.source(first, end).Of(parent)) },
 		Run:   func(ctx context.Context, job readers.Job) error { return v.run(ctx, parent, job) },
 	})

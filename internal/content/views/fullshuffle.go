@@ -1,10 +1,10 @@
 package views
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"dsfs/internal/base/order"
@@ -14,10 +14,12 @@ import (
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
+	"dsfs/readers/lines"
 )
 
-// sortedIdle is how long a full shuffle's scratch file outlives its last job.
-const sortedIdle = time.Minute
+// sortedLife is how long the scratch file of a full shuffle that has been read
+// to its end outlives its last job.
+const sortedLife = time.Minute
 
 // fullShuffle is the @shuffle=S,full view.
 type fullShuffle struct {
@@ -29,36 +31,58 @@ func (s fullShuffle) of(w engine.Workspace, parent tree.File) tree.File {
 }
 
 // fullShuffleFile is a range of a full shuffle's places. One pass sorts their
-// lines into a scratch table, which its jobs share. A key there is a place and
-// the offset of a piece in its line. A checkpoint's In is how many places have
-// been written.
+// lines into a scratch file, which its jobs share. A checkpoint's In is how many
+// places have been written.
 type fullShuffleFile struct {
 	workspace engine.Workspace
+	id        tree.ID
 	parent    tree.File
 	seed      uint64
 	places    runs.Range
+}
 
-	sorting chan struct{} // full while a job looks for the table or makes it
-	mu      sync.Mutex
-	sorted  *table.Spool
-	jobs    int
-	idle    *time.Timer
+// sortedLines is the content of a fullShuffleFile, with an LF after every line.
+// It is on the engine's shelf.
+type sortedLines struct {
+	sorting chan struct{} // full while a job looks for the spool or makes it
+	spool   atomic.Pointer[table.Spool]
+}
+
+func (s *sortedLines) Size() int64 {
+	if spool := s.spool.Load(); spool != nil {
+		return spool.Size()
+	}
+	return 0
+}
+
+func (s *sortedLines) Close() {
+	if spool := s.spool.Load(); spool != nil {
+		spool.Close()
+	}
 }
 
 func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
-	f := &fullShuffleFile{workspace: w, parent: parent, seed: seed, places: places, sorting: make(chan struct{}, 1)}
-	p := engine.Producer{
-		ID:     parent.ID().Then(fmt.Sprintf("full shuffle/1 %d %v", seed, places)),
+	id := parent.ID().Then(fmt.Sprintf("full shuffle/1 %d %v", seed, places))
+	f := &fullShuffleFile{workspace: w, id: id, parent: parent, seed: seed, places: places}
+	return w.Produce(engine.Producer{
+		ID:     id,
 		Info:   runs.ProducedInfo(parent, "shuffle"),
 		Inputs: tree.AsInputs(parent),
-		Extent: places.UpTo(max(tree.Known(parent).Lines, 0)).Len(),
+		Extent: places.UpTo(knownLines(parent)).Len(),
 		Totals: f.totals,
+		Trace:  f.trace,
 		Run:    f.run,
 		Slice: func(first, end int64) tree.File {
 			return newFullShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
 		},
-	}
-	return w.Produce(p)
+	})
+}
+
+// endsOpen reports whether the parent's last line has no LF, and is last in both
+// the shuffle and this file: the only case in which it is not given one.
+func (f *fullShuffleFile) endsOpen(parent tree.Totals) bool {
+	last := parent.Lines - 1
+	return parent.Newlines < parent.Lines && f.places.Holds(last) && order.NewPermutation(parent.Lines, f.seed).At(last) == last
 }
 
 func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
@@ -74,8 +98,7 @@ func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted
 	}
 	places := f.places.UpTo(parent.Lines)
 	totals := tree.OnlyLines(places.Len(), places.Len())
-	last := parent.Lines - 1
-	if parent.Newlines < parent.Lines && places.Holds(last) && order.NewPermutation(parent.Lines, f.seed).At(last) == last {
+	if f.endsOpen(parent) {
 		totals.Newlines--
 	}
 	if f.places == runs.All && parent.Size != tree.Unknown {
@@ -84,111 +107,107 @@ func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted
 	return totals, nil
 }
 
-func (f *fullShuffleFile) run(ctx context.Context, job readers.Job) error {
+func (f *fullShuffleFile) trace(ctx context.Context, line int64) (tree.Origin, error) {
 	total, err := tree.Lines(ctx, f.parent)
 	if err != nil {
-		return err
+		return tree.Origin{}, err
 	}
-	f.use(1)
-	defer f.use(-1)
-	sorted, err := f.table(ctx, job, total)
+	return f.parent.Trace(ctx, order.NewPermutation(total, f.seed).At(f.places.First+line))
+}
+
+func (f *fullShuffleFile) run(ctx context.Context, job readers.Job) (err error) {
+	parent, err := f.parent.Totals(ctx, tree.Wait, tree.WantLines)
 	if err != nil {
 		return err
 	}
-	pieces, err := table.Open(sorted, sorted.Size())
+	shelved, done := engine.Use(f.workspace.Shelf(), f.id, &sortedLines{sorting: make(chan struct{}, 1)})
+	defer func() {
+		if interrupted := err != nil && job.Mark != nil; interrupted {
+			done(stockLife)
+		} else {
+			done(sortedLife)
+		}
+	}()
+	sorted, err := f.sortOnce(ctx, job, shelved, parent)
 	if err != nil {
 		return err
 	}
-	out := runs.NewWriter(job)
-	for more := pieces.Seek(pieceKey(nil, job.From.In, 0)); more; more = pieces.Next() {
-		key, piece := pieces.Record()
-		if binary.BigEndian.Uint64(key[8:]) == 0 {
-			if err := out.Resumable(int64(binary.BigEndian.Uint64(key)), nil); err != nil {
+	if err := job.Reserve(streamMemory); err != nil {
+		return err
+	}
+	size := sorted.Size()
+	if f.endsOpen(parent) {
+		size--
+	}
+	out, buffer := runs.NewWriter(job), make([]byte, chunkSize)
+	for written := job.From.In; out.Offset() < size; {
+		chunk := buffer[:min(chunkSize, size-out.Offset())]
+		if _, err := sorted.ReadAt(chunk, out.Offset()); err != nil {
+			return cursor.UnexpectedEnd(err)
+		}
+		whole := bytes.LastIndexByte(chunk, '\n') + 1
+		if whole > 0 {
+			chunk = chunk[:whole]
+		}
+		if _, err := out.Write(chunk); err != nil {
+			return err
+		}
+		written += int64(lines.Count(chunk))
+		if whole > 0 && out.Offset() < size {
+			if err := out.Resumable(written, nil); err != nil {
 				return err
 			}
 		}
-		if _, err := out.Write(piece); err != nil {
-			return err
-		}
-	}
-	if err := pieces.Err(); err != nil {
-		return err
 	}
 	return out.Flush()
 }
 
-func pieceKey(key []byte, place, offset int64) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key[:0], uint64(place)), uint64(offset))
-}
-
-// use counts the jobs, and frees the table once there have been none for a while.
-func (f *fullShuffleFile) use(change int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.idle != nil {
-		f.idle.Stop()
-	}
-	if f.jobs += change; f.jobs == 0 {
-		f.idle = time.AfterFunc(sortedIdle, func() {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			if f.jobs == 0 && f.sorted != nil {
-				f.sorted.Close()
-				f.sorted = nil
-			}
-		})
-	}
-}
-
-// table gives the sorted lines. While f.jobs > 0, only it touches f.sorted.
-func (f *fullShuffleFile) table(ctx context.Context, job readers.Job, total int64) (*table.Spool, error) {
-	// Every job reserves before it queues, so none waits for memory with others behind it.
-	memory := min(f.workspace.Memory()/32, 64<<20)
-	if err := job.Reserve(2*memory + sampleMemory); err != nil {
+// sortOnce gives the sorted lines, making them if no other job has.
+func (f *fullShuffleFile) sortOnce(ctx context.Context, job readers.Job, shelved *sortedLines, parent tree.Totals) (*table.Spool, error) {
+	if err := takeTurn(ctx, job.Reserve, shelved.sorting); err != nil {
 		return nil, err
 	}
-	select {
-	case f.sorting <- struct{}{}:
-		defer func() { <-f.sorting }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	defer func() { <-shelved.sorting }()
+	if sorted := shelved.spool.Load(); sorted != nil {
+		return sorted, nil
 	}
-	if f.sorted == nil {
-		sorted := table.NewSpool(table.Space{Memory: 4 * chunkSize, Scratch: f.workspace.Scratch})
-		if err := f.sort(ctx, total, int(memory), sorted); err != nil {
-			sorted.Close()
-			return nil, err
-		}
-		f.sorted = sorted
+	sorted := table.NewSpool(table.Space{Memory: 4 * chunkSize, Scratch: f.workspace.Scratch})
+	sorter := newPileSorter(ctx, f.workspace, sorted)
+	err := job.Reserve(sorter.memory() + subsetMemory)
+	if err == nil {
+		places := f.places.UpTo(parent.Lines)
+		err = sorter.sort(places, func(d *dealer) error { return f.deal(ctx, d, parent.Lines) })
 	}
-	return f.sorted, job.Reserve(sampleMemory)
+	if err != nil {
+		sorted.Close()
+		return nil, err
+	}
+	shelved.spool.Store(sorted)
+	return sorted, nil
 }
 
-func (f *fullShuffleFile) sort(ctx context.Context, total int64, memory int, sorted *table.Spool) error {
-	sorter := table.NewSorter(table.Space{Memory: memory, Scratch: f.workspace.Scratch})
-	defer sorter.Close()
-	var key []byte
-	var place, offset int64
-	var open bool
-	add := runs.WriterFunc(func(piece []byte) (int, error) {
-		key = pieceKey(key, place-f.places.First, offset)
-		offset, open = offset+int64(len(piece)), piece[len(piece)-1] != '\n'
-		return len(piece), sorter.Add(key, piece)
-	})
+// deal gives d the lines for its places, in file order.
+func (f *fullShuffleFile) deal(ctx context.Context, d *dealer, total int64) error {
 	in, permutation := cursor.New(ctx, f.parent, chunkSize), order.NewPermutation(total, f.seed)
-	for line := range cursor.Prefetched(ctx, f.parent, linesAt(permutation, total, f.places, 0)) {
-		place, offset = permutation.Place(line), 0
-		_, err := in.Copy(add, line, 1)
-		if err == nil && open && place < total-1 {
-			_, err = add(lf)
+	if sparse := d.places.Len() < total/2; sparse {
+		var place [1]int64
+		for line := range cursor.Prefetched(ctx, f.parent, linesAt(permutation, total, d.places, runs.Range{End: total})) {
+			place[0] = permutation.Place(line)
+			d.upcoming = place[:]
+			if _, err := in.Copy(d, line, 1); err != nil {
+				return cursor.UnexpectedEnd(err)
+			}
 		}
-		if err != nil {
+		return d.endLine()
+	}
+	var line int64
+	for places := range consecutive(runs.Range{End: total}) {
+		permutation.PlaceEach(places)
+		d.upcoming = places
+		if _, err := in.Copy(d, line, int64(len(places))); err != nil {
 			return cursor.UnexpectedEnd(err)
 		}
+		line += int64(len(places))
 	}
-	out := table.NewWriter(sorted)
-	if err := sorter.Drain(ctx, out.Add); err != nil {
-		return err
-	}
-	return out.Close()
+	return d.endLine()
 }

@@ -5,25 +5,26 @@ import (
 	"fmt"
 	"iter"
 	"math/big"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
-	"dsfs/readers"
 )
 
 const (
 	// sampleBatch is about how many chosen line numbers are sorted at a time.
-	sampleBatch  = 1 << 15
-	sampleMemory = streamMemory + 2*8*sampleBatch
+	sampleBatch = 1 << 15
+	// sampleBins is how many stretches of a file a sample is counted in.
+	sampleBins = 1 << 12
 )
 
 // sample is the @sample view: the lines in the first count places of a seeded
-// permutation or, with rest, all the others. A checkpoint's In is the next line
-// to consider.
+// permutation or, with rest, all the others.
 type sample struct {
 	count int64
 	seed  uint64
@@ -45,70 +46,156 @@ func (s fractionSample) of(w engine.Workspace, parent tree.File) tree.File {
 }
 
 func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
+	step := fmt.Sprintf("sample/1 %d %d", s.count, s.seed)
 	if s.rest {
-		return s.restOf(w, parent, runs.All)
+		step = fmt.Sprint("rest of ", step, " ", runs.All)
 	}
-	return w.Produce(engine.Producer{
-		ID:     parent.ID().Then(fmt.Sprintf("sample/1 %d %d", s.count, s.seed)),
-		Info:   runs.ProducedInfo(parent, "sample"),
-		Inputs: tree.AsInputs(parent),
-		Extent: tree.Known(parent).Lines,
-		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, parent, job) },
-		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (int64, int64, error) {
-			return s.lines(ctx, effort, parent)
-		}),
-	})
+	choose := func(_ context.Context, _ tree.Effort, total int64) (Subset, error) { return s.among(total), nil }
+	return (&selected{workspace: w, parent: parent, name: "sample", step: step, choose: choose}).file(runs.All)
 }
 
-func (s sample) run(ctx context.Context, parent tree.File, job readers.Job) error {
-	total, err := tree.Lines(ctx, parent)
+// permutedSubset is the Subset of a sample. It works with whichever are fewer,
+// the lines that are chosen or those that are left, and calls them marked.
+type permutedSubset struct {
+	permutation *order.Permutation
+	total       int64
+	marked      runs.Range // the places of the marked lines
+	inverted    bool       // the marked lines are those that are left
+	bins        atomic.Pointer[[sampleBins]int64]
+}
+
+func (s sample) among(total int64) *permutedSubset {
+	p := &permutedSubset{permutation: order.NewPermutation(total, s.seed), total: total}
+	p.marked = runs.Range{End: s.count}.UpTo(total)
+	p.inverted = s.rest
+	if p.marked.Len() > total/2 {
+		p.marked = runs.Range{First: p.marked.End, End: total}
+		p.inverted = !p.inverted
+	}
+	return p
+}
+
+func (p *permutedSubset) Len() int64 {
+	if p.inverted {
+		return p.total - p.marked.Len()
+	}
+	return p.marked.Len()
+}
+
+func (p *permutedSubset) Runs(_ context.Context, within runs.Range) iter.Seq2[runs.Range, error] {
+	return func(yield func(runs.Range, error) bool) {
+		next := within.First
+		for line := range linesAt(p.permutation, p.total, p.marked, within) {
+			chosen := runs.Range{First: line, End: line + 1}
+			if p.inverted {
+				chosen = runs.Range{First: next, End: line}
+			}
+			if chosen.Len() > 0 && !yield(chosen, nil) {
+				return
+			}
+			next = line + 1
+		}
+		if p.inverted && next < within.End {
+			yield(runs.Range{First: next, End: within.End}, nil)
+		}
+	}
+}
+
+// Line finds the bin that holds the line, and goes through that bin alone.
+func (p *permutedSubset) Line(ctx context.Context, n int64) (int64, error) {
+	bins, err := p.countInBins(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	if err := job.Reserve(sampleMemory); err != nil {
-		return err
-	}
-	in, out := cursor.New(ctx, parent, chunkSize), runs.NewWriter(job)
-	chosen := linesAt(order.NewPermutation(total, s.seed), total, runs.Range{End: s.count}, job.From.In)
-	for line := range cursor.Prefetched(ctx, parent, chosen) {
-		if err := out.Resumable(line, nil); err != nil {
-			return err
+	for i, chosen := range bins {
+		bin := runs.Range{First: int64(i) * p.binWidth(), End: int64(i+1) * p.binWidth()}.UpTo(p.total)
+		if p.inverted {
+			chosen = bin.Len() - chosen
 		}
-		if _, err := in.Copy(out, line, 1); err != nil {
-			return cursor.UnexpectedEnd(err)
+		if n >= chosen {
+			n -= chosen
+			continue
+		}
+		for r := range p.Runs(ctx, bin) {
+			if n < r.Len() {
+				return r.First + n, nil
+			}
+			n -= r.Len()
 		}
 	}
-	return out.Flush()
+	return p.total, nil
 }
 
-// linesAt yields the lines from first on that a permutation of total puts at
-// places, in rising order. It takes the file in stretches that hold about
-// sampleBatch of them, and either asks each line of a stretch for its place or
-// each place for its line, whichever are fewer.
-func linesAt(permutation *order.Permutation, total int64, places runs.Range, first int64) iter.Seq[int64] {
+func (p *permutedSubset) binWidth() int64 { return p.total/sampleBins + 1 }
+
+// countInBins counts the marked lines of each bin. That takes one step of
+// arithmetic for each of them, once.
+func (p *permutedSubset) countInBins(ctx context.Context) (*[sampleBins]int64, error) {
+	if known := p.bins.Load(); known != nil {
+		return known, nil
+	}
+	var mu sync.Mutex
+	sum := new([sampleBins]int64)
+	shares := min(int64(runtime.GOMAXPROCS(0)), p.marked.Len()/sampleBatch+1)
+	err := runs.InParallel(ctx, int(shares), func(ctx context.Context, share int) error {
+		bins, width := new([sampleBins]int64), p.binWidth()
+		for lines := range consecutive(p.marked.Sub(runs.Split(p.marked.Len(), int64(share), shares))) {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			p.permutation.AtEach(lines)
+			for _, line := range lines {
+				bins[line/width]++
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for i, count := range bins {
+			sum[i] += count
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.bins.Store(sum)
+	return sum, nil
+}
+
+// consecutive yields the numbers of a range a few at a time, in one buffer that
+// the caller may change.
+func consecutive(r runs.Range) iter.Seq[[]int64] {
+	return func(yield func([]int64) bool) {
+		buffer := make([]int64, min(r.Len(), 1024))
+		for r.Len() > 0 {
+			numbers := buffer[:min(r.Len(), int64(len(buffer)))]
+			countFrom(r.First, numbers)
+			r.First += int64(len(numbers))
+			if !yield(numbers) {
+				return
+			}
+		}
+	}
+}
+
+func countFrom(first int64, numbers []int64) {
+	for i := range numbers {
+		numbers[i] = first + int64(i)
+	}
+}
+
+// linesAt yields, in rising order, those of some lines that a permutation of total
+// puts at places. It takes the lines in stretches that hold about sampleBatch of them.
+func linesAt(permutation *order.Permutation, total int64, places, lines runs.Range) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
-		if places = places.UpTo(total); places.Len() == 0 {
+		if places.Len() == 0 {
 			return
 		}
 		width := runs.Multiply(total/places.Len()+1, sampleBatch)
 		var batch []int64
-		for from := first; from < total; from = runs.Add(from, width) {
-			stretch := runs.Range{First: from, End: runs.Add(from, width)}.UpTo(total)
-			batch = batch[:0]
-			if stretch.Len() <= places.Len() {
-				for line := stretch.First; line < stretch.End; line++ {
-					if places.Holds(permutation.Place(line)) {
-						batch = append(batch, line)
-					}
-				}
-			} else {
-				for place := places.First; place < places.End; place++ {
-					if line := permutation.At(place); stretch.Holds(line) {
-						batch = append(batch, line)
-					}
-				}
-				slices.Sort(batch)
-			}
+		for from := lines.First; from < lines.End; from = runs.Add(from, width) {
+			stretch := runs.Range{First: from, End: runs.Add(from, width)}.UpTo(lines.End)
+			batch = appendLinesAt(batch[:0], permutation, places, stretch)
 			for _, line := range batch {
 				if !yield(line) {
 					return
@@ -118,14 +205,30 @@ func linesAt(permutation *order.Permutation, total int64, places runs.Range, fir
 	}
 }
 
-func (s sample) lines(ctx context.Context, effort tree.Effort, parent tree.File) (lines, newlines int64, err error) {
-	total, ended, err := tree.LinesOf(ctx, parent, effort)
-	places := runs.Range{End: s.count}.UpTo(total)
-	if s.rest {
-		places = runs.Range{First: places.End, End: total}
+// appendLinesAt asks each line of a stretch for its place, or each place for its
+// line, whichever are fewer.
+func appendLinesAt(found []int64, permutation *order.Permutation, places, stretch runs.Range) []int64 {
+	if stretch.Len() <= places.Len() {
+		line := stretch.First
+		for numbers := range consecutive(stretch) {
+			permutation.PlaceEach(numbers)
+			for _, place := range numbers {
+				if places.Holds(place) {
+					found = append(found, line)
+				}
+				line++
+			}
+		}
+		return found
 	}
-	if err == nil && ended < total && places.Holds(order.NewPermutation(total, s.seed).Place(total-1)) {
-		return places.Len(), places.Len() - 1, nil
+	for numbers := range consecutive(places) {
+		permutation.AtEach(numbers)
+		for _, line := range numbers {
+			if stretch.Holds(line) {
+				found = append(found, line)
+			}
+		}
 	}
-	return places.Len(), places.Len(), err
+	slices.Sort(found)
+	return found
 }

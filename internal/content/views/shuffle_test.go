@@ -73,7 +73,7 @@ func TestShuffleOfSeveralBatchesInLittleMemory(t *testing.T) {
 }
 
 func chosen(total, count int64, seed uint64, first int64) iter.Seq[int64] {
-	return linesAt(order.NewPermutation(total, seed), total, runs.Range{End: count}, first)
+	return linesAt(order.NewPermutation(total, seed), total, runs.Range{End: count}, runs.Range{First: first, End: total})
 }
 
 func TestSampleIsTheSameInEveryStretch(t *testing.T) {
