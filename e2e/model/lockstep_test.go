@@ -46,13 +46,13 @@ func TestShuffledReadersInStep(t *testing.T) {
 			o.Memory = memory
 			o.CacheSize = shards * int64(len(stored)) / 4
 			o.Spacing = 256 << 10
-			o.IndexStore = "gs://indexes/"
 		})
-		for shard := range shards {
-			must(rig.Index(t.Context(), rig.File(fmt.Sprintf("gs://crowd/%d.txt.zst", shard), stored)))
-		}
 		read := func(together int) epoch {
 			rig.Options.CacheDir = t.TempDir()
+			rig.Restart()
+			for shard := range shards {
+				must(rig.Index(t.Context(), rig.File(fmt.Sprintf("gs://crowd/%d.txt.zst", shard), stored)))
+			}
 			rig.Restart()
 			root, err := dataset.Build(rig.Engine, []string{"gs://crowd/"}, dataset.Options{Log: quiet})
 			must(err)

@@ -56,7 +56,8 @@ func (m *mixer) loadedBatch(place int64) (*batch, error) {
 		m.stock.giveBack(b)
 		switch {
 		case errors.Is(err, errSpillFull):
-			m.stock.meanLine.Store(max(2*m.stock.meanLine.Load(), b.spill.limit/b.places.Len()))
+			m.stock.meanLine.Store(2 * max(m.stock.meanLine.Load(), b.spill.limit/b.places.Len()))
+			m.overflowEnd = b.places.End
 		case errors.Is(err, errNoScratch):
 			m.noScratch = true
 		default:
@@ -311,6 +312,9 @@ func (m *mixer) finishLoading(b *batch) {
 		left.streams = append(left.streams, s.at)
 	}
 	m.stock.trail.Store(left)
-	m.stock.meanLine.Store(left.size/b.places.Len() + 1)
+	// Until it has passed the lines that did not fit, the mixer goes on expecting them.
+	if b.places.End >= m.overflowEnd {
+		m.stock.meanLine.Store(left.size/b.places.Len() + 1)
+	}
 	b.loaded.Store(true)
 }

@@ -48,6 +48,7 @@ type mixer struct {
 	nextOffer int64
 
 	noScratch   bool
+	overflowEnd int64 // the end of the last batch that outgrew its spill
 	spillMemory int64 // the size of a batch that is in memory
 
 	split   *lines.Splitter
