@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dsfs/internal/base/tree"
@@ -30,13 +31,15 @@ type Shelved interface {
 // uses is closed when its time is up, when the shelf is full and it has been
 // idle longest, or when the Engine closes.
 type Shelf struct {
-	mu    sync.Mutex
-	slots map[tree.ID]*slot
+	mu      sync.Mutex
+	slots   map[tree.ID]*slot
+	readers atomic.Int64
 }
 
 type slot struct {
 	item      Shelved
 	users     int
+	hasReader bool
 	idleSince time.Time
 	expiry    *time.Timer // nil while it has users
 }
@@ -44,12 +47,9 @@ type slot struct {
 // Shelf implements Workspace.
 func (c *core) Shelf() *Shelf { return &c.shelf }
 
-// Len is the number of items.
-func (s *Shelf) Len() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.slots)
-}
+// Readers counts the items that are in use, or whose readers are expected back:
+// those that are kept for a minute or more.
+func (s *Shelf) Readers() int { return int(s.readers.Load()) }
 
 // Use lends the item of the file id, which is fresh if there was none. The
 // caller gives it back with done, saying how long it is worth keeping.
@@ -65,6 +65,7 @@ func Use[T Shelved](s *Shelf, id tree.ID, fresh T) (item T, done func(keepFor ti
 		s.slots[id] = used
 	}
 	used.users++
+	s.setReader(used, true)
 	if used.expiry != nil {
 		used.expiry.Stop()
 		used.expiry = nil
@@ -80,6 +81,7 @@ func (s *Shelf) giveBack(id tree.ID, used *slot, keepFor time.Duration) {
 		return
 	}
 	used.idleSince = time.Now()
+	s.setReader(used, keepFor >= shelfGrace)
 	if keepFor > 0 {
 		used.expiry = time.AfterFunc(keepFor, func() { s.expire(id, keepFor) })
 	}
@@ -139,8 +141,19 @@ func (s *Shelf) remove(id tree.ID) Shelved {
 	if removed.expiry != nil {
 		removed.expiry.Stop()
 	}
+	s.setReader(removed, false)
 	delete(s.slots, id)
 	return removed.item
+}
+
+// setReader is called with the lock held.
+func (s *Shelf) setReader(changed *slot, has bool) {
+	if has && !changed.hasReader {
+		s.readers.Add(1)
+	} else if !has && changed.hasReader {
+		s.readers.Add(-1)
+	}
+	changed.hasReader = has
 }
 
 // close is called once all jobs have ended.

@@ -30,7 +30,7 @@ func TestShelfKeepsAnItemWhileItIsUsedAndForItsTimeAfter(t *testing.T) {
 		}
 		done(time.Minute)
 		time.Sleep(2 * time.Minute)
-		if !item.closed.Load() || shelf.Len() != 0 {
+		if !item.closed.Load() || shelf.Readers() != 0 {
 			t.Error("the item outlived its time")
 		}
 	})

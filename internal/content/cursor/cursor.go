@@ -32,6 +32,8 @@ const (
 type Cursor struct {
 	// Goal, if not zero, is the line at which readahead should stop.
 	Goal int64
+	// ReadOn keeps it from jumping forwards, however long the gap.
+	ReadOn bool
 
 	ctx     context.Context
 	file    tree.File
@@ -113,7 +115,7 @@ func (c *Cursor) seek(line, count, end int64) error {
 	if reachable && gap == 0 {
 		return nil
 	}
-	if reachable && !c.isFar(gap) {
+	if reachable && (c.ReadOn || !c.isFar(gap)) {
 		_, err := c.split.Skip(gap)
 		return err
 	}

@@ -120,6 +120,9 @@ func (m *mixer) estimate(place int64) error {
 // endOfStream gives the end of the consecutive lines, around line, that a stream
 // has yet to give the file from place on.
 func (m *mixer) endOfStream(stream int, place, line int64) int64 {
+	if m.sweep {
+		return m.total
+	}
 	left := roundsOver(m.order, runs.Range{First: place, End: m.places.End})
 	return holding(m.order.ranges(stream, left), line).End
 }
@@ -148,11 +151,14 @@ func (m *mixer) scratchBatch(place int64) (*batch, error) {
 // most. They are none if a line is larger than that.
 func (m *mixer) plan(place, most int64) runs.Range {
 	size := int64(firstBatch)
-	readers := int64(m.workspace.Shelf().Len())
+	readers := int64(m.workspace.Shelf().Readers())
 	if readers > 1 {
 		size = crowdedBatch
 	}
 	most = max(min(most, engine.ShelfSize/readers), firstBatch)
+	if m.sweep {
+		size = most // each batch costs a pass
+	}
 	// Readahead may ask for a place a little beyond the last batch before anyone
 	// asks for the place at its end.
 	if before := m.stock.trail.Load(); before != nil && before.end <= place {
@@ -188,7 +194,7 @@ func (m *mixer) batchFrom(first, size, most int64) runs.Range {
 // reader's share allows, since its rounds are read again for each batch.
 func (m *mixer) memoryBatch(place int64) (*batch, error) {
 	memory, meanLine := m.workspace.Memory(), m.stock.meanLine.Load()
-	room := min(max(memory*3/8/int64(m.workspace.Shelf().Len()), memory/64), memory/4)
+	room := min(max(memory*3/8/int64(m.workspace.Shelf().Readers()), memory/64), memory/4, spillLimit)
 	places := runs.Range{First: place, End: place + room*7/8/meanLine}.UpTo(m.places.End)
 	if places.Len() == 0 {
 		return nil, nil
@@ -229,6 +235,9 @@ func (m *mixer) load(b *batch) error {
 		return nil
 	}
 	loaders := min(max(m.job.Workers, minLoaders), strata, len(b.streams))
+	if m.sweep {
+		loaders = 1
+	}
 	if err := m.reserve(int64(loaders) * loaderMemory); err != nil {
 		return err
 	}
@@ -237,6 +246,7 @@ func (m *mixer) load(b *batch) error {
 	err := runs.InParallel(m.ctx, loaders, func(ctx context.Context, _ int) error {
 		chunk := min(runs.Multiply(m.total, m.stock.meanLine.Load()), loaderChunk)
 		in := cursor.New(ctx, m.parent, int(chunk))
+		in.ReadOn = m.sweep
 		out := bufio.NewWriterSize(nil, int(min(chunk, chunkSize)))
 		for i := int(next.Add(1) - 1); i < len(b.streams); i = int(next.Add(1) - 1) {
 			if err := m.loadStream(b, i, byStream[i], in, out); err != nil {
@@ -282,7 +292,9 @@ func (m *mixer) loadStream(b *batch, i int, ranges []runs.Range, in *cursor.Curs
 	}
 	lines := &excerpt{spill: b.spill}
 	out.Reset(lines)
-	in.Resume(s.at)
+	if !m.sweep {
+		in.Resume(s.at)
+	}
 	inRounds := m.order.ranges(i, roundsOver(m.order, b.places))
 	var consecutive runs.Range
 	var end int64
@@ -290,6 +302,8 @@ func (m *mixer) loadStream(b *batch, i int, ranges []runs.Range, in *cursor.Curs
 		if !consecutive.Holds(r.First) {
 			consecutive = holding(inRounds, r.First)
 			end = m.endOfStream(i, b.places.First, r.First)
+		}
+		if !m.sweep {
 			in.Goal = consecutive.End
 		}
 		if _, err := in.CopyWithin(out, r.First, r.Len(), end); err != nil {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"dsfs/index"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
@@ -15,15 +16,18 @@ import (
 const (
 	// stockLife is how long a reader may stay away and still find its batch.
 	stockLife = 15 * time.Minute
+	// finishedLife is how long the last batch is kept once it has been written. Its
+	// reader is still behind, and may find that a block has left the cache.
+	finishedLife = 10 * time.Second
 	// batchOverlap is how much of a batch is written before the one before it is
 	// given up. Until then, a new job could start from a checkpoint in that one.
 	batchOverlap = 4 << 20
 	// maxArena is enough for a round of lines that are too short to read singly.
 	maxArena = 8 << 20
 	// takeChunk is the unit in which a spill is searched for the ends of lines.
-	takeChunk = 32 << 10
+	takeChunk = 16 << 10
 	// mixerMemory covers the tables of a round, and the buffers.
-	mixerMemory = 24*roundLines + takeChunk + runs.WriterMemory
+	mixerMemory = 16*roundLines + takeChunk + runs.WriterMemory
 )
 
 // mixer is one job of a reorderedFile. It loads a batch, which is one long run
@@ -58,9 +62,9 @@ type mixer struct {
 	arena   []byte      // the bytes of those that fit
 }
 
-// takenLine says where a line of the current round is.
+// takenLine says where a line of the current round is. Its numbers are at most spillLimit.
 type takenLine struct {
-	offset int64 // in the arena, or in its stream's excerpt
+	offset uint32 // in the arena, or in its stream's excerpt
 	size   uint32
 	stream int16 // or inArena
 	wanted bool
@@ -83,10 +87,13 @@ func (m *mixer) run() (err error) {
 	defer func() {
 		// A replay is ended as soon as it has written its last byte.
 		replayedToEnd := m.job.Mark == nil && m.next == m.places.End
-		if err == nil || replayedToEnd {
-			done(0)
-		} else {
+		switch finished := err == nil || replayedToEnd; {
+		case !finished:
 			done(stockLife)
+		case m.out.Offset() > index.BlockSize:
+			done(finishedLife)
+		default:
+			done(0)
 		}
 	}()
 	for m.next < m.places.End {
@@ -190,7 +197,7 @@ func (m *mixer) fitArena(b *batch) error {
 	var size int64
 	if b.spill.file != nil {
 		memory := m.workspace.Memory()
-		share := min(memory/16/int64(m.workspace.Shelf().Len()), memory/64, maxArena)
+		share := min(memory/32/int64(m.workspace.Shelf().Readers()), memory/64, maxArena)
 		size = min(share, b.size(), 2*roundLines*m.stock.meanLine.Load())
 	}
 	if held := int64(cap(m.arena)); size/2 <= held && held <= size+size/2 {
@@ -223,7 +230,7 @@ func (m *mixer) take(b *batch, round runs.Range, count int64) error {
 			// Room that earlier lines left unused goes to later, longer ones.
 			room += short
 			if whole && len(m.arena)+len(piece) <= room {
-				*line = takenLine{stream: inArena, offset: int64(len(m.arena)), size: uint32(len(piece))}
+				*line = takenLine{stream: inArena, offset: uint32(len(m.arena)), size: uint32(len(piece))}
 				m.arena = append(m.arena, piece...)
 				continue
 			}
@@ -233,7 +240,7 @@ func (m *mixer) take(b *batch, round runs.Range, count int64) error {
 			if err != nil {
 				return cursor.UnexpectedEnd(err)
 			}
-			*line = takenLine{stream: int16(i), offset: m.offsets[i] + start, size: uint32(m.split.Offset() - start)}
+			*line = takenLine{stream: int16(i), offset: uint32(m.offsets[i] + start), size: uint32(m.split.Offset() - start)}
 		}
 		m.offsets[i] += m.split.Offset()
 		rest = rest[owed:]
@@ -242,12 +249,12 @@ func (m *mixer) take(b *batch, round runs.Range, count int64) error {
 }
 
 func (m *mixer) put(b *batch, line takenLine) error {
-	end := line.offset + int64(line.size)
+	end := line.offset + line.size
 	if line.stream == inArena {
 		_, err := m.out.Write(m.arena[line.offset:end])
 		return err
 	}
-	return copyAt(m.out, b.streams[line.stream].lines, line.offset, end)
+	return copyAt(m.out, b.streams[line.stream].lines, int64(line.offset), int64(end))
 }
 
 // copyAt writes the bytes of in from off up to end, by way of out's own buffer.

@@ -76,6 +76,8 @@ func (o rankOrder) places() int64 { return o.total / o.lanes * o.ownLanes() }
 
 func (o rankOrder) streams() int { return int(o.ownLanes()) }
 
+func (o rankOrder) crowded() bool { return o.total/o.ownLanes() <= 2*roundLines }
+
 // round is as many whole turns of the lanes as fit.
 func (o rankOrder) round(place int64) runs.Range {
 	size := roundLines / o.ownLanes() * o.ownLanes()

@@ -42,6 +42,9 @@ type layout struct {
 	// parentOpen says that the parent's last line has no LF. It is given one,
 	// unless it is at the order's last place and the file has that: then endsOpen.
 	parentOpen, endsOpen bool
+	// sweep says that the streams are best read in one pass over the parent, since
+	// a slice for each would make the same lines again and again.
+	sweep bool
 }
 
 func (r reordering) file(within runs.Range) tree.File {
@@ -75,6 +78,7 @@ func (f *reorderedFile) layout(ctx context.Context, effort tree.Effort) (*layout
 		return nil, err
 	}
 	l := &layout{order: f.orderOf(total), total: total, parentOpen: newlines < total}
+	l.sweep = l.order.crowded() && !cursor.Indexed(f.parent)
 	l.places = f.within.UpTo(l.order.places())
 	if last := l.order.places() - 1; l.parentOpen && l.places.Holds(last) {
 		l.endsOpen = lineAt(l.order, last) == total-1
@@ -137,8 +141,8 @@ func (f *reorderedFile) measure(ctx context.Context, effort tree.Effort, l *layo
 		return 0, nil
 	case l.places.Len() == l.total:
 		size, err = tree.SizeOf(ctx, f.parent, effort)
-	case effort != tree.Wait:
-		err = fault.ErrWouldWait // for dozens of seeks
+	case effort != tree.Wait, l.sweep:
+		err = fault.ErrWouldWait // for dozens of seeks or slices
 	default:
 		byStream := linesFor(l.order, l.places)
 		hasLastLine = slices.ContainsFunc(slices.Concat(byStream...), func(r runs.Range) bool { return r.End == l.total })

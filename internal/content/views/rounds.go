@@ -20,6 +20,9 @@ type roundOrder interface {
 	// places is the length of the order.
 	places() int64
 	streams() int
+	// crowded reports whether the streams follow one another in the file, so closely
+	// that several would fall in one round of a shuffle or one row group of a table.
+	crowded() bool
 	// round gives the places of the round that holds place.
 	round(place int64) runs.Range
 	// ranges gives the lines that a stream gives to some whole rounds, in the

@@ -113,6 +113,7 @@ func TestSelectionsNeedOnlyACountAndSlices(t *testing.T) {
 	}{
 		{stackOf(modelShuffle(1), modelPart(3, 8)), 1.1 / 8},
 		{stackOf(modelShuffle(1), modelRank(1, 4, 8, 65_536)), 1.1 / 8},
+		{stackOf(modelShuffle(1), modelRank(0, 1, 128, 0)), 1.2},
 		{modelRank(1, 4, 8, 65_536), 1.1 / 8},
 		{stackOf(modelPerMille(10, 1, true), modelPart(7, 8)), 1.1 / 8},
 		{stackOf(modelPerMille(100, 1, false), modelPart(5, 8)), 1.1 / 8},
@@ -224,7 +225,7 @@ func TestShuffleWithNoScratchSpace(t *testing.T) {
 					t.Errorf("%s disk, %s: wrong bytes, %v", name, v.name, err)
 				}
 				times := float64(f.read.Load()) / float64(len(text))
-				if most := []float64{5, 20}[i]; times > most {
+				if most := []float64{15, 45}[i]; times > most {
 					t.Errorf("%s disk, %s read input %d %.1f times, want at most %v", name, v.name, i, times, most)
 				}
 			}

@@ -96,6 +96,8 @@ func (o *shuffleOrder) places() int64 { return o.total }
 
 func (o *shuffleOrder) streams() int { return strata }
 
+func (o *shuffleOrder) crowded() bool { return false }
+
 func (o *shuffleOrder) round(place int64) runs.Range {
 	return runs.Split(o.total, runs.PartOf(o.total, place, o.rounds), o.rounds)
 }
