@@ -17,22 +17,15 @@ package dsfs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"dsfs/internal/base/fault"
-	"dsfs/internal/content/views"
-	"dsfs/internal/dataset"
-	"dsfs/internal/engine"
+	"dsfs/internal/stack"
 	"dsfs/internal/store/router"
-	"dsfs/internal/vfs"
-	"dsfs/internal/vfs/hook"
-	"dsfs/readers/codecs"
 )
 
 // The values of Options that are left zero.
@@ -54,7 +47,7 @@ var (
 	// ErrLimit means input past a limit, which the message names.
 	ErrLimit = fault.ErrLimit
 	// ErrOptions means a mistake in the Options.
-	ErrOptions = errors.New("invalid options")
+	ErrOptions = stack.ErrOptions
 )
 
 // Options are the flags of the dsfs command, and the zero Options its defaults.
@@ -116,70 +109,42 @@ func DefaultCacheDir() (string, error) {
 // Once ctx ends, every call on the tree and its files fails, also one that is
 // waiting. The tree must be closed all the same.
 func Open(ctx context.Context, options Options, sources ...string) (*Tree, error) {
-	command := hook.From(ctx)
-	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	config, err := options.engine(log)
+	config, err := options.config()
 	if err != nil {
 		return nil, err
 	}
-	config.Verify = command.Verify
-	e, err := engine.New(config)
-	if err != nil {
-		return nil, err
-	}
-	root, err := dataset.Build(e, sources, dataset.Options{AllowCommands: options.AllowCommands, MountPoint: command.MountPoint, Log: log})
-	if err != nil {
-		e.Close()
-		return nil, err
-	}
-	if command.Quiet {
-		log = slog.New(slog.DiscardHandler)
-	}
-	files := vfs.New(views.Wrap(e, root, log), vfs.Options{
-		ScanAhead: !options.NoScanAhead, Memory: config.Memory, CacheSize: config.CacheSize, Log: log,
-	})
-	command.Engine, command.Files, command.CacheDir = e, files, config.CacheDir
-	t := &Tree{engine: e, files: files, opened: time.Now()}
-	t.ctx, t.cancel = context.WithCancelCause(ctx)
-	return t, nil
+	s, err := stack.Open(ctx, config, sources)
+	return (*Tree)(s), err
 }
 
-func (o Options) engine(log *slog.Logger) (engine.Options, error) {
-	config := engine.Options{
+// config fills in the defaults.
+func (o Options) config() (config stack.Config, err error) {
+	config = stack.Config{
+		Stores: router.Config{
+			Outage:         cmp.Or(o.Outage, DefaultOutage),
+			Mirrors:        o.Mirrors,
+			Headers:        o.Headers,
+			Connections:    o.Connections,
+			Anonymous:      o.Anonymous,
+			BillingProject: o.BillingProject,
+			RequesterPays:  o.RequesterPays,
+			S3Endpoint:     o.S3Endpoint,
+			S3PathStyle:    o.S3PathStyle,
+		},
+		CacheDir:      o.CacheDir,
 		CacheSize:     max(cmp.Or(o.CacheSize, DefaultCacheSize), 0),
 		Memory:        cmp.Or(o.Memory, DefaultMemory),
 		MemoryElastic: o.Memory == 0,
 		IndexStore:    o.IndexStore,
-		Outage:        max(cmp.Or(o.Outage, DefaultOutage), time.Nanosecond),
-		Codecs:        codecs.All(),
-		Log:           log,
+		AllowCommands: o.AllowCommands,
+		ScanAhead:     !o.NoScanAhead,
+		Log:           o.Log,
 	}
 	if o.FetchLimit != 0 {
 		config.FetchLimit = max(o.FetchLimit, 1)
 	}
-	var err error
-	config.Store, err = router.New(router.Config{
-		Outage: config.Outage, Mirrors: o.Mirrors, Headers: o.Headers, Connections: o.Connections,
-		Anonymous: o.Anonymous, BillingProject: o.BillingProject,
-		RequesterPays: o.RequesterPays, S3Endpoint: o.S3Endpoint, S3PathStyle: o.S3PathStyle, Log: log,
-	})
-	if err != nil {
-		return config, optionsError{err}
-	}
-	if o.IndexStore != "" && !strings.Contains(o.IndexStore, "://") {
-		if config.IndexStore, err = filepath.Abs(o.IndexStore); err != nil {
-			return config, err
-		}
-	}
 	if o.CacheDir == "" {
 		config.CacheDir, err = DefaultCacheDir()
-	} else {
-		config.CacheDir, err = filepath.Abs(o.CacheDir)
 	}
 	return config, err
 }
-
-// optionsError is ErrOptions, with its cause as its text.
-type optionsError struct{ error }
-
-func (e optionsError) Unwrap() []error { return []error{ErrOptions, e.error} }

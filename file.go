@@ -45,20 +45,23 @@ var _ interface {
 
 // newFile gives a File whose node is the root.
 func (t *Tree) newFile(ctx context.Context, name string) *File {
-	f := &File{tree: t, name: name, node: t.files.Root(), client: vfs.ClientOf(ctx)}
+	f := &File{tree: t, name: name, node: t.stack().Files().Root(), client: vfs.ClientOf(ctx)}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
-	f.detach = context.AfterFunc(t.ctx, func() { f.cancel(context.Cause(t.ctx)) })
+	whole := t.stack().Context()
+	f.detach = context.AfterFunc(whole, func() { f.cancel(context.Cause(whole)) })
 	return f
 }
 
 // do runs one call, unless the file or the tree has ended.
 func (f *File) do(op string, need vfs.Need, work func() error) error {
-	f.tree.calls.RLock()
-	defer f.tree.calls.RUnlock()
-	err := cmp.Or(context.Cause(f.tree.ctx), context.Cause(f.ctx))
+	s := f.tree.stack()
+	s.Enter()
+	defer s.Leave()
+	err := cmp.Or(context.Cause(s.Context()), context.Cause(f.ctx))
 	if err == nil {
 		defer f.client.Watch(f.node, f.name, need)()
-		if err = work(); err == nil {
+		err = work()
+		if err == nil {
 			return nil
 		}
 		err = cmp.Or(context.Cause(f.ctx), err)
@@ -75,7 +78,8 @@ func (f *File) open() error {
 		if err != nil {
 			return err
 		}
-		if f.node = n; n.Entry.Open != nil {
+		f.node = n
+		if n.Entry.Open != nil {
 			n.Open()
 			f.counted = true
 			_, err = n.Pin(f.ctx, tree.Wait)
@@ -108,7 +112,8 @@ func (f *File) Read(p []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n, err := f.ReadAt(p, f.offset)
-	if f.offset += int64(n); n > 0 {
+	f.offset += int64(n)
+	if n > 0 {
 		return n, nil
 	}
 	return 0, err
@@ -199,7 +204,8 @@ func (f *File) Describe() (Description, error) {
 		}
 		id := f.node.State().File.ID()
 		d.Version = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q%q", id.Name, id.Version)))
-		if d.Size, err = f.node.Size(f.ctx, tree.PerFile); errors.Is(err, fault.ErrWouldWait) {
+		d.Size, err = f.node.Size(f.ctx, tree.PerFile)
+		if errors.Is(err, fault.ErrWouldWait) {
 			return nil
 		}
 		return err
@@ -223,7 +229,7 @@ func (f *File) modTime() time.Time {
 	if file := f.node.State().File; file != nil && !file.Info().ModTime.IsZero() {
 		return file.Info().ModTime
 	}
-	return f.tree.opened
+	return f.tree.stack().Opened()
 }
 
 // ReadDir lists a folder in name order. Views are not listed.

@@ -6,24 +6,15 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-	"sync"
-	"time"
 
-	"dsfs/internal/engine"
+	"dsfs/internal/stack"
 	"dsfs/internal/vfs"
 )
 
 // Tree is the files of some sources. It is safe for concurrent use.
-type Tree struct {
-	engine *engine.Engine
-	files  *vfs.FS
-	opened time.Time
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+type Tree stack.Stack
 
-	calls   sync.RWMutex // read-locked by each call that uses the engine
-	closing sync.Once
-}
+func (t *Tree) stack() *stack.Stack { return (*stack.Stack)(t) }
 
 var _ interface {
 	fs.ReadFileFS
@@ -34,13 +25,7 @@ var _ interface {
 // Close ends all calls, and saves unfinished scans for a later process. From
 // then on, the tree and its files give fs.ErrClosed.
 func (t *Tree) Close() error {
-	t.cancel(fs.ErrClosed)
-	t.closing.Do(func() {
-		t.calls.Lock()
-		defer t.calls.Unlock()
-		t.files.Close()
-		t.engine.Close()
-	})
+	t.stack().Close()
 	return nil
 }
 

@@ -104,6 +104,7 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 		defer stopPrefill()
 		c.noteSizeQuestion()
 		_, err := n.WaitForSize(c, c.reader())
+		c.explainSurvey()
 		status = fs.status(c, err)
 		if status == fuse.ENOENT && n.State().File != nil {
 			return 0, fuse.EIO // it was there a moment ago, and must not just vanish

@@ -126,8 +126,14 @@ func (c *call) startWaiting() {
 
 // watch runs for as long as the request waits.
 func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
+	c.node.Watch(c.waiting, c.waiter(since), func() bool { return c.unwanted(isClosed(interrupt)) })
+	c.cancel()
+}
+
+// waiter describes the call for status and the log.
+func (c *call) waiter(since time.Time) vfs.Waiter {
 	pid, name := c.process().identity()
-	waiter := vfs.Waiter{
+	return vfs.Waiter{
 		PID:       pid,
 		Program:   name,
 		Path:      path.Join(c.node.Path(), c.child),
@@ -135,8 +141,6 @@ func (c *call) watch(interrupt <-chan struct{}, since time.Time) {
 		Since:     since,
 		EveryFile: c.surveying.Load(),
 	}
-	c.node.Watch(c.waiting, waiter, func() bool { return c.unwanted(isClosed(interrupt)) })
-	c.cancel()
 }
 
 // unwanted reports whether to give up with EINTR. The kernel interrupts a

@@ -145,3 +145,14 @@ func TestAWaitComesWithAdvice(t *testing.T) {
 		eventually(t, "nobody waits", func() bool { return len(r.Stats().Waiters) == 0 })
 	}
 }
+
+func TestQuickScansOfAWholeFolderAreExplained(t *testing.T) {
+	for script, want := range map[string]int{
+		"stat *": 1,
+		python(t) + ` -c 'import os; [os.path.getsize(f) and open(f).close() for f in os.listdir()]'`: 0,
+	} {
+		r := mount(t, &series{count: 9, file: func(int) tree.Entry { return cold(text(9)).entry() }}, Options{})
+		r.shell(script)
+		equal(t, script, strings.Count(r.log.String(), "a whole folder"), want)
+	}
+}

@@ -2,6 +2,8 @@
 
 package fs
 
+import "time"
+
 // surveyLength is how many files in a row show that a program is surveying a folder.
 const surveyLength = 3
 
@@ -13,6 +15,9 @@ type survey struct {
 	thread uint32
 	latest uint64 // the Key of the file that it asked about last
 	files  int
+
+	tookScan  bool // the size of one of them did
+	explained bool
 }
 
 // noteSizeQuestion counts the call towards a survey of its file's folder.
@@ -31,6 +36,26 @@ func (c *call) noteSizeQuestion() {
 		folder.survey.files++
 	}
 	c.surveying.Store(folder.survey.files >= surveyLength)
+}
+
+// explainSurvey logs, once, a survey that costs scans. On a fast link each is too
+// short to count as a wait, and yet the whole folder is fetched.
+func (c *call) explainSurvey() {
+	folder := c.node.parent
+	folder.mu.Lock()
+	s := &folder.survey
+	if s.thread == c.pid && c.node.SizeTookScan() {
+		s.tookScan = true
+	}
+	due := c.surveying.Load() && s.tookScan && !s.explained
+	if due {
+		s.explained = true
+	}
+	folder.mu.Unlock()
+	if due {
+		w := c.waiter(time.Now())
+		c.fs.files.Log().Info("a program is having a whole folder scanned", "program", w.Program, "pid", w.PID, "advice", w.Advice())
+	}
 }
 
 // endSurvey notes that a thread has opened the file.

@@ -24,7 +24,7 @@ import (
 
 // batch is one pass of a command over many files, which goes on when one fails.
 type batch struct {
-	*stack
+	*sourceTree
 	console      *console
 	done, failed atomic.Int64
 }
@@ -53,8 +53,8 @@ func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *b
 		}
 		cancel(interruption(s.(syscall.Signal)))
 	}()
-	err := a.read(p, func(s *stack) error {
-		b := &batch{stack: s, console: a.console}
+	err := a.read(p, func(s *sourceTree) error {
+		b := &batch{sourceTree: s, console: a.console}
 		defer a.showProgress(b.snapshot)()
 		return work(ctx, b)
 	})
@@ -64,8 +64,8 @@ func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *b
 // stream runs a batch whose output flows as it is made. It shows progress only
 // while that output stalls.
 func (a *app) stream(p purpose, work func(*batch) error) error {
-	return a.read(p, func(s *stack) error {
-		b := &batch{stack: s, console: a.console}
+	return a.read(p, func(s *sourceTree) error {
+		b := &batch{sourceTree: s, console: a.console}
 		stop := a.showWaits(b.snapshot)
 		defer stop()
 		return work(b)

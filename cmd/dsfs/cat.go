@@ -45,7 +45,7 @@ byte.`,
 			what := parseOperands(args)
 			if pick != "" {
 				// No progress is drawn, since the numbers may be typed on the terminal.
-				return a.read(purpose{sources: what.sources}, func(s *stack) error {
+				return a.read(purpose{sources: what.sources}, func(s *sourceTree) error {
 					return a.pick(cmd.Context(), s, walk.Walk{Root: s.root, Paths: what.paths}, pick)
 				})
 			}
@@ -102,7 +102,7 @@ func (a *app) cat(ctx context.Context, b *batch, files walk.Walk, raw bool) erro
 	return ctx.Err()
 }
 
-func (a *app) pick(ctx context.Context, s *stack, files walk.Walk, list string) error {
+func (a *app) pick(ctx context.Context, s *sourceTree, files walk.Walk, list string) error {
 	var only *walk.Item
 	for item := range files.Items(ctx) {
 		if item.Err != nil {

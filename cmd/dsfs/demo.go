@@ -101,7 +101,7 @@ func (d *demoMount) stop() error {
 }
 
 func (d *demoMount) Dir() string    { return d.now.Dir() }
-func (d *demoMount) Fetched() int64 { return d.now.stack.Stats().Fetched }
+func (d *demoMount) Fetched() int64 { return d.now.tree.Stats().Fetched }
 
 func (d *demoMount) Remount() error {
 	dir := d.Dir()

@@ -23,7 +23,7 @@ otherwise an error. A lock holds no login and no signature.`,
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
 			options := dataset.Options{Log: newLog(a.stderr, slog.LevelWarn)}
-			return a.read(purpose{sources: args}, func(s *stack) error {
+			return a.read(purpose{sources: args}, func(s *sourceTree) error {
 				return dataset.WriteLock(cmd.Context(), s.Engine, args[0], options, a.stdout)
 			})
 		}),

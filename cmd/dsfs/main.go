@@ -2,7 +2,7 @@
 // can be entered at any byte or line.
 //
 // This package is wiring: one file for each command, settings.go for the flags
-// that they share, and stack.go for the way from flags to the library.
+// that they share, and stack.go for the way from flags to a tree of files.
 package main
 
 import (

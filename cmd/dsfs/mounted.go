@@ -15,7 +15,7 @@ import (
 // mounted is a stack behind a live mount.
 type mounted struct {
 	*fs.Server
-	stack *stack
+	tree  *sourceTree
 	ended chan struct{} // closed once the mount is gone and its indexes are saved
 }
 
@@ -25,32 +25,32 @@ func (s *settings) mount(sources []string, dir string, log *slog.Logger, logPath
 	if err := fs.CheckInherited(dir); err != nil {
 		return nil, err
 	}
-	stack, err := s.open(purpose{sources: sources, mountPoint: dir, daemon: true}, log)
+	tree, err := s.open(purpose{sources: sources, mountPoint: dir, daemon: true}, log)
 	if err != nil {
 		return nil, err
 	}
-	server, err := fs.Mount(dir, stack.files, fs.Options{
+	server, err := fs.Mount(dir, tree.files, fs.Options{
 		Sizes:      s.sizes,
 		AllowOther: s.allowOther,
 		Source:     describeSources(sources),
 		Space: func() (used, limit int64) {
-			stats := stack.Stats()
+			stats := tree.Stats()
 			return stats.DiskUsed, stats.DiskLimit
 		},
 	})
 	if err != nil {
-		stack.Close()
+		tree.Close()
 		return nil, err
 	}
 	unwatch, err := s.watch(log, status.Mount{
-		Dir: server.Dir(), Sources: redacted(sources), Log: logPath, CacheDir: stack.cacheDir,
-		Started: began, Files: server.Stats, Engine: stack.Stats, CallSites: new(server.CallSites()),
+		Dir: server.Dir(), Sources: redacted(sources), Log: logPath, CacheDir: tree.stack.CacheDir(),
+		Started: began, Files: server.Stats, Engine: tree.Stats, CallSites: new(server.CallSites()),
 	})
-	m := &mounted{Server: server, stack: stack, ended: make(chan struct{})}
+	m := &mounted{Server: server, tree: tree, ended: make(chan struct{})}
 	go func() {
 		defer close(m.ended)
 		server.Wait()
-		stack.Close()
+		tree.Close()
 		unwatch() // last, because `dsfs unmount` waits for it
 	}()
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsfs"
 	"dsfs/fs"
 	"dsfs/internal/cli/daemon"
 	"dsfs/internal/cli/serve"
@@ -80,7 +81,7 @@ func (a *app) serveHTTP(sources []string, address string, command []string) erro
 		return err
 	}
 	defer s.Close()
-	server, err := serve.Start(s.tree, serve.Options{
+	server, err := serve.Start((*dsfs.Tree)(s.stack), serve.Options{
 		Address: address, Memory: s.Memory(), Log: log, ExactSizes: a.sizes == fs.SizesExact, StreamSizes: a.sizes == fs.SizesStream,
 	})
 	if err != nil {
@@ -91,7 +92,7 @@ func (a *app) serveHTTP(sources []string, address string, command []string) erro
 		a.remark("listening beyond this machine, and the traffic is not encrypted: anyone on the network path can read the data and the token")
 	}
 	unwatch, err := a.watch(log, status.Mount{
-		Dir: server.Origin, Sources: redacted(sources), Log: a.logFile, CacheDir: s.cacheDir,
+		Dir: server.Origin, Sources: redacted(sources), Log: a.logFile, CacheDir: s.stack.CacheDir(),
 		Started: began, Files: s.files.Stats, Engine: s.Stats,
 	})
 	defer unwatch()

@@ -4,26 +4,27 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"dsfs"
 	"dsfs/fs"
+	"dsfs/internal/store/router"
 )
 
 // settings are the flags that every command accepts, so that one list of them
 // can be handed to any command.
 type settings struct {
-	dsfs.Options // the flags that the library takes as they are
+	stores router.Config // the flags that the stores take as they are
 
 	cacheDir    string
 	cacheSize   byteSize
 	memory      byteSize
 	indexStore  string
 	fetchLimit  byteSize
-	outage      time.Duration
 	connections count
+
+	allowCommands bool
 
 	sizes      fs.Sizes
 	scanAhead  bool
@@ -37,7 +38,7 @@ func defaultSettings() settings {
 		cacheSize:  byteSize{bytes: dsfs.DefaultCacheSize},
 		memory:     byteSize{bytes: dsfs.DefaultMemory},
 		fetchLimit: byteSize{optional: true},
-		outage:     dsfs.DefaultOutage,
+		stores:     router.Config{Outage: dsfs.DefaultOutage},
 		scanAhead:  true,
 	}
 }
@@ -51,16 +52,16 @@ func (s *settings) declare(root *cobra.Command) {
 	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
 	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")
 
-	f.StringArrayVar(&s.Mirrors, "mirror", nil, "read URLs that start with FROM from TO instead (`FROM=TO`; repeatable)")
-	f.StringArrayVar(&s.Headers, "header", nil, "send a header, 'Name: value', to URLs that start with PREFIX (`PREFIX=HEADER`; repeatable)")
-	f.DurationVar(&s.outage, "outage", s.outage, "keep retrying a failing store for `DURATION`")
+	f.StringArrayVar(&s.stores.Mirrors, "mirror", nil, "read URLs that start with FROM from TO instead (`FROM=TO`; repeatable)")
+	f.StringArrayVar(&s.stores.Headers, "header", nil, "send a header, 'Name: value', to URLs that start with PREFIX (`PREFIX=HEADER`; repeatable)")
+	f.DurationVar(&s.stores.Outage, "outage", s.stores.Outage, "keep retrying a failing store for `DURATION`")
 	f.Var(&s.connections, "connections", "open at most `N` connections to each host")
-	f.BoolVar(&s.Anonymous, "anonymous", false, "send no credentials to gs:// and s3://, and look for none")
-	f.StringVar(&s.BillingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
-	f.BoolVar(&s.RequesterPays, "requester-pays", false, "agree to pay for requester-pays S3 buckets")
-	f.StringVar(&s.S3Endpoint, "s3-endpoint", "", "reach S3 at `URL` (MinIO, R2 and the like)")
-	f.BoolVar(&s.S3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
-	f.BoolVar(&s.AllowCommands, "allow-commands", false, "let manifests run their generator commands")
+	f.BoolVar(&s.stores.Anonymous, "anonymous", false, "send no credentials to gs:// and s3://, and look for none")
+	f.StringVar(&s.stores.BillingProject, "billing-project", "", "bill requester-pays GCS buckets to `PROJECT`")
+	f.BoolVar(&s.stores.RequesterPays, "requester-pays", false, "agree to pay for requester-pays S3 buckets")
+	f.StringVar(&s.stores.S3Endpoint, "s3-endpoint", "", "reach S3 at `URL` (MinIO, R2 and the like)")
+	f.BoolVar(&s.stores.S3PathStyle, "s3-path-style", false, "put the S3 bucket in the path, not in the host name")
+	f.BoolVar(&s.allowCommands, "allow-commands", false, "let manifests run their generator commands")
 
 	f.Var(&s.sizes, "sizes", "mount, serve: `POLICY` for the size of a cold file: auto, exact or stream")
 	f.BoolVar(&s.scanAhead, "scan-ahead", s.scanAhead, "fetch and scan the next shards while a folder is read in order")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,23 +9,21 @@ import (
 	"path"
 	"strings"
 
-	"dsfs"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/cli/daemon"
 	"dsfs/internal/engine"
+	"dsfs/internal/stack"
 	"dsfs/internal/vfs"
-	"dsfs/internal/vfs/hook"
 	"dsfs/internal/vfs/walk"
 )
 
-// stack is the library's tree, with the layers beneath it that commands also
-// use. Making one sends no request.
-type stack struct {
+// sourceTree is a stack, with the parts that commands use most to hand. Making one
+// sends no request.
+type sourceTree struct {
 	*engine.Engine
-	tree     *dsfs.Tree
-	files    *vfs.FS
-	root     tree.Dir
-	cacheDir string
+	stack *stack.Stack
+	files *vfs.FS
+	root  tree.Dir
 
 	folder     *vfs.Node // of the file that openFile gave last
 	folderPath string
@@ -40,62 +37,72 @@ type purpose struct {
 	daemon     bool // errors go to other programs, so their causes are logged
 }
 
-func (s *settings) open(p purpose, log *slog.Logger) (*stack, error) {
-	options, err := s.options()
+func (s *settings) open(p purpose, log *slog.Logger) (*sourceTree, error) {
+	config, err := s.config()
 	if err != nil {
 		return nil, err
 	}
-	options.Log = log
-	inner := &hook.Command{MountPoint: p.mountPoint, Verify: p.verify, Quiet: !p.daemon}
-	opened, err := dsfs.Open(hook.With(context.Background(), inner), options, p.sources...)
-	if errors.Is(err, dsfs.ErrOptions) {
+	config.MountPoint = p.mountPoint
+	config.Verify = p.verify
+	config.Quiet = !p.daemon
+	config.Log = log
+	opened, err := stack.Open(context.Background(), config, p.sources)
+	if errors.Is(err, stack.ErrOptions) {
 		return nil, misuse{err}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	inner.Engine.TuneRuntime()
-	return &stack{Engine: inner.Engine, tree: opened, files: inner.Files, root: inner.Files.Root().Entry.Dir, cacheDir: inner.CacheDir}, nil
+	opened.Engine().TuneRuntime()
+	files := opened.Files()
+	return &sourceTree{Engine: opened.Engine(), stack: opened, files: files, root: files.Root().Entry.Dir}, nil
 }
 
-// Close closes the whole stack, where the engine's would leave the tree running.
-func (s *stack) Close() { _ = s.tree.Close() }
+// Close closes the whole stack, where the engine's would leave the layers above it running.
+func (s *sourceTree) Close() { s.stack.Close() }
 
 // openFile opens a file that a walk found. Reading such files one after another
 // has the next ones read ahead. It is not safe for concurrent use.
-func (s *stack) openFile(ctx context.Context, item walk.Item) (io.ReadCloser, error) {
+func (s *sourceTree) openFile(ctx context.Context, item walk.Item) (io.ReadCloser, error) {
 	// Looking up each member of an archive would cost more than reading it.
 	if dir := path.Dir(item.Path); dir != s.folderPath {
 		folder, err := s.files.Root().Resolve(ctx, dir)
 		if err != nil {
 			return nil, err
 		}
-		s.folder, s.folderPath = folder, dir
+		s.folder = folder
+		s.folderPath = dir
 	}
 	item.Entry.Name = path.Base(item.Path)
 	return s.folder.Child(item.Entry).OpenSequential(ctx), nil
 }
 
-// options gives the flags to the library. There 0 is the default, and less is none.
-func (s *settings) options() (options dsfs.Options, err error) {
-	if s.outage < 0 {
-		return options, misuse{errors.New("--outage cannot be negative")}
+// config checks the flags, and puts them in the stack's terms.
+func (s *settings) config() (config stack.Config, err error) {
+	if s.stores.Outage < 0 {
+		return config, misuse{errors.New("--outage cannot be negative")}
 	}
-	options = s.Options
-	options.CacheSize, options.Outage = cmp.Or(s.cacheSize.bytes, -1), cmp.Or(s.outage, -1)
-	options.Connections, options.NoScanAhead = int(s.connections), !s.scanAhead
-	if s.memory.given {
-		options.Memory = cmp.Or(s.memory.bytes, -1)
+	config = stack.Config{
+		Stores:        s.stores,
+		CacheSize:     s.cacheSize.bytes,
+		Memory:        s.memory.bytes,
+		MemoryElastic: !s.memory.given,
+		IndexStore:    s.indexStore,
+		AllowCommands: s.allowCommands,
+		ScanAhead:     s.scanAhead,
 	}
+	config.Stores.Connections = int(s.connections)
 	if s.fetchLimit.given {
-		options.FetchLimit = cmp.Or(s.fetchLimit.bytes, -1)
+		config.FetchLimit = max(s.fetchLimit.bytes, 1) // 0 would be no limit
 	}
-	if options.IndexStore = s.indexStore; s.indexStore != "" && !strings.Contains(s.indexStore, "://") {
-		if options.IndexStore, err = absolute(s.indexStore); err != nil {
-			return options, err
+	if strings.HasPrefix(s.indexStore, "~") {
+		config.IndexStore, err = absolute(s.indexStore)
+		if err != nil {
+			return config, err
 		}
 	}
-	options.CacheDir, err = s.cacheFolder()
-	return options, err
+	config.CacheDir, err = s.cacheFolder()
+	return config, err
 }
 
 // openLog makes the log: the named file, which gets everything, or else
@@ -116,7 +123,7 @@ func (a *app) openLog(path string, level slog.Level) (*slog.Logger, error) {
 }
 
 // read runs work on a stack over one source, for the commands that need no mount.
-func (a *app) read(p purpose, work func(*stack) error) error {
+func (a *app) read(p purpose, work func(*sourceTree) error) error {
 	log, err := a.openLog(a.logFile, slog.LevelWarn)
 	if err != nil {
 		return err

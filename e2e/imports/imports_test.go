@@ -15,7 +15,8 @@ import (
 // folder that holds it, and may import from its own layer and from lower ones.
 var layers = []string{
 	"dsfs/testdata", "dsfs/internal/base", "dsfs/readers", "dsfs/index", "dsfs/internal/store", "dsfs/internal/engine",
-	"dsfs/internal/content", "dsfs/internal/dataset", "dsfs/internal/vfs", "dsfs", "dsfs/fs", "dsfs/internal/cli", "dsfs/cmd",
+	"dsfs/internal/content", "dsfs/internal/dataset", "dsfs/internal/vfs", "dsfs/internal/stack", "dsfs",
+	"dsfs/fs", "dsfs/internal/cli", "dsfs/cmd",
 }
 
 // only narrows what some layers may import, to keep them ignorant of the rest.

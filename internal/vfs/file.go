@@ -108,6 +108,7 @@ func (n *Node) WaitForSize(ctx context.Context, reader Reader) (int64, error) {
 	if errors.Is(err, fault.ErrWouldWait) {
 		if file := n.State().File; file == nil || shardInfo(file).State != tree.Indexed {
 			use = usedScan
+			n.sizeTookScan.Store(true)
 		}
 		size, err = n.Size(ctx, tree.Wait)
 	}

@@ -30,6 +30,8 @@ type Node struct {
 	served atomic.Int64 // bytes read since it was last read whole
 	stored atomic.Int64 // the stored size of its shard, once pinned
 
+	sizeTookScan atomic.Bool
+
 	mu     sync.Mutex
 	state  State
 	logged int // one more than the last process whose wait was logged

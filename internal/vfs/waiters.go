@@ -59,6 +59,9 @@ func (n *Node) explainWait(w Waiter) {
 	}
 }
 
+// SizeTookScan reports whether WaitForSize has had to wait for a scan.
+func (n *Node) SizeTookScan() bool { return n.sizeTookScan.Load() }
+
 // Advice says how a wait for a scan could have been avoided. It is empty for any other wait.
 func (w Waiter) Advice() string {
 	if w.Need != NeedScan {
