@@ -77,6 +77,9 @@ type Info struct {
 	Stored  int64     // size of the stored form; 0 if there is none
 	ModTime time.Time // zero if unknown
 	State   State
+	// Written says that dsfs wrote the lines, as a record view does. They are then
+	// text with no byte order mark, and each holds one record unless it is CSV.
+	Written bool
 	// Progress is the share of the scan that is done, from 0 to 1.
 	Progress float64
 	// Scanned is how many bytes an unfinished scan has made.

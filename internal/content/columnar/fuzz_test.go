@@ -48,7 +48,7 @@ func FuzzTable(f *testing.F) {
 		}
 		switch choice % ways {
 		case 0:
-			read(table.CSV(nil).(rowCutter).SliceRows(11, 30), readers.Job{})
+			read(table.CSV(nil).Inputs()[0].(rowCutter).SliceRows(11, 30), readers.Job{})
 		case 1:
 			read(table.JSONL(nil), readers.Job{From: readers.Checkpoint{Out: 1, State: state}})
 		default:

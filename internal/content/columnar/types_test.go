@@ -103,13 +103,13 @@ func TestEveryWriterGivesTheSameRows(t *testing.T) {
 func TestCSV(t *testing.T) {
 	header, rows, _ := strings.Cut(string(sample(t, "types.csv")), "\n")
 	for _, name := range []string{"types/checksums.parquet", "types/file.arrow"} {
-		csv := openDirect(sample(t, name)).CSV(nil).(rowCutter)
+		csv := openDirect(sample(t, name)).CSV(nil).Inputs()[0].(rowCutter)
 		same(t, "the header", show(t, csv.Header()), header+"\n")
 		same(t, "some rows", show(t, csv.SliceRows(24, 32)), rows+rows)
 		same(t, "all rows", show(t, csv.SliceRows(0, tree.End)), strings.Repeat(rows, 10))
 	}
 	same(t, "a lone null", show(t, openDirect(sample(t, "types/v2.parquet")).CSV([]string{"bool"})), "bool\n"+strings.Repeat("true\nfalse\n\"\"\ntrue\n", 10))
-	same(t, "no rows", show(t, openDirect(sample(t, "empty.parquet")).CSV(nil).(rowCutter).Header()), "int,text\n")
+	same(t, "no rows", show(t, openDirect(sample(t, "empty.parquet")).CSV(nil).Inputs()[0].(rowCutter).Header()), "int,text\n")
 }
 
 func TestField(t *testing.T) {

@@ -10,9 +10,11 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/text"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
+	"dsfs/readers/csv"
 )
 
 // revision is part of each view's identity. It changes with the bytes that a
@@ -109,7 +111,12 @@ func (s selection) slice(first, end int64) selection {
 }
 
 func (v *view) withHeader() tree.File {
-	return csvFile{v.produce(selection{header: true, end: tree.End}), v}
+	f := csvFile{v.produce(selection{header: true, end: tree.End}), v}
+	dialect := csv.Dialect{Delimiter: ','}
+	if v.format == text.TSV {
+		dialect = csv.Dialect{Delimiter: '\t', Quoting: csv.NoQuotes}
+	}
+	return rows.Written(v.table.workspace, f, rows.Writing{Dialect: dialect, Header: f.Header(), Count: f.Rows, Slice: f.SliceRows})
 }
 
 func (v *view) step(s selection) string {
@@ -133,6 +140,7 @@ func (v *view) produce(s selection) tree.File {
 		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
 		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return v.trace(ctx, s, line) },
 	}
+	p.Info.Written = true
 	if linesAreRows := v.format != text.CSV; linesAreRows {
 		p.Totals = engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
 			lines, err = v.count(ctx, effort, s)

@@ -130,7 +130,7 @@ func TestConcat(t *testing.T) {
 
 	header := runs.JoinOptions{Header: true}
 	b.expect(concat(b.Engine, b.put("", "a,\"b\nc\"", "\uFEFF\n\"a\",\"b\nc\"\r\n1,2", "a,\"b\nc\"\n", "a,\"b\nc\"\n3,4\n"), header), "a,\"b\nc\"\n1,2\n3,4\n")
-	b.refuse(concat(b.Engine, b.put("a,b\n1,2\n", "b,a\n3,4\n"), header), "gs://b/17", "line 1", `"b,a" differs`)
+	b.refuse(concat(b.Engine, b.put("a,b\n1,2\n", "b,a\n3,4\n"), header), "gs://b/17", "line 1", `"b,a": tables do not fit`)
 }
 
 func TestConcatSeeks(t *testing.T) {

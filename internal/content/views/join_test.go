@@ -18,6 +18,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/format"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 )
@@ -59,13 +60,20 @@ func (c *corpus) open(path string) tree.File {
 }
 
 // index indexes the files at the top, as `dsfs index` does or, without their
-// companions, as the first release did.
-func (c *corpus) index(companions bool) {
+// facts, as the first release did.
+func (c *corpus) index(facts bool) {
 	c.t.Helper()
+	c.KeepFacts()
 	for name := range c.files {
 		files := []tree.File{c.open(name)}
-		if companions {
-			files = append(files, Companions(c.Engine, name, files[0])...)
+		if facts {
+			needed, err := rows.Source{Workspace: c.Engine, Name: name, File: files[0]}.Learn(c.t.Context())
+			if err != nil {
+				c.t.Fatal(err)
+			}
+			if needed != nil {
+				files = append(files, needed)
+			}
 		}
 		for _, f := range files {
 			if err := c.Index(c.t.Context(), f); err != nil {
@@ -226,9 +234,10 @@ func TestJoinKeepsOneHeader(t *testing.T) {
 	c.expect(map[string]string{
 		"ok/@join/@lines=2,header/all.csv": "a,\"b\nc\"\n3,\"4\n\"\n",
 		"ok/@join/@lines=4/all.csv":        "5,6\n",
+		"bare/@join/all.csv":               "1,2\n3,4\n",
 		"semi/@join/all.csv":               "a;\"b\nc\"\n1;2\n3;4\n",
 	})
-	c.refuse(map[string]string{"other/@join/all.tsv": `other/2.tsv: corrupt data: line 1: header "b,a" differs`, "bare/@join/all.csv": "header: false"})
+	c.refuse(map[string]string{"other/@join/all.tsv": `other/2.tsv: line 1 is "b\ta": tables do not fit together`})
 }
 
 func TestTotalsOfAJoinRefuseOtherHeaders(t *testing.T) {
@@ -245,7 +254,7 @@ func TestTotalsOfAJoinRefuseOtherHeaders(t *testing.T) {
 			t.Errorf("%s: %+v", state, totals)
 		}
 		for _, total := range []func(context.Context) (int64, error){func(ctx context.Context) (int64, error) { return tree.Lines(ctx, f) }, func(ctx context.Context) (int64, error) { return tree.Size(ctx, f) }} {
-			if n, err := total(t.Context()); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "other2.csv") {
+			if n, err := total(t.Context()); !errors.Is(err, rows.ErrMismatch) || !strings.Contains(err.Error(), "other2.csv") {
 				t.Errorf("%s: got %d, %v", state, n, err)
 			}
 		}
@@ -403,7 +412,13 @@ func TestCSVRowsMatchAListOfRows(t *testing.T) {
 				prefix, name, text = "@join/", "/all.csv", slices.Concat(header, modelJoin(texts))
 			}
 			total := bytes.Count(text, lf)
-			stack := stackOf(randomView(random, total), randomView(random, total/2))
+			views := []modelView{randomView(random, total), randomView(random, total/2)}
+			for i, v := range views {
+				if !strings.HasSuffix(v.name, ",header") {
+					views[i].name += ",noheader"
+				}
+			}
+			stack := stackOf(views...)
 			if strings.Contains(stack.name, "@clean") {
 				continue
 			}

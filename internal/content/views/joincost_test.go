@@ -124,7 +124,7 @@ func TestCSVCosts(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, view := range []string{"@lines=2-20000,header", "@every=1of2"} {
+	for _, view := range []string{"@lines=2-20000,header", "@every=1of2,noheader"} {
 		if fetched := c.fetchedBy(view+"/t.csv", head); fetched > int64(len(stored)/2) {
 			t.Errorf("cold, %s fetched %d bytes of %d", view, fetched, len(stored))
 		}
@@ -149,9 +149,13 @@ func TestJoinOfManyShards(t *testing.T) {
 		c.put(name, nil)
 		c.Objects.SetVersion("mem://b/"+name, text, "1")
 		f := c.open(name)
-		for id, totals := range map[tree.ID]index.Totals{f.ID(): {Size: lines * lineSize, Newlines: lines, Lines: lines}, Companions(c.Engine, name, f)[0].ID(): {}} {
-			rows, folder = append(rows, index.Row{Key: index.KeyOf(id.Name), Identity: index.Identify(id.Name, id.Version), Totals: totals}), id.Folder
-		}
+		id := f.ID()
+		folder = id.Folder
+		totals := index.Totals{Size: lines * lineSize, Newlines: lines, Lines: lines}
+		noBOM := id.Name + `|fact "text/1"`
+		rows = append(rows,
+			index.Row{Key: index.KeyOf(id.Name), Identity: index.Identify(id.Name, id.Version), Totals: totals},
+			index.Row{Key: index.KeyOf(noBOM), Identity: index.Identify(noBOM, id.Version), Fact: "\x00\x00"})
 	}
 	c.Objects.Set(fmt.Sprintf("mem://indexes/%v/%s", index.KeyOf(folder), index.SummaryName), index.EncodeSummary(rows))
 	c.Restart()

@@ -15,6 +15,7 @@ import (
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 )
 
@@ -195,7 +196,7 @@ func (j *joinedFiles) join(chosen []int32, suffix string) tree.Opener {
 		parts[i] = tree.Entry{Name: member.path, Shard: member.shard}
 		parts[i].Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) { return j.open(ctx, effort, number) }
 	}
-	return runs.Join(j.folder.workspace, parts, runs.OptionsFor("all"+suffix), j.folder.records)
+	return rows.Join(j.folder.workspace, parts, rows.JoinOptionsFor("all"+suffix))
 }
 
 // open opens a member, and notes its version for the corpus's id.

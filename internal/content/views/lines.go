@@ -2,16 +2,14 @@ package views
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
-	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/csvrows"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/format"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
@@ -35,7 +33,7 @@ type selection interface {
 // lineView is a view that chooses among each file's lines.
 type lineView struct {
 	selection selection
-	header    bool
+	header    rows.Header
 	name      string
 }
 
@@ -52,38 +50,22 @@ func (v lineView) streams() bool {
 	return false
 }
 
-func selectLines(w engine.Workspace, f tree.File, views []lineView) tree.File {
-	for _, v := range views {
-		if v.header {
-			f = runs.WithHeader(runs.Slice(f, 0, 1), v.selection.of(w, runs.Slice(f, 1, tree.End)))
-		} else {
-			f = v.selection.of(w, f)
-		}
+// of applies the view to a file, at no cost.
+func (v lineView) of(s rows.Source) tree.File {
+	if v.isClean() {
+		return s.IfText(v.selection.of(s.Workspace, s.File)) // it knows nothing of rows
 	}
-	return f
-}
-
-func isCSV(name string) bool { return strings.EqualFold(path.Ext(name), ".csv") }
-
-// selectRows applies views to the rows of the CSV file f. If mayScan, it first
-// scans f to see whether that is needed.
-func selectRows(w engine.Workspace, f tree.File, views []lineView, mayScan bool) tree.File {
-	step := "rows/1"
-	for _, v := range views {
-		step += fmt.Sprintf(" %q", v.name)
-	}
-	return runs.Defer(f, step, func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		look := effort
-		if !mayScan {
-			look = min(effort, tree.PerFile)
+	step := fmt.Sprintf("rows/2 %q %q %d", filetype.Family(s.Name), v.name, v.header)
+	return s.Select(step, !v.streams(), func(table rows.Table) (rows.Table, error) {
+		// @lines shows a header only if it is asked to, or if its range holds it.
+		if lines, ok := v.selection.(lineRange); ok && v.header == rows.GuessHeader {
+			return table.Range(concat.Range(lines)), nil
 		}
-		plain, err := csvrows.AreLines(ctx, look, w, f)
-		if plain {
-			return selectLines(w, f, views), nil
-		} else if err != nil && (effort != tree.Wait || !errors.Is(err, fault.ErrWouldWait)) {
-			return nil, err
+		split, err := table.Split(v.header)
+		if err != nil {
+			return rows.Table{}, err
 		}
-		return csvrows.Unescape(w, selectLines(w, csvrows.Escape(w, f), views)), nil
+		return split.With(v.selection.of(s.Workspace, split.Body)), nil
 	})
 }
 
@@ -122,43 +104,22 @@ func (p parent) lineOpener(entry tree.Entry, views []lineView) tree.Opener {
 		if err != nil {
 			return nil, err
 		}
-		source, err := entry.Open(ctx, effort)
+		f, err := entry.Open(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
-		f := source
-		// @clean knows nothing of rows, so the views on each side of it go by themselves.
-		for len(views) > 0 {
-			n := slices.IndexFunc(views, lineView.isClean)
-			if n < 0 {
-				n = len(views)
-			}
-			if n > 0 && isCSV(entry.Name) {
-				f = selectRows(p.workspace, f, views[:n], !views[0].streams() && !p.records)
-			} else {
-				n = max(n, 1)
-				f = selectLines(p.workspace, f, views[:n])
-			}
-			views = views[n:]
+		for _, v := range views {
+			f = v.of(rows.Source{Workspace: p.workspace, Name: entry.Name, File: f})
 		}
-		if p.records || runs.IsJoin(source) {
-			return f, nil
-		}
-		return textOnly{f, &textCheck{name: entry.Name, source: source}}, nil
+		return f, nil
 	}
 }
 
-// Companions gives the helper files whose totals `dsfs index` stores along with
-// those of f, which is shown as name, so that joins and views of CSV rows can be
-// planned with no fetch. Reading the first may scan f too.
+// Companions gives the files that `dsfs index` indexes along with f.
 func Companions(w engine.Workspace, name string, f tree.File) []tree.File {
-	if format.TextByName(name) != nil || runs.IsJoin(f) {
+	needed, _ := rows.Source{Workspace: w, Name: name, File: f}.Learn(context.Background())
+	if needed == nil {
 		return nil
 	}
-	prefixes := runs.Prefixes(w, f, runs.OptionsFor(name))
-	if !isCSV(name) {
-		return prefixes
-	}
-	escaped := csvrows.Escape(w, f)
-	return slices.Concat([]tree.File{escaped}, prefixes, runs.Prefixes(w, escaped, runs.OptionsFor(name)))
+	return []tree.File{needed}
 }

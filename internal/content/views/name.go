@@ -13,6 +13,7 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/records"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 )
 
@@ -52,10 +53,27 @@ var (
 )
 
 func lineSyntax(form string, parse func(arguments) (selection, error), options ...string) syntax {
-	return syntax{form, append(options, "header"), func(a arguments) (view, error) {
+	return syntax{form, append(options, "header", "noheader"), func(a arguments) (view, error) {
 		s, err := parse(a)
-		return lineView{selection: s, header: a.has("header")}, err
+		if err != nil {
+			return nil, err
+		}
+		header, err := a.header()
+		return lineView{selection: s, header: header}, err
 	}}
+}
+
+// header reads the options header and noheader.
+func (a arguments) header() (rows.Header, error) {
+	switch {
+	case a.has("header") && a.has("noheader"):
+		return 0, errors.New("header and noheader contradict each other")
+	case a.has("header"):
+		return rows.WithHeader, nil
+	case a.has("noheader"):
+		return rows.NoHeader, nil
+	}
+	return rows.GuessHeader, nil
 }
 
 // parse reads a view's name. Its words may be in any letter case, while values

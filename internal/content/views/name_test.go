@@ -9,21 +9,22 @@ import (
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 )
 
 var goodNames = map[string]view{
 	"@lines=3-7":                       lineView{selection: lineRange{2, 7}},
 	"@lines_3":                         lineView{selection: lineRange{2, 3}},
-	"@lines=3-+header":                 lineView{selection: lineRange{2, tree.End}, header: true},
+	"@lines=3-+header":                 lineView{selection: lineRange{2, tree.End}, header: rows.WithHeader},
 	"@part=03of010":                    lineView{selection: part{3, 3, 10, false}},
-	"@Part=1OF2,Header,EVEN":           lineView{selection: part{1, 1, 2, true}, header: true},
+	"@Part=1OF2,Header,EVEN":           lineView{selection: part{1, 1, 2, true}, header: rows.WithHeader},
 	"@part_0-98of100":                  lineView{selection: part{0, 98, 100, false}},
 	"@every=0of1":                      lineView{selection: every{0, 1}},
 	"@skip=3":                          lineView{selection: skip{3, 1}},
 	"@skip_3+parts_32":                 lineView{selection: skip{3, 32}},
 	"@sample=0":                        lineView{selection: sample{}},
-	"@sample_5+seed_9+header":          lineView{selection: sample{5, 9, false}, header: true},
+	"@sample_5+seed_9+header":          lineView{selection: sample{5, 9, false}, header: rows.WithHeader},
 	"@sample=5,rest,seed=9":            lineView{selection: sample{5, 9, true}},
 	"@sample=0.5%+seed_1":              lineView{selection: fractionSample{sample{seed: 1}, big.NewRat(1, 200)}},
 	"@sample=010%25":                   lineView{selection: fractionSample{sample{}, big.NewRat(1, 10)}},
@@ -123,7 +124,7 @@ func FuzzParse(f *testing.F) {
 		case fractionSample:
 			sound = s.fraction.Sign() >= 0 && s.fraction.Cmp(big.NewRat(1, 1)) <= 0
 		case clean:
-			sound = !line.header
+			sound = line.header != rows.WithHeader
 		}
 		if !sound {
 			t.Fatalf("%q gave %#v", name, v)

@@ -1,31 +1,29 @@
 package views
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/csvrows"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 )
 
 // ForPicking prepares f, which is shown as name, for copying chosen rows to out.
 // It gives a file that has one line for each row, and where to write those lines.
 func ForPicking(ctx context.Context, w engine.Workspace, name string, f tree.File, out io.Writer) (tree.File, io.Writer, error) {
-	if err := cmp.Or(refuseGroups(name), runs.CheckText(ctx, name, f)); err != nil {
+	if err := refuseGroups(name); err != nil {
 		return nil, nil, err
 	}
-	if isCSV(name) {
-		if plain, err := csvrows.AreLines(ctx, tree.PerFile, w, f); !plain {
-			if err != nil && !errors.Is(err, fault.ErrWouldWait) {
-				return nil, nil, err
-			}
-			f, out = csvrows.Escape(w, f), &csvrows.Unescaper{Out: out}
-		}
+	table, err := rows.Source{Workspace: w, Name: name, File: f}.Open(ctx, tree.Wait, false)
+	if err != nil {
+		return nil, nil, err
 	}
-	return f, out, nil
+	if err := table.Check(ctx); err != nil {
+		return nil, nil, err
+	}
+	if table.Escaped {
+		out = &rows.Unescaper{Out: out}
+	}
+	return table.Lines, out, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dsfs/internal/base/printable"
+	"dsfs/internal/content/rows"
 )
 
 // forSideFile adapts views to the files that LightGBM and XGBoost look for beside
@@ -25,7 +26,7 @@ func (p parent) forSideFile(ctx context.Context, name string, views []lineView) 
 			return nil, err
 		}
 	case ".weight", ".init", ".position", ".base_margin":
-		if !slices.ContainsFunc(views, func(v lineView) bool { return v.header }) {
+		if !slices.ContainsFunc(views, func(v lineView) bool { return v.header == rows.WithHeader }) {
 			return views, nil
 		}
 	default:
@@ -42,7 +43,7 @@ func (p parent) forSideFile(ctx context.Context, name string, views []lineView) 
 	// It has a line for each row of the data, and none for the header.
 	views = slices.Clone(views)
 	for i := range views {
-		views[i].header = false
+		views[i].header = rows.NoHeader
 	}
 	return views, nil
 }

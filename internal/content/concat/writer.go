@@ -1,4 +1,4 @@
-package runs
+package concat
 
 import (
 	"bufio"
@@ -80,7 +80,7 @@ func (r flushingReader) Read(p []byte) (int, error) {
 // ProducedInfo describes a file that the producer called name makes of parent.
 func ProducedInfo(parent tree.File, name string) tree.Info {
 	info := parent.Info()
-	return tree.Info{Source: info.Source, Codec: name, ModTime: info.ModTime}
+	return tree.Info{Source: info.Source, Codec: name, ModTime: info.ModTime, Written: info.Written}
 }
 
 // WriterFunc is a function as an io.Writer.

@@ -1,6 +1,7 @@
-package runs
+package concat
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -63,8 +64,9 @@ func (s *streaks) record(part, started int) {
 // wants at most limit bytes. The first part that it enters starts nothing, and
 // each further one doubles the window, within an eighth of the memory. Only whole
 // parts are read ahead: beside a larger one, a round trip is nothing.
-func (c *chain) readAhead(ctx context.Context, r *run, limit int64) {
-	if c.join == nil {
+func (c *joinedRange) readAhead(ctx context.Context, r *run, plan tree.Plan, off int64) {
+	limit := cmp.Or(plan.Limit, tree.End) - off
+	if c.files == nil {
 		return
 	}
 	s := c.streaks.enter(r.number)
@@ -76,7 +78,7 @@ func (c *chain) readAhead(ctx context.Context, r *run, limit int64) {
 	if c.lines.End != tree.End {
 		terms, _ = c.counts.extend(ctx, tree.MetadataOnly, last+1)
 	}
-	room := min(limit, c.join.workspace.Memory()/8)
+	room := min(limit, c.files.workspace.Memory()/8)
 	for i := r.number; i <= last && (i >= len(terms) || terms[i].amount <= c.lines.End); i++ {
 		p, err := c.part(ctx, tree.PerFile, i)
 		if err != nil {
@@ -86,7 +88,7 @@ func (c *chain) readAhead(ctx context.Context, r *run, limit int64) {
 		if size == tree.Unknown {
 			size = expansion * storedSize(p.opened)
 		}
-		if room -= size; room < 0 || !c.join.entries[i].Shard {
+		if room -= size; room < 0 || !c.files.entries[i].Shard {
 			break
 		}
 		if i > max(r.number, s.started) {
@@ -106,8 +108,15 @@ func (l *list) load(p *part) (err error) {
 	if err == nil {
 		_, err = p.content.ReadAt(ctx, make([]byte, 1), 0, tree.Plan{Sure: size})
 	}
-	if err == nil {
-		_, err = l.prefix(ctx, tree.Wait, p)
-	}
 	return err
+}
+
+// storedSize is the size of the object that f comes from, or 0.
+func storedSize(f tree.File) int64 {
+	for input := range tree.Closure(f) {
+		if stored := input.Info().Stored; stored > 0 {
+			return stored
+		}
+	}
+	return 0
 }

@@ -1,4 +1,4 @@
-package runs_test
+package rows_test
 
 import (
 	"context"
@@ -10,42 +10,23 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/testkit/enginetest"
 )
-
-func TestSplitAndPartOfAgree(t *testing.T) {
-	for _, total := range []int64{0, 1, 7, 1e10, tree.End} {
-		for _, n := range []int64{1, 3, 8, 1000} {
-			var end int64
-			for k := range n {
-				r := runs.Split(total, k, n)
-				if r.First != end || r.Len() < total/n || r.Len()-1 > total/n {
-					t.Fatalf("part %d of %d of %d lines is %v, after %d", k, n, total, r, end)
-				}
-				if end = r.End; r.Len() > 0 && (runs.PartOf(total, r.First, n) != k || runs.PartOf(total, end-1, n) != k) {
-					t.Fatalf("part %d of %d of %d lines does not hold the ends of %v", k, n, total, r)
-				}
-			}
-			if end != total {
-				t.Errorf("%d parts of %d lines end at %d", n, total, end)
-			}
-		}
-	}
-}
 
 func TestSlicesOfAJoinMatchItsLines(t *testing.T) {
 	rig, random := enginetest.New(t), rand.New(rand.NewPCG(1, 1))
 	pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 	for round := range 150 {
-		options := runs.JoinOptions{Header: round%2 == 1}
+		options := rows.JoinOptions{Header: []rows.Header{rows.NoHeader, rows.WithHeader}[round%2]}
 		var entries []tree.Entry
 		var joined string
 		for i := range 1 + random.IntN(5) {
 			header, body := "", pick("", "", "a", "b\n", "c\r\n\nd", "e\nf\ng\n")
-			if options.Header && body != "" {
+			if options.Header == rows.WithHeader && body != "" {
 				header = pick("h,i\n", "h,i\r\n", "\"h\",i\n")
-			} else if options.Header {
+			} else if options.Header == rows.WithHeader {
 				header = pick("", "h,i", "h,i\n")
 			}
 			f := rig.File(fmt.Sprint("mem://b/", round, "/", i), []byte(pick("", "\uFEFF")+header+body))
@@ -58,14 +39,14 @@ func TestSlicesOfAJoinMatchItsLines(t *testing.T) {
 			}
 			joined += body
 		}
-		f, err := runs.Join(rig.Engine, entries, options, false)(t.Context(), tree.Wait)
+		f, err := rows.Join(rig.Engine, entries, options)(t.Context(), tree.Wait)
 		if err != nil {
 			t.Fatal(err)
 		}
 		files, wanted := []tree.File{f}, [][]string{slices.Collect(strings.Lines(joined))}
 		for i := range 2 {
 			first := random.Int64N(4)
-			r := runs.Range{First: first, End: first + random.Int64N(9)}
+			r := concat.Range{First: first, End: first + random.Int64N(9)}
 			within := r.UpTo(int64(len(wanted[i])))
 			files, wanted = append(files, r.Of(files[i])), append(wanted, wanted[i][within.First:within.End])
 		}

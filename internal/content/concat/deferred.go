@@ -1,4 +1,4 @@
-package runs
+package concat
 
 import (
 	"context"
@@ -12,13 +12,14 @@ import (
 
 // Defer gives a view of parent that can be made only once something about parent
 // is known, such as its number of lines. find makes it, or gives
-// fault.ErrWouldWait. step names it in its ID.
-func Defer(parent tree.File, step string, find tree.Opener) tree.File {
-	return &deferred{parent: parent, step: step, lines: All, find: find}
+// fault.ErrWouldWait. Its ID holds step, and those of any others that it is made from.
+func Defer(parent tree.File, step string, find tree.Opener, others ...tree.File) tree.File {
+	return &deferred{parent: parent, others: others, step: step, lines: All, find: find}
 }
 
 type deferred struct {
 	parent tree.File
+	others []tree.File
 	step   string
 	lines  Range // of the whole view
 	find   tree.Opener
@@ -46,7 +47,7 @@ func (f *deferred) current() tree.File {
 
 func (f *deferred) Slice(first, end int64) tree.File {
 	r := Range{first, end}
-	return &deferred{parent: f.parent, step: f.step, lines: f.lines.Sub(r), find: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	return &deferred{parent: f.parent, others: f.others, step: f.step, lines: f.lines.Sub(r), find: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		found, err := f.resolve(ctx, effort)
 		if err != nil {
 			return nil, err
@@ -55,11 +56,22 @@ func (f *deferred) Slice(first, end int64) tree.File {
 	}}
 }
 
-func (f *deferred) ID() tree.ID { return f.parent.ID().Then(fmt.Sprint(f.step, " ", f.lines)) }
+func (f *deferred) ID() tree.ID {
+	var others []tree.ID
+	for _, other := range f.others {
+		others = append(others, other.ID())
+	}
+	return f.parent.ID().Then(fmt.Sprint(f.step, " ", f.lines), others...)
+}
 
 func (f *deferred) Info() tree.Info { return infoOf(f.current()) }
 
-func (f *deferred) Inputs() []tree.Bytes { return tree.AsInputs(f.current()) }
+func (f *deferred) Inputs() []tree.Bytes {
+	if found := f.found.Load(); found != nil {
+		return tree.AsInputs(*found)
+	}
+	return append(tree.AsInputs(f.parent), tree.AsInputs(f.others...)...)
+}
 
 func (f *deferred) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
 	found, err := f.resolve(ctx, effort)
