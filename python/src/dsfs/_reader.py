@@ -11,30 +11,23 @@ from ._server import BROKEN, Server
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-_BUFFER = 256 << 10
+BUFFER = 256 << 10
 # After a seek, each request asks for only as much as has been read since. A reader
 # that gets this far is sent all the rest.
 _SEQUENTIAL = 16 << 20
 
 
-class File(io.BufferedReader):
-    @property
-    def size(self) -> int:
-        """The size, which may take a scan. fsspec expects this of a file."""
-        assert isinstance(self.raw, _Reader)
-        return self.raw.size()
+def open_file(server: Server, path: str) -> io.BufferedReader:
+    return io.BufferedReader(Reader(server, path), BUFFER)
 
 
-def open_file(server: Server, path: str) -> File:
-    return File(_Reader(server, path), _BUFFER)
-
-
-class _Reader(io.RawIOBase):
+class Reader(io.RawIOBase):
     mode = "rb"
     # BufferedReader looks at this for each line, and the inherited property is slow.
-    closed = False
+    __slots__ = ("closed",)
 
     def __init__(self, server: Server, path: str) -> None:
+        self.closed = False
         self._server: Server | None = None  # None once closed
         self._connection = server.connection()
         info = server.info(path)
@@ -80,7 +73,7 @@ class _Reader(io.RawIOBase):
         return offset
 
     def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(4 * _BUFFER), b""))
+        return b"".join(iter(lambda: self.read(4 * BUFFER), b""))
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer).cast("B")

@@ -5,13 +5,14 @@ pandas.read_json("dsfs://00.jsonl", lines=True, storage_options={"source": "gs:/
 
 import datetime
 import errno
+import io
 import posixpath
 from typing import Any
 
 from fsspec import AbstractFileSystem
 
 from ._process import Command, Option, Source
-from ._reader import File, open_file
+from ._reader import BUFFER, Reader
 from ._server import Server, connect
 
 
@@ -36,6 +37,14 @@ class _Details(dict[str, Any]):
 
     def copy(self) -> "_Details":
         return _Details(self._server, **self)
+
+
+class _File(io.BufferedReader):
+    @property
+    def size(self) -> int:
+        """The size, which may take a scan."""
+        assert isinstance(self.raw, Reader)
+        return self.raw.size()
 
 
 def _raise_unless_missing(error: OSError) -> None:
@@ -109,7 +118,7 @@ class FileSystem(AbstractFileSystem):  # type: ignore[misc]  # fsspec has no ann
         seconds = self._server.info(self._strip_protocol(path))["modified"]
         return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc)
 
-    def _open(self, path: str, mode: str = "rb", **_: object) -> File:
+    def _open(self, path: str, mode: str = "rb", **_: object) -> _File:
         if mode != "rb":
             raise OSError(errno.EROFS, "dsfs is read-only", path)
-        return open_file(self._server, path)
+        return _File(Reader(self._server, path), BUFFER)
