@@ -25,7 +25,10 @@ func (p *Page) AddObject(folderURL, prefix, name string, object Object) {
 	p.Exists = true
 	if strings.HasSuffix(name, "/") {
 		p.AddFolder(prefix, name)
-	} else if name = strings.TrimPrefix(name, prefix); name != "" {
+		return
+	}
+	name = strings.TrimPrefix(name, prefix)
+	if name != "" {
 		object.URL = Join(folderURL, name)
 		p.Entries = append(p.Entries, Entry{Name: name, Object: object})
 	}

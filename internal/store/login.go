@@ -31,7 +31,11 @@ func loginLength(scheme, rest string) int {
 		length = strings.LastIndexByte(authority[:word], '@') + 1
 	}
 	host := hostPattern().FindStringSubmatch(rest[length:])
-	if host == nil || hasBuckets(scheme) && (length > 0 || host[1] != "") {
+	if host == nil {
+		return last + 1
+	}
+	hasLoginOrPort := length > 0 || host[1] != ""
+	if hasBuckets(scheme) && hasLoginOrPort {
 		return last + 1
 	}
 	return length

@@ -59,7 +59,9 @@ func withoutLogins(text string) string {
 	for line := range strings.Lines(text) {
 		var scheme, open string
 		for part := range strings.SplitAfterSeq(line, "://") {
-			if part, open = open+part, ""; scheme != "" && openLoginPattern().MatchString(part) {
+			part = open + part
+			open = ""
+			if scheme != "" && openLoginPattern().MatchString(part) {
 				open = part
 				continue
 			}

@@ -58,7 +58,8 @@ func (s *scheduler) share() (Share, error) {
 		// Each element of the array may itself run several tasks under srun.
 		k, n = s.slurmArray()
 		task, tasks := s.slurmStep()
-		k, n = k*tasks+task, n*tasks
+		k = k*tasks + task
+		n *= tasks
 	case s.has("SLURM_PROCID"):
 		k, n = s.slurmStep()
 	case s.has("JOB_COMPLETION_INDEX"):
@@ -66,7 +67,8 @@ func (s *scheduler) share() (Share, error) {
 			return Share{}, errors.New("a Kubernetes Job tells a pod its index but not the total: " +
 				"set JOB_COMPLETIONS to the Job's completions in the pod's env")
 		}
-		k, n = s.number("JOB_COMPLETION_INDEX"), s.number("JOB_COMPLETIONS")
+		k = s.number("JOB_COMPLETION_INDEX")
+		n = s.number("JOB_COMPLETIONS")
 	default:
 		return Share{}, errors.New("found none of SLURM_ARRAY_TASK_ID, SLURM_PROCID and JOB_COMPLETION_INDEX: " +
 			"outside a Slurm job or a Kubernetes Indexed Job, write KofN")
@@ -78,10 +80,13 @@ func (s *scheduler) share() (Share, error) {
 }
 
 func (s *scheduler) slurmArray() (k, n int64) {
-	id, n := s.number("SLURM_ARRAY_TASK_ID"), s.number("SLURM_ARRAY_TASK_COUNT")
-	first, step := s.numberOr("SLURM_ARRAY_TASK_MIN", 0), max(1, s.numberOr("SLURM_ARRAY_TASK_STEP", 1))
+	id := s.number("SLURM_ARRAY_TASK_ID")
+	n = s.number("SLURM_ARRAY_TASK_COUNT")
+	first := s.numberOr("SLURM_ARRAY_TASK_MIN", 0)
+	step := max(1, s.numberOr("SLURM_ARRAY_TASK_STEP", 1))
 	last := s.numberOr("SLURM_ARRAY_TASK_MAX", first+(n-1)*step)
-	if s.err == nil && ((last-first)/step != n-1 || (id-first)%step != 0) {
+	evenlySpaced := (last-first)/step == n-1 && (id-first)%step == 0
+	if s.err == nil && !evenlySpaced {
 		s.err = fmt.Errorf("the %d indexes of this Slurm array, from %d to %d, are not evenly spaced: "+
 			`write --part "${SLURM_ARRAY_TASK_ID}ofN"`, n, first, last)
 	}

@@ -48,7 +48,8 @@ func New(config Config) *Service {
 	if config.Emulator != "" {
 		scheme, host, found := strings.Cut(config.Emulator, "://")
 		if !found {
-			scheme, host = "http", config.Emulator
+			scheme = "http"
+			host = config.Emulator
 		}
 		host, _, _ = strings.Cut(host, "/")
 		s.endpoint = scheme + "://" + host
@@ -56,7 +57,8 @@ func New(config Config) *Service {
 	withScope := func(scope string) *lazy.Value[*client] {
 		return lazy.New(func(ctx context.Context) (*client, error) { return newClient(ctx, config, s.endpoint, scope) })
 	}
-	s.reader, s.writer = withScope(storage.ScopeReadOnly), withScope(storage.ScopeReadWrite)
+	s.reader = withScope(storage.ScopeReadOnly)
+	s.writer = withScope(storage.ScopeReadWrite)
 	return s
 }
 
@@ -102,7 +104,8 @@ func (s *Service) Page(ctx context.Context, url, token string) (page store.Page,
 		}
 		listed := bucket.Objects(ctx, query)
 		progress := listed.PageInfo()
-		progress.Token, progress.MaxSize = token, pageSize
+		progress.Token = token
+		progress.MaxSize = pageSize
 		page = store.Page{Exists: prefix == ""}
 		// Next makes a request only when nothing remains of the last reply.
 		for more := true; more; more = progress.Remaining() > 0 {

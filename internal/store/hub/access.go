@@ -64,7 +64,8 @@ func (s *Service) send(ctx context.Context, request wire.Request) (*http.Respons
 		return response, err
 	}
 	// Only its headers are still needed, and the next request may need its connection.
-	if wire.Discard(response); known {
+	wire.Discard(response)
+	if known {
 		return response, nil
 	}
 	anonymous, err := s.sendAs(ctx, request, "")

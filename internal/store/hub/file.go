@@ -43,7 +43,8 @@ type resolution struct {
 
 // versionOf prefers the content's hash, which a gated repository may mask.
 func versionOf(l location, hash string) string {
-	if hash = strings.Trim(strings.TrimPrefix(hash, "W/"), `"`); isHash(hash) {
+	hash = strings.Trim(strings.TrimPrefix(hash, "W/"), `"`)
+	if isHash(hash) {
 		return hash
 	}
 	return "commit-" + l.name
@@ -145,7 +146,8 @@ func (s *Service) resolve(ctx context.Context, l location) (file, error) {
 		return file{}, s.refusal(l.revision, response)
 	}
 	if linked := response.Header.Get("X-Linked-Size"); linked != "" {
-		if f.size, err = strconv.ParseInt(linked, 10, 64); err != nil || f.size < 0 {
+		f.size, err = strconv.ParseInt(linked, 10, 64)
+		if err != nil || f.size < 0 {
 			return file{}, errNoSize
 		}
 	}
@@ -206,7 +208,8 @@ func (s *Service) get(ctx context.Context, l location, version, byteRange string
 			wire.Discard(response)
 			err = wire.Status(response.StatusCode, "")
 		}
-		if s.renew(l, resolved, 0); renewed {
+		s.renew(l, resolved, 0)
+		if renewed {
 			return nil, fmt.Errorf("the address that the Hub gave for the file fails: %w", err)
 		}
 	}

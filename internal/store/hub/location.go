@@ -32,7 +32,8 @@ func parse(rawURL string) (location, error) {
 	l := location{revision: revision{kind: "models", name: defaultRevision}}
 	switch kind, after, _ := strings.Cut(rest, "/"); kind {
 	case "datasets", "models", "spaces":
-		l.kind, rest = kind, after
+		l.kind = kind
+		rest = after
 	case "dataset", "model", "space":
 		return l, errForm
 	case "buckets":
@@ -44,13 +45,15 @@ func parse(rawURL string) (location, error) {
 	if !isName(org) || !isName(name) {
 		return l, errForm
 	}
-	l.repo, l.path = org+"/"+name, rest
+	l.repo = org + "/" + name
+	l.path = rest
 	if hasRef {
 		l.name = store.Unescape(ref)
 	}
 	// These two kinds of revision keep their slashes.
 	if parts := strings.SplitN(rest, "/", 3); ref == "refs" && len(parts) > 1 && (parts[0] == "pr" || parts[0] == "convert") {
-		l.name, l.path = "refs/"+parts[0]+"/"+parts[1], strings.Join(parts[2:], "")
+		l.name = "refs/" + parts[0] + "/" + parts[1]
+		l.path = strings.Join(parts[2:], "")
 	}
 	// With dots, the token could be sent to any page of the Hub.
 	if l.name == "" || slices.ContainsFunc(strings.Split(l.name+"/"+l.path, "/"), func(part string) bool { return part == "." || part == ".." }) {

@@ -48,7 +48,9 @@ func (s *Service) fromListing(ctx context.Context, l location) (store.Object, bo
 		return store.Object{}, false
 	}
 	defer progress.lock.Release(1)
-	if progress.misses++; progress.misses > max(loneFiles, progress.paused) && !progress.done && !s.listed.Contains(l) {
+	progress.misses++
+	worthListing := progress.misses > max(loneFiles, progress.paused) && !progress.done
+	if worthListing && !s.listed.Contains(l) {
 		s.listMore(ctx, folder, progress)
 	}
 	return s.listed.Get(l)
@@ -63,7 +65,8 @@ func (s *Service) listMore(ctx context.Context, folder location, progress *listi
 		progress.paused = 4 * progress.misses
 		return
 	}
-	progress.next, progress.done = page.Next, page.Next == ""
+	progress.next = page.Next
+	progress.done = page.Next == ""
 	for _, entry := range page.Entries {
 		// A gated repository may mask a hash that a resolve would give.
 		if isHash(entry.Object.Version) {

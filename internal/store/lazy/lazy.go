@@ -57,7 +57,8 @@ func (v *Value[T]) Use(ctx context.Context, use func(T) error) error {
 		if err != nil {
 			return err
 		}
-		if err = use(got.value); again || !errors.Is(err, fs.ErrPermission) || time.Since(got.at) < minAge {
+		err = use(got.value)
+		if again || !errors.Is(err, fs.ErrPermission) || time.Since(got.at) < minAge {
 			return err
 		}
 		v.generation.CompareAndSwap(generation, generation+1)

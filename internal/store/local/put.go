@@ -27,7 +27,8 @@ func (Store) Put(ctx context.Context, url string, content *io.SectionReader) err
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
-	if err = errors.Join(err, file.Sync(), file.Close(), ctx.Err()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close(), ctx.Err())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -109,7 +109,8 @@ func (s *Store) List(ctx context.Context, url string) iter.Seq2[store.Entry, err
 
 func (s *Store) list(ctx context.Context, url string, yield func(store.Entry, error) bool) error {
 	exists := false
-	seen, folders := map[string]bool{}, map[string]bool{}
+	seen := map[string]bool{} // the tokens of pages
+	folders := map[string]bool{}
 	for token := ""; !seen[token]; {
 		seen[token] = true
 		var page store.Page
@@ -136,7 +137,8 @@ func (s *Store) list(ctx context.Context, url string, yield func(store.Entry, er
 			}
 		}
 		exists = exists || page.Exists || len(page.Entries) > 0
-		if token = page.Next; token == "" {
+		token = page.Next
+		if token == "" {
 			if !exists {
 				return store.Explain(fs.ErrNotExist, "no object has this prefix")
 			}

@@ -45,15 +45,18 @@ func parseMirror(text string) (mirror, error) {
 	}
 	var from, to string
 	if at >= 0 {
-		from, to = strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+1:])
+		from = strings.TrimSpace(text[:at])
+		to = strings.TrimSpace(text[at+1:])
 	}
-	if to == "" || store.Scheme(from) == "" && !filepath.IsAbs(from) {
+	fromIsRelative := store.Scheme(from) == "" && !filepath.IsAbs(from)
+	if to == "" || fromIsRelative {
 		return mirror{}, errors.New("write it as FROM=TO, where FROM is the start of a URL, as in gs://bucket/=./copy/")
 	}
 	m := mirror{absolute(from), absolute(to)}
 	// What follows a bare host must never become part of a host's name.
 	if strings.HasSuffix(m.from, "/") || isBareHost(m.from) {
-		m.from, m.to = store.Join(m.from, ""), store.Join(m.to, "")
+		m.from = store.Join(m.from, "")
+		m.to = store.Join(m.to, "")
 	} else if isBareHost(m.to) {
 		m.to = store.Join(m.to, "")
 	}
@@ -117,7 +120,8 @@ func (m mirror) place(rest, query string) (string, error) {
 		rest = strings.TrimPrefix(rest, "/")
 	}
 	// A signature is a credential for FROM. The rest of a query may name the object.
-	if query = web.WithoutSignature(query); query != "" && store.IsWeb(to) {
+	query = web.WithoutSignature(query)
+	if query != "" && store.IsWeb(to) {
 		if toQuery == "" {
 			return to + rest + "?" + query, nil
 		}

@@ -51,7 +51,8 @@ func (c *client) findDefaults(ctx context.Context) (defaults, error) {
 			if c.overloads.Load() != overloads {
 				return found, metadataOutage(err, "to read public data, add --anonymous")
 			}
-			found.anonymous, machineRole = true, false
+			found.anonymous = true
+			machineRole = false
 		}
 	}
 	if found.region != "" {
@@ -121,11 +122,14 @@ func (c *client) signer(ctx context.Context) (aws.CredentialsProvider, error) {
 // STS throttles with status 400.
 func isOutage(err error) bool {
 	var reply interface{ HTTPStatusCode() int }
-	var unsent *smithyhttp.RequestSendError
-	api, _ := errors.AsType[smithy.APIError](err)
-	return errors.As(err, &reply) && wire.MayPass(reply.HTTPStatusCode()) ||
-		errors.As(err, &unsent) ||
-		errors.As(err, new(ratelimit.QuotaExceededError)) || // the SDK has tired of retrying
-		retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool() ||
-		api != nil && api.ErrorCode() == "IDPCommunicationError"
+	if errors.As(err, &reply) && wire.MayPass(reply.HTTPStatusCode()) {
+		return true
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok && api.ErrorCode() == "IDPCommunicationError" {
+		return true
+	}
+	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
+	_, tiredOfRetrying := errors.AsType[ratelimit.QuotaExceededError](err)
+	throttled := retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+	return unsent || tiredOfRetrying || throttled
 }

@@ -47,12 +47,12 @@ func regionOfZone(bucket string) string {
 	if match == nil {
 		return ""
 	}
-	area, government, direction, number := match[1], match[2], match[3], match[4]
-	if government != "" {
+	area := match[1]
+	if match[2] == "g" {
 		area += "-gov"
 	}
-	direction = strings.NewReplacer("n", "north", "s", "south", "e", "east", "w", "west", "c", "central").Replace(direction)
-	return area + "-" + direction + "-" + number
+	direction := strings.NewReplacer("n", "north", "s", "south", "e", "east", "w", "west", "c", "central").Replace(match[3])
+	return area + "-" + direction + "-" + match[4]
 }
 
 // trueRegion finds the bucket's region, if failure may mean that it is elsewhere.

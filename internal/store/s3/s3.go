@@ -99,8 +99,9 @@ func (s *Service) StatOpen(ctx context.Context, url string, n int64) (object sto
 		body, err = wire.Body(reply, size, 0, min(n, size))
 		return err
 	})
+	undescribed := err == nil && body == nil
 	// An empty object has no range to give, which reads as a change.
-	if err == nil && body == nil || errors.Is(err, fault.ErrChanged) {
+	if undescribed || errors.Is(err, fault.ErrChanged) {
 		object, err = s.Stat(ctx, url)
 	}
 	return object, body, err
@@ -140,7 +141,8 @@ func pageOf(folderURL, prefix string, listed *s3.ListObjectsV2Output) (store.Pag
 	if aws.ToBool(listed.IsTruncated) {
 		page.Next = aws.ToString(listed.NextContinuationToken)
 	}
-	if listed.IsTruncated == nil || *listed.IsTruncated && page.Next == "" {
+	lacksToken := aws.ToBool(listed.IsTruncated) && page.Next == ""
+	if listed.IsTruncated == nil || lacksToken {
 		return page, errors.New("the reply is not a complete S3 listing; check that the endpoint serves ListObjectsV2")
 	}
 	decode := func(name *string) string {
@@ -202,7 +204,8 @@ func replyOf(got *s3.GetObjectOutput) *http.Response {
 		response.ContentLength = *got.ContentLength
 	}
 	if got.ContentRange != nil {
-		response.StatusCode, response.Header = http.StatusPartialContent, http.Header{"Content-Range": {*got.ContentRange}}
+		response.StatusCode = http.StatusPartialContent
+		response.Header = http.Header{"Content-Range": {*got.ContentRange}}
 	}
 	return response
 }

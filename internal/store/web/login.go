@@ -114,8 +114,9 @@ func exposed(u *url.URL) bool {
 // challenged reports whether a reply asks for a login that was held back.
 func (l *logins) challenged(source *url.URL, response *http.Response) bool {
 	origin := wire.Origin(source)
-	if response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden ||
-		wire.Origin(response.Request.URL) != origin || response.Request.Header.Get("Authorization") != "" {
+	refusal := response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+	heldBack := wire.Origin(response.Request.URL) == origin && response.Request.Header.Get("Authorization") == ""
+	if !refusal || !heldBack {
 		return false
 	}
 	l.asked.Store(origin, true)

@@ -76,7 +76,8 @@ func (s *Service) resolve(ctx context.Context, method string, source *url.URL, h
 	if err != nil {
 		return nil, err
 	}
-	key, target := source.String(), response.Request.URL
+	key := source.String()
+	target := response.Request.URL
 	if old, known := s.targets.Peek(key); known && old == nil {
 		return response, nil
 	}

@@ -92,13 +92,16 @@ func (s *Service) findReplica(ctx context.Context, source *url.URL, pinned versi
 }
 
 func versionsDiffer(pinned, other version) error {
-	what, was, now := "ETag", pinned.etag, other.etag
-	if was == now {
-		what, was, now = "Last-Modified", pinned.modified, other.modified
+	switch {
+	case pinned.etag != other.etag:
+		return headerDiffers("ETag", pinned.etag, other.etag)
+	case pinned.modified != other.modified:
+		return headerDiffers("Last-Modified", pinned.modified, other.modified)
 	}
-	if was == now {
-		return fault.ErrChanged
-	}
+	return fault.ErrChanged
+}
+
+func headerDiffers(what, was, now string) error {
 	return fmt.Errorf("%w: its %s was %.100s and is now %.100s; if the server's replicas disagree about one file, use --mirror to read from one of them, or from a copy",
 		fault.ErrChanged, what, was, cmp.Or(now, "another"))
 }

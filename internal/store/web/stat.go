@@ -66,7 +66,9 @@ func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.O
 		return store.Object{}, nil, s.advise(source, wire.Status(status, ""))
 	}
 	found := description{response.Header, wire.StatedSize(response)}
-	if found.size <= 0 || lacksValidators(response) || inflated(found.header) || justModified(found.header) || ledToFolder(source, response) {
+	versionIsUnsure := lacksValidators(response) || justModified(found.header)
+	notTheObject := inflated(found.header) || ledToFolder(source, response)
+	if found.size <= 0 || versionIsUnsure || notTheObject {
 		response.Body.Close()
 		object, err := s.stat(ctx, rawURL, source, s.describeWithGet)
 		return object, nil, err

@@ -34,7 +34,11 @@ func (s *Service) checkThrottling(ctx context.Context, source *url.URL, request 
 	}
 	wire.Discard(response)
 	wasRead := earlier.method == http.MethodGet && earlier.source.String() == source.String()
-	if !wasRead && !s.nowRefused(ctx, earlier) || !s.successes.refuse(earlier) {
+	looksThrottled := wasRead || s.nowRefused(ctx, earlier)
+	if looksThrottled {
+		looksThrottled = s.successes.refuse(earlier)
+	}
+	if !looksThrottled {
 		return request() // any throttling may have ended meanwhile
 	}
 	s.transport.SlowDown(response.Request.URL)

@@ -60,10 +60,12 @@ func (v version) contradictedBy(response *http.Response) bool {
 		return response.StatusCode == http.StatusPreconditionFailed
 	}
 	got := versionOf(response.Header)
-	return v.hiddenByPage(response) ||
-		differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/")) ||
-		differ(v.modified, response.Header.Get("Last-Modified")) ||
-		got.encoding != v.encoding && (got.encoding != "" || response.StatusCode == http.StatusOK)
+	otherTag := differ(strings.TrimPrefix(v.etag, "W/"), strings.TrimPrefix(got.etag, "W/"))
+	otherDate := differ(v.modified, response.Header.Get("Last-Modified"))
+	// A 206 may leave the encoding out.
+	statesEncoding := got.encoding != "" || response.StatusCode == http.StatusOK
+	otherEncoding := statesEncoding && got.encoding != v.encoding
+	return otherTag || otherDate || otherEncoding || v.hiddenByPage(response)
 }
 
 // unprovenBy reports whether a reply claims to be the whole object, with neither
@@ -83,7 +85,9 @@ func (v version) confirmedBy(response *http.Response) bool {
 }
 
 func (v version) comparableWith(response *http.Response) bool {
-	return v.etag != "" && response.Header.Get("ETag") != "" || v.modified != "" && response.Header.Get("Last-Modified") != ""
+	bothHaveTags := v.etag != "" && response.Header.Get("ETag") != ""
+	bothHaveDates := v.modified != "" && response.Header.Get("Last-Modified") != ""
+	return bothHaveTags || bothHaveDates
 }
 
 // lacksValidators reports whether a reply is a 206 that may have left out what a

@@ -38,7 +38,8 @@ type Request struct {
 func Follow(ctx context.Context, transport http.RoundTripper, r Request) (*http.Response, error) {
 	hop := r.URL
 	for range maxRedirects + 1 {
-		if hop.Scheme != "http" && hop.Scheme != "https" || hop.Hostname() == "" {
+		isWeb := hop.Scheme == "http" || hop.Scheme == "https"
+		if !isWeb || hop.Hostname() == "" {
 			return nil, errors.New("not an http(s) address with a host")
 		}
 		header := http.Header{"Accept-Encoding": {"identity"}}
@@ -58,7 +59,10 @@ func Follow(ctx context.Context, transport http.RoundTripper, r Request) (*http.
 		if r.Observe != nil {
 			r.Observe(response)
 		}
-		if !IsRedirect(response) || r.Stop != nil && r.Stop(response) {
+		if !IsRedirect(response) {
+			return response, nil
+		}
+		if r.Stop != nil && r.Stop(response) {
 			return response, nil
 		}
 		Discard(response)

@@ -20,7 +20,9 @@ func ContentRange(header string) (first, last, size int64, err error) {
 		size = -1
 		_, err = fmt.Sscanf(header, "bytes %d-%d/*", &first, &last)
 	}
-	if err != nil || first < 0 || last < first || last == math.MaxInt64 || size < -1 || size >= 0 && last >= size {
+	ordered := 0 <= first && first <= last && last < math.MaxInt64
+	fits := size == -1 || last < size
+	if err != nil || !ordered || !fits {
 		return 0, 0, 0, fmt.Errorf("the server sent a malformed Content-Range, %.60q", header)
 	}
 	return first, last, size, nil

@@ -24,7 +24,8 @@ func Status(code int, detail string) error {
 		return fault.ErrChanged
 	}
 	text := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
-	if detail = strings.TrimRight(detail, ". \r\n"); detail != "" {
+	detail = strings.TrimRight(detail, ". \r\n")
+	if detail != "" {
 		text += fmt.Sprintf(" (%.300s)", detail)
 	}
 	return store.Explain(kind, "%s", text)
