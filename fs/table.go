@@ -4,7 +4,9 @@ package fs
 
 import (
 	"container/list"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
@@ -18,6 +20,11 @@ const (
 	// sweepEvery is how many new nodes pay for one sweep. A sweep takes twice as
 	// many, since some turn out to be in use.
 	sweepEvery = 512
+	// maxJoined bounds the files of @join that are not in use. Each holds the list
+	// of its corpus, and a training run opens a new one in every epoch.
+	maxJoined = 8
+	// openingTime is how long a program may take from a lookup to its open.
+	openingTime = time.Second
 )
 
 // table holds the nodes that the kernel knows.
@@ -25,12 +32,19 @@ type table struct {
 	mu     sync.RWMutex
 	byID   map[uint64]*node
 	byName map[childKey]*node
-	byAge  list.List // oldest first
+	byAge  list.List    // oldest first
+	joined []joinedNode // oldest first
 	lastID uint64
 	limit  int
 	// prune asks the kernel to forget those inodes that are not in use. It is
 	// nil before Linux 6.18.
 	prune func(ids []uint64) fuse.Status
+}
+
+// joinedNode is a file of @join, or a view of one.
+type joinedNode struct {
+	id    uint64
+	added time.Time
 }
 
 type childKey struct {
@@ -113,6 +127,10 @@ func (t *table) add(n *node) *node {
 	if len(t.byID) > t.limit && n.id%sweepEvery == 0 {
 		unwanted = t.sweep()
 	}
+	if n.Entry.Corpus != nil {
+		t.joined = append(t.joined, joinedNode{n.id, time.Now()})
+		unwanted = append(unwanted, t.sweepJoined()...)
+	}
 	prune := t.prune
 	t.mu.Unlock()
 	if len(unwanted) > 0 {
@@ -132,6 +150,21 @@ func (t *table) sweep() (unwanted []uint64) {
 		if t.prune != nil {
 			unwanted = append(unwanted, n.id)
 		} else if n.Entry.Dir == nil && !n.inUse() {
+			t.remove(n)
+		}
+	}
+	return unwanted
+}
+
+// sweepJoined is sweep for the joined files, but the newest.
+func (t *table) sweepJoined() (unwanted []uint64) {
+	t.joined = slices.DeleteFunc(t.joined, func(j joinedNode) bool { return t.byID[j.id] == nil })
+	for _, old := range t.joined[:max(0, len(t.joined)-maxJoined)] {
+		switch n := t.byID[old.id]; {
+		case n.inUse():
+		case t.prune != nil:
+			unwanted = append(unwanted, n.id)
+		case time.Since(old.added) > openingTime:
 			t.remove(n)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"dsfs/internal/testkit/dsfstest"
 )
 
@@ -34,5 +36,91 @@ func TestCorpusAsOneFile(t *testing.T) {
 		if got := mount.Shell(script); got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)
 		}
+	}
+}
+
+func TestSplitsOfACorpus(t *testing.T) {
+	env := dsfstest.New(t)
+	for _, name := range []string{"train-0.jsonl", "train-1.json", "more.ndjson", "dev/0.jsonl", "test-0.jsonl", "index.json"} {
+		env.Write("data/"+name, fmt.Appendf(nil, "{\"in\":%q}\n", name))
+	}
+	mount := env.Mount("./data")
+	for script, want := range map[string]string{
+		`ls @join`: "all.jsonl\n",
+		`cat @field=in/@join/{train,validation,test}.txt`:         "more.ndjson\ntrain-0.jsonl\ntrain-1.json\ndev/0.jsonl\ntest-0.jsonl\n",
+		`wc -l < @join/@part=0of1/all.jsonl`:                      "5\n",
+		`wc -l < @join,seed=1/@shuffle=1/train.jsonl`:             "3\n",
+		`wc -l < @join+seed_1+mixed/@shuffle=1/all.jsonl`:         "5\n",
+		`wc -l < @join=t/@lines=1-/@jsonl/test.jsonl`:             "1\n",
+		`wc -l < dev/@join/@shuffle=1/train.jsonl`:                "1\n",
+		`test -e dev/@join/test.jsonl || cat @field=in/index.txt`: "index.json\n",
+	} {
+		if got := mount.Shell(script); got != want {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+	for _, stack := range []string{
+		"@join,seed=1", "@join+files_0of2", "@join/@jsonl/@SHUFFLE=1", "@shuffle=1/@join", "@join/@part=0of2,even", "@join/@rank=0of1,lanes=1",
+	} {
+		if result := mount.TryShell("cat " + stack + "/all.jsonl"); result.Code == 0 || result.Stdout != "" {
+			t.Errorf("%s mixes the splits: %+v", stack, result)
+		}
+		if message := env.Fail("cat", "./data", stack); !strings.Contains(message, "train.jsonl") {
+			t.Errorf("%s: %s", stack, message)
+		}
+	}
+}
+
+func TestACorpusHasAnID(t *testing.T) {
+	env := dsfstest.New(t)
+	for _, name := range []string{"a.txt", "b.txt", "test.txt"} {
+		env.Write("data/"+name, []byte(name+"\n"))
+	}
+	mount := env.Mount("./data")
+	idOf := func(path string) string {
+		value := make([]byte, 64)
+		n, err := unix.Getxattr(mount.Path(path), "user.dsfs.id", value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(value[:n])
+	}
+	id := idOf("@join/train.txt")
+	if idOf("@join,seed=5,files=1of2/@shuffle=1/train.txt") != id || idOf("@join/all.txt") == id {
+		t.Error("the id must depend on the files, and on nothing else")
+	}
+	path := "@join,id=" + id + "/train.txt"
+	env.Write("data/test.txt", []byte("another split\n"))
+	if got := env.Run("cat", "./data", path); got != "a.txt\nb.txt\n" {
+		t.Errorf("got %q", got)
+	}
+	env.Write("data/a.txt", []byte("A.txt\n"))
+	for _, stale := range []string{path, "@join,files=1of2,id=" + id + "/train.txt"} {
+		if message := env.Fail("cat", "./data", stale); !strings.Contains(message, "replaced") {
+			t.Errorf("%s: %s", stale, message)
+		}
+	}
+}
+
+func TestATableIsRefusedAndItsLiveFilesAreRead(t *testing.T) {
+	env := dsfstest.New(t)
+	env.Write("table/_delta_log/00000000000000000000.json", []byte("{}\n"))
+	env.Write("table/day=1/dead.txt", []byte("dead\n"))
+	live := env.Write("table/day=1/live.txt", []byte("live\n"))
+	env.Write("concat.yaml", []byte("version: 1\nfiles:\n  all.txt: {concat: table/}\n"))
+	for _, args := range [][]string{
+		{"cat", "table", "@join/all.txt"}, {"cat", "table", "day=1/@join/all.txt"}, {"cat", "table/day*/*.txt", "@join/all.txt"},
+		{"count", "table"}, {"count", "table", "day=1"}, {"count", "table", "*/*.txt"}, {"describe", "table"}, {"cat", "concat.yaml"},
+	} {
+		if message := env.Fail(args...); !strings.Contains(message, "Delta table") {
+			t.Errorf("%q: %s", args, message)
+		}
+	}
+	env.Run("ls", "table")
+	env.Run("index", "table")
+	env.Write("live.txt", []byte(live+"\n"))
+	env.Write("live.yaml", []byte("version: 1\nfiles:\n  .: {list: live.txt}\n"))
+	if got := env.Run("cat", "live.yaml", "@join/all.txt") + env.Run("cat", "table", "day=1/dead.txt"); got != "live\ndead\n" {
+		t.Errorf("got %q", got)
 	}
 }
