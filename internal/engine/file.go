@@ -260,8 +260,13 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 		}
 		return f.block(ctx, n, min(cache.Blocks(off+int64(len(p))), n+maxReadGoal))
 	})
-	if totals := f.totals.Load(); totals != nil && off+int64(n) >= totals.Size {
+	end := off + int64(n)
+	if totals := f.totals.Load(); totals != nil && end >= totals.Size {
 		f.tracker.Ended(totals.Size)
+	} else if end%blockSize != 0 && f.tracker.Sequential(off) {
+		// The reader will come back for the rest of its block. If it is slow, the
+		// block would be evicted by then, and the job be past it.
+		f.engine.blocks.Expect(f.blockKey(end / blockSize))
 	}
 	return n, err
 }

@@ -6,8 +6,8 @@ import (
 
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -55,7 +55,7 @@ func (s *spill) open(ctx context.Context, f tree.File, x excerpt) (*io.SectionRe
 	if x.spilled+x.size <= s.held {
 		return io.NewSectionReader(s.spool, x.spilled, x.size), nil
 	}
-	from, offset, err := runs.Seek(ctx, f, x.line)
+	from, offset, err := concat.Seek(ctx, f, x.line)
 	if err != nil {
 		return nil, err
 	}

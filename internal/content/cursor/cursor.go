@@ -14,7 +14,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/readers/lines"
 )
 
@@ -128,7 +128,7 @@ func (c *Cursor) seek(line, count, end int64) error {
 }
 
 func (c *Cursor) isFar(gap int64) bool {
-	bytes := runs.Multiply(gap, c.meanLine())
+	bytes := concat.Multiply(gap, c.meanLine())
 	if c.indexed {
 		return bytes >= indexedJump
 	}
@@ -138,10 +138,10 @@ func (c *Cursor) isFar(gap int64) bool {
 // enter finds a line without reading those before it.
 func (c *Cursor) enter(line, end int64) (Position, error) {
 	if c.indexed {
-		from, offset, err := runs.Seek(c.ctx, c.file, line)
+		from, offset, err := concat.Seek(c.ctx, c.file, line)
 		return Position{from: from, offset: offset, line: line, end: tree.End}, err
 	}
-	if lines := (runs.Range{First: line, End: end}); lines != runs.All {
+	if lines := (concat.Range{First: line, End: end}); lines != concat.All {
 		if slice := c.file.Slice(line, end); slice != nil {
 			return Position{from: slice, line: line, end: end}, nil
 		}
@@ -160,12 +160,12 @@ func (c chunks) Read(p []byte) (int, error) {
 	if c.Goal > 0 {
 		// Readahead past the goal may be evicted, and then has to be decoded again
 		// from its checkpoint. So the estimate is low, and made afresh each time.
-		ahead := runs.Multiply(max(c.linesTo(c.Goal), 0)/2, c.meanLine()) - goalMargin
+		ahead := concat.Multiply(max(c.linesTo(c.Goal), 0)/2, c.meanLine()) - goalMargin
 		if ahead < 0 && c.start.from != c.file {
 			// A join's offsets say nothing of its parts' blocks, so near the goal steps are short.
 			size = min(size, shortStep)
 		}
-		plan.Sure = runs.Add(c.next, max(ahead, size))
+		plan.Sure = concat.Add(c.next, max(ahead, size))
 		plan.Limit = plan.Sure
 	}
 	n, err := c.start.from.ReadAt(c.ctx, p[:size], c.next, plan)

@@ -7,7 +7,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 )
 
 // prefetchLines is how many lines ahead of a cursor are sought. The engine keeps
@@ -31,11 +31,11 @@ func Prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.
 		var queue [prefetchLines]int64
 		var queued, previous int64
 		for line := range numbers {
-			if runs.Multiply(line-previous, meanLine) >= indexedJump {
+			if concat.Multiply(line-previous, meanLine) >= indexedJump {
 				running.Go(func() {
 					var ignored error // the cursor will meet it too
 					defer fault.Recover(&ignored)
-					from, offset, ignored := runs.Seek(ctx, f, line)
+					from, offset, ignored := concat.Seek(ctx, f, line)
 					if ignored == nil {
 						_, ignored = from.ReadAt(ctx, make([]byte, 1), offset, tree.Plan{Limit: offset + 1})
 					}

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 )
 
 // maxBatches is how many batches of one file are kept. There are several when its
@@ -15,7 +15,7 @@ const maxBatches = 4
 
 // batch is the lines for consecutive places of a reorderedFile, stream by stream.
 type batch struct {
-	places runs.Range
+	places concat.Range
 	spill  *spill
 
 	// loading is full while a job loads the batch, and guards streams until then.
@@ -32,7 +32,7 @@ type stream struct {
 	at    cursor.Position // where the parent was left, by the batch before or by this one
 }
 
-func newBatch(places runs.Range, s *spill, streams int) *batch {
+func newBatch(places concat.Range, s *spill, streams int) *batch {
 	return &batch{places: places, spill: s, loading: make(chan struct{}, 1), streams: make([]stream, streams), users: 1}
 }
 

@@ -8,8 +8,8 @@ import (
 	"math/bits"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -23,7 +23,7 @@ type clean struct{}
 func (c clean) of(w engine.Workspace, parent tree.File) tree.File {
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then("clean/1"),
-		Info:   runs.ProducedInfo(parent, "clean"),
+		Info:   concat.ProducedInfo(parent, "clean"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Size,
 		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return c.trace(ctx, parent, line) },
@@ -55,7 +55,7 @@ func (clean) run(ctx context.Context, parent tree.File, job readers.Job) (err er
 		}
 	}
 	var c cleaner
-	out, buffer := runs.NewWriter(job), make([]byte, chunkSize)
+	out, buffer := concat.NewWriter(job), make([]byte, chunkSize)
 	for {
 		n, readErr := parent.ReadAt(ctx, buffer, offset, tree.Plan{})
 		if readErr != nil && readErr != io.EOF {

@@ -7,8 +7,8 @@ import (
 	"iter"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -24,7 +24,7 @@ func (v every) of(w engine.Workspace, parent tree.File) tree.File {
 	}
 	return w.Produce(engine.Producer{
 		ID:     parent.ID().Then(fmt.Sprintf("every/1 %dof%d", v.k, v.n)),
-		Info:   runs.ProducedInfo(parent, "every"),
+		Info:   concat.ProducedInfo(parent, "every"),
 		Inputs: tree.AsInputs(parent),
 		Extent: knownLines(parent),
 		Totals: engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
@@ -41,7 +41,7 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 	if err := job.Reserve(streamMemory); err != nil {
 		return err
 	}
-	in, out := cursor.New(ctx, parent, chunkSize), runs.NewWriter(job)
+	in, out := cursor.New(ctx, parent, chunkSize), concat.NewWriter(job)
 	for line := range cursor.Prefetched(ctx, parent, v.chosen(job.From.In)) {
 		if err := out.Resumable(line, nil); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (v every) run(ctx context.Context, parent tree.File, job readers.Job) error
 func (v every) chosen(first int64) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		for line := max(first, v.k); yield(line); {
-			line = runs.Add(line, v.n)
+			line = concat.Add(line, v.n)
 		}
 	}
 }
@@ -73,10 +73,10 @@ func (v every) among(lines int64) int64 {
 }
 
 // source is the parent's lines of which the view is its own lines from first up to end.
-func (v every) source(first, end int64) runs.Range {
-	from := runs.Range{First: runs.Multiply(first, v.n), End: runs.Multiply(first, v.n)}
+func (v every) source(first, end int64) concat.Range {
+	from := concat.Range{First: concat.Multiply(first, v.n), End: concat.Multiply(first, v.n)}
 	if end > first {
-		from.End = runs.Add(runs.Multiply(end-1, v.n), v.k+1)
+		from.End = concat.Add(concat.Multiply(end-1, v.n), v.k+1)
 	}
 	return from
 }

@@ -10,8 +10,8 @@ import (
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -27,7 +27,7 @@ type fullShuffle struct {
 }
 
 func (s fullShuffle) of(w engine.Workspace, parent tree.File) tree.File {
-	return newFullShuffleFile(w, parent, s.seed, runs.All)
+	return newFullShuffleFile(w, parent, s.seed, concat.All)
 }
 
 // fullShuffleFile is a range of a full shuffle's places. One pass sorts their
@@ -38,7 +38,7 @@ type fullShuffleFile struct {
 	id        tree.ID
 	parent    tree.File
 	seed      uint64
-	places    runs.Range
+	places    concat.Range
 }
 
 // sortedLines is the content of a fullShuffleFile, with an LF after every line.
@@ -61,19 +61,19 @@ func (s *sortedLines) Close() {
 	}
 }
 
-func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places runs.Range) tree.File {
+func newFullShuffleFile(w engine.Workspace, parent tree.File, seed uint64, places concat.Range) tree.File {
 	id := parent.ID().Then(fmt.Sprintf("full shuffle/1 %d %v", seed, places))
 	f := &fullShuffleFile{workspace: w, id: id, parent: parent, seed: seed, places: places}
 	return w.Produce(engine.Producer{
 		ID:     id,
-		Info:   runs.ProducedInfo(parent, "shuffle"),
+		Info:   concat.ProducedInfo(parent, "shuffle"),
 		Inputs: tree.AsInputs(parent),
 		Extent: places.UpTo(knownLines(parent)).Len(),
 		Totals: f.totals,
 		Trace:  f.trace,
 		Run:    f.run,
 		Slice: func(first, end int64) tree.File {
-			return newFullShuffleFile(w, parent, seed, places.Sub(runs.Range{First: first, End: end}))
+			return newFullShuffleFile(w, parent, seed, places.Sub(concat.Range{First: first, End: end}))
 		},
 	})
 }
@@ -86,7 +86,7 @@ func (f *fullShuffleFile) endsOpen(parent tree.Totals) bool {
 }
 
 func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
-	if f.places != runs.All {
+	if f.places != concat.All {
 		wanted &^= tree.WantSize // only a pass can measure a range
 	}
 	if wanted == 0 {
@@ -101,7 +101,7 @@ func (f *fullShuffleFile) totals(ctx context.Context, effort tree.Effort, wanted
 	if f.endsOpen(parent) {
 		totals.Newlines--
 	}
-	if f.places == runs.All && parent.Size != tree.Unknown {
+	if f.places == concat.All && parent.Size != tree.Unknown {
 		totals.Size = parent.Size + totals.Newlines - parent.Newlines
 	}
 	return totals, nil
@@ -139,7 +139,7 @@ func (f *fullShuffleFile) run(ctx context.Context, job readers.Job) (err error) 
 	if f.endsOpen(parent) {
 		size--
 	}
-	out, buffer := runs.NewWriter(job), make([]byte, chunkSize)
+	out, buffer := concat.NewWriter(job), make([]byte, chunkSize)
 	for written := job.From.In; out.Offset() < size; {
 		chunk := buffer[:min(chunkSize, size-out.Offset())]
 		if _, err := sorted.ReadAt(chunk, out.Offset()); err != nil {
@@ -191,7 +191,7 @@ func (f *fullShuffleFile) deal(ctx context.Context, d *dealer, total int64) erro
 	in, permutation := cursor.New(ctx, f.parent, chunkSize), order.NewPermutation(total, f.seed)
 	if sparse := d.places.Len() < total/2; sparse {
 		var place [1]int64
-		for line := range cursor.Prefetched(ctx, f.parent, linesAt(permutation, total, d.places, runs.Range{End: total})) {
+		for line := range cursor.Prefetched(ctx, f.parent, linesAt(permutation, total, d.places, concat.Range{End: total})) {
 			place[0] = permutation.Place(line)
 			d.upcoming = place[:]
 			if _, err := in.Copy(d, line, 1); err != nil {
@@ -201,7 +201,7 @@ func (f *fullShuffleFile) deal(ctx context.Context, d *dealer, total int64) erro
 		return d.endLine()
 	}
 	var line int64
-	for places := range consecutive(runs.Range{End: total}) {
+	for places := range consecutive(concat.Range{End: total}) {
 		permutation.PlaceEach(places)
 		d.upcoming = places
 		if _, err := in.Copy(d, line, int64(len(places))); err != nil {

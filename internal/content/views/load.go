@@ -10,8 +10,8 @@ import (
 	"dsfs/index"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -97,7 +97,7 @@ func (m *mixer) estimate(place int64) error {
 			return err
 		}
 		// These lines are the first that a loader will want, so it finds them cached.
-		for i, ranges := range linesFor(m.order, runs.Range{First: place, End: min(m.order.round(place).End, m.places.End)}) {
+		for i, ranges := range linesFor(m.order, concat.Range{First: place, End: min(m.order.round(place).End, m.places.End)}) {
 			if len(ranges) == 0 {
 				continue
 			}
@@ -123,7 +123,7 @@ func (m *mixer) endOfStream(stream int, place, line int64) int64 {
 	if m.sweep {
 		return m.total
 	}
-	left := roundsOver(m.order, runs.Range{First: place, End: m.places.End})
+	left := roundsOver(m.order, concat.Range{First: place, End: m.places.End})
 	return holding(m.order.ranges(stream, left), line).End
 }
 
@@ -149,7 +149,7 @@ func (m *mixer) scratchBatch(place int64) (*batch, error) {
 
 // plan chooses the places for a batch in a scratch file, of about most bytes at
 // most. They are none if a line is larger than that.
-func (m *mixer) plan(place, most int64) runs.Range {
+func (m *mixer) plan(place, most int64) concat.Range {
 	size := int64(firstBatch)
 	readers := int64(m.workspace.Shelf().Readers())
 	if readers > 1 {
@@ -162,7 +162,7 @@ func (m *mixer) plan(place, most int64) runs.Range {
 	// Readahead may ask for a place a little beyond the last batch before anyone
 	// asks for the place at its end.
 	if before := m.stock.trail.Load(); before != nil && before.end <= place {
-		next := m.batchFrom(before.end, max(size, runs.Multiply(before.size, batchGrowth)), most)
+		next := m.batchFrom(before.end, max(size, concat.Multiply(before.size, batchGrowth)), most)
 		if next.Holds(place) {
 			return next
 		}
@@ -174,13 +174,13 @@ func (m *mixer) plan(place, most int64) runs.Range {
 }
 
 // batchFrom gives the places from first on that hold about size bytes.
-func (m *mixer) batchFrom(first, size, most int64) runs.Range {
+func (m *mixer) batchFrom(first, size, most int64) concat.Range {
 	meanLine := m.stock.meanLine.Load()
-	left := runs.Range{First: first, End: m.places.End}
-	if runs.Multiply(left.Len(), meanLine) <= min(2*min(size, most), spillLimit/2) {
+	left := concat.Range{First: first, End: m.places.End}
+	if concat.Multiply(left.Len(), meanLine) <= min(2*min(size, most), spillLimit/2) {
 		return left // a small last batch would cost as many seeks as a large one
 	}
-	places := runs.Range{First: first, End: first + min(size, most)/meanLine}.UpTo(left.End)
+	places := concat.Range{First: first, End: first + min(size, most)/meanLine}.UpTo(left.End)
 	// A round that two batches share is read twice.
 	if roundsFit := meanLine <= spillLimit/2/min(roundLines, left.Len()); roundsFit {
 		places.End = min(m.order.round(max(places.End-1, first)).End, left.End)
@@ -195,7 +195,7 @@ func (m *mixer) batchFrom(first, size, most int64) runs.Range {
 func (m *mixer) memoryBatch(place int64) (*batch, error) {
 	memory, meanLine := m.workspace.Memory(), m.stock.meanLine.Load()
 	room := min(max(memory*3/8/int64(m.workspace.Shelf().Readers()), memory/64), memory/4, spillLimit)
-	places := runs.Range{First: place, End: place + room*7/8/meanLine}.UpTo(m.places.End)
+	places := concat.Range{First: place, End: place + room*7/8/meanLine}.UpTo(m.places.End)
 	if places.Len() == 0 {
 		return nil, nil
 	}
@@ -212,7 +212,7 @@ func (m *mixer) memoryBatch(place int64) (*batch, error) {
 }
 
 // newBatch makes a batch whose streams go on from the last one, if it follows that.
-func (m *mixer) newBatch(places runs.Range, s *spill) *batch {
+func (m *mixer) newBatch(places concat.Range, s *spill) *batch {
 	b := newBatch(places, s, m.order.streams())
 	if before := m.stock.trail.Load(); before != nil && before.end == places.First {
 		for i := range b.streams {
@@ -243,8 +243,8 @@ func (m *mixer) load(b *batch) error {
 	}
 	byStream := linesFor(m.order, b.places)
 	var next atomic.Int64
-	err := runs.InParallel(m.ctx, loaders, func(ctx context.Context, _ int) error {
-		chunk := min(runs.Multiply(m.total, m.stock.meanLine.Load()), loaderChunk)
+	err := concat.InParallel(m.ctx, loaders, func(ctx context.Context, _ int) error {
+		chunk := min(concat.Multiply(m.total, m.stock.meanLine.Load()), loaderChunk)
 		in := cursor.New(ctx, m.parent, int(chunk))
 		in.ReadOn = m.sweep
 		out := bufio.NewWriterSize(nil, int(min(chunk, chunkSize)))
@@ -285,7 +285,7 @@ func takeTurn(ctx context.Context, reserve func(int64) error, turn chan<- struct
 }
 
 // loadStream copies a stream's ranges to the batch's spill. Every line there has an LF.
-func (m *mixer) loadStream(b *batch, i int, ranges []runs.Range, in *cursor.Cursor, out *bufio.Writer) error {
+func (m *mixer) loadStream(b *batch, i int, ranges []concat.Range, in *cursor.Cursor, out *bufio.Writer) error {
 	s := &b.streams[i]
 	if s.lines != nil {
 		return nil
@@ -296,7 +296,7 @@ func (m *mixer) loadStream(b *batch, i int, ranges []runs.Range, in *cursor.Curs
 		in.Resume(s.at)
 	}
 	inRounds := m.order.ranges(i, roundsOver(m.order, b.places))
-	var consecutive runs.Range
+	var consecutive concat.Range
 	var end int64
 	for _, r := range ranges {
 		if !consecutive.Holds(r.First) {

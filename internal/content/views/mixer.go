@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"dsfs/index"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -27,7 +27,7 @@ const (
 	// takeChunk is the unit in which a spill is searched for the ends of lines.
 	takeChunk = 16 << 10
 	// mixerMemory covers the tables of a round, and the buffers.
-	mixerMemory = 16*roundLines + takeChunk + runs.WriterMemory
+	mixerMemory = 16*roundLines + takeChunk + concat.WriterMemory
 )
 
 // mixer is one job of a reorderedFile. It loads a batch, which is one long run
@@ -45,7 +45,7 @@ type mixer struct {
 	*layout
 	ctx   context.Context
 	job   readers.Job
-	out   *runs.Writer
+	out   *concat.Writer
 	stock *stock
 	next  int64 // the place to write
 	// nextOffer is the offset from which a checkpoint is worth offering again.
@@ -73,7 +73,7 @@ type takenLine struct {
 const inArena = -1
 
 func newMixer(ctx context.Context, f *reorderedFile, l *layout, job readers.Job) *mixer {
-	return &mixer{reorderedFile: f, layout: l, ctx: ctx, job: job, out: runs.NewWriter(job), next: runs.Add(l.places.First, job.From.In)}
+	return &mixer{reorderedFile: f, layout: l, ctx: ctx, job: job, out: concat.NewWriter(job), next: concat.Add(l.places.First, job.From.In)}
 }
 
 // reserve declares the mixer's memory, with more for the moment.
@@ -143,7 +143,7 @@ func (m *mixer) enter(b *batch) error {
 		m.table = make([]int32, most)
 		m.taken = make([]takenLine, most)
 	}
-	passed := runs.Range{First: b.places.First, End: m.order.round(m.next).First}
+	passed := concat.Range{First: b.places.First, End: m.order.round(m.next).First}
 	for i, ranges := range linesFor(m.order, passed) {
 		m.split.Reset(io.NewSectionReader(b.streams[i].lines, 0, b.streams[i].lines.size))
 		if _, err := m.split.Skip(countLines(ranges)); err != nil {
@@ -175,7 +175,7 @@ func (m *mixer) writeRound(b *batch) error {
 	resumable := b.spill.file != nil
 	for m.next < held.End {
 		if resumable && m.out.Offset() >= m.nextOffer {
-			m.nextOffer = m.out.Offset() + runs.WriterMemory
+			m.nextOffer = m.out.Offset() + concat.WriterMemory
 			if err := m.out.Resumable(m.next-m.places.First, nil); err != nil {
 				return err
 			}
@@ -213,7 +213,7 @@ func (m *mixer) fitArena(b *batch) error {
 
 // take finds the count lines of a round that are wanted. Short ones are copied,
 // because reading each from the scratch file would cost more than decoding it did.
-func (m *mixer) take(b *batch, round runs.Range, count int64) error {
+func (m *mixer) take(b *batch, round concat.Range, count int64) error {
 	m.arena = m.arena[:0]
 	short, room := cap(m.arena)/int(count), 0
 	rest := m.taken
@@ -258,9 +258,9 @@ func (m *mixer) put(b *batch, line takenLine) error {
 }
 
 // copyAt writes the bytes of in from off up to end, by way of out's own buffer.
-func copyAt(out *runs.Writer, in io.ReaderAt, off, end int64) error {
+func copyAt(out *concat.Writer, in io.ReaderAt, off, end int64) error {
 	for off < end {
-		if int64(out.Available()) < min(end-off, runs.WriterMemory) {
+		if int64(out.Available()) < min(end-off, concat.WriterMemory) {
 			if err := out.Flush(); err != nil {
 				return err
 			}

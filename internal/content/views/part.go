@@ -5,20 +5,20 @@ import (
 	"fmt"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
 // lineRange is the @lines view.
-type lineRange runs.Range
+type lineRange concat.Range
 
 func (r lineRange) of(_ engine.Workspace, parent tree.File) tree.File {
-	return runs.Range(r).Of(parent)
+	return concat.Range(r).Of(parent)
 }
 
 // counted is a view of parent that view makes from its number of lines.
 func counted(parent tree.File, step string, view func(total int64) tree.File) tree.File {
-	return runs.Defer(parent, step, func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	return concat.Defer(parent, step, func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		total, _, err := tree.LinesOf(ctx, parent, effort)
 		if err != nil {
 			return nil, err
@@ -39,11 +39,11 @@ func (p part) of(_ engine.Workspace, parent tree.File) tree.File {
 		step += fmt.Sprintf(" to %d %t", p.last, p.even)
 	}
 	return counted(parent, step, func(total int64) tree.File {
-		first, end := runs.Split(total, p.first, p.n).First, runs.Split(total, p.last, p.n).End
+		first, end := concat.Split(total, p.first, p.n).First, concat.Split(total, p.last, p.n).End
 		if p.even {
 			end = first + total/p.n
 		}
-		return runs.Slice(parent, first, end)
+		return concat.Slice(parent, first, end)
 	})
 }
 
@@ -54,12 +54,12 @@ type skip struct {
 
 func (s skip) of(_ engine.Workspace, parent tree.File) tree.File {
 	if s.parts == 1 || s.count == 0 {
-		return runs.Slice(parent, s.count, tree.End)
+		return concat.Slice(parent, s.count, tree.End)
 	}
 	step := fmt.Sprintf("skip/1 %d %d", s.count, s.parts)
 	return counted(parent, step, func(total int64) tree.File {
-		return runs.Sequence(parent, step, int(s.parts), func(k int) tree.File {
-			return runs.Split(total, int64(k), s.parts).Sub(runs.Range{First: s.count, End: tree.End}).Of(parent)
+		return concat.Sequence(parent, step, int(s.parts), func(k int) tree.File {
+			return concat.Split(total, int64(k), s.parts).Sub(concat.Range{First: s.count, End: tree.End}).Of(parent)
 		})
 	})
 }

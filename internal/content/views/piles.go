@@ -12,8 +12,8 @@ import (
 	"os"
 	"slices"
 
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -54,7 +54,7 @@ func newPileSorter(ctx context.Context, w engine.Workspace, out io.Writer) *pile
 func (s *pileSorter) memory() int64 { return s.room + 4*s.piles*pileBuffer }
 
 // sort writes the lines for some places, which fill gives to a dealer.
-func (s *pileSorter) sort(places runs.Range, fill func(*dealer) error) error {
+func (s *pileSorter) sort(places concat.Range, fill func(*dealer) error) error {
 	if places.Len() == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (s *pileSorter) sortPile(p *pile, count int64) error {
 	case p.size()+count*spanSize <= s.room:
 		return s.sortInMemory(p, count)
 	case count > 1:
-		return s.sort(runs.Range{End: count}, p.deal)
+		return s.sort(concat.Range{End: count}, p.deal)
 	}
 	in := bufio.NewReader(p.reader())
 	if _, err := binary.ReadUvarint(in); err != nil {
@@ -123,7 +123,7 @@ type dealer struct {
 	upcoming []int64
 
 	workspace engine.Workspace
-	places    runs.Range
+	places    concat.Range
 	shift     int // each pile is for 1<<shift places
 	piles     []pile
 	inside    bool  // a line has begun and not ended

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
@@ -50,7 +50,7 @@ func parseRank(a arguments) (selection, error) {
 }
 
 func (r rank) of(w engine.Workspace, parent tree.File) tree.File {
-	left := runs.Range{First: r.from / r.n, End: tree.End}
+	left := concat.Range{First: r.from / r.n, End: tree.End}
 	if r.lanes == r.n {
 		return left.Of(part{first: r.k, last: r.k, n: r.n, even: true}.of(w, parent))
 	}
@@ -79,19 +79,19 @@ func (o rankOrder) streams() int { return int(o.ownLanes()) }
 func (o rankOrder) crowded() bool { return o.total/o.ownLanes() <= 2*roundLines }
 
 // round is as many whole turns of the lanes as fit.
-func (o rankOrder) round(place int64) runs.Range {
+func (o rankOrder) round(place int64) concat.Range {
 	size := roundLines / o.ownLanes() * o.ownLanes()
 	first := place / size * size
-	return runs.Range{First: first, End: runs.Add(first, size)}.UpTo(o.places())
+	return concat.Range{First: first, End: concat.Add(first, size)}.UpTo(o.places())
 }
 
-func (o rankOrder) ranges(stream int, rounds runs.Range) []runs.Range {
+func (o rankOrder) ranges(stream int, rounds concat.Range) []concat.Range {
 	lane := o.k + int64(stream)*o.n
-	start := runs.Split(o.total, lane, o.lanes).First
-	return []runs.Range{{First: start + rounds.First/o.ownLanes(), End: start + rounds.End/o.ownLanes()}}
+	start := concat.Split(o.total, lane, o.lanes).First
+	return []concat.Range{{First: start + rounds.First/o.ownLanes(), End: start + rounds.End/o.ownLanes()}}
 }
 
-func (o rankOrder) permute(_ runs.Range, table []int32) {
+func (o rankOrder) permute(_ concat.Range, table []int32) {
 	streams := o.streams()
 	turns := len(table) / streams
 	for turn := range turns {

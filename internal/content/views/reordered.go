@@ -9,8 +9,8 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -29,7 +29,7 @@ type reordering struct {
 type reorderedFile struct {
 	reordering
 	id     tree.ID
-	within runs.Range
+	within concat.Range
 	known  atomic.Pointer[layout]
 	size   atomic.Pointer[int64]
 }
@@ -37,8 +37,8 @@ type reorderedFile struct {
 // layout is what follows from the parent's number of lines.
 type layout struct {
 	order  roundOrder
-	places runs.Range // those of the file that exist
-	total  int64      // the parent's lines
+	places concat.Range // those of the file that exist
+	total  int64        // the parent's lines
 	// parentOpen says that the parent's last line has no LF. It is given one,
 	// unless it is at the order's last place and the file has that: then endsOpen.
 	parentOpen, endsOpen bool
@@ -47,18 +47,18 @@ type layout struct {
 	sweep bool
 }
 
-func (r reordering) file(within runs.Range) tree.File {
+func (r reordering) file(within concat.Range) tree.File {
 	f := &reorderedFile{reordering: r, within: within, id: r.parent.ID().Then(fmt.Sprint(r.step, " ", within))}
 	return r.workspace.Produce(engine.Producer{
 		ID:     f.id,
-		Info:   runs.ProducedInfo(r.parent, r.name),
+		Info:   concat.ProducedInfo(r.parent, r.name),
 		Inputs: tree.AsInputs(r.parent),
 		Extent: within.UpTo(r.orderOf(knownLines(r.parent)).places()).Len(),
 		Totals: f.totals,
 		Trace:  f.trace,
 		Run:    f.run,
 		Slice: func(first, end int64) tree.File {
-			return r.file(within.Sub(runs.Range{First: first, End: end}))
+			return r.file(within.Sub(concat.Range{First: first, End: end}))
 		},
 	})
 }
@@ -145,7 +145,7 @@ func (f *reorderedFile) measure(ctx context.Context, effort tree.Effort, l *layo
 		err = fault.ErrWouldWait // for dozens of seeks or slices
 	default:
 		byStream := linesFor(l.order, l.places)
-		hasLastLine = slices.ContainsFunc(slices.Concat(byStream...), func(r runs.Range) bool { return r.End == l.total })
+		hasLastLine = slices.ContainsFunc(slices.Concat(byStream...), func(r concat.Range) bool { return r.End == l.total })
 		size, err = sizeOf(ctx, f.parent, byStream)
 	}
 	if l.parentOpen && hasLastLine && !l.endsOpen {
@@ -155,19 +155,19 @@ func (f *reorderedFile) measure(ctx context.Context, effort tree.Effort, l *layo
 }
 
 // sizeOf adds up the sizes of the lines that some streams give.
-func sizeOf(ctx context.Context, f tree.File, byStream [][]runs.Range) (int64, error) {
+func sizeOf(ctx context.Context, f tree.File, byStream [][]concat.Range) (int64, error) {
 	indexed := cursor.Indexed(f)
-	isScattered := func(ranges []runs.Range) bool { return len(ranges) > 2 }
+	isScattered := func(ranges []concat.Range) bool { return len(ranges) > 2 }
 	if !indexed && slices.ContainsFunc(byStream, isScattered) {
 		return 0, fault.ErrWouldWait // each range would be a slice, to be made by itself
 	}
 	var total atomic.Int64
 	shares := slices.Collect(slices.Chunk(byStream, (len(byStream)-1)/minLoaders+1))
-	err := runs.InParallel(ctx, len(shares), func(ctx context.Context, i int) (err error) {
+	err := concat.InParallel(ctx, len(shares), func(ctx context.Context, i int) (err error) {
 		for _, r := range slices.Concat(shares[i]...) {
 			var size int64
 			if indexed {
-				size, err = runs.SizeOf(ctx, f, r)
+				size, err = concat.SizeOf(ctx, f, r)
 			} else {
 				size, err = tree.Size(ctx, r.Of(f))
 			}

@@ -3,7 +3,7 @@ package views
 import (
 	"slices"
 
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 )
 
 // roundLines is the most places in a round. It defines the order of @shuffle, so
@@ -24,23 +24,23 @@ type roundOrder interface {
 	// that several would fall in one round of a shuffle or one row group of a table.
 	crowded() bool
 	// round gives the places of the round that holds place.
-	round(place int64) runs.Range
+	round(place int64) concat.Range
 	// ranges gives the lines that a stream gives to some whole rounds, in the
 	// order in which it gives them.
-	ranges(stream int, rounds runs.Range) []runs.Range
+	ranges(stream int, rounds concat.Range) []concat.Range
 	// permute fills table, which has an entry for each place of a round, with the
 	// number of the line that goes there. The round's lines are numbered from 0,
 	// stream by stream.
-	permute(round runs.Range, table []int32)
+	permute(round concat.Range, table []int32)
 }
 
 // roundsOver gives the whole rounds that hold some places.
-func roundsOver(o roundOrder, places runs.Range) runs.Range {
-	return runs.Range{First: o.round(places.First).First, End: o.round(places.End - 1).End}
+func roundsOver(o roundOrder, places concat.Range) concat.Range {
+	return concat.Range{First: o.round(places.First).First, End: o.round(places.End - 1).End}
 }
 
 // roundOf gives the line for each place of a round.
-func roundOf(o roundOrder, round runs.Range) []int64 {
+func roundOf(o roundOrder, round concat.Range) []int64 {
 	taken := make([]int64, 0, round.Len())
 	for stream := range o.streams() {
 		for _, r := range o.ranges(stream, round) {
@@ -65,8 +65,8 @@ func lineAt(o roundOrder, place int64) int64 {
 }
 
 // linesFor gives, for each stream, the lines that it gives to some places.
-func linesFor(o roundOrder, places runs.Range) [][]runs.Range {
-	byStream := make([][]runs.Range, o.streams())
+func linesFor(o roundOrder, places concat.Range) [][]concat.Range {
+	byStream := make([][]concat.Range, o.streams())
 	for at := places.First; at < places.End; {
 		round := o.round(at)
 		if at > round.First || places.End < round.End {
@@ -74,7 +74,7 @@ func linesFor(o roundOrder, places runs.Range) [][]runs.Range {
 			at = round.End
 			continue
 		}
-		whole := runs.Range{First: at, End: places.End}
+		whole := concat.Range{First: at, End: places.End}
 		if places.End < o.places() {
 			whole.End = o.round(places.End).First
 		}
@@ -88,7 +88,7 @@ func linesFor(o roundOrder, places runs.Range) [][]runs.Range {
 	return byStream
 }
 
-func addPartOfRound(byStream [][]runs.Range, o roundOrder, round, part runs.Range) {
+func addPartOfRound(byStream [][]concat.Range, o roundOrder, round, part concat.Range) {
 	table := make([]int32, round.Len())
 	o.permute(round, table)
 	wanted := make([]bool, round.Len())
@@ -100,7 +100,7 @@ func addPartOfRound(byStream [][]runs.Range, o roundOrder, round, part runs.Rang
 		for _, r := range o.ranges(stream, round) {
 			for line := r.First; line < r.End; line++ {
 				if wanted[number] {
-					byStream[stream] = extend(byStream[stream], runs.Range{First: line, End: line + 1})
+					byStream[stream] = extend(byStream[stream], concat.Range{First: line, End: line + 1})
 				}
 				number++
 			}
@@ -109,7 +109,7 @@ func addPartOfRound(byStream [][]runs.Range, o roundOrder, round, part runs.Rang
 }
 
 // extend appends r to a list, as part of the last range if it follows that.
-func extend(list []runs.Range, r runs.Range) []runs.Range {
+func extend(list []concat.Range, r concat.Range) []concat.Range {
 	if last := len(list) - 1; last >= 0 && list[last].End == r.First {
 		list[last].End = r.End
 		return list
@@ -118,16 +118,16 @@ func extend(list []runs.Range, r runs.Range) []runs.Range {
 }
 
 // overlap is what two ranges share. They must meet.
-func overlap(a, b runs.Range) runs.Range {
-	return runs.Range{First: max(a.First, b.First), End: min(a.End, b.End)}
+func overlap(a, b concat.Range) concat.Range {
+	return concat.Range{First: max(a.First, b.First), End: min(a.End, b.End)}
 }
 
 // holding gives the range of a list that holds line.
-func holding(list []runs.Range, line int64) runs.Range {
-	return list[slices.IndexFunc(list, func(r runs.Range) bool { return r.Holds(line) })]
+func holding(list []concat.Range, line int64) concat.Range {
+	return list[slices.IndexFunc(list, func(r concat.Range) bool { return r.Holds(line) })]
 }
 
-func countLines(list []runs.Range) (count int64) {
+func countLines(list []concat.Range) (count int64) {
 	for _, r := range list {
 		count += r.Len()
 	}

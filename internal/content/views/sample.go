@@ -12,7 +12,7 @@ import (
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
@@ -48,10 +48,10 @@ func (s fractionSample) of(w engine.Workspace, parent tree.File) tree.File {
 func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
 	step := fmt.Sprintf("sample/1 %d %d", s.count, s.seed)
 	if s.rest {
-		step = fmt.Sprint("rest of ", step, " ", runs.All)
+		step = fmt.Sprint("rest of ", step, " ", concat.All)
 	}
 	choose := func(_ context.Context, _ tree.Effort, total int64) (Subset, error) { return s.among(total), nil }
-	return (&selected{workspace: w, parent: parent, name: "sample", step: step, choose: choose}).file(runs.All)
+	return (&selected{workspace: w, parent: parent, name: "sample", step: step, choose: choose}).file(concat.All)
 }
 
 // permutedSubset is the Subset of a sample. It works with whichever are fewer,
@@ -59,17 +59,17 @@ func (s sample) of(w engine.Workspace, parent tree.File) tree.File {
 type permutedSubset struct {
 	permutation *order.Permutation
 	total       int64
-	marked      runs.Range // the places of the marked lines
-	inverted    bool       // the marked lines are those that are left
+	marked      concat.Range // the places of the marked lines
+	inverted    bool         // the marked lines are those that are left
 	bins        atomic.Pointer[[sampleBins]int64]
 }
 
 func (s sample) among(total int64) *permutedSubset {
 	p := &permutedSubset{permutation: order.NewPermutation(total, s.seed), total: total}
-	p.marked = runs.Range{End: s.count}.UpTo(total)
+	p.marked = concat.Range{End: s.count}.UpTo(total)
 	p.inverted = s.rest
 	if p.marked.Len() > total/2 {
-		p.marked = runs.Range{First: p.marked.End, End: total}
+		p.marked = concat.Range{First: p.marked.End, End: total}
 		p.inverted = !p.inverted
 	}
 	return p
@@ -82,13 +82,13 @@ func (p *permutedSubset) Len() int64 {
 	return p.marked.Len()
 }
 
-func (p *permutedSubset) Runs(_ context.Context, within runs.Range) iter.Seq2[runs.Range, error] {
-	return func(yield func(runs.Range, error) bool) {
+func (p *permutedSubset) Runs(_ context.Context, within concat.Range) iter.Seq2[concat.Range, error] {
+	return func(yield func(concat.Range, error) bool) {
 		next := within.First
 		for line := range linesAt(p.permutation, p.total, p.marked, within) {
-			chosen := runs.Range{First: line, End: line + 1}
+			chosen := concat.Range{First: line, End: line + 1}
 			if p.inverted {
-				chosen = runs.Range{First: next, End: line}
+				chosen = concat.Range{First: next, End: line}
 			}
 			if chosen.Len() > 0 && !yield(chosen, nil) {
 				return
@@ -96,7 +96,7 @@ func (p *permutedSubset) Runs(_ context.Context, within runs.Range) iter.Seq2[ru
 			next = line + 1
 		}
 		if p.inverted && next < within.End {
-			yield(runs.Range{First: next, End: within.End}, nil)
+			yield(concat.Range{First: next, End: within.End}, nil)
 		}
 	}
 }
@@ -108,7 +108,7 @@ func (p *permutedSubset) Line(ctx context.Context, n int64) (int64, error) {
 		return 0, err
 	}
 	for i, chosen := range bins {
-		bin := runs.Range{First: int64(i) * p.binWidth(), End: int64(i+1) * p.binWidth()}.UpTo(p.total)
+		bin := concat.Range{First: int64(i) * p.binWidth(), End: int64(i+1) * p.binWidth()}.UpTo(p.total)
 		if p.inverted {
 			chosen = bin.Len() - chosen
 		}
@@ -137,9 +137,9 @@ func (p *permutedSubset) countInBins(ctx context.Context) (*[sampleBins]int64, e
 	var mu sync.Mutex
 	sum := new([sampleBins]int64)
 	shares := min(int64(runtime.GOMAXPROCS(0)), p.marked.Len()/sampleBatch+1)
-	err := runs.InParallel(ctx, int(shares), func(ctx context.Context, share int) error {
+	err := concat.InParallel(ctx, int(shares), func(ctx context.Context, share int) error {
 		bins, width := new([sampleBins]int64), p.binWidth()
-		for lines := range consecutive(p.marked.Sub(runs.Split(p.marked.Len(), int64(share), shares))) {
+		for lines := range consecutive(p.marked.Sub(concat.Split(p.marked.Len(), int64(share), shares))) {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -164,7 +164,7 @@ func (p *permutedSubset) countInBins(ctx context.Context) (*[sampleBins]int64, e
 
 // consecutive yields the numbers of a range a few at a time, in one buffer that
 // the caller may change.
-func consecutive(r runs.Range) iter.Seq[[]int64] {
+func consecutive(r concat.Range) iter.Seq[[]int64] {
 	return func(yield func([]int64) bool) {
 		buffer := make([]int64, min(r.Len(), 1024))
 		for r.Len() > 0 {
@@ -186,15 +186,15 @@ func countFrom(first int64, numbers []int64) {
 
 // linesAt yields, in rising order, those of some lines that a permutation of total
 // puts at places. It takes the lines in stretches that hold about sampleBatch of them.
-func linesAt(permutation *order.Permutation, total int64, places, lines runs.Range) iter.Seq[int64] {
+func linesAt(permutation *order.Permutation, total int64, places, lines concat.Range) iter.Seq[int64] {
 	return func(yield func(int64) bool) {
 		if places.Len() == 0 {
 			return
 		}
-		width := runs.Multiply(total/places.Len()+1, sampleBatch)
+		width := concat.Multiply(total/places.Len()+1, sampleBatch)
 		var batch []int64
-		for from := lines.First; from < lines.End; from = runs.Add(from, width) {
-			stretch := runs.Range{First: from, End: runs.Add(from, width)}.UpTo(lines.End)
+		for from := lines.First; from < lines.End; from = concat.Add(from, width) {
+			stretch := concat.Range{First: from, End: concat.Add(from, width)}.UpTo(lines.End)
 			batch = appendLinesAt(batch[:0], permutation, places, stretch)
 			for _, line := range batch {
 				if !yield(line) {
@@ -207,7 +207,7 @@ func linesAt(permutation *order.Permutation, total int64, places, lines runs.Ran
 
 // appendLinesAt asks each line of a stretch for its place, or each place for its
 // line, whichever are fewer.
-func appendLinesAt(found []int64, permutation *order.Permutation, places, stretch runs.Range) []int64 {
+func appendLinesAt(found []int64, permutation *order.Permutation, places, stretch concat.Range) []int64 {
 	if stretch.Len() <= places.Len() {
 		line := stretch.First
 		for numbers := range consecutive(stretch) {

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 	"dsfs/readers"
@@ -95,7 +95,7 @@ func (f sliceOnly) Totals(ctx context.Context, effort tree.Effort, wanted tree.W
 }
 
 func (f sliceOnly) Slice(first, end int64) tree.File {
-	return sliceOnly{runs.Slice(f.File, first, end), f.read}
+	return sliceOnly{concat.Slice(f.File, first, end), f.read}
 }
 
 func (f sliceOnly) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
@@ -153,7 +153,7 @@ func (w oddWorkspace) Produce(p engine.Producer) tree.File {
 	if run := p.Run; w.jobLife > 0 {
 		p.Run = func(ctx context.Context, job readers.Job) error {
 			out, left := job.Out, w.jobLife
-			job.Out = runs.WriterFunc(func(p []byte) (int, error) {
+			job.Out = concat.WriterFunc(func(p []byte) (int, error) {
 				left -= len(p)
 				if left < 0 {
 					return 0, errEnded
@@ -225,7 +225,7 @@ func TestShuffleWithNoScratchSpace(t *testing.T) {
 					t.Errorf("%s disk, %s: wrong bytes, %v", name, v.name, err)
 				}
 				times := float64(f.read.Load()) / float64(len(text))
-				if most := []float64{15, 45}[i]; times > most {
+				if most := []float64{5, 20}[i]; times > most {
 					t.Errorf("%s disk, %s read input %d %.1f times, want at most %v", name, v.name, i, times, most)
 				}
 			}

@@ -5,7 +5,7 @@ import (
 
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
@@ -37,7 +37,7 @@ func Shuffle(w engine.Workspace, parent tree.File, seed uint64) tree.File {
 		name:      "shuffle",
 		step:      fmt.Sprintf("shuffle/1 %d", seed),
 		orderOf:   func(total int64) roundOrder { return newShuffleOrder(total, seed) },
-	}.file(runs.All)
+	}.file(concat.All)
 }
 
 // ShuffledLines gives the line at each place of a shuffle of a short file.
@@ -66,7 +66,7 @@ type shuffleOrder struct {
 
 // stratum is a stretch of the file, read as a ring.
 type stratum struct {
-	runs.Range
+	concat.Range
 	rotation int64 // how far round the ring its first block starts
 }
 
@@ -78,8 +78,8 @@ func newShuffleOrder(total int64, seed uint64) *shuffleOrder {
 	rotations := order.New(seed, 0)
 	var first int64
 	for i := range o.strata {
-		size := owed(i, runs.Range{First: 0, End: total})
-		o.strata[i] = stratum{runs.Range{First: first, End: first + size}, rotations.Below(max(size, 1))}
+		size := owed(i, concat.Range{First: 0, End: total})
+		o.strata[i] = stratum{concat.Range{First: first, End: first + size}, rotations.Below(max(size, 1))}
 		first += size
 	}
 	return o
@@ -87,7 +87,7 @@ func newShuffleOrder(total int64, seed uint64) *shuffleOrder {
 
 // owed is how many lines stratum i gives to a range of places: one for each
 // place that is i modulo strata.
-func owed(i int, places runs.Range) int64 {
+func owed(i int, places concat.Range) int64 {
 	before := func(place int64) int64 { return (place + strata - 1 - int64(i)) / strata }
 	return before(places.End) - before(places.First)
 }
@@ -98,25 +98,25 @@ func (o *shuffleOrder) streams() int { return strata }
 
 func (o *shuffleOrder) crowded() bool { return false }
 
-func (o *shuffleOrder) round(place int64) runs.Range {
-	return runs.Split(o.total, runs.PartOf(o.total, place, o.rounds), o.rounds)
+func (o *shuffleOrder) round(place int64) concat.Range {
+	return concat.Split(o.total, concat.PartOf(o.total, place, o.rounds), o.rounds)
 }
 
 // ranges gives two ranges if the rounds pass the end of the ring, and otherwise
 // at most one.
-func (o *shuffleOrder) ranges(i int, rounds runs.Range) []runs.Range {
+func (o *shuffleOrder) ranges(i int, rounds concat.Range) []concat.Range {
 	count := owed(i, rounds)
 	if count == 0 {
 		return nil
 	}
 	s := &o.strata[i]
-	first := s.First + (s.rotation+owed(i, runs.Range{First: 0, End: rounds.First}))%s.Len()
+	first := s.First + (s.rotation+owed(i, concat.Range{First: 0, End: rounds.First}))%s.Len()
 	if over := first + count - s.End; over > 0 {
-		return []runs.Range{{First: first, End: s.End}, {First: s.First, End: s.First + over}}
+		return []concat.Range{{First: first, End: s.End}, {First: s.First, End: s.First + over}}
 	}
-	return []runs.Range{{First: first, End: first + count}}
+	return []concat.Range{{First: first, End: first + count}}
 }
 
-func (o *shuffleOrder) permute(round runs.Range, table []int32) {
+func (o *shuffleOrder) permute(round concat.Range, table []int32) {
 	order.New(o.seed, 1, uint64(round.First)).Shuffle(table)
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"dsfs/internal/base/order"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 )
@@ -73,7 +73,7 @@ func TestShuffleOfSeveralBatchesInLittleMemory(t *testing.T) {
 }
 
 func chosen(total, count int64, seed uint64, first int64) iter.Seq[int64] {
-	return linesAt(order.NewPermutation(total, seed), total, runs.Range{End: count}, runs.Range{First: first, End: total})
+	return linesAt(order.NewPermutation(total, seed), total, concat.Range{End: count}, concat.Range{First: first, End: total})
 }
 
 func TestSampleIsTheSameInEveryStretch(t *testing.T) {

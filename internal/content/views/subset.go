@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -29,7 +29,7 @@ type Subset interface {
 	// Line gives the n-th of them, for n < Len.
 	Line(ctx context.Context, n int64) (int64, error)
 	// Runs yields those within a range of the file's lines, in rising order.
-	Runs(ctx context.Context, within runs.Range) iter.Seq2[runs.Range, error]
+	Runs(ctx context.Context, within concat.Range) iter.Seq2[concat.Range, error]
 }
 
 // Chooser makes the Subset of a file that has total lines, or gives
@@ -41,7 +41,7 @@ type Chooser func(ctx context.Context, effort tree.Effort, total int64) (Subset,
 // files that choose reads.
 func Select(w engine.Workspace, parent tree.File, step string, choose Chooser, others ...tree.File) tree.File {
 	s := &selected{workspace: w, parent: parent, name: "select", step: step, choose: choose, others: others}
-	return s.file(runs.All)
+	return s.file(concat.All)
 }
 
 // selected is what all the ranges of one Select share.
@@ -64,9 +64,9 @@ type choice struct {
 
 // file gives a range of the chosen lines. A checkpoint's In is the parent's next
 // line to consider.
-func (s *selected) file(within runs.Range) tree.File {
+func (s *selected) file(within concat.Range) tree.File {
 	step := s.step
-	if within != runs.All {
+	if within != concat.All {
 		step = fmt.Sprint(step, " ", within)
 	}
 	var others []tree.ID
@@ -75,7 +75,7 @@ func (s *selected) file(within runs.Range) tree.File {
 	}
 	return s.workspace.Produce(engine.Producer{
 		ID:     s.parent.ID().Then(step, others...),
-		Info:   runs.ProducedInfo(s.parent, s.name),
+		Info:   concat.ProducedInfo(s.parent, s.name),
 		Inputs: append(tree.AsInputs(s.parent), tree.AsInputs(s.others...)...),
 		Extent: knownLines(s.parent),
 		Run:    func(ctx context.Context, job readers.Job) error { return s.run(ctx, within, job) },
@@ -83,7 +83,7 @@ func (s *selected) file(within runs.Range) tree.File {
 			return s.count(ctx, effort, within)
 		}),
 		Trace: func(ctx context.Context, line int64) (tree.Origin, error) { return s.trace(ctx, within.First+line) },
-		Slice: func(first, end int64) tree.File { return s.file(within.Sub(runs.Range{First: first, End: end})) },
+		Slice: func(first, end int64) tree.File { return s.file(within.Sub(concat.Range{First: first, End: end})) },
 
 		SliceOnlyCold: true,
 	})
@@ -102,7 +102,7 @@ func (s *selected) choice(ctx context.Context, effort tree.Effort) (*choice, err
 		return nil, err
 	}
 	c := &choice{Subset: subset, total: total}
-	for _, err := range subset.Runs(ctx, runs.Range{First: newlines, End: total}) {
+	for _, err := range subset.Runs(ctx, concat.Range{First: newlines, End: total}) {
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +112,7 @@ func (s *selected) choice(ctx context.Context, effort tree.Effort) (*choice, err
 	return s.known.Load(), nil
 }
 
-func (s *selected) count(ctx context.Context, effort tree.Effort, within runs.Range) (lines, newlines int64, err error) {
+func (s *selected) count(ctx context.Context, effort tree.Effort, within concat.Range) (lines, newlines int64, err error) {
 	c, err := s.choice(ctx, effort)
 	if err != nil {
 		return 0, 0, err
@@ -137,10 +137,10 @@ func (s *selected) trace(ctx context.Context, n int64) (tree.Origin, error) {
 }
 
 // source gives the parent's lines that hold a range of the chosen ones.
-func (c *choice) source(ctx context.Context, within runs.Range) (source runs.Range, err error) {
+func (c *choice) source(ctx context.Context, within concat.Range) (source concat.Range, err error) {
 	within = within.UpTo(c.Len())
 	if within.Len() == 0 {
-		return runs.Range{}, nil
+		return concat.Range{}, nil
 	}
 	source.End = c.total
 	if within.First > 0 {
@@ -155,7 +155,7 @@ func (c *choice) source(ctx context.Context, within runs.Range) (source runs.Ran
 	return source, err
 }
 
-func (s *selected) run(ctx context.Context, within runs.Range, job readers.Job) error {
+func (s *selected) run(ctx context.Context, within concat.Range, job readers.Job) error {
 	c, err := s.choice(ctx, tree.Wait)
 	if err != nil {
 		return err
@@ -168,7 +168,7 @@ func (s *selected) run(ctx context.Context, within runs.Range, job readers.Job) 
 		return err
 	}
 	source.First = max(source.First, job.From.In)
-	in, out := cursor.New(ctx, s.parent, chunkSize), runs.NewWriter(job)
+	in, out := cursor.New(ctx, s.parent, chunkSize), concat.NewWriter(job)
 	chosen := c.Runs(ctx, source)
 	if sparse := c.Len() <= c.total/2; sparse {
 		chosen = prefetchedRuns(ctx, s.parent, chosen)
@@ -192,8 +192,8 @@ func (s *selected) run(ctx context.Context, within runs.Range, job readers.Job) 
 }
 
 // prefetchedRuns is cursor.Prefetched for the starts of runs.
-func prefetchedRuns(ctx context.Context, f tree.File, chosen iter.Seq2[runs.Range, error]) iter.Seq2[runs.Range, error] {
-	return func(yield func(runs.Range, error) bool) {
+func prefetchedRuns(ctx context.Context, f tree.File, chosen iter.Seq2[concat.Range, error]) iter.Seq2[concat.Range, error] {
+	return func(yield func(concat.Range, error) bool) {
 		var ends []int64 // of the runs that have been sought and not yielded
 		var failure error
 		starts := func(yield func(int64) bool) {
@@ -206,14 +206,14 @@ func prefetchedRuns(ctx context.Context, f tree.File, chosen iter.Seq2[runs.Rang
 			}
 		}
 		for first := range cursor.Prefetched(ctx, f, starts) {
-			r := runs.Range{First: first, End: ends[0]}
+			r := concat.Range{First: first, End: ends[0]}
 			ends = slices.Delete(ends, 0, 1)
 			if !yield(r, nil) {
 				return
 			}
 		}
 		if failure != nil {
-			yield(runs.Range{}, failure)
+			yield(concat.Range{}, failure)
 		}
 	}
 }

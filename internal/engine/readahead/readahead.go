@@ -164,6 +164,15 @@ func (t *Tracker) Waited(off int64) {
 	}
 }
 
+// Sequential reports whether the read at off, which has been noted, went on from
+// an earlier one.
+func (t *Tracker) Sequential(off int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := t.find(off)
+	return r != nil && r.start < off
+}
+
 // Ended notes the size of the file, and gives up what was leased beyond it.
 func (t *Tracker) Ended(size int64) {
 	t.mu.Lock()
