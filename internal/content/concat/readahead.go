@@ -87,6 +87,9 @@ func (c *joinedRange) readAhead(ctx context.Context, r *run, plan tree.Plan, off
 		size := tree.Known(p.content).Size
 		if size == tree.Unknown {
 			size = expansion * storedSize(p.opened)
+			if size == 0 {
+				break // its server gives no length, so it may be huge
+			}
 		}
 		if room -= size; room < 0 || !c.files.entries[i].Shard {
 			break
