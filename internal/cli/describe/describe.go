@@ -23,7 +23,7 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/records"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/internal/vfs/walk"
 )
@@ -202,7 +202,7 @@ func (s *survey) add(ctx context.Context, g *group, item walk.Item, f *file, wei
 
 // addParts lets the parts of a joined file stand for it, so that they can be sampled.
 func (s *survey) addParts(ctx context.Context, g *group, whole *file) (joined bool, err error) {
-	for part, err := range runs.Parts(ctx, whole.File) {
+	for part, err := range rows.Parts(ctx, whole.File) {
 		var f *file
 		if err == nil {
 			f, err = s.inspect(ctx, part.Name, part.File)

@@ -9,6 +9,8 @@ import (
 
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -19,6 +21,10 @@ type file struct {
 	// raw is the stored bytes that it is decoded from. It is nil for a file that is
 	// made from other files, as a view is.
 	raw tree.Bytes
+	// view is not nil for a view of one Parquet or Arrow file.
+	view *columnar.Sampler
+	// rows is those of such a file itself, if they are stored, or else tree.Unknown.
+	rows int64
 	// objects has the sizes of the stored objects behind it, by a hash of their IDs.
 	objects map[uint64]int64
 	stored  int64 // their sum
@@ -39,10 +45,21 @@ func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (
 }
 
 func (s *survey) inspect(ctx context.Context, name string, opened tree.File) (f *file, err error) {
-	f = &file{File: opened, path: name, raw: rawOf(opened), objects: map[uint64]int64{}}
+	f = &file{File: opened, path: name, raw: rawOf(opened), rows: tree.Unknown, objects: map[uint64]int64{}}
+	if view, ok := columnar.SamplerOf(f.raw); ok {
+		f.view = &view
+		f.raw = nil
+	}
 	f.findObjects(opened)
 	f.totals, err = f.Totals(ctx, tree.MetadataOnly, tree.WantAll)
 	f.indexed = f.totals.Size != tree.Unknown && f.totals.Lines != tree.Unknown
+	if format, _ := records.FormatOf(name); format.Columnar() {
+		// Any other error is met again with its footer.
+		if rows, err := columnar.Open(s.Workspace, opened).Rows(ctx, tree.MetadataOnly); err == nil {
+			f.rows = rows
+			f.indexed = true
+		}
+	}
 	return f, err
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"dsfs/internal/base/tree"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
@@ -88,6 +89,7 @@ type stratum struct {
 	group   *group
 	suffix  string
 	derived bool
+	views   bool // of tables
 
 	files, stored float64
 	candidates    reservoir[*file]
@@ -98,6 +100,11 @@ func (g *group) add(f *file) {
 	g.addCodec(f.Info().Codec)
 	suffix, binary := f.storedSuffix(), g.archives || format.TextByName(f.path) != nil
 	switch {
+	case f.rows != tree.Unknown && f.isPlain():
+		g.exampleFor(f)
+		g.size.add(f.mass(), estimate)
+		g.rows.add(float64(f.rows)*f.weight, estimate)
+		return
 	case g.format.Columnar():
 		// Rows are in the footer, whether or not the bytes are indexed.
 	case f.indexed && !g.archives:
@@ -110,13 +117,21 @@ func (g *group) add(f *file) {
 		g.size.add(float64(f.stored)*f.weight, estimate)
 		return
 	}
-	i := slices.IndexFunc(g.strata, func(s *stratum) bool { return s.suffix == suffix && s.derived == (f.raw == nil) })
-	if i < 0 {
-		i, g.strata = len(g.strata), append(g.strata, &stratum{group: g, suffix: suffix, derived: f.raw == nil})
-	}
-	s := g.strata[i]
-	s.files, s.stored = s.files+f.weight, s.stored+f.mass()
+	s := g.stratumFor(f)
+	s.files += f.weight
+	s.stored += f.mass()
 	s.candidates.offer(f, "sample "+f.path, f.mass(), maxSamples+1)
+}
+
+func (g *group) stratumFor(f *file) *stratum {
+	like := &stratum{group: g, suffix: f.storedSuffix(), derived: f.raw == nil, views: f.view != nil}
+	for _, s := range g.strata {
+		if s.suffix == like.suffix && s.derived == like.derived && s.views == like.views {
+			return s
+		}
+	}
+	g.strata = append(g.strata, like)
+	return like
 }
 
 // mass is the stored bytes that a file stands for.

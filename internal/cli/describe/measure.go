@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"dsfs/internal/base/fault"
@@ -192,74 +191,4 @@ func (s *storedSample) Write(p []byte) (int, error) {
 	}
 	s.tally.in = s.taken.Load()
 	return s.tally.Write(p)
-}
-
-// measureTable reads the metadata of Parquet or Arrow.
-func (s *survey) measureTable(ctx context.Context, f *file, allowance *atomic.Int64) (m measurement, err error) {
-	table, size := f.File, f.stored
-	switch {
-	case f.raw != nil && f.storedSuffix() == "":
-		m.codec, table = plain, &metered{File: f.File, f: f, allowance: allowance, paid: map[int64]bool{}}
-	case !spend(allowance, f.stored):
-		return m, records.ErrSampleEnd
-	default:
-		if size, err = tree.Size(ctx, f); err != nil {
-			return m, err
-		}
-		m.codec = f.Info().Codec
-	}
-	if m.description, err = records.Describe(ctx, tree.Wait, s.Workspace, f.path, table); err == nil {
-		m.size.add(float64(size), false)
-		m.rows.add(float64(m.description.Rows), false)
-	}
-	return m, err
-}
-
-func spend(allowance *atomic.Int64, bytes int64) bool {
-	if allowance.Add(-bytes) < 0 {
-		allowance.Add(bytes)
-		return false
-	}
-	return true
-}
-
-// metered is a file that is stored as it is, and pays for each block that it reads.
-type metered struct {
-	tree.File
-	f         *file
-	allowance *atomic.Int64
-
-	mu   sync.Mutex
-	paid map[int64]bool
-}
-
-func (m *metered) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
-	return tree.OnlySize(m.f.stored), nil
-}
-
-func (m *metered) ReadAt(ctx context.Context, p []byte, off int64, _ tree.Plan) (int, error) {
-	end := min(off+int64(len(p)), m.f.stored)
-	if !m.pay(off, end) {
-		return 0, records.ErrSampleEnd
-	}
-	return m.f.raw.ReadAt(ctx, p, off, tree.Plan{Sure: end, Limit: end})
-}
-
-func (m *metered) pay(off, end int64) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	var due []int64
-	var cost int64
-	for block := off / blockSize; block*blockSize < end; block++ {
-		if !m.paid[block] {
-			due, cost = append(due, block), cost+min(blockSize, m.f.stored-block*blockSize)
-		}
-	}
-	if !spend(m.allowance, cost) {
-		return false
-	}
-	for _, block := range due {
-		m.paid[block] = true
-	}
-	return true
 }

@@ -70,7 +70,8 @@ func (s *survey) sampleExample(ctx context.Context, g *group, e *example) (spent
 	spent = min(e.stored, usualSample)
 	if m, err := s.measure(ctx, g, e.file, newAllowance(spent)); err == nil {
 		g.note(m)
-		if !m.lines.known && g.name != otherFormats && !naming.Text(e.path) {
+		isBinary := !m.lines.known && !g.format.Columnar()
+		if isBinary && g.name != otherFormats && !naming.Text(e.path) {
 			// The other files that it stands for are only presumed to be binary.
 			e.lines = sum{estimate: e.lines.value > float64(e.totals.Newlines)*e.weight}
 		}
@@ -78,9 +79,18 @@ func (s *survey) sampleExample(ctx context.Context, g *group, e *example) (spent
 	return spent
 }
 
+// byFooters reports whether the files are measured by their tables' metadata. Views
+// of tables are read whole instead, if that fits.
+func (s *stratum) byFooters(share int64) bool {
+	if s.views {
+		return s.stored > float64(share)
+	}
+	return s.group.format.Columnar() && !s.derived
+}
+
 // plan gives the allowance of each file that is to be sampled, in order.
 func (s *stratum) plan(candidates []ranked[*file], share int64) (allowances []*atomic.Int64, planned int64) {
-	if s.group.format.Columnar() && !s.derived {
+	if s.byFooters(share) {
 		// A footer's size is not known beforehand, so they all draw on one allowance.
 		return slices.Repeat([]*atomic.Int64{newAllowance(share)}, min(len(candidates), maxSamples)), share
 	}
@@ -110,16 +120,26 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 	g, candidates := stratum.group, stratum.candidates.best(maxSamples+1)
 	allowances, spent := stratum.plan(candidates, share)
 	results, errs := make([]measurement, len(allowances)), make([]error, len(allowances))
+	measure := func(f *file, allowance *atomic.Int64) (measurement, error) { return s.measure(ctx, g, f, allowance) }
+	if stratum.views && stratum.byFooters(share) {
+		// Half is kept for the footers.
+		allowances[0].Add(-share / 2)
+		sample := s.sampleRows(ctx, candidates, allowances[0])
+		allowances[0].Add(share / 2)
+		measure = func(f *file, allowance *atomic.Int64) (measurement, error) {
+			return s.measureView(ctx, g, f, sample, allowance)
+		}
+	}
 	var workers errgroup.Group
 	workers.SetLimit(decoders)
 	for i, allowance := range allowances {
 		workers.Go(func() error {
-			results[i], errs[i] = s.measure(ctx, g, candidates[i].value, allowance)
+			results[i], errs[i] = measure(candidates[i].value, allowance)
 			return nil
 		})
 	}
 	_ = workers.Wait() // each sample has its own error
-	if g.format.Columnar() && !stratum.derived {
+	if stratum.byFooters(share) {
 		spent -= allowances[0].Load()
 	}
 

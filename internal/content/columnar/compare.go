@@ -28,10 +28,8 @@ func newTest(c clause, path column.Path) *test {
 
 // keep filters some rows of a batch in place.
 func (t *test) keep(b *column.Batch, rows []int32) ([]int32, error) {
-	if t.numbers != nil && len(t.path.Steps) == 1 {
-		if a := b.Root.Children[t.path.Steps[0]]; len(a.Sources) == 0 {
-			return t.numbers.keep(a, rows), nil
-		}
+	if a := b.Column(&t.path); t.numbers != nil && a != nil && len(a.Sources) == 0 {
+		return t.numbers.keep(a, rows), nil
 	}
 	kept := rows[:0]
 	for _, row := range rows {

@@ -15,7 +15,7 @@ import (
 	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/parquet"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
@@ -30,7 +30,7 @@ func (s *source) metadata(ctx context.Context, effort tree.Effort, step string, 
 	}
 	m := engine.Materialized{
 		ID:     s.input.ID().Then(step),
-		Info:   runs.ProducedInfo(s.input, "columnar"),
+		Info:   concat.ProducedInfo(s.input, "columnar"),
 		Inputs: tree.AsInputs(s.input),
 		Build:  func(ctx context.Context, out io.Writer) error { return s.extract(ctx, out, write) },
 	}
@@ -79,11 +79,11 @@ func (s *source) usedMetadata() []tree.File {
 // among its own inputs, so that indexing a view keeps and publishes that too.
 type withMetadata struct {
 	tree.Bytes
-	source *source
+	view *view
 }
 
 func (w withMetadata) Inputs() []tree.Bytes {
-	return append([]tree.Bytes{w.Bytes}, tree.AsInputs(w.source.usedMetadata()...)...)
+	return append([]tree.Bytes{w.Bytes}, tree.AsInputs(w.view.table.usedMetadata()...)...)
 }
 
 // memory accounts for the buffers of work that has no readers.Job.

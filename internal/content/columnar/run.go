@@ -99,6 +99,10 @@ func (p *pipeline) begin(ctx context.Context, header bool) error {
 	if !header {
 		return nil
 	}
+	return p.header()
+}
+
+func (p *pipeline) header() error {
 	w := text.NewWriter(p.view.format, p.paths, nil, func(full []byte) ([]byte, error) { return full, p.write(full) })
 	w.Header()
 	return w.Flush()

@@ -10,8 +10,8 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/text"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/rows"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/csv"
@@ -134,9 +134,9 @@ func (v *view) produce(s selection) tree.File {
 	t := v.table
 	p := engine.Producer{
 		ID:     t.input.ID().Then(v.step(s)),
-		Info:   runs.ProducedInfo(t.input, string(v.format)),
+		Info:   concat.ProducedInfo(t.input, string(v.format)),
 		Extent: extent,
-		Inputs: []tree.Bytes{withMetadata{t.input, t.source}},
+		Inputs: []tree.Bytes{withMetadata{t.input, v}},
 		Run:    func(ctx context.Context, job readers.Job) error { return t.blame(v.run(ctx, job, s)) },
 		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return v.trace(ctx, s, line) },
 	}

@@ -23,6 +23,15 @@ func (b *Batch) Next(row int) int {
 	return int(min(b.Passing.Next(b.First+int64(row))-b.First, int64(b.Rows)))
 }
 
+// Column gives the array that has a slot for each row's value at a path, or nil
+// if the path is not to a top-level column.
+func (b *Batch) Column(path *Path) *Array {
+	if len(path.Steps) != 1 || path.Rest != "" {
+		return nil
+	}
+	return b.Root.Children[path.Steps[0]]
+}
+
 // At gives a row's value at a path's Steps. The array is nil if that is null.
 // It is not found if a struct on the way to it is null.
 func (b *Batch) At(row int, path *Path) (a *Array, i int, found bool) {

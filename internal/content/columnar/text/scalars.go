@@ -21,9 +21,9 @@ func (w *Writer) scalar(field *column.Field, value []byte) {
 	case column.Bool:
 		w.buffer = strconv.AppendBool(w.buffer, value[0] != 0)
 	case column.Int:
-		w.buffer = strconv.AppendInt(w.buffer, column.Signed(value), 10)
+		w.buffer = appendInt(w.buffer, column.Signed(value))
 	case column.Uint:
-		w.buffer = strconv.AppendUint(w.buffer, column.Unsigned(value), 10)
+		w.buffer = appendPadded(w.buffer, column.Unsigned(value), 1)
 	case column.Float:
 		w.buffer = appendFloat(w.buffer, float(value), field.Width)
 	case column.Decimal:
@@ -157,7 +157,7 @@ func appendInteger(dst, value []byte) []byte {
 		}
 		small = small<<8 | int64(b)
 	}
-	return strconv.AppendInt(dst, small, 10)
+	return appendInt(dst, small)
 }
 
 // divide rounds down, so that the remainder is never negative.
@@ -166,15 +166,6 @@ func divide(a, b int64) (quotient, remainder int64) {
 		return quotient - 1, remainder + b
 	}
 	return quotient, remainder
-}
-
-func appendPadded(dst []byte, n uint64, digits int) []byte {
-	for bound := uint64(10); digits > 1; digits, bound = digits-1, bound*10 {
-		if n < bound {
-			dst = append(dst, '0')
-		}
-	}
-	return strconv.AppendUint(dst, n, 10)
 }
 
 // appendDate gives a year outside 0000 to 9999 its sign, as ISO 8601 does.

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"strconv"
 
 	"github.com/tidwall/gjson"
 
@@ -25,6 +24,9 @@ const (
 	TSV   Format = "tsv"
 	Field Format = "field"
 )
+
+// HasHeader reports whether a file of this format starts with the names of its fields.
+func (f Format) HasHeader() bool { return f == CSV || f == TSV }
 
 const (
 	// flushSize is how much is gathered before it is handed on.
@@ -51,6 +53,7 @@ type Writer struct {
 	format    Format
 	separator byte // between cells
 	paths     []column.Path
+	columns   []*column.Array          // of the batch, for the paths that are whole columns
 	names     [][]byte                 // of paths, as JSON with the colon
 	keys      map[*column.Field][]byte // the same for the members of structs
 	cell      *Writer                  // gathers JSON that is to be a CSV cell
@@ -118,6 +121,10 @@ func (w *Writer) Header() {
 
 // Rows writes the passing rows of a batch.
 func (w *Writer) Rows(b *column.Batch) error {
+	w.columns = w.columns[:0]
+	for n := range w.paths {
+		w.columns = append(w.columns, b.Column(&w.paths[n]))
+	}
 	write := w.cells
 	if w.format == JSONL {
 		write = w.record
@@ -138,8 +145,12 @@ func (w *Writer) record(b *column.Batch, row int) {
 			w.byte(',')
 		}
 		w.buffer = column.Append(w.buffer, w.names[n])
-		a, i, _ := w.find(b, row, &w.paths[n])
-		w.json(a, i)
+		if values := w.columns[n]; values != nil {
+			w.json(values.Value(row))
+		} else {
+			a, i, _ := w.find(b, row, &w.paths[n])
+			w.json(a, i)
+		}
 	}
 	w.byte('}')
 }
@@ -151,7 +162,13 @@ func (w *Writer) cells(b *column.Batch, row int) {
 		if n > 0 {
 			w.byte(w.separator)
 		}
-		a, i, _ := w.find(b, row, &w.paths[n])
+		var a *column.Array
+		var i int
+		if values := w.columns[n]; values != nil {
+			a, i = values.Value(row)
+		} else {
+			a, i, _ = w.find(b, row, &w.paths[n])
+		}
 		switch {
 		case a == nil && w.format == CSV && len(w.paths) == 1:
 			w.csvText(nil) // readers would skip a blank line
@@ -180,7 +197,7 @@ func (w *Writer) json(a *column.Array, i int) {
 			w.jsonString(w.stringOf(field, s))
 		}
 	case column.Int:
-		w.buffer = strconv.AppendInt(w.buffer, column.Signed(a.Bytes(i)), 10)
+		w.buffer = appendInt(w.buffer, column.Signed(a.Bytes(i)))
 	case column.Bool, column.Uint, column.Interval:
 		w.scalar(field, a.Bytes(i))
 	case column.Float:
@@ -230,6 +247,10 @@ func (w *Writer) list(a *column.Array, i int) {
 	if named {
 		brackets = "{}"
 	}
+	if items.Field.Kind == column.Int && len(items.Index) == 0 && len(items.Sources) == 0 {
+		w.integers(items, first, end)
+		return
+	}
 	w.byte(brackets[0])
 	for slot := first; slot < end && w.room(); slot++ {
 		if slot > first {
@@ -249,6 +270,18 @@ func (w *Writer) list(a *column.Array, i int) {
 		w.json(member.array, member.i)
 	}
 	w.byte(brackets[1])
+}
+
+// integers is list for integers with no nulls, such as a document's tokens.
+func (w *Writer) integers(items *column.Array, first, end int) {
+	w.byte('[')
+	for i := first; i < end && w.room(); i++ {
+		if i > first {
+			w.byte(',')
+		}
+		w.buffer = appendInt(w.buffer, column.Signed(items.Bytes(i)))
+	}
+	w.byte(']')
 }
 
 // compact puts the text of a JSON column on one line, if it is JSON.
