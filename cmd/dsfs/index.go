@@ -11,8 +11,7 @@ import (
 	"dsfs/internal/cli/share"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/datafiles"
-	"dsfs/internal/content/runs"
-	"dsfs/internal/content/views"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -80,7 +79,7 @@ func (b *batch) oneFile(ctx context.Context, item walk.Item, member bool, do fil
 	if err := do(ctx, item.Path, file, member); err != nil {
 		return err
 	}
-	for part, err := range runs.Parts(ctx, file) {
+	for part, err := range rows.Parts(ctx, file) {
 		if err == nil {
 			err = do(ctx, part.Name, part.File, member)
 		}
@@ -104,9 +103,10 @@ func (b *batch) indexFile(ctx context.Context, name string, file tree.File, memb
 		return b.indexTable(ctx, file)
 	}
 	if !member {
-		for _, companion := range views.Companions(b.Engine, name, file) {
-			// Without it a view only costs more, and that view reports what is wrong.
-			_ = b.Index(ctx, companion)
+		// Without these facts a view only costs more, and that view reports what is wrong.
+		needed, _ := rows.Source{Workspace: b.Engine, Name: suffixed, File: file}.Learn(ctx)
+		if needed != nil {
+			_ = b.Index(ctx, needed)
 		}
 	}
 	return b.Index(ctx, file)

@@ -52,8 +52,12 @@ func (a *app) locate(ctx context.Context, b *batch, path string, rows []int64) e
 	if err != nil {
 		return err
 	}
+	file, err := locate.Open(ctx, b.Engine, entry)
+	if err != nil {
+		return itemError(walk.Item{Path: path, Err: err})
+	}
 	for _, row := range rows {
-		place, err := locate.Row(ctx, b.Engine, entry, row)
+		place, err := file.Row(ctx, row)
 		if err != nil {
 			return itemError(walk.Item{Path: path, Err: err})
 		}

@@ -58,6 +58,7 @@ type Corpus struct {
 type survey struct {
 	Corpus
 
+	leftOut leftOut
 	groups  map[string]*group
 	objects map[uint64]struct{}
 }
@@ -73,12 +74,15 @@ func (c Corpus) Describe(ctx context.Context) (Report, error) {
 		s.ask(ctx, g)
 	}
 	s.sample(ctx, groups)
-	return newReport(groups), ctx.Err()
+	report := newReport(groups)
+	report.LeftOut = s.leftOut.notData + s.leftOut.byJoin
+	report.LeftOutExamples = s.leftOut.examples
+	return report, ctx.Err()
 }
 
 // list takes in all files but archives, which it counts.
 func (s *survey) list(ctx context.Context) (archives int) {
-	files := walk.Walk{Root: s.Root, Paths: s.Paths, Archives: walk.EnterNamed}
+	files := walk.Walk{Root: s.Root, Paths: s.Paths, Archives: walk.EnterNamed, LeftOut: s.leftOut.add}
 	open := func(ctx context.Context, item walk.Item) (*file, error) {
 		if item.Entry.Archive {
 			return nil, nil
@@ -92,6 +96,7 @@ func (s *survey) list(ctx context.Context) (archives int) {
 		case item.Entry.Open == nil:
 			s.Failed(item)
 		default:
+			s.leftOut.addJoin(item.Entry.Corpus)
 			s.take(ctx, s.groupOf(item.Path), item, f)
 		}
 	}

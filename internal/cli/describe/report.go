@@ -44,6 +44,9 @@ type Format struct {
 type Report struct {
 	Totals
 	Formats []Format `json:"formats"`
+	// LeftOut counts the files and folders that are not data, and those that a joined file does not hold.
+	LeftOut         int      `json:"left_out"`
+	LeftOutExamples []string `json:"left_out_examples,omitempty"`
 }
 
 func newReport(groups []*group) Report {
@@ -102,7 +105,7 @@ func (r Report) WriteText(out io.Writer) error {
 		}
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
-	if len(r.Estimated) > 0 || r.Unmeasured > 0 {
+	if len(r.Estimated) > 0 || r.Unmeasured > 0 || r.LeftOut > 0 {
 		text.WriteString("\n")
 	}
 	if len(r.Estimated) > 0 {
@@ -115,8 +118,19 @@ func (r Report) WriteText(out io.Writer) error {
 	if r.Unmeasured > 0 {
 		fmt.Fprintf(&text, "SIZE, LINES and ROWS leave out %s that could not be sampled.\n", english.Plural(r.Unmeasured, "file", ""))
 	}
+	if r.LeftOut > 0 {
+		text.WriteString(r.leftOutText())
+	}
 	_, err := io.WriteString(out, text.String())
 	return err
+}
+
+func (r Report) leftOutText() string {
+	count := english.Plural(r.LeftOut, "file or folder is", "files or folders are")
+	if len(r.LeftOutExamples) == 0 {
+		return count + " left out of the join: metadata, or another format or split.\n"
+	}
+	return fmt.Sprintf("%s left out as not data, such as %s.\n", count, printable.String(strings.Join(r.LeftOutExamples, ", ")))
 }
 
 func (t Totals) cells() string {

@@ -8,7 +8,8 @@ import (
 	"fmt"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/views"
+	"dsfs/internal/content/concat"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/internal/store"
 )
@@ -20,25 +21,36 @@ type Place struct {
 	Row int64 // counted from 1
 }
 
-// Row finds a row of a file, counted from 1.
-func Row(ctx context.Context, w engine.Workspace, file tree.Entry, row int64) (Place, error) {
-	// Going through @lines gives rows the meaning that they have in every view.
-	selected, err := views.Apply(w, file, fmt.Sprintf("@lines=%d", row))
+// File is a file whose rows can be located.
+type File struct {
+	// rows has one line for each row.
+	rows tree.File
+}
+
+// Open gives the File of an entry. Its rows are those that @lines counts.
+func Open(ctx context.Context, w engine.Workspace, entry tree.Entry) (File, error) {
+	file, err := tree.Pin(ctx, tree.Wait, entry.Open)
+	if err != nil {
+		return File{}, err
+	}
+	const mayScan = false // an early row must not cost a pass over the file
+	table, err := rows.Source{Workspace: w, Name: entry.Name, File: file}.Open(ctx, tree.Wait, mayScan)
+	if err != nil {
+		return File{}, err
+	}
+	return File{table.Lines}, table.Check(ctx)
+}
+
+// Row finds a row, counted from 1.
+func (f File) Row(ctx context.Context, row int64) (Place, error) {
+	found, err := tree.Lines(ctx, concat.Slice(f.rows, row-1, row))
 	if err != nil {
 		return Place{}, err
 	}
-	oneRow, err := tree.Pin(ctx, tree.Wait, selected.Open)
-	if err != nil {
-		return Place{}, err
-	}
-	lines, err := tree.Lines(ctx, oneRow)
-	if err != nil {
-		return Place{}, err
-	}
-	if lines == 0 {
+	if found == 0 {
 		return Place{}, fmt.Errorf("there is no row %d: the file is shorter", row)
 	}
-	origin, err := oneRow.Trace(ctx, 0)
+	origin, err := f.rows.Trace(ctx, row-1)
 	if err != nil {
 		return Place{}, err
 	}

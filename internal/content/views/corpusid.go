@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 )
 
 // corpusIDLength is the number of hexadecimal digits in a corpus's id.
@@ -39,7 +39,7 @@ func digestOf(id tree.ID) uint64 {
 // corpusID implements tree.Corpus.ID. It takes each member at the version that a
 // joined file last opened, and opens only the others.
 func (j *joinedFiles) corpusID(ctx context.Context, effort tree.Effort, numbers []int32) (string, error) {
-	err := runs.InParallel(ctx, len(numbers), func(ctx context.Context, i int) error {
+	err := concat.InParallel(ctx, len(numbers), func(ctx context.Context, i int) error {
 		if j.digests[numbers[i]].Load() != notOpened {
 			return nil
 		}

@@ -14,8 +14,8 @@ import (
 	"dsfs/internal/base/memo"
 	"dsfs/internal/base/order"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -69,7 +69,7 @@ func (v joinView) choose(all []int32) (chosen []int32) {
 	if v.seed != nil {
 		order.New(*v.seed, 2).Shuffle(places)
 	}
-	for i := v.k; i < int64(len(all)); i = runs.Add(i, v.n) {
+	for i := v.k; i < int64(len(all)); i = concat.Add(i, v.n) {
 		chosen = append(chosen, all[places[i]])
 	}
 	return chosen

@@ -114,12 +114,3 @@ func (p parent) lineOpener(entry tree.Entry, views []lineView) tree.Opener {
 		return f, nil
 	}
 }
-
-// Companions gives the files that `dsfs index` indexes along with f.
-func Companions(w engine.Workspace, name string, f tree.File) []tree.File {
-	needed, _ := rows.Source{Workspace: w, Name: name, File: f}.Learn(context.Background())
-	if needed == nil {
-		return nil
-	}
-	return []tree.File{needed}
-}
