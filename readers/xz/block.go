@@ -4,8 +4,11 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"math/bits"
 
 	"github.com/ulikunitz/xz/lzma"
+
+	"dsfs/readers/internal/framing"
 )
 
 // fixedMemory covers the buffers and the library's tables.
@@ -16,57 +19,77 @@ type buffers struct {
 	in, out [64 << 10]byte
 }
 
-// block decodes the block that starts with first, and returns the two sizes
-// that the index must list for it.
-func (d *decoder) block(first byte, id checkID) (stored, decoded int64, err error) {
-	header, err := d.blockHeader(first)
-	if err != nil {
+// dictionaryMemory is what the library needs for a dictionary of a given size. It
+// grows one by doubling, so the last step holds the old one too.
+func dictionaryMemory(size int64) int64 { return size * 3 / 2 }
+
+// blockDecoder decodes blocks one after another.
+type blockDecoder struct {
+	in     *framing.Input
+	out    io.Writer
+	verify bool // the checksums
+	// reserve is told what the dictionary is about to grow to, and the most that it can.
+	reserve func(size, most int64) error
+
+	buffers *buffers
+	lzma    *lzma.Reader2 // of the current block
+}
+
+// decode decodes what follows a block's header, and returns its data's two sizes.
+func (d *blockDecoder) decode(header blockHeader, id checkID) (compressed, decoded int64, err error) {
+	if err := d.reserve(lzma.MinDictCap, header.dictionary); err != nil {
 		return 0, 0, err
-	}
-	// The library grows its dictionary by doubling, so the last step holds the old one too.
-	if need := header.dictionary*3/2 + fixedMemory; need > d.reserved {
-		if err := d.job.Reserve(need); err != nil {
-			return 0, 0, err
-		}
-		d.reserved = need
 	}
 	if d.buffers == nil {
 		d.buffers = new(buffers)
 	}
 	check := checks[id]
 	var sum hash.Hash
-	if check.new != nil && d.job.Mark != nil {
+	if check.new != nil && d.verify {
 		sum = check.new()
 	}
 
 	start := d.in.Offset()
-	if decoded, err = d.blockData(header, sum); err != nil {
+	if decoded, err = d.decodeChunks(header, sum); err != nil {
 		return 0, 0, err
 	}
-	compressed := d.in.Offset() - start
-	if header.compressed >= 0 && compressed != header.compressed || header.decoded >= 0 && decoded != header.decoded {
-		return 0, 0, d.in.Corrupt("xz block does not have the size that it declares")
+	compressed = d.in.Offset() - start
+	if !fits(compressed, header.compressed) || !fits(decoded, header.decoded) {
+		return 0, 0, d.in.Corrupt(wrongSize)
 	}
-	if err := d.expect(padding(compressed), "damaged xz block padding"); err != nil {
+	if err := expect(d.in, padding(compressed), "damaged xz block padding"); err != nil {
 		return 0, 0, err
 	}
 	if sum != nil {
-		err = d.expect(check.stored(sum), "xz checksum does not match")
+		err = expect(d.in, check.stored(sum), "xz checksum does not match")
 	} else {
 		err = d.in.Fill(d.buffers.in[:check.size])
 	}
-	return header.size + compressed + int64(check.size), decoded, err
+	return compressed, decoded, err
 }
 
-// blockData decodes a block's LZMA2 chunks and returns their decoded size.
-func (d *decoder) blockData(header blockHeader, sum hash.Hash) (decoded int64, err error) {
+const wrongSize = "xz block does not have the size that it declares"
+
+// fits reports whether a size is the declared one, which is -1 if there is none.
+func fits(size, declared int64) bool { return declared < 0 || size == declared }
+
+// decodeChunks decodes a block's LZMA2 data and returns its decoded size.
+func (d *blockDecoder) decodeChunks(header blockHeader, sum hash.Hash) (decoded int64, err error) {
 	source := &chunks{in: d.in, buffer: d.buffers.in[:]}
-	reader, err := lzma.Reader2Config{DictCap: int(header.dictionary)}.NewReader2(source)
-	d.lzma = reader
+	source.announce = func(total int64) error {
+		if header.decoded >= 0 && total > header.decoded {
+			return d.in.Corrupt(wrongSize)
+		}
+		// The dictionary holds no more than has been decoded, to the next power of two.
+		return d.reserve(min(1<<bits.Len64(uint64(total)), header.dictionary), header.dictionary)
+	}
+	d.lzma = nil
+	d.lzma, err = lzma.Reader2Config{DictCap: int(header.dictionary)}.NewReader2(source)
 	for err == nil {
 		// Asking for more than the current chunk holds would fetch the next before this one is written.
+		wanted := max(source.decoded-decoded, 1)
 		var n int
-		n, err = reader.Read(d.buffers.out[:min(max(source.decoded-decoded, 1), int64(len(d.buffers.out)))])
+		n, err = d.lzma.Read(d.buffers.out[:min(wanted, int64(len(d.buffers.out)))])
 		if n == 0 {
 			continue
 		}
@@ -74,14 +97,13 @@ func (d *decoder) blockData(header blockHeader, sum hash.Hash) (decoded int64, e
 		for i := range header.deltas {
 			header.deltas[i].undo(p)
 		}
-		if _, err := d.job.Out.Write(p); err != nil {
+		if _, err := d.out.Write(p); err != nil {
 			return 0, err
 		}
 		if sum != nil {
 			sum.Write(p)
 		}
 		decoded += int64(n)
-		d.out += int64(n)
 	}
 	switch {
 	case source.err != nil:

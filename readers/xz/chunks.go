@@ -15,8 +15,10 @@ type chunks struct {
 	unread  []byte
 	left    int   // of the current chunk, beyond unread
 	decoded int64 // what the chunks so far say that they decode to
-	ended   bool
-	err     error // ours, which the library may disguise
+	// announce is told of each new value of decoded, before the library sees the chunk.
+	announce func(decoded int64) error
+	ended    bool
+	err      error // ours, which the library may disguise
 }
 
 func (c *chunks) Read(p []byte) (int, error) {
@@ -31,6 +33,11 @@ func (c *chunks) Read(p []byte) (int, error) {
 			return 0, c.err
 		}
 	}
+	if len(p) == 1 { // nearly always, and much faster than copy
+		p[0] = c.unread[0]
+		c.unread = c.unread[1:]
+		return 1, nil
+	}
 	n := copy(p, c.unread)
 	c.unread = c.unread[n:]
 	return n, nil
@@ -39,15 +46,16 @@ func (c *chunks) Read(p []byte) (int, error) {
 func (c *chunks) refill() error {
 	if c.left > 0 {
 		n, err := c.in.Some(c.buffer[:min(c.left, len(c.buffer))])
-		c.unread, c.left = c.buffer[:n], c.left-n
+		c.unread = c.buffer[:n]
+		c.left -= n
 		return err
 	}
 	if err := c.in.Fill(c.buffer[:1]); err != nil {
 		return err
 	}
 	const end, stored, compressed, withProperties = 1, 3, 5, 6 // the sizes of headers
-	control, size := c.buffer[0], stored
-	switch {
+	size := stored
+	switch control := c.buffer[0]; {
 	case control == 0:
 		size = end
 	case control >= 0xc0:
@@ -72,6 +80,9 @@ func (c *chunks) refill() error {
 	default:
 		c.left = 1 + int(binary.BigEndian.Uint16(header[3:]))
 		c.decoded += 1 + int64(binary.BigEndian.Uint32(header)>>8&(1<<21-1))
+	}
+	if err := c.announce(c.decoded); err != nil {
+		return err
 	}
 	c.unread = header
 	return nil

@@ -20,7 +20,7 @@ var executableFilters = map[int64]string{
 
 // blockHeader is what a block declares about itself.
 type blockHeader struct {
-	size                int64 // of the header
+	start, size         int64 // of the header
 	compressed, decoded int64 // -1 if not given
 	dictionary          int64
 	deltas              []delta
@@ -37,14 +37,15 @@ func (d *decoder) blockHeader(first byte) (blockHeader, error) {
 	sound := endsWithCRC(header)
 	number := func() int64 {
 		n, size := binary.Uvarint(rest)
-		if sound = sound && size > 0 && n <= math.MaxInt64; !sound {
+		sound = sound && size > 0 && n <= math.MaxInt64
+		if !sound {
 			return 0
 		}
 		rest = rest[size:]
 		return int64(n)
 	}
 
-	h := blockHeader{size: int64(len(header)), compressed: -1, decoded: -1}
+	h := blockHeader{start: d.in.Offset() - int64(len(header)), size: int64(len(header)), compressed: -1, decoded: -1}
 	if flags&0x40 != 0 {
 		h.compressed = number()
 	}
@@ -53,7 +54,8 @@ func (d *decoder) blockHeader(first byte) (blockHeader, error) {
 	}
 	for after := int(flags & 3); after >= 0 && sound; after-- {
 		filter, size := number(), number()
-		if sound = sound && size <= int64(len(rest)); sound {
+		sound = sound && size <= int64(len(rest))
+		if sound {
 			if err := h.addFilter(filter, rest[:size], after == 0); err != nil {
 				return h, err
 			}

@@ -25,7 +25,7 @@ func (d *decoder) index(blocks tally) (int64, error) {
 	const complaint = "the xz index does not match the blocks"
 	start := d.in.Offset() - 1
 	count := binary.AppendUvarint([]byte{0}, blocks.Count)
-	if err := d.expect(count[1:], complaint); err != nil {
+	if err := expect(d.in, count[1:], complaint); err != nil {
 		return 0, err
 	}
 	crc := crc32.ChecksumIEEE(count)
@@ -46,7 +46,7 @@ func (d *decoder) index(blocks tally) (int64, error) {
 	}
 	tail := padding(d.in.Offset() - start)
 	tail = binary.LittleEndian.AppendUint32(tail, crc32.Update(crc, crc32.IEEETable, tail))
-	err := d.expect(tail, "damaged xz index")
+	err := expect(d.in, tail, "damaged xz index")
 	return d.in.Offset() - start, err
 }
 
@@ -54,7 +54,8 @@ func (d *decoder) index(blocks tally) (int64, error) {
 func (d *decoder) number() (n uint64, err error) {
 	for shift := 0; shift < 63; shift += 7 {
 		b, err := d.in.Uint(1)
-		if n |= uint64(b&0x7f) << shift; b < 0x80 || err != nil {
+		n |= uint64(b&0x7f) << shift
+		if b < 0x80 || err != nil {
 			return n, err
 		}
 	}

@@ -5,18 +5,20 @@
 // is only checked, never looked up. A file of one block, which is what xz
 // writes without threads, has no checkpoints and can only be streamed.
 //
+// With threads, xz also writes each block's sizes in its header. A scan then reads
+// the next few blocks whole, and decodes them side by side (ahead.go).
+//
 // The container is parsed here; ulikunitz/xz decodes the LZMA2 data inside blocks.
 // docs/formats/xz.md describes the stored state.
 package xz
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
-
-	"github.com/ulikunitz/xz/lzma"
 
 	"dsfs/internal/base/fault"
 	"dsfs/readers"
@@ -43,9 +45,10 @@ func (Codec) Match(head []byte) bool { return bytes.HasPrefix(head, []byte(heade
 // Decode implements readers.Codec.
 func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	defer fault.Recover(&err)
-	d := &decoder{job: job, in: framing.NewInput(in, job.From.In), out: job.From.Out, pacer: readers.NewPacer(job, spacing, 0)}
+	d := newDecoder(in, job)
+	defer d.abandon()
 	if job.Pageable != nil {
-		job.Pageable(fixedMemory, func() [][]byte { return [][]byte{framing.PrivateBytes(d.lzma, "dict", "buf", "data")} })
+		job.Pageable(fixedMemory, d.buffers)
 	}
 	afterStream := len(job.From.State) > 0
 	if afterStream {
@@ -86,13 +89,56 @@ type state struct {
 
 // decoder is one call of Decode.
 type decoder struct {
-	job      readers.Job
-	in       *framing.Input
-	out      int64 // offset of the next decoded byte
-	pacer    *readers.Pacer
-	reserved int64
-	buffers  *buffers
-	lzma     *lzma.Reader2 // of the current block
+	job    readers.Job
+	in     *framing.Input
+	pacer  *readers.Pacer
+	memory *framing.Memory
+
+	// These describe the place after the last block that was written.
+	state   state
+	out     int64 // in the output
+	written int64 // in the input
+
+	blocks     blockDecoder // for those that are decoded as they are read
+	dictionary int64        // the memory that is reserved for it
+
+	ahead   []*aheadBlock // oldest first
+	filling []byte        // the input of the next of those, while it is read
+}
+
+func newDecoder(in io.Reader, job readers.Job) *decoder {
+	d := &decoder{
+		job:     job,
+		in:      framing.NewInput(in, job.From.In),
+		pacer:   readers.NewPacer(job, spacing, 0),
+		memory:  framing.NewMemory(job, fixedMemory),
+		out:     job.From.Out,
+		written: job.From.In,
+	}
+	d.blocks = blockDecoder{in: d.in, out: job.Out, verify: job.Mark != nil, reserve: d.reserveDictionary}
+	return d
+}
+
+func (d *decoder) reserveDictionary(size, most int64) error {
+	more := dictionaryMemory(size) - d.dictionary
+	if more <= 0 {
+		return nil
+	}
+	if err := d.memory.GrowTowards(more, dictionaryMemory(most)-d.dictionary); err != nil {
+		return err
+	}
+	d.dictionary += more
+	return nil
+}
+
+func (d *decoder) releaseDictionary() error {
+	held := d.dictionary
+	if held == 0 {
+		return nil
+	}
+	d.dictionary = 0
+	d.blocks.lzma = nil
+	return d.memory.Shrink(held)
 }
 
 // streamHeader reads the rest of a header that starts with word.
@@ -121,48 +167,89 @@ func endsWithCRC(p []byte) bool {
 }
 
 // stream decodes from a state to the end of its stream.
-func (d *decoder) stream(s state) error {
+func (d *decoder) stream(from state) error {
+	d.state = from
 	for {
-		start := d.in.Offset()
-		first, err := d.in.Uint(1)
+		header, more, err := d.nextBlock()
+		if !more {
+			// The blocks that are being decoded come before the index, or the error.
+			if err := cmp.Or(d.writeAll(), err); err != nil {
+				return err
+			}
+			return d.endStream()
+		}
+		started, err := d.startAhead(header)
+		if err == nil && !started {
+			err = d.block(header)
+		}
 		if err != nil {
 			return err
 		}
-		if first == 0 {
-			break
-		}
-		if d.pacer.Due(d.out, start) {
-			saved, err := binary.Append(nil, binary.LittleEndian, s)
-			if err != nil {
-				return err
-			}
-			if err := d.job.Mark(readers.Checkpoint{Out: d.out, In: start, State: saved}); err != nil {
-				return err
-			}
-		}
-		stored, decoded, err := d.block(byte(first), s.Check)
-		if err != nil {
-			return err
-		}
-		s.Blocks.add(uint64(stored), uint64(decoded))
 	}
-	indexSize, err := d.index(s.Blocks)
+}
+
+// nextBlock reads a block's header, or the first byte of the index.
+func (d *decoder) nextBlock() (header blockHeader, more bool, err error) {
+	first, err := d.in.Uint(1)
+	if err != nil || first == 0 {
+		return header, false, err
+	}
+	header, err = d.blockHeader(byte(first))
+	return header, err == nil, err
+}
+
+// block decodes a block as it is read.
+func (d *decoder) block(header blockHeader) error {
+	if err := d.mark(header.start); err != nil {
+		return err
+	}
+	compressed, decoded, err := d.blocks.decode(header, d.state.Check)
 	if err != nil {
 		return err
 	}
-	fields := append(binary.LittleEndian.AppendUint32(nil, uint32(indexSize/4-1)), 0, byte(s.Check))
+	d.passBlock(header, compressed, decoded, d.in.Offset())
+	return nil
+}
+
+// passBlock takes note of a block that has been written, and whose input ends at end.
+func (d *decoder) passBlock(header blockHeader, compressed, decoded, end int64) {
+	unpadded := header.size + compressed + int64(checks[d.state.Check].size)
+	d.state.Blocks.add(uint64(unpadded), uint64(decoded))
+	d.out += decoded
+	d.written = end
+}
+
+// mark makes a checkpoint, if one is due, before the block that is written next.
+func (d *decoder) mark(start int64) error {
+	if !d.pacer.Due(d.out, start) {
+		return nil
+	}
+	saved, err := binary.Append(nil, binary.LittleEndian, d.state)
+	if err != nil {
+		return err
+	}
+	return d.job.Mark(readers.Checkpoint{Out: d.out, In: start, State: saved})
+}
+
+// endStream checks the index and the footer.
+func (d *decoder) endStream() error {
+	indexSize, err := d.index(d.state.Blocks)
+	if err != nil {
+		return err
+	}
+	fields := append(binary.LittleEndian.AppendUint32(nil, uint32(indexSize/4-1)), 0, byte(d.state.Check))
 	footer := append(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(fields)), fields...)
-	return d.expect(append(footer, footerMagic...), "damaged xz stream footer")
+	return expect(d.in, append(footer, footerMagic...), "damaged xz stream footer")
 }
 
 // expect reads bytes whose values are already known.
-func (d *decoder) expect(want []byte, complaint string) error {
+func expect(in *framing.Input, want []byte, complaint string) error {
 	got := make([]byte, len(want))
-	if err := d.in.Fill(got); err != nil {
+	if err := in.Fill(got); err != nil {
 		return err
 	}
 	if !bytes.Equal(got, want) {
-		return d.in.Corrupt("%s", complaint)
+		return in.Corrupt("%s", complaint)
 	}
 	return nil
 }

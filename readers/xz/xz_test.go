@@ -90,13 +90,50 @@ func TestExecutableFilterIsNamed(t *testing.T) {
 	}
 }
 
-func TestDictionaryIsReserved(t *testing.T) {
-	packed := codectest.Pipe(t, []byte("text"), testenv.Program(t, "xz"), "-T1", "--lzma2=preset=0,dict=32MiB")
-	var reserved int64
-	job := codectest.NewJob(readers.Checkpoint{}, io.Discard)
-	job.Reserve = func(bytes int64) error { reserved = bytes; return nil }
-	if err := (Codec{}).Decode(bytes.NewReader(packed), job); err != nil || reserved < 32<<20 {
-		t.Errorf("reserved %d, error %v", reserved, err)
+func TestDictionaryIsReservedAsItFills(t *testing.T) {
+	for size, most := range map[int]int64{100: 2 << 20, 20 << 20: 50 << 20} {
+		packed := codectest.Pipe(t, make([]byte, size), testenv.Program(t, "xz"), "-T1", "--lzma2=preset=0,dict=64MiB")
+		var reserved int64
+		job := codectest.NewJob(readers.Checkpoint{}, io.Discard)
+		job.Reserve = func(bytes int64) error {
+			reserved = bytes
+			return nil
+		}
+		if err := (Codec{}).Decode(bytes.NewReader(packed), job); err != nil || reserved < int64(size) || reserved > most {
+			t.Errorf("reserved %d for %d bytes, error %v", reserved, size, err)
+		}
+	}
+}
+
+// sizedBlocks has its sizes in each block's header, so a scan decodes them side by side.
+func sizedBlocks(t testing.TB) codectest.Sample {
+	plain := codectest.Text(1, 9000)
+	packed := codectest.Pipe(t, plain, testenv.Program(t, "xz"), "-T2", "-0", "--block-size=1000")
+	return codectest.Sample{Plain: plain, Packed: packed, Spacing: 1, Checkpoints: 8}
+}
+
+func TestFaultsSideBySide(t *testing.T) { codectest.Faults(t, Codec{}, sizedBlocks(t)) }
+
+type writerFunc func(p []byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func TestScanReadsAheadOnlyAsItHasEarned(t *testing.T) {
+	s := sizedBlocks(t)
+	marks := s.Marks(t, Codec{})
+	in := bytes.NewReader(s.Packed)
+	var read []int64 // before each block was written
+	job := codectest.NewJob(readers.Checkpoint{}, writerFunc(func(p []byte) (int, error) {
+		read = append(read, in.Size()-int64(in.Len()))
+		return len(p), nil
+	}))
+	job.Mark = func(readers.Checkpoint) error { return nil }
+	if err := (Codec{}).Decode(in, job); err != nil {
+		t.Fatal(err)
+	}
+	// marks[i] is where block i ends.
+	if read[0] > marks[0].In || read[4] < marks[5].In || read[4] >= marks[6].In {
+		t.Errorf("the blocks were written after reading %d bytes", read)
 	}
 }
 
@@ -126,7 +163,7 @@ func FuzzInput(f *testing.F) {
 		}
 		return io.ReadAll(r)
 	}
-	codectest.FuzzInput(f, mended{}, reference, severalStreams(f).Packed,
+	codectest.FuzzInput(f, mended{}, reference, severalStreams(f).Packed, sizedBlocks(f).Packed,
 		pack(f, codectest.Mixed(1, 600), xz.WriterConfig{BlockSize: 200, NoCheckSum: true}))
 }
 
