@@ -25,6 +25,7 @@ type window struct {
 
 	file     *os.File // while paged out
 	pages    [][]byte
+	written  int64
 	checksum uint32
 }
 
@@ -35,12 +36,13 @@ func (t *Task) Pageable(keep int64, buffers func() [][]byte) {
 	t.scheduler.update(func() {
 		t.window.buffers = buffers
 		t.window.ctx, t.window.interrupt = context.WithCancel(t.ctx)
-		t.pool.alter(t, func() { t.maxPinned = keep })
+		t.pool.alter(t, func() { t.maxFixed = keep })
 	})
 }
 
 func (t *Task) askToPageOut() {
-	t.asked, t.takenAt = true, time.Now()
+	t.askedToPage = true
+	t.demandedAt = time.Now()
 	t.window.interrupt()
 }
 
@@ -61,32 +63,35 @@ func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
 		return wait(t.ctx, true)
 	}
 	if w.ctx.Err() == nil {
-		if err := wait(w.ctx, true); w.file != nil {
+		err := wait(w.ctx, true)
+		if w.file != nil {
 			t.cancel() // wait itself paged the window out, and failed to get it back
 			return cmp.Or(err, t.ctx.Err())
-		} else if err == nil || w.ctx.Err() == nil {
+		}
+		interrupted := err != nil && w.ctx.Err() != nil
+		if !interrupted {
 			return err
 		}
 	}
-	if t.pageOut(); t.ctx.Err() != nil {
+	t.pageOut()
+	if t.ctx.Err() != nil {
 		return context.Cause(t.ctx)
 	}
+	waitErr := wait(t.ctx, false)
 	// Even after a failed wait, the job may use its window to finish what it has.
-	err := wait(t.ctx, false)
-	return cmp.Or(t.acquire(t.ctx, new(request)), t.ctx.Err(), err)
+	pageInErr := t.acquire(t.ctx, new(request))
+	return cmp.Or(pageInErr, t.ctx.Err(), waitErr)
 }
 
 // pageOut answers askToPageOut. If the disk fails, all the task's memory counts
-// as pinned from then on.
+// as fixed from then on.
 func (t *Task) pageOut() {
-	s, w := t.scheduler, &t.window
 	if t.ctx.Err() != nil {
 		return
 	}
-	var err error
-	if w.file == nil { // the task may be asked again before it has read its window back
-		err = w.save(s.options.Scratch)
-	}
+	s := t.scheduler
+	w := &t.window
+	written, err := w.save(s.options.Scratch)
 	if err != nil {
 		w.buffers = nil
 		s.warning.Do(func() {
@@ -95,43 +100,51 @@ func (t *Task) pageOut() {
 	}
 	s.update(func() {
 		w.ctx, w.interrupt = context.WithCancel(t.ctx)
-		for _, pages := range w.pages {
-			t.onDisk += int64(len(pages))
-		}
-		s.pagedOut += t.onDisk
+		t.askedToPage = false
 		t.pool.alter(t, func() {
-			if t.asked, t.pagedOut = false, err == nil; err != nil {
-				t.maxPinned = 0
+			if err != nil {
+				t.maxFixed = 0
+				return
 			}
+			t.pagedOut = true
+			t.onDisk = written
 		})
 	})
 }
 
 // save writes the window's pages to a file, and gives them to the kernel.
-func (w *window) save(scratch func() (*os.File, error)) error {
+func (w *window) save(scratch func() (*os.File, error)) (written int64, err error) {
+	if w.file != nil {
+		return w.written, nil // the task was asked again before it had read them back
+	}
 	file, err := scratch()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	w.file, w.pages, w.checksum = file, nil, 0
+	w.file = file
 	for _, buffer := range w.buffers() {
 		pages := wholePages(buffer)
-		w.pages, w.checksum = append(w.pages, pages), crc32.Update(w.checksum, castagnoli, pages)
 		if _, err := file.Write(pages); err != nil {
 			w.discard()
-			return err
+			return 0, err
 		}
+		w.pages = append(w.pages, pages)
+		w.written += int64(len(pages))
+		w.checksum = crc32.Update(w.checksum, castagnoli, pages)
 	}
 	for _, pages := range w.pages {
 		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only advice
 	}
-	return nil
+	return w.written, nil
 }
 
+// wholePages returns the part of a buffer that shares no page with other memory.
 func wholePages(buffer []byte) []byte {
 	size := os.Getpagesize()
-	start := min(int(-uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))%uintptr(size)), len(buffer))
-	return buffer[start : start+(len(buffer)-start)/size*size]
+	address := uintptr(unsafe.Pointer(unsafe.SliceData(buffer)))
+	toBoundary := int(-address % uintptr(size))
+	buffer = buffer[min(toBoundary, len(buffer)):]
+	return buffer[:len(buffer)/size*size]
 }
 
 // pageIn undoes pageOut. If the disk fails, it ends the job.
@@ -177,5 +190,8 @@ func (w *window) discard() {
 	if w.file != nil {
 		w.file.Close()
 	}
-	w.file, w.pages = nil, nil
+	w.file = nil
+	w.pages = nil
+	w.written = 0
+	w.checksum = 0
 }

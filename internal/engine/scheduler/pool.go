@@ -9,31 +9,20 @@ type pool struct {
 	queue          []*request
 
 	// Sums over the holders.
-	pinned, resident int64
-}
-
-// request asks that a task be resident, and hold more bytes than it does.
-type request struct {
-	task     *Task
-	more     int64
-	optional bool
-	granted  chan struct{}
+	fixed, resident, onDisk int64
 }
 
 // alter changes what a task holds, and keeps the pool's sums right.
 func (p *pool) alter(t *Task, change func()) {
-	count := func(sign int64) {
-		p.pinned += sign * t.pinnedOf(t.size)
-		p.resident += sign * t.resident()
-	}
-	held := t.size > 0
-	count(-1)
+	before := t.holding
 	change()
-	count(1)
-	switch holds := t.size > 0; {
-	case holds && !held:
+	p.fixed += t.fixed() - before.fixed()
+	p.resident += t.resident() - before.resident()
+	p.onDisk += t.onDisk - before.onDisk
+	switch {
+	case before.size == 0 && t.size > 0:
 		p.holders = append(p.holders, t)
-	case held && !holds:
+	case before.size > 0 && t.size == 0:
 		p.holders = remove(p.holders, t)
 	}
 }
@@ -46,40 +35,47 @@ func remove[T comparable](list []T, item T) []T {
 	return list
 }
 
-// unadmitted returns how much pinned memory must come back before r is admitted.
-func (p *pool) unadmitted(r *request) int64 {
+// fixedExcess returns how much fixed memory must come back before r is admitted.
+func (p *pool) fixedExcess(r *request) int64 {
 	if r.more == 0 || r.optional {
 		return 0 // it only pages in, or was found room for when it was made
 	}
-	size := r.task.size + r.more
-	others := p.pinned - r.task.pinnedOf(r.task.size)
+	t := r.task
+	size := t.size + r.more
+	others := p.fixed - t.fixed()
+	// All of the task has to fit beside what the others cannot page out.
 	excess := others + size - p.stretch
-	if r.task.depth == 0 {
-		excess = max(excess, others+r.task.pinnedOf(size)-p.stretch*5/8)
+	if t.depth == 0 {
+		// The other three eighths are kept for tasks that others wait for.
+		excess = max(excess, others+t.fixedOf(size)-p.stretch*5/8)
 	}
+	// A task that has the pool to itself is always admitted.
 	return max(min(excess, others), 0)
 }
 
-// hasSpare reports whether r can be granted by paging alone, within the usual
-// limit for that, or has the pool nearly to itself.
+// hasSpare reports whether an optional request can be granted by paging alone.
 func (p *pool) hasSpare(r *request) bool {
-	size, others := r.task.size+r.more, p.pinned-r.task.pinnedOf(r.task.size)
-	return others+size <= p.pagingLimit() || others <= p.usual/4 && others+size <= p.stretch || others == 0
+	others := p.fixed - r.task.fixed()
+	total := others + r.task.size + r.more
+	switch {
+	case others == 0:
+		return true
+	case others <= p.usual/4: // it has the pool nearly to itself
+		return total <= p.stretch
+	}
+	return total <= p.pagingLimit()
 }
 
-// excess returns how much of the other tasks' memory must stop being resident
-// for r to fit a limit.
-func (p *pool) excess(r *request, limit int64) int64 {
-	return p.resident - r.task.resident() + r.task.size + r.more - limit
+// residentExcess returns how much of the other tasks' memory must stop being
+// resident for r to fit a limit.
+func (p *pool) residentExcess(r *request, limit int64) int64 {
+	others := p.resident - r.task.resident()
+	return others + r.task.size + r.more - limit
 }
 
 // pagingLimit is the resident memory above which windows are paged out. It
-// leaves room for several windows even when pinned memory fills the usual share.
+// leaves room for several windows even when fixed memory fills the usual share.
 func (p *pool) pagingLimit() int64 {
-	return max(p.usual, min(p.pinned+p.usual/3, p.stretch))
-}
-
-// deadlocked reports whether no holder can go on without more memory.
-func (p *pool) deadlocked(active func(*Task) bool) bool {
-	return !slices.ContainsFunc(p.holders, active)
+	withWindows := min(p.fixed+p.usual/3, p.stretch)
+	return max(p.usual, withWindows)
 }

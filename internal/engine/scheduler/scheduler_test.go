@@ -117,7 +117,7 @@ func TestManyDecodersAllEndAndNoneStartsOver(t *testing.T) {
 			if pagings := r.pagings.Load(); pagings > int64(2*jobs) || jobs == 2 && pagings > 0 {
 				t.Errorf("%d jobs were paged out %d times", jobs, pagings)
 			}
-			// Only the jobs whose pinned memory fits can have a window on disk.
+			// Only the jobs whose fixed memory fits can have a window on disk.
 			if windows := r.pagedOut.Load() / int64(3*os.Getpagesize()); windows > stretch*5/8/(mib/4) {
 				t.Errorf("%d jobs had %d windows on disk at once", jobs, windows)
 			}
@@ -193,7 +193,7 @@ func TestStalledDecodersHoldUpNothingAndLoseNothing(t *testing.T) {
 	})
 }
 
-func TestStalledTaskIsEndedForItsPinnedMemory(t *testing.T) {
+func TestStalledTaskIsEndedForItsFixedMemory(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		stalled := r.Start(t.Context(), t.Context())
 		if err := stalled.Reserve(30 * mib); err != nil {
@@ -315,6 +315,66 @@ func TestFullDiskLeavesWindowsInMemory(t *testing.T) {
 			})
 		}
 		all.Wait()
+	})
+}
+
+// A library may rename the private field in which a codec looks for its window.
+func TestWindowThatIsNotFoundIsNotCountedAsFreed(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		lost := r.Start(t.Context(), t.Context())
+		lost.Pageable(mib/4, func() [][]byte { return [][]byte{nil} })
+		if err := errors.Join(lost.Reserve(20*mib), lost.Progress(100*mib, 0)); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			defer lost.Done()
+			_ = lost.Pause(nil, time.Minute, false)
+		}()
+		other, err := r.decoder(t.Context(), 9*mib)
+		if err != nil || r.pagings.Load() != 1 || r.Resident() != 29*mib {
+			t.Errorf("%d MiB are resident after %d pagings: %v", r.Resident()/mib, r.pagings.Load(), err)
+		}
+		other.Done()
+		time.Sleep(2 * time.Minute)
+	})
+}
+
+// Tasks that grow and shrink are granted memory, and asked for it again, while
+// their windows are still on disk.
+func TestDecodersThatKeepChangingSizeAllEnd(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		var all sync.WaitGroup
+		for range 24 {
+			all.Go(func() {
+				d, err := r.decoder(t.Context(), 3*mib)
+				defer d.Done()
+				for range 10 {
+					d.TryReserve(6 * mib)
+					err = errors.Join(err, d.decode(1), d.Reserve(12*mib), d.Reserve(3*mib))
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+	})
+}
+
+func TestCoresAreSpareOnlyWhileOthersRest(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		first, err1 := r.decoder(t.Context(), mib)
+		defer first.Done()
+		alone := first.SpareCores()
+		second, err2 := r.decoder(t.Context(), mib)
+		defer second.Done()
+		together := first.SpareCores()
+		done := Waiting(second.Context(), nil)
+		defer done()
+		time.Sleep(time.Second)
+		if err := errors.Join(err1, err2); err != nil || alone != 1 || together != 0 || first.SpareCores() != 1 {
+			t.Errorf("spare cores: %d alone, %d together, %d beside a stalled job: %v", alone, together, first.SpareCores(), err)
+		}
 	})
 }
 
