@@ -31,9 +31,11 @@ import (
 // The values of Options that are left zero.
 const (
 	DefaultCacheSize = 10 << 30
-	DefaultMemory    = 512 << 20
 	DefaultOutage    = 5 * time.Minute
 )
+
+// DefaultMemory is the least that Options.Memory is if it is left zero.
+const DefaultMemory = engine.LeastDefaultMemory
 
 // Kinds of error, for errors.Is. A missing object is fs.ErrNotExist, and a
 // refused credential is fs.ErrPermission.
@@ -58,8 +60,9 @@ type Options struct {
 	// CacheSize is the most bytes of cached data and evictable indexes to keep.
 	// Negative keeps no data.
 	CacheSize int64
-	// Memory is the most bytes for buffers, windows and tables. If it is zero, a
-	// shard with a huge window may take up to half of the machine's.
+	// Memory is the most bytes for buffers, windows and tables. If it is zero, it
+	// is 128 MiB for each core, up to 4 GiB or a sixteenth of the machine's, and at
+	// least DefaultMemory. A shard with a huge window may then take up to half of the machine's.
 	Memory int64
 	// IndexStore is a folder or URL where indexes are looked for too.
 	IndexStore string
@@ -133,7 +136,7 @@ func (o Options) config() (config stack.Config, err error) {
 		},
 		CacheDir:      o.CacheDir,
 		CacheSize:     max(cmp.Or(o.CacheSize, DefaultCacheSize), 0),
-		Memory:        cmp.Or(o.Memory, DefaultMemory),
+		Memory:        cmp.Or(o.Memory, engine.DefaultMemory()),
 		MemoryElastic: o.Memory == 0,
 		IndexStore:    o.IndexStore,
 		AllowCommands: o.AllowCommands,

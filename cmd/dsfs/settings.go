@@ -36,7 +36,6 @@ type settings struct {
 func defaultSettings() settings {
 	return settings{
 		cacheSize:  byteSize{bytes: dsfs.DefaultCacheSize},
-		memory:     byteSize{bytes: dsfs.DefaultMemory},
 		fetchLimit: byteSize{optional: true},
 		stores:     router.Config{Outage: dsfs.DefaultOutage},
 		scanAhead:  true,
@@ -48,7 +47,8 @@ func (s *settings) declare(root *cobra.Command) {
 	f := root.PersistentFlags()
 	f.StringVar(&s.cacheDir, "cache-dir", "", "keep indexes and cached data in `DIR` (default ~/.cache/dsfs)")
 	f.Var(&s.cacheSize, "cache-size", "keep at most `SIZE` of cached data and evictable indexes; 0 keeps no data")
-	f.Var(&s.memory, "memory", "use at most `SIZE` for buffers, windows and tables")
+	f.Var(&s.memory, "memory", "use at most `SIZE` for buffers, windows and tables (default 512MiB to 4GiB, by the machine's size)")
+	f.Lookup("memory").DefValue = ""
 	f.StringVar(&s.indexStore, "index-store", "", "look for indexes in `DIR|URL` too; dsfs index writes them there")
 	f.Var(&s.fetchLimit, "fetch-limit", "fail whatever needs the network once `SIZE` is fetched")
 

@@ -15,16 +15,25 @@ import (
 
 // A connection to a distant store gives about 40 MB/s after 30 ms, so 4 MiB
 // requests keep it three quarters busy, and sixteen of them outrun a decoder.
+// A larger cache allows more, for a machine that can read faster.
 const (
 	minRequest = 2 << 20
 	maxRequest = 4 << 20
-	maxAhead   = 16 * maxRequest
+	minReach   = 16 * maxRequest
+	// An object's readahead may reach over one part in reachShare of the memory cache.
+	reachShare = 3
 
 	// Flights pile up on a store that does not answer. An object with maxFlights
 	// gets no more readahead. Once all objects together have that many, a reader
 	// who gives up ends those of its object that nobody waits for.
 	maxFlights = 128
 )
+
+// reach is the furthest that an object is fetched ahead of one reader.
+func (f *Fetcher) reach() int64 {
+	_, limit := f.Memory.Usage()
+	return max(minReach, limit/reachShare)
+}
 
 // Object is one version of a stored object. It implements tree.Bytes.
 type Object struct {
