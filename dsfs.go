@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/engine"
 	"dsfs/internal/stack"
 	"dsfs/internal/store/router"
 )
