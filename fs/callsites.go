@@ -10,7 +10,6 @@ import (
 
 	"dsfs/fs/internal/callsite"
 	"dsfs/internal/base/fault"
-	"dsfs/internal/vfs"
 )
 
 const (
@@ -104,7 +103,7 @@ func (fs *fileSystem) searchThread(thread uint32) (site callsite.Site, err error
 
 // explainSearch logs, once, that the daemon may not look at a program.
 func (fs *fileSystem) explainSearch(err error) {
-	vfs.LogPanic(fs.files.Log(), err)
+	fault.LogPanic(fs.files.Log(), err)
 	if !errors.Is(err, os.ErrPermission) {
 		return
 	}

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/testkit/testenv"
 	"dsfs/internal/vfs"
@@ -278,7 +279,9 @@ func mountAt(t testing.TB, dir string, root tree.Dir, options Options) *rig {
 	t.Helper()
 	testenv.FUSE(t)
 	r := &rig{t: t}
-	files := vfs.New(root, vfs.Options{ScanAhead: true, Memory: 64 << 20, CacheSize: 1 << 30, Log: slog.New(slog.NewTextHandler(&r.log, nil))})
+	planner := prefetch.New(prefetch.Options{Memory: 64 << 20, CacheSize: 1 << 30})
+	t.Cleanup(planner.Close)
+	files := vfs.New(root, vfs.Options{Planner: planner, Memory: 64 << 20, Log: slog.New(slog.NewTextHandler(&r.log, nil))})
 	t.Cleanup(files.Close)
 	var err error
 	r.Server, err = Mount(dir, files, options)

@@ -12,10 +12,10 @@ import (
 
 	"golang.org/x/term"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/cli/progress"
 	"dsfs/internal/store"
-	"dsfs/internal/vfs"
 )
 
 // errClosedPipe means that whoever read our output has seen enough.
@@ -33,7 +33,7 @@ func safe(text string) string { return printable.String(store.Redact(text)) }
 
 func (c *console) complain(err error) {
 	c.remark(err.Error())
-	vfs.LogPanic(slog.Default(), err)
+	fault.LogPanic(slog.Default(), err)
 }
 
 func (c *console) remark(text string) { fmt.Fprintf(c.stderr, "dsfs: %s\n", safe(text)) }

@@ -31,6 +31,7 @@ import (
 
 	"dsfs/index"
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
@@ -62,6 +63,8 @@ type Options struct {
 	// MemoryElastic lets a shard with a huge window exceed Memory, up to half
 	// of the machine's.
 	MemoryElastic bool
+	// NoScanAhead turns off reading ahead across files.
+	NoScanAhead bool
 	// FetchLimit is the most bytes that may be fetched; 0 means no limit.
 	FetchLimit int64
 	// Outage is how long Store retries before it gives up.
@@ -91,6 +94,7 @@ type core struct {
 	blocks    *cache.Memory
 	disk      *cache.Disk
 	readahead readahead.Pool
+	planner   *prefetch.Planner
 	fetcher   *fetch.Fetcher
 	scheduler *scheduler.Scheduler
 	cached    *indexstore.Chain // the cache folder alone
@@ -125,6 +129,9 @@ func New(options Options) (*Engine, error) {
 		scans:        map[*scan]struct{}{},
 		facts:        newFactMemory(),
 	}
+	if !options.NoScanAhead {
+		c.planner = prefetch.New(prefetch.Options{Memory: options.Memory, CacheSize: options.CacheSize, Log: c.log})
+	}
 	if err := c.divideMemory(); err != nil {
 		return nil, err
 	}
@@ -151,6 +158,7 @@ func New(options Options) (*Engine, error) {
 
 // Close ends all work, and saves what has been scanned for a later process.
 func (e *Engine) Close() {
+	e.planner.Close()
 	e.mu.Lock()
 	e.stop()
 	e.mu.Unlock()
@@ -170,6 +178,9 @@ func (e *Engine) WithIndexStore(url string) *Engine { return &Engine{e.core, e.i
 
 // Store returns the store that objects come from.
 func (e *Engine) Store() store.Store { return e.options.Store }
+
+// Planner implements Workspace.
+func (e *Engine) Planner() *prefetch.Planner { return e.planner }
 
 // Log implements Workspace.
 func (e *Engine) Log() *slog.Logger { return e.log }

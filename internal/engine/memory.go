@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/scheduler"
 )
@@ -13,30 +14,20 @@ const (
 	// MinMemory is the least that runs a decoder beside a useful cache.
 	MinMemory = 16 << 20
 
-	// How Options.Memory is divided, in sixteenths. The rest is for listings,
-	// tables, inodes and garbage. Work that must overdraw takes from the cache.
-	cacheShare    = 6
-	workShare     = 7
-	maxWorkShare  = 12
-	minCacheShare = cacheShare + workShare - maxWorkShare
-
 	// runtimeOverhead is the Go heap that is allowed beyond Options.Memory.
 	runtimeOverhead = 24 << 20
 )
 
-func (c *core) sixteenths(n int64) int64 { return c.options.Memory / 16 * n }
+func (c *core) bytes(share budget.Share) int64 { return share.Of(c.options.Memory) }
 
 // divideMemory makes the block cache, the readahead pool and the scheduler.
 func (c *core) divideMemory() (err error) {
-	if c.blocks, err = cache.NewMemory(c.sixteenths(cacheShare)); err != nil {
+	if c.blocks, err = cache.NewMemory(c.bytes(budget.Cache)); err != nil {
 		return err
 	}
-	c.readahead.Size = func() int64 {
-		_, limit := c.blocks.Usage()
-		return limit * 2 / 3
-	}
+	c.readahead.Size = c.roomForReadahead
 	options := scheduler.Options{
-		Usual: c.sixteenths(workShare), Stretch: c.sixteenths(maxWorkShare), Cores: c.cores,
+		Usual: c.bytes(budget.Work), Stretch: c.bytes(budget.MostWork), Cores: c.cores,
 		Scratch: c.Scratch, Changed: c.rebalance, Log: c.log,
 	}
 	if c.options.MemoryElastic {
@@ -44,6 +35,14 @@ func (c *core) divideMemory() (err error) {
 	}
 	c.scheduler = scheduler.New(options)
 	return nil
+}
+
+// roomForReadahead is what readers may have ahead of them within their files. It
+// shrinks with the cache, and by what the planner has loaded of their next files.
+func (c *core) roomForReadahead() int64 {
+	_, cacheSize := c.blocks.Usage()
+	room := cacheSize * int64(budget.Readahead) / int64(budget.Cache)
+	return max(room-c.planner.Held(), room/4)
 }
 
 // TuneRuntime fits the Go runtime to the engine. It affects the whole process.
@@ -59,10 +58,10 @@ func (e *Engine) TuneRuntime() {
 
 // rebalance moves memory from the cache to work that has overdrawn its share.
 func (c *core) rebalance(usage scheduler.Usage) {
-	c.blocks.Resize(max(c.sixteenths(cacheShare)-usage.Overdrawn, c.sixteenths(minCacheShare)))
+	c.blocks.Resize(max(c.bytes(budget.Cache)-usage.Overdrawn, c.bytes(budget.LeastCache)))
 	if c.tuned.Load() {
 		// The runtime counts windows that are paged out as if they were resident.
-		debug.SetMemoryLimit(c.sixteenths(16-cacheShare) + usage.Overdrawn + usage.Huge + usage.PagedOut + runtimeOverhead)
+		debug.SetMemoryLimit(c.bytes(budget.Work+budget.Heap) + usage.Overdrawn + usage.Huge + usage.PagedOut + runtimeOverhead)
 	}
 }
 

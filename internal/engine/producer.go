@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 	"dsfs/readers"
 )
@@ -18,6 +19,8 @@ type Workspace interface {
 	Materialize(ctx context.Context, effort tree.Effort, m Materialized) (tree.File, error)
 	// Facts is for the methods of Fact.
 	Facts() Facts
+	// Planner reads ahead across files. It is nil if that is turned off.
+	Planner() *prefetch.Planner
 	// Memory is the whole of --memory, to scale buffers by.
 	Memory() int64
 	// Reserve waits for working memory, for work that has no readers.Job.

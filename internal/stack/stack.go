@@ -76,6 +76,7 @@ func Open(ctx context.Context, config Config, sources []string) (*Stack, error) 
 	if err != nil {
 		return nil, err
 	}
+	options.NoScanAhead = !config.ScanAhead
 	e, err := engine.New(options)
 	if err != nil {
 		return nil, err
@@ -88,12 +89,7 @@ func Open(ctx context.Context, config Config, sources []string) (*Stack, error) 
 	if config.Quiet {
 		log = discard
 	}
-	files := vfs.New(views.Wrap(e, root, log), vfs.Options{
-		ScanAhead: config.ScanAhead,
-		Memory:    config.Memory,
-		CacheSize: config.CacheSize,
-		Log:       log,
-	})
+	files := vfs.New(views.Wrap(e, root, log), vfs.Options{Planner: e.Planner(), Memory: config.Memory, Log: log})
 	s := &Stack{engine: e, files: files, cacheDir: options.CacheDir, opened: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	return s, nil

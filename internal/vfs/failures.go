@@ -57,13 +57,6 @@ func (n *Node) Cause() string {
 	return known.Cause
 }
 
-// LogPanic logs the stack of a *fault.Panic in err, if there is one.
-func LogPanic(log *slog.Logger, err error) {
-	if bug, ok := errors.AsType[*fault.Panic](err); ok {
-		log.Error("a bug in dsfs", "cause", bug.Cause, "stack", bug.Stack)
-	}
-}
-
 // failures keeps each path's latest error, for people to read. It never decides
 // an answer. It is keyed by Node.Key, which outlives a node.
 type failures struct {
@@ -104,7 +97,7 @@ func (f *failures) record(n *Node, err error, at int64) {
 	f.mu.Unlock()
 	if before.Cause != cause {
 		f.log.Error("cannot read", "path", latest.Path, "cause", cause)
-		LogPanic(f.log, err)
+		fault.LogPanic(f.log, err)
 	}
 }
 
@@ -136,3 +129,6 @@ func (f *failures) list() []Failure {
 	}
 	return list
 }
+
+// LogPanic is fault.LogPanic.
+func LogPanic(log *slog.Logger, err error) { fault.LogPanic(log, err) }

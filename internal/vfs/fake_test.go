@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 )
 
@@ -150,7 +151,12 @@ func (s setup) run(t *testing.T, test func(*rig)) {
 			r.shards = append(r.shards, &shard{name: fmt.Sprintf(cmp.Or(s.names, "%06d"), i), stored: cmp.Or(s.stored, mib/4)})
 		}
 		r.sorted = slices.SortedFunc(slices.Values(r.shards), func(a, b *shard) int { return compareName(a, b.name) })
-		r.FS = New(r, Options{ScanAhead: !s.off, Memory: 512 * mib, CacheSize: cmp.Or(s.disk, 1<<40), Log: slog.New(slog.NewTextHandler(&r.log, nil))})
+		options := Options{Log: slog.New(slog.NewTextHandler(&r.log, nil))}
+		if !s.off {
+			options.Planner = prefetch.New(prefetch.Options{Memory: 512 * mib, CacheSize: cmp.Or(s.disk, 1<<40), Log: options.Log})
+		}
+		defer options.Planner.Close()
+		r.FS = New(r, options)
 		defer r.Close()
 		test(r)
 	})

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 )
 
@@ -17,13 +18,13 @@ type Reader uint64
 // Open counts the file as being read, until Release. It makes no request.
 func (n *Node) Open() {
 	n.fs.openFiles.Add(1)
-	n.fs.ahead.countOpen(n, +1)
+	n.fs.ahead.opened(n)
 }
 
 // Release undoes one Open.
 func (n *Node) Release() {
 	n.fs.openFiles.Add(-1)
-	n.fs.ahead.countOpen(n, -1)
+	n.fs.ahead.closed(n)
 }
 
 // Pin gives the node's file, opening it the first time.
@@ -42,7 +43,7 @@ func (n *Node) pin(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		return nil, err
 	}
 	if n.Entry.Shard {
-		n.stored.Store(shardInfo(file).Stored)
+		n.stored.Store(tree.ShardInfo(file).Stored)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -50,17 +51,6 @@ func (n *Node) pin(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		n.state.File = file
 	}
 	return n.state.File, n.state.Death
-}
-
-// shardInfo describes the stored shard that a file is, or is a view of. It is
-// zero if there is none.
-func shardInfo(file tree.File) tree.Info {
-	for input := range tree.Closure(file) {
-		if info := input.Info(); info.Stored > 0 {
-			return info
-		}
-	}
-	return tree.Info{}
 }
 
 // KnownSize gives the size if it costs nothing, or else tree.Unknown. An error
@@ -103,11 +93,11 @@ func (n *Node) WaitForSize(ctx context.Context, reader Reader) (int64, error) {
 	if size := n.KnownSize(); size != tree.Unknown && !n.Expected() {
 		return size, nil
 	}
-	use := usedMetadata
+	use := prefetch.Metadata
 	size, err := n.Size(ctx, tree.PerFile)
 	if errors.Is(err, fault.ErrWouldWait) {
-		if file := n.State().File; file == nil || shardInfo(file).State != tree.Indexed {
-			use = usedScan
+		if file := n.State().File; file == nil || tree.ShardInfo(file).State != tree.Indexed {
+			use = prefetch.Scan
 			n.sizeTookScan.Store(true)
 		}
 		size, err = n.Size(ctx, tree.Wait)
@@ -127,7 +117,7 @@ func (n *Node) PinForTime(ctx context.Context, reader Reader) error {
 	}
 	_, err := n.Pin(ctx, tree.PerFile)
 	if err == nil {
-		n.fs.ahead.note(n, reader, usedMetadata)
+		n.fs.ahead.note(n, reader, prefetch.Metadata)
 	} else if errors.Is(err, fault.ErrWouldWait) {
 		return nil
 	}
@@ -181,7 +171,7 @@ func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (go
 	n.fs.failures.succeeded(n, off, end)
 	// Reaching the end is not enough, since tail does that.
 	if served := n.served.Add(int64(got)); size != tree.Unknown && served >= size && n.served.CompareAndSwap(served, 0) {
-		n.fs.ahead.note(n, reader, usedContent)
+		n.fs.ahead.note(n, reader, prefetch.Content)
 	}
 	return got, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 )
 
@@ -35,7 +36,8 @@ type shardNames struct {
 }
 
 // listShards lists the stretch around a name.
-func listShards(ctx context.Context, dir tree.Dir, around string) (*shardNames, error) {
+func listShards(ctx context.Context, dir tree.Dir, around string) (_ *shardNames, err error) {
+	defer fault.Recover(&err)
 	s := &shardNames{}
 	var names []string
 	for entry, err := range dir.List(ctx) {
@@ -63,6 +65,11 @@ func listShards(ctx context.Context, dir tree.Dir, around string) (*shardNames, 
 		}
 	}
 	return s, nil
+}
+
+func (s *shardNames) holds(name string) bool {
+	_, held := s.places[byName][name]
+	return held
 }
 
 // distance is how many places to lies after from; 0 if either is not held.

@@ -1,94 +1,67 @@
 package vfs
 
-// Reading ahead across files has three parts.
-//
-// This file takes the evidence: a shard was read whole, or its size or time was
-// waited for. Each folder's evidence is worked through in the background.
-//
-// sequence.go finds the sequences in it: walks through the folder in one order
-// and with one stride. Each has a window of the files that should come next,
-// which grows for as long as they do come.
-//
-// prefetch.go works on the windows. It pins every file in one, and loads as many
-// of them, in order, as the sequence has earned and the caches have room for.
+// A folder is read ahead for programs that go through its shards in order. This
+// file hears of each use of a shard, and works through each folder's uses in the
+// background. follow.go finds the order in them. Package prefetch does the reading.
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sync/semaphore"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
+	"dsfs/internal/base/tree"
 )
 
 const (
 	// maxFolders is how many folders are followed at once.
 	maxFolders = 16
-	// maxPending is how much evidence may wait for its folder's listing.
+	// maxPending is how many uses may wait for their folder's listing.
 	maxPending = 256
-	// smallMember is the size below which an archive's member is no evidence.
+	// smallMember is the size below which an archive's member is not followed.
 	// Readahead within the archive covers those.
 	smallMember = 1 << 20
 )
 
-// use is a set of things that a program did with a file.
-type use uint8
-
-const (
-	usedMetadata use = 1 << iota // it waited for a size or a time, with no scan
-	usedScan                     // it waited for a scan
-	usedContent                  // it read the whole file
-)
-
-// evidence is one use of a shard.
-type evidence struct {
-	name         string
-	reader       Reader
-	use          use
-	stored, size int64
+// use is one use of a shard.
+type use struct {
+	prefetch.Use
+	name   string
+	reader Reader
 }
 
 type readAhead struct {
 	Options
-	ctx     context.Context
-	cancel  context.CancelFunc
-	work    sync.WaitGroup
-	loading *semaphore.Weighted
+	ctx    context.Context
+	cancel context.CancelFunc
+	work   sync.WaitGroup
 
-	mu      sync.Mutex // guards these, and every folder, sequence and slot
+	mu      sync.Mutex // guards every folder; it is taken before the planner's
 	folders *simplelru.LRU[uint64, *folder]
-	open    map[uint64]openFile // the shards being read, by Key
-}
-
-type openFile struct {
-	node  *Node
-	count int
 }
 
 // folder is what is known of the use of one folder.
 type folder struct {
 	node    *Node
-	pending []evidence // the first is being worked on
+	planner *prefetch.Planner
+	pending []use // the first is being worked on
 	names   *shardNames
 	credit  int // entries that may be listed
 
-	sequences []*sequence
-	readers   *simplelru.LRU[Reader, *visit] // each one's latest
-	recent    []*visit                       // of all readers, latest last
+	walks   []*walk
+	readers *simplelru.LRU[Reader, *visit] // each one's latest
+	recent  []*visit                       // of all readers, latest last
 }
 
 func newReadAhead(options Options) *readAhead {
-	a := &readAhead{
-		Options: options, open: map[uint64]openFile{},
-		loading: semaphore.NewWeighted(int64(min(max(runtime.NumCPU(), 2), 16)) * loadPerCore),
-	}
+	a := &readAhead{Options: options}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	a.folders, _ = simplelru.NewLRU(maxFolders, func(_ uint64, f *folder) { // fails only for a size below 1
 		f.pending = f.pending[:min(len(f.pending), 1)]
-		f.end(func(*sequence) bool { return true })
+		f.end(func(*walk) bool { return true })
 	})
 	return a
 }
@@ -96,41 +69,22 @@ func newReadAhead(options Options) *readAhead {
 func (a *readAhead) close() {
 	a.mu.Lock()
 	a.cancel()
+	a.folders.Purge()
 	a.mu.Unlock()
 	a.work.Wait()
 }
 
-// spawn runs work in the background. The lock is held.
-func (a *readAhead) spawn(ctx context.Context, f *folder, name string, work func() error) {
-	if a.ctx.Err() != nil {
-		return
+func (a *readAhead) follows(n *Node) bool { return a.Planner != nil && n.Entry.Shard }
+
+func (a *readAhead) opened(n *Node) {
+	if a.follows(n) {
+		a.Planner.Opened(prefetch.Key(n.Key), n.stored.Load)
 	}
-	a.work.Go(func() {
-		var err error
-		defer func() {
-			if err != nil && ctx.Err() == nil {
-				// A program that comes to the file will meet the error itself.
-				a.Log.Debug("could not read ahead", "folder", f.node.Path(), "file", name, "cause", err.Error())
-				LogPanic(a.Log, err)
-			}
-		}()
-		defer fault.Recover(&err)
-		err = work()
-	})
 }
 
-func (a *readAhead) follows(n *Node) bool { return a.ScanAhead && n.Entry.Shard }
-
-func (a *readAhead) countOpen(n *Node, change int) {
-	if !a.follows(n) {
-		return
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if count := a.open[n.Key].count + change; count > 0 {
-		a.open[n.Key] = openFile{n, count}
-	} else {
-		delete(a.open, n.Key)
+func (a *readAhead) closed(n *Node) {
+	if a.follows(n) {
+		a.Planner.Closed(prefetch.Key(n.Key))
 	}
 }
 
@@ -144,59 +98,98 @@ func (a *readAhead) expects(n *Node) bool {
 	return ok && f.expecting(n.Entry.Name, nil) != nil
 }
 
-// note takes evidence. It never waits.
-func (a *readAhead) note(n *Node, reader Reader, use use) {
+// note hears of a use. It never waits.
+func (a *readAhead) note(n *Node, reader Reader, access prefetch.Access) {
 	size := n.State().Size
-	if !a.follows(n) || n.member && size < smallMember {
+	isSmallMember := n.member && size < smallMember
+	if !a.follows(n) || isSmallMember {
 		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	f, ok := a.folders.Get(n.Parent.Key)
-	if !ok {
-		f = &folder{node: n.Parent, names: &shardNames{}}
-		f.readers, _ = simplelru.NewLRU[Reader, *visit](maxSequences, nil)
-		a.folders.Add(n.Parent.Key, f)
-	}
-	if len(f.pending) == maxPending {
+	f := a.folder(n.Parent)
+	if len(f.pending) == maxPending || a.ctx.Err() != nil {
 		return
 	}
-	if f.pending = append(f.pending, evidence{n.Entry.Name, reader, use, n.stored.Load(), size}); len(f.pending) == 1 {
-		a.spawn(a.ctx, f, n.Entry.Name, func() error { return a.drain(f) })
+	used := prefetch.Use{Key: prefetch.Key(n.Key), Access: access, Stored: n.stored.Load(), Size: size}
+	f.pending = append(f.pending, use{used, n.Entry.Name, reader})
+	if len(f.pending) == 1 {
+		a.work.Go(func() { a.drain(f) })
 	}
 }
 
-// drain works through a folder's evidence until none is left.
-func (a *readAhead) drain(f *folder) (err error) {
+func (a *readAhead) folder(n *Node) *folder {
+	f, ok := a.folders.Get(n.Key)
+	if !ok {
+		f = &folder{node: n, planner: a.Planner, names: &shardNames{}}
+		f.readers, _ = simplelru.NewLRU[Reader, *visit](maxWalks, nil) // fails only for a size below 1
+		a.folders.Add(n.Key, f)
+	}
+	return f
+}
+
+// drain works through a folder's uses until none is left.
+func (a *readAhead) drain(f *folder) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for ; len(f.pending) > 0; f.pending = slices.Delete(f.pending, 0, 1) {
-		e := f.pending[0]
+	for len(f.pending) > 0 {
+		u := f.pending[0]
 		f.credit += listingCredit
-		if _, held := f.names.places[byName][e.name]; !held && f.credit >= f.names.cost {
-			err = a.relist(f, e.name)
+		if !f.names.holds(u.name) && f.credit >= f.names.cost {
+			a.relist(f, u.name)
 		}
-		if current, _ := a.folders.Peek(f.node.Key); current != f {
-			continue
+		if current, _ := a.folders.Peek(f.node.Key); current == f {
+			f.readAhead(u)
 		}
-		if s := a.follow(f, e); s != nil {
-			a.widen(f, s)
-			a.load(f, s)
-		}
+		f.pending = slices.Delete(f.pending, 0, 1)
 	}
-	return err
 }
 
 // relist replaces the folder's names. It releases the lock meanwhile.
-func (a *readAhead) relist(f *folder, around string) error {
+func (a *readAhead) relist(f *folder, around string) {
 	a.mu.Unlock()
-	names, err := func() (names *shardNames, err error) {
-		defer fault.Recover(&err)
-		return listShards(a.ctx, f.node.Entry.Dir, around)
-	}()
+	names, err := listShards(a.ctx, f.node.Entry.Dir, around)
 	a.mu.Lock()
 	if err == nil {
-		f.names, f.credit = names, 0
+		f.names = names
+		f.credit = 0
+	} else if a.ctx.Err() == nil {
+		a.Log.Debug("could not read ahead", "folder", f.node.Path(), "cause", err.Error())
+		fault.LogPanic(a.Log, err)
 	}
-	return err
+}
+
+// readAhead tells the planner of the files that should follow a use, if any.
+func (f *folder) readAhead(u use) {
+	w := f.follow(u)
+	if w == nil {
+		return
+	}
+	name := w.furthest
+	if window := w.Window(); len(window) > 0 && f.names.distance(w.order, name, window[len(window)-1]) > 0 {
+		name = window[len(window)-1]
+	}
+	var next []prefetch.File
+	for range w.Wants() {
+		var exists bool
+		name, exists = f.names.after(w.order, name, w.stride)
+		if !exists {
+			break
+		}
+		next = append(next, prefetch.File{Key: f.key(name), Name: name, Open: shardOpener(f.node.Entry.Dir, name)})
+	}
+	w.Extend(next)
+}
+
+func (f *folder) key(name string) prefetch.Key { return prefetch.Key(f.node.ChildKey(name)) }
+
+// shardOpener opens nothing if the name proves not to be a shard's.
+func shardOpener(dir tree.Dir, name string) tree.Opener {
+	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		entry, err := dir.Lookup(ctx, name)
+		if err != nil || !entry.Shard || entry.Open == nil {
+			return nil, err
+		}
+		return entry.Open(ctx, effort)
+	}
 }

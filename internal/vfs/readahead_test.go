@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"dsfs/internal/base/prefetch"
 )
 
 func TestTheWindowGrowsWithTheEvidence(t *testing.T) {
@@ -18,7 +20,7 @@ func TestTheWindowGrowsWithTheEvidence(t *testing.T) {
 				use(r, 1, 1)
 				r.expect("after two", fetched, span(0, 7, 1)...)
 				use(r, 1, span(2, 50, 1)...)
-				r.expect("after many", fetched, span(0, 50+maxWindow, 1)...)
+				r.expect("after many", fetched, span(0, 50+prefetch.MaxWindow, 1)...)
 			})
 		})
 	}
@@ -39,7 +41,7 @@ func TestHugeShardsAreScannedOnlyForThoseWhoWaitForScans(t *testing.T) {
 		r.python(1, 0, 1)
 		r.expect("after two", fetched, span(0, 3, 1)...)
 		r.python(1, span(2, 9, 1)...)
-		r.expect("after ten", fetched, span(0, 9+sizeFactor, 1)...)
+		r.expect("after ten", fetched, span(0, 9+prefetch.SizeFactor, 1)...)
 	})
 	setup{stored: 15 << 30}.run(t, func(r *rig) {
 		r.cat(1, 0, 1, 2)
@@ -130,7 +132,7 @@ func TestStrides(t *testing.T) {
 					}
 					r.cat(reader(i), i)
 				}
-				if wasted := len(r.which(fetched)) - 40; wasted > 2*firstWindow {
+				if wasted := len(r.which(fetched)) - 40; wasted > 2*prefetch.FirstWindow {
 					t.Errorf("%s, stride %d: %d files wasted", name, stride, wasted)
 				}
 			})
@@ -155,7 +157,7 @@ func TestRanks(t *testing.T) {
 					r.python(Reader(rank+1), i)
 				}
 			}
-			if wasted := len(r.which(fetched)) - ranks*rounds; missed > 3*ranks || wasted > maxWindow {
+			if wasted := len(r.which(fetched)) - ranks*rounds; missed > 3*ranks || wasted > prefetch.MaxWindow {
 				t.Errorf("%d of %d ranks: %d files missed, %d wasted", ranks, world, missed, wasted)
 			}
 		})
@@ -194,7 +196,7 @@ func TestRandomOrderWastesLittle(t *testing.T) {
 	const count, used = 2 * maxNames, 200
 	setup{count: count}.run(t, func(r *rig) {
 		r.cat(1, rand.New(rand.NewPCG(1, 1)).Perm(count)[:used]...)
-		if wasted := len(r.which(pinned)) - used; wasted > 2*firstWindow {
+		if wasted := len(r.which(pinned)) - used; wasted > 2*prefetch.FirstWindow {
 			t.Errorf("%d files wasted", wasted)
 		}
 		if listed := r.listed.Load(); listed > count+used*listingCredit {
@@ -240,7 +242,7 @@ func TestAnAbandonedWindowGivesUpItsRoom(t *testing.T) {
 		r.cat(1, span(0, 20, 1)...)
 		r.cat(2, 100, 101)
 		r.expect("while the first may go on", fetched, append(span(0, 30, 1), 100, 101, 102)...)
-		time.Sleep(2 * idleTime) // of the bubble's clock
+		time.Sleep(2 * prefetch.IdleTime) // of the bubble's clock
 		r.cat(2, 102)
 		r.expect("later", fetched, append(span(0, 30, 1), span(100, 110, 1)...)...)
 	})

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 )
 
@@ -24,10 +25,10 @@ const rootKey = 1
 
 // Options configure an FS.
 type Options struct {
-	// ScanAhead turns on reading ahead across files.
-	ScanAhead bool
-	// Memory and CacheSize are the engine's, and bound what is read ahead.
-	Memory, CacheSize int64
+	// Planner reads ahead across files, unless it is nil.
+	Planner *prefetch.Planner
+	// Memory is the engine's.
+	Memory int64
 	// Log may be nil.
 	Log *slog.Logger
 }

@@ -6,6 +6,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 )
 
@@ -48,5 +49,12 @@ func (p *Panic) Error() string {
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = &Panic{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())}
+	}
+}
+
+// LogPanic logs the stack of a *Panic in err, if there is one.
+func LogPanic(log *slog.Logger, err error) {
+	if bug, ok := errors.AsType[*Panic](err); ok {
+		log.Error("a bug in dsfs", "cause", bug.Cause, "stack", bug.Stack)
 	}
 }

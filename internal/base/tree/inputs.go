@@ -28,3 +28,14 @@ func AsInputs(files ...File) []Bytes {
 	}
 	return inputs
 }
+
+// ShardInfo describes the stored shard that f is, or is a view of. It is empty if
+// there is none.
+func ShardInfo(f File) Info {
+	for input := range Closure(f) {
+		if info := input.Info(); info.Stored > 0 {
+			return info
+		}
+	}
+	return Info{}
+}

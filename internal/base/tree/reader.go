@@ -25,3 +25,14 @@ type readerAt struct {
 func (r readerAt) ReadAt(p []byte, off int64) (int, error) {
 	return r.bytes.ReadAt(r.ctx, p, off, r.plan)
 }
+
+// Prefetch gets the bytes of b from off up to end on their way, as far as the engine's
+// budget for readahead allows. It waits only for the first of them.
+func Prefetch(ctx context.Context, b Bytes, off, end int64) error {
+	var first [1]byte
+	_, err := b.ReadAt(ctx, first[:], off, Plan{Sure: end, Limit: end})
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}

@@ -22,8 +22,8 @@ type joinedRange struct {
 	sizes sums                // of the runs
 	// edges keeps the runs that are less than their parts, by number, since
 	// those remember the boundaries that they have found.
-	edges   sync.Map
-	streaks streaks
+	edges sync.Map
+	walks walks
 }
 
 // run is what a joined range shows of one part.
@@ -208,9 +208,7 @@ func (j *joinedRange) readRun(ctx context.Context, p []byte, off int64, plan tre
 	if r == nil {
 		return 0, io.EOF
 	}
-	if off == at.base {
-		j.readAhead(ctx, r, plan, off)
-	}
+	j.readAhead(ctx, r, at.base, off, plan)
 	planInRun := tree.Plan{Sure: max(plan.Sure-at.base, 0)}
 	if plan.Limit != 0 {
 		planInRun.Limit = max(plan.Limit-at.base, 1)

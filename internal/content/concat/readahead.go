@@ -3,123 +3,152 @@ package concat
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
+	"slices"
 	"sync"
-	"time"
 
-	"dsfs/internal/base/fault"
+	"dsfs/internal/base/prefetch"
 	"dsfs/internal/base/tree"
 )
 
 const (
-	// maxAhead is the most parts that are read before their reader comes.
-	maxAhead = 32
-	// maxStreaks is how many readers of one chain are told apart.
-	maxStreaks = 64
-	// expansion is a guess at a cold part's size, over its stored size.
-	expansion = 4
-	// aheadTimeout ends work for a reader that has gone.
-	aheadTimeout = time.Minute
+	// maxWalks is how many readers of one joined range are told apart.
+	maxWalks = 64
+	// maxStep allows for a few empty files between two that a reader enters.
+	maxStep = 4
 )
 
-// streaks follows the readers that go from one part of a chain into the next.
-type streaks struct {
+// walks follows the readers that go from one file of a join into the next, and
+// tells the engine's planner which files they will need.
+type walks struct {
 	mu     sync.Mutex
-	recent []streak
+	recent []*walk
 }
 
-type streak struct {
-	part    int // the last that it entered
-	window  int // how many parts to read ahead
-	started int // the last part that was read ahead
+// walk is one reader's way through the files.
+type walk struct {
+	current  *part              // the last whose start it read
+	sequence *prefetch.Sequence // nil until it has read a whole file
+	expected int                // the last file that the planner was told of
 }
 
-// enter notes that a reader is at the start of a part, and gives its streak.
-func (s *streaks) enter(part int) streak {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i := range s.recent {
-		// A few empty parts may lie between.
-		if r := &s.recent[i]; r.part == part {
-			return streak{}
-		} else if r.part < part && part <= r.part+4 {
-			r.part, r.window = part, min(max(2*r.window, 2), maxAhead)
-			return *r
-		}
-	}
-	s.recent = append(s.recent[max(len(s.recent)+1-maxStreaks, 0):], streak{part: part})
-	return streak{}
-}
-
-func (s *streaks) record(part, started int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i := range s.recent {
-		if s.recent[i].part == part {
-			s.recent[i].started = started
-		}
-	}
-}
-
-// readAhead starts on the parts after r, for a reader at the start of r that
-// wants at most limit bytes. The first part that it enters starts nothing, and
-// each further one doubles the window, within an eighth of the memory. Only whole
-// parts are read ahead: beside a larger one, a round trip is nothing.
-func (c *joinedRange) readAhead(ctx context.Context, r *run, plan tree.Plan, off int64) {
-	limit := cmp.Or(plan.Limit, tree.End) - off
-	if c.files == nil {
+// readAhead takes note of a read at off, which lies in the run r that starts at base.
+func (j *joinedRange) readAhead(ctx context.Context, r *run, base, off int64, plan tree.Plan) {
+	if j.files == nil || j.files.workspace.Planner() == nil {
 		return
 	}
-	s := c.streaks.enter(r.number)
-	if s.window == 0 {
+	if off != base || r.lines.First > 0 {
+		j.walks.touch(r.number)
 		return
 	}
-	last := min(r.number+s.window, c.counts.count-1)
-	var terms []term
-	if c.lines.End != tree.End {
-		terms, _ = c.counts.extend(ctx, tree.MetadataOnly, last+1)
+	sequence, from, finished := j.walks.enter(j.files.workspace.Planner(), r.part)
+	if sequence == nil {
+		return
 	}
-	room := min(limit, c.files.workspace.Memory()/8)
-	for i := r.number; i <= last && (i >= len(terms) || terms[i].amount <= c.lines.End); i++ {
-		p, err := c.part(ctx, tree.PerFile, i)
-		if err != nil {
-			break // the reader will meet it too
-		}
-		size := tree.Known(p.content).Size
-		if size == tree.Unknown {
-			size = expansion * storedSize(p.opened)
-			if size == 0 {
-				break // its server gives no length, so it may be huge
-			}
-		}
-		if room -= size; room < 0 || !c.files.entries[i].Shard {
-			break
-		}
-		if i > max(r.number, s.started) {
-			s.started = i
-			go c.load(p) //nolint:errcheck // the reader will meet it too
-		}
+	use := prefetch.Use{
+		Key: j.files.key(finished.number), Access: prefetch.Content,
+		Stored: tree.ShardInfo(finished.opened).Stored, Size: tree.Known(finished.opened).Size,
 	}
-	c.streaks.record(r.number, s.started)
+	sequence.Advance(use, func(name string) bool { return j.files.isBetween(name, finished.number, r.number) })
+	last := j.lastNeeded(ctx, r.number, from+sequence.Wants()-1, cmp.Or(plan.Limit, tree.End)-off)
+	var next []prefetch.File
+	for i := from; i <= last; i++ {
+		next = append(next, j.files.ahead(i))
+	}
+	j.walks.expect(sequence, last)
+	sequence.Extend(next)
 }
 
-// load brings a part into the engine's cache. The work is no single reader's.
-func (l *list) load(p *part) (err error) {
-	defer fault.Recover(&err)
-	ctx, cancel := context.WithTimeout(context.Background(), aheadTimeout)
-	defer cancel()
-	size, err := tree.Size(ctx, p.content)
-	if err == nil {
-		_, err = p.content.ReadAt(ctx, make([]byte, 1), 0, tree.Plan{Sure: size})
+// lastNeeded gives the last file up to most that is wholly wanted by a reader at the
+// start of file first, who will read at most limit bytes. It is less than first if
+// there is none. A file whose size is not known counts as its stored size.
+func (j *joinedRange) lastNeeded(ctx context.Context, first, most int, limit int64) int {
+	most = min(most, j.files.Len()-1)
+	var counts []term
+	if j.lines.End != tree.End {
+		counts, _ = j.counts.extend(ctx, tree.MetadataOnly, most+1) // the reader will meet any error
 	}
-	return err
-}
-
-// storedSize is the size of the object that f comes from, or 0.
-func storedSize(f tree.File) int64 {
-	for input := range tree.Closure(f) {
-		if stored := input.Info().Stored; stored > 0 {
-			return stored
+	for i := first; i <= most; i++ {
+		if i < len(counts) && counts[i].amount > j.lines.End {
+			return i - 1
+		}
+		f, err := j.files.Open(ctx, tree.Instant, i)
+		if err == nil {
+			limit -= max(tree.Known(f).Size, tree.ShardInfo(f).Stored)
+		}
+		if limit < 0 {
+			return i - 1
 		}
 	}
-	return 0
+	return most
+}
+
+// touch keeps the planner from taking a reader of a part for idle.
+func (w *walks) touch(number int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, walk := range w.recent {
+		if walk.current.number == number && walk.sequence != nil {
+			walk.sequence.Touch()
+		}
+	}
+}
+
+// enter notes that a reader is at the start of a part. If it has just finished
+// another, enter gives that one, the reader's sequence, and the first file that the
+// sequence does not expect yet.
+func (w *walks) enter(planner *prefetch.Planner, p *part) (sequence *prefetch.Sequence, from int, finished *part) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if slices.ContainsFunc(w.recent, func(walk *walk) bool { return walk.current.number == p.number }) {
+		return nil, 0, nil
+	}
+	for _, walk := range w.recent {
+		step := p.number - walk.current.number
+		if step < 1 || step > maxStep {
+			continue
+		}
+		if walk.sequence == nil || walk.sequence.Ended() {
+			walk.sequence = planner.Start()
+			walk.expected = 0
+		}
+		finished = walk.current
+		walk.current = p
+		return walk.sequence, max(walk.expected+1, p.number), finished
+	}
+	if len(w.recent) == maxWalks {
+		w.recent = slices.Delete(w.recent, 0, 1)
+	}
+	w.recent = append(w.recent, &walk{current: p})
+	return nil, 0, nil
+}
+
+func (w *walks) expect(sequence *prefetch.Sequence, last int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, walk := range w.recent {
+		if walk.sequence == sequence {
+			walk.expected = max(walk.expected, last)
+		}
+	}
+}
+
+func (files *Files) key(i int) prefetch.Key {
+	return prefetch.Key(maphash.Comparable(hashSeed, [2]uint64{files.hashes[i], uint64(i)}))
+}
+
+// isBetween reports whether a file between two others has this name.
+func (files *Files) isBetween(name string, before, after int) bool {
+	return slices.ContainsFunc(files.entries[before+1:after], func(entry tree.Entry) bool { return entry.Name == name })
+}
+
+// ahead describes file i to the planner.
+func (files *Files) ahead(i int) prefetch.File {
+	open := func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		if !files.entries[i].Shard {
+			return nil, nil
+		}
+		return files.Open(ctx, effort, i)
+	}
+	return prefetch.File{Key: files.key(i), Name: files.Name(i), Open: open}
 }

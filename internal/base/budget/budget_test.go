@@ -1,0 +1,17 @@
+package budget
+
+import "testing"
+
+func TestSharesAddUp(t *testing.T) {
+	for name, c := range map[string]struct{ parts, whole Share }{
+		"the whole":           {Cache + Work + Heap, Whole},
+		"with stretched work": {LeastCache + MostWork + Heap, Whole},
+		"readahead":           {FilesAhead + FirstFileAhead, Readahead},
+		"the cache":           {Readahead, Cache},
+		"the heap":            {Listings + Joins + Concats + Pieces + ServeBuffers, Heap},
+	} {
+		if c.parts > c.whole {
+			t.Errorf("%s: the parts take %d of %d", name, c.parts, c.whole)
+		}
+	}
+}
