@@ -34,8 +34,10 @@ func (p process) systemProgram() string {
 	}
 	exe, _ := os.Readlink(p.file("exe"))
 	folder, name := filepath.Split(exe)
-	switch system := folder == "/usr/bin/" || folder == "/bin/"; {
-	case folder == uutilsFolder, system && slices.Contains(multicallNames, name):
+	system := folder == "/usr/bin/" || folder == "/bin/"
+	multicall := system && slices.Contains(multicallNames, name)
+	switch {
+	case multicall, folder == uutilsFolder:
 		comm, _ := p.read("comm")
 		cmdline, _ := p.read("cmdline")
 		return applet(strings.TrimSuffix(comm, "\n"), strings.Split(cmdline, "\x00"))
@@ -50,12 +52,16 @@ func (p process) systemProgram() string {
 // the kernel keeps in comm, so the two must agree.
 func applet(comm string, args []string) string {
 	const maxComm = 15
-	names := func(arg string) bool { return comm == filepath.Base(arg) || comm == arg[:min(len(arg), maxComm)] }
+	matchesComm := func(arg string) bool {
+		truncated := arg[:min(len(arg), maxComm)]
+		return comm == filepath.Base(arg) || comm == truncated
+	}
 	name := filepath.Base(args[0])
-	agreed := names(args[0])
+	agreed := matchesComm(args[0])
 	if slices.Contains(multicallNames, name) && len(args) > 1 {
-		name = strings.TrimPrefix(strings.TrimPrefix(args[1], "--coreutils-prog-shebang="), "--coreutils-prog=")
-		agreed = agreed || names(name)
+		name = strings.TrimPrefix(args[1], "--coreutils-prog-shebang=")
+		name = strings.TrimPrefix(name, "--coreutils-prog=")
+		agreed = agreed || matchesComm(name)
 	}
 	if name == "head" && allButLastBytes().MatchString(strings.Join(args, " ")) {
 		return ""

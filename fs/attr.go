@@ -113,7 +113,8 @@ func (fs *fileSystem) measure(c *call, r role) (shown uint64, status fuse.Status
 	case shell:
 		return 1, fs.probe(c)
 	case dated:
-		if status := fs.status(c, n.PinForTime(c, c.reader())); status != fuse.OK {
+		status = fs.status(c, n.PinForTime(c, c.reader()))
+		if status != fuse.OK {
 			return 0, status
 		}
 	}
@@ -160,8 +161,8 @@ func (fs *fileSystem) briefly(c *call, effort tree.Effort, work func(context.Con
 func (fs *fileSystem) probe(c *call) fuse.Status {
 	n := c.node
 	_, err := n.Pin(c, tree.Wait)
-	if status := fs.status(c, err); status == fuse.ENOENT {
-		return status
+	if fs.status(c, err) == fuse.ENOENT {
+		return fuse.ENOENT
 	}
 	if err == nil {
 		fs.measureCheaply(c)
@@ -218,7 +219,8 @@ func (fs *fileSystem) describe(n *node, attr *fuse.Attr) time.Duration {
 	// With fewer blocks than bytes, tar and cp would take it for a sparse file.
 	attr.Blocks = uint64(size+511) / 512
 	attr.Size = uint64(size)
-	if !settled || state.Death != nil || n.Expected() {
+	mayCache := settled && state.Death == nil && !n.Expected()
+	if !mayCache {
 		return 0
 	}
 	return cacheTime

@@ -13,6 +13,11 @@
 // Before any reply that depends on the true size, the inode is settled: the
 // kernel is made to adopt that size (settle.go).
 //
+// Take a cold shard of 15 GB. `ls -l` is on the list of programs, and is told 0 at
+// once. Python is not, but its open() is a known call site, so it is told 0 too and
+// reads its first line. If the same Python calls os.path.getsize, it waits for the
+// scan, the inode is settled, and from then on every program is told 15 GB.
+//
 // All that rests on details of the kernel, which each mount tests (selftest.go).
 // Where one is missing, a lookup waits for the true size.
 //

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,7 +71,8 @@ func (fs *fileSystem) Init(server *fuse.Server) {
 	// Linux has offered this since 3.6. gVisor does not: it takes no notifications,
 	// which can wedge its device, and need not look a name up again after ESTALE.
 	if server.KernelSettings().Flags64()&fuse.CAP_AUTO_INVAL_DATA == 0 {
-		fs.notify, fs.entryTime = func(uint64) fuse.Status { return fuse.ENOSYS }, 0
+		fs.notify = func(uint64) fuse.Status { return fuse.ENOSYS }
+		fs.entryTime = 0
 		return
 	}
 	if fs.notify == nil {
@@ -101,7 +101,7 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 	if parent == nil {
 		return errStale
 	}
-	if strings.HasPrefix(name, fs.aliasPrefix) && (name == fs.testName(false) || name == fs.testName(true)) {
+	if fs.isTestName(name) {
 		out.NodeId = testID
 		out.SetEntryTimeout(cacheTime)
 		fs.describeTest(&out.Attr)
@@ -114,11 +114,15 @@ func (fs *fileSystem) Lookup(interrupt <-chan struct{}, in *fuse.InHeader, name 
 	if n == nil {
 		var status fuse.Status
 		n, status = fs.lookUpChild(interrupt, in, parent, name)
-		if status == fuse.OK && n.Entry.Open != nil && !n.settled && !fs.allowsColdFiles() {
-			status = fs.measureFirst(interrupt, in, n)
-		}
 		if status != fuse.OK {
 			return status
+		}
+		cold := n.Entry.Open != nil && !n.settled
+		if cold && !fs.allowsColdFiles() {
+			status = fs.measureFirst(interrupt, in, n)
+			if status != fuse.OK {
+				return status
+			}
 		}
 		n = fs.nodes.add(n)
 	}
@@ -166,11 +170,13 @@ func (fs *fileSystem) Access(interrupt <-chan struct{}, in *fuse.AccessIn) fuse.
 	defer c.end()
 	if _, err := n.Pin(c, tree.Wait); err != nil {
 		status := fs.status(c, err)
-		if in.Mask != unix.F_OK || status == fuse.ENOENT || c.Err() != nil {
-			return status
+		broken := status != fuse.ENOENT && c.Err() == nil
+		if broken && in.Mask == unix.F_OK {
+			return fuse.OK // a broken file still exists
 		}
+		return status
 	}
-	return fuse.OK // a broken file still exists
+	return fuse.OK
 }
 
 func (fs *fileSystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {

@@ -45,7 +45,9 @@ func inheritedDevice(dir string) (bool, error) {
 		return false, nil
 	}
 	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFCHR || stat.Rdev != unix.Mkdev(major, minor) {
+	err = unix.Fstat(fd, &stat)
+	isFUSE := stat.Mode&unix.S_IFMT == unix.S_IFCHR && stat.Rdev == unix.Mkdev(major, minor)
+	if err != nil || !isFUSE {
 		return false, fmt.Errorf("%s is not an open FUSE device; one that is inherited needs --foreground, as with Apptainer's `--fusemount container:` or `host:`", dir)
 	}
 	unix.CloseOnExec(fd)

@@ -27,7 +27,8 @@ const (
 	maxBackground = 4096
 	// maxSource keeps df's first column readable.
 	maxSource = 120
-	instead   = "dsfs serve, cat, ls and count work without it"
+	// instead ends each message about a machine that cannot mount.
+	instead = "dsfs serve, cat, ls and count work without it"
 )
 
 // Server is a live mount.
@@ -40,13 +41,17 @@ type Server struct {
 // device that another program has mounted.
 func Mount(dir string, files *vfs.FS, options Options) (*Server, error) {
 	inherited, err := inheritedDevice(dir)
-	if err == nil && !inherited {
-		if dir, err = prepare(dir, files.Log()); err == nil {
-			err = checkFUSE()
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	if !inherited {
+		dir, err = prepare(dir, files.Log())
+		if err != nil {
+			return nil, err
+		}
+		if err := checkFUSE(); err != nil {
+			return nil, err
+		}
 	}
 	fs := newFileSystem(dir, files, options)
 	fs.point.inherited = inherited
@@ -121,7 +126,10 @@ func checkFUSE() error {
 		return fmt.Errorf("FUSE is not available: %w; install fuse3 and run `modprobe fuse`, or start the container with `--device /dev/fuse --cap-add SYS_ADMIN`; %s", err, instead)
 	}
 	_ = device.Close()
-	if _, err := fusermount(); err != nil && os.Geteuid() != 0 {
+	if os.Geteuid() == 0 {
+		return nil // root needs no helper
+	}
+	if _, err := fusermount(); err != nil {
 		return fmt.Errorf("FUSE is not available: %w; %s", err, instead)
 	}
 	return nil
@@ -139,7 +147,8 @@ func fusermount() (string, error) {
 
 func explainMount(dir string, options Options, err error) error {
 	advice := ""
-	switch root := os.Geteuid() == 0; {
+	root := os.Geteuid() == 0
+	switch {
 	case root && errors.Is(err, os.ErrPermission):
 		advice = "; in a container, FUSE needs `--cap-add SYS_ADMIN`, and `--security-opt apparmor=unconfined` under AppArmor"
 	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENOSYS):

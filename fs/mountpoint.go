@@ -4,7 +4,6 @@ package fs
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,9 +69,11 @@ func unmount(dir string, lazy bool) error {
 
 // release takes the topmost mount off dir.
 func release(dir string, lazy bool) error {
-	flags, option := unix.UMOUNT_NOFOLLOW, "-u"
+	flags := unix.UMOUNT_NOFOLLOW
+	option := "-u"
 	if lazy {
-		flags, option = flags|unix.MNT_DETACH, "-uz"
+		flags |= unix.MNT_DETACH
+		option = "-uz"
 	}
 	err := unix.Unmount(dir, flags)
 	if errors.Is(err, unix.EPERM) && os.Geteuid() != 0 {
@@ -175,10 +176,14 @@ func checkEmpty(dir string) error {
 		return err
 	}
 	defer folder.Close()
-	if _, err := folder.Readdirnames(1); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, error(unix.ENOTEMPTY))
+	_, err = folder.Readdirnames(1)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err == nil:
+		return unix.ENOTEMPTY
 	}
-	return nil
+	return err
 }
 
 // mountPoint tells this daemon's mount from whatever else may take its place.
@@ -198,7 +203,9 @@ func (p *mountPoint) identify() error {
 	if info == nil {
 		return errDetached
 	}
-	p.id, p.major, p.minor = info.ID, info.Major, info.Minor
+	p.id = info.ID
+	p.major = info.Major
+	p.minor = info.Minor
 	return nil
 }
 
@@ -213,8 +220,12 @@ func (p *mountPoint) locate() (string, error) {
 	if len(mounts) == 0 {
 		return "", errDetached
 	}
-	if top, err := topMount(mounts[0].Mountpoint); err != nil || !ours(top) {
-		return "", cmp.Or(err, errDetached)
+	top, err := topMount(mounts[0].Mountpoint)
+	if err != nil {
+		return "", err
+	}
+	if !ours(top) {
+		return "", errDetached
 	}
 	return mounts[0].Mountpoint, nil
 }

@@ -13,8 +13,8 @@ import (
 	"dsfs/internal/vfs"
 )
 
-// A program that opens a cold shard and asks for its size, as Python and C's
-// stdio do, reads it once the scan has ended. By then the daemon's own cache has
+// A program that opens a cold shard and asks for its size, as cp, Java and Python's
+// read() do, reads it once the scan has ended. By then the daemon's own cache has
 // only the shard's end, and all the rest would be decoded again. So while the
 // program waits, the daemon has the kernel read along behind the scan, into the
 // page cache.
@@ -35,10 +35,16 @@ const (
 // read the file, until stop is called. A mount does so for one file at a time.
 func (fs *fileSystem) prefill(c *call) (stop func()) {
 	n := c.node
-	if !n.Entry.Shard || fs.point.inherited || n.State().Size != tree.Unknown || !n.openedBy(c.pid) {
+	coldShard := n.Entry.Shard && n.State().Size == tree.Unknown
+	if !coldShard || fs.point.inherited || !n.openedBy(c.pid) {
 		return func() {}
 	}
-	if _, name := c.process().identity(); name == "tail" || name == "tac" || !fs.prefilling.TryLock() {
+	_, name := c.process().identity()
+	readsFromTheEnd := name == "tail" || name == "tac"
+	if readsFromTheEnd {
+		return func() {}
+	}
+	if !fs.prefilling.TryLock() {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(fs.ctx)
@@ -57,16 +63,21 @@ func (fs *fileSystem) followScan(ctx context.Context, n *node) (err error) {
 	if err != nil || file.Info().Stored <= memory/prefillAbove {
 		return err
 	}
-	// cold waits for the scan to pass off, and reports whether it goes on.
-	cold := func(off int64) bool {
+	// scanPasses waits for the scan to pass off, and reports whether it goes on.
+	scanPasses := func(off int64) bool {
 		_, err = file.ReadAt(ctx, make([]byte, 1), off, tree.Plan{Limit: 1})
 		return err == nil && tree.Known(file).Size == tree.Unknown
 	}
 	// An index from elsewhere, or the first byte of a plain file, shows that there is no scan.
-	if totals, err := file.Totals(ctx, tree.PerFile, tree.WantAll); err != nil || totals.Size != tree.Unknown || !cold(file.Info().Scanned) {
+	totals, err := file.Totals(ctx, tree.PerFile, tree.WantAll)
+	if err != nil || totals.Size != tree.Unknown {
 		return err
 	}
-	scanned, path := make(chan int64), filepath.Join(fs.point.dir, fs.newAlias(n))
+	if !scanPasses(file.Info().Scanned) {
+		return err
+	}
+	path := filepath.Join(fs.point.dir, fs.newAlias(n))
+	scanned := make(chan int64)
 	defer close(scanned)
 	fs.threads.run(func() { adviseEach(path, scanned) })
 	for off := int64(0); ; off += prefillStep {
@@ -74,7 +85,7 @@ func (fs *fileSystem) followScan(ctx context.Context, n *node) (err error) {
 		if at := file.Info().Scanned; at-off > memory/maxLag {
 			off = at
 		}
-		if off >= maxPrefill*memory || !cold(off+prefillStep) {
+		if off >= maxPrefill*memory || !scanPasses(off+prefillStep) {
 			return err
 		}
 		select {
@@ -93,9 +104,12 @@ func adviseEach(path string, offsets <-chan int64) {
 		defer unix.Close(fd)
 	}
 	for off := range offsets {
+		if err != nil {
+			continue // the sender must not be left waiting
+		}
 		// The kernel cuts one call down to its readahead window.
-		for end := off + prefillStep; off < end && err == nil; off += kernelReadahead {
-			_ = unix.Fadvise(fd, off, kernelReadahead, unix.FADV_WILLNEED)
+		for at := off; at < off+prefillStep; at += kernelReadahead {
+			_ = unix.Fadvise(fd, at, kernelReadahead, unix.FADV_WILLNEED)
 		}
 	}
 }

@@ -36,7 +36,8 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	}
 	n.Open()
 	n.endSurvey(in.Pid)
-	out.Fh, out.OpenFlags = uint64(in.Pid), fuse.FOPEN_KEEP_CACHE
+	out.Fh = uint64(in.Pid)
+	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	return fuse.OK
 }
 
@@ -105,7 +106,8 @@ func (n *node) repeatsOutage(in *fuse.ReadIn) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, o := range n.outages {
-		if o.pid == in.Pid && o.from <= in.Offset && in.Offset < o.to && time.Now().Before(o.expires) {
+		covered := o.from <= in.Offset && in.Offset < o.to
+		if o.pid == in.Pid && covered && time.Now().Before(o.expires) {
 			n.outages = slices.DeleteFunc(n.outages, func(o outage) bool { return o.pid == in.Pid })
 			return true
 		}

@@ -64,64 +64,80 @@ func (fs *fileSystem) ReadDir(interrupt <-chan struct{}, in *fuse.ReadIn, out *f
 	c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedListing)
 	defer c.end()
 	if err := l.(*listing).read(c, in.Offset, out); err != nil {
-		if status := fs.status(c, err); status != fuse.ENOENT {
-			return status
+		status := fs.status(c, err)
+		if status == fuse.ENOENT {
+			return fuse.EIO // the C library takes ENOENT for the end of the folder
 		}
-		return fuse.EIO // the C library takes ENOENT for the end of the folder
+		return status
 	}
 	return fuse.OK
 }
 
+// read fills out with the entries from offset on.
 func (l *listing) read(c *call, offset uint64, out *fuse.DirEntryList) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	n := c.node
-	if offset == 0 || offset < l.start || l.window == nil {
-		l.rewind(n)
+	startsOver := offset == 0 || offset < l.start
+	if startsOver || l.window == nil {
+		l.rewind(c.node)
 	}
 	passed := min(offset-l.start, uint64(len(l.window)))
-	l.window, l.start = slices.Delete(l.window, 0, int(passed)), l.start+passed
+	l.window = slices.Delete(l.window, 0, int(passed))
+	l.start += passed
 	for _, entry := range l.window {
 		if !out.AddDirEntry(entry) {
 			return nil
 		}
 	}
 	if l.failed == nil {
-		var unfit error
-		before := l.cursor.Last()
-		err := l.cursor.Walk(c, func(entry tree.Entry) bool {
-			if unfit = checkName(entry.Name); unfit != nil {
-				return false
-			}
-			before = entry.Name
-			if l.start < offset {
-				l.start++
-				return true
-			}
-			dirent := fuse.DirEntry{Name: entry.Name, Mode: modeOf(entry), Ino: n.ChildKey(entry.Name)}
-			l.window = append(l.window, dirent)
-			return out.AddDirEntry(dirent)
-		})
-		if unfit != nil {
-			n.Fail(c, unfit)
-			l.cursor.MoveTo(before) // so that reading on cannot skip it
-		}
-		if err != nil && c.Err() != nil {
+		if err := l.advance(c, offset, out); err != nil {
 			return err
 		}
-		l.failed = cmp.Or(unfit, err)
 	}
-	if out.Offset > offset {
-		return nil
+	gaveEntries := out.Offset > offset
+	if gaveEntries {
+		return nil // a failure is told by the next call
 	}
 	err := l.failed
 	l.failed = nil
 	return err
 }
 
+// advance adds new entries to the window and to out, until that is full. It leaves
+// a failure of the folder in l.failed, and returns only that of the call.
+func (l *listing) advance(c *call, offset uint64, out *fuse.DirEntryList) error {
+	n := c.node
+	var badName error
+	lastGood := l.cursor.Last()
+	err := l.cursor.Walk(c, func(entry tree.Entry) bool {
+		badName = checkName(entry.Name)
+		if badName != nil {
+			return false
+		}
+		lastGood = entry.Name
+		if l.start < offset {
+			l.start++
+			return true
+		}
+		dirent := fuse.DirEntry{Name: entry.Name, Mode: modeOf(entry), Ino: n.ChildKey(entry.Name)}
+		l.window = append(l.window, dirent)
+		return out.AddDirEntry(dirent)
+	})
+	if badName != nil {
+		n.Fail(c, badName)
+		l.cursor.MoveTo(lastGood) // so that reading on cannot skip it
+	}
+	if err != nil && c.Err() != nil {
+		return err
+	}
+	l.failed = cmp.Or(badName, err)
+	return nil
+}
+
 func (l *listing) rewind(n *node) {
 	l.cursor.MoveTo("")
-	l.start, l.failed = 0, nil
+	l.start = 0
+	l.failed = nil
 	l.window = append(l.window[:0],
 		fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.Key},
 		fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: cmp.Or(n.parent, n).Key})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -78,16 +79,21 @@ func (fs *fileSystem) testKernel() error {
 		return err == nil && held.Size == size
 	}
 	// Linux has done this since commit 5ddd9ced9aef, of 2020.
-	if unix.Fstat(fd, &shown) != nil || shown.Size != 0 || !holds(coldSize) {
+	err = unix.Fstat(fd, &shown)
+	passedOn := err == nil && shown.Size == 0
+	if !passedOn || !holds(coldSize) {
 		return errors.New("the kernel adopts attributes that were invalidated while it asked for them, or statx cannot show that it does not")
 	}
 	fs.test.sawHandle.Store(false)
-	if end, err := unix.Seek(fd, 0, io.SeekEnd); err != nil || end != coldSize || !fs.test.sawHandle.Load() {
+	end, err := unix.Seek(fd, 0, io.SeekEnd)
+	reachedEnd := err == nil && end == coldSize
+	if !reachedEnd || !fs.test.sawHandle.Load() {
 		return errors.New("the kernel does not tell the daemon when it seeks from the end")
 	}
 	fs.test.known.Store(true)
 	fs.notify(testID)
-	if fs.lookUpAlias(fs.testName(true), testSize) != nil || !holds(testSize) {
+	err = fs.lookUpAlias(fs.testName(true), testSize)
+	if err != nil || !holds(testSize) {
 		return errors.New("the kernel does not adopt a size from a lookup")
 	}
 	return nil
@@ -99,6 +105,13 @@ func (fs *fileSystem) testName(second bool) string {
 		return fs.aliasPrefix + "test2"
 	}
 	return fs.aliasPrefix + "test1"
+}
+
+func (fs *fileSystem) isTestName(name string) bool {
+	if !strings.HasPrefix(name, fs.aliasPrefix) {
+		return false // as for nearly all, with no allocation
+	}
+	return name == fs.testName(false) || name == fs.testName(true)
 }
 
 func (fs *fileSystem) describeTest(attr *fuse.Attr) {

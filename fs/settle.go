@@ -59,7 +59,8 @@ func (fs *fileSystem) settle(c *call, lookups int) error {
 	}
 	attempt := n.settling
 	for ; attempt.lookups < lookups; attempt.lookups++ {
-		name, size := fs.newAlias(n), n.size
+		name := fs.newAlias(n)
+		size := n.size
 		fs.threads.run(func() { n.finishSettling(attempt, fs.lookUpAlias(name, size)) })
 	}
 	n.mu.Unlock()
@@ -79,7 +80,9 @@ func (n *node) finishSettling(attempt *settling, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.settling == attempt {
-		n.settling, n.settled, attempt.err = nil, err == nil, err
+		n.settling = nil
+		n.settled = err == nil
+		attempt.err = err
 		close(attempt.done)
 	}
 }
@@ -99,7 +102,8 @@ func (fs *fileSystem) lookUpAlias(name string, size int64) error {
 			dir, err = fs.point.locate()
 			return err
 		})
-		if err = other.Wait(); err == nil {
+		err = other.Wait()
+		if err == nil {
 			err = look(dir)
 		}
 	}

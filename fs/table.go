@@ -116,13 +116,17 @@ func (t *table) retainLocked(key childKey) *node {
 // add counts the first lookup of n, or gives the node that won a race with it.
 func (t *table) add(n *node) *node {
 	t.mu.Lock()
-	if winner := t.retainLocked(n.key()); winner != nil {
+	winner := t.retainLocked(n.key())
+	if winner != nil {
 		t.mu.Unlock()
 		return winner
 	}
 	t.lastID++
-	n.id, n.lookups, n.age = t.lastID, 1, t.byAge.PushBack(n)
-	t.byID[n.id], t.byName[n.key()] = n, n
+	n.id = t.lastID
+	n.lookups = 1
+	n.age = t.byAge.PushBack(n)
+	t.byID[n.id] = n
+	t.byName[n.key()] = n
 	var unwanted []uint64
 	if len(t.byID) > t.limit && n.id%sweepEvery == 0 {
 		unwanted = t.sweep()

@@ -88,7 +88,9 @@ func dropDescriptors() {
 	}
 	for _, name := range names {
 		fd, _ := strconv.Atoi(name)
-		if kind, _ := os.Readlink(folder + name); kind != "anon_inode:[eventpoll]" && kind != "anon_inode:[eventfd]" {
+		kind, _ := os.Readlink(folder + name)
+		isPoller := kind == "anon_inode:[eventpoll]" || kind == "anon_inode:[eventfd]"
+		if !isPoller {
 			_ = unix.Close(fd)
 		}
 	}

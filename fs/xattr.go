@@ -75,7 +75,8 @@ func (fs *fileSystem) ListXAttr(interrupt <-chan struct{}, in *fuse.InHeader, de
 		return 0, errStale
 	}
 	// `ls -l` lists every file's attributes, and must not cost a request each.
-	if n.Entry.Open != nil && n.State().Size == tree.Unknown && fs.process(in.Pid).systemProgram() != "ls" {
+	cold := n.Entry.Open != nil && n.State().Size == tree.Unknown
+	if cold && fs.process(in.Pid).systemProgram() != "ls" {
 		fs.inspect(interrupt, in, n)
 	}
 	names := ""

@@ -36,7 +36,9 @@ func declareJobs(cmd *cobra.Command, jobs *count) {
 // pace gives at least four jobs, because scans also wait for the network. Small
 // results may queue far behind a large file.
 func pace(jobs count) walk.Pace {
-	return walk.Pace{Jobs: cmp.Or(int(jobs), min(max(runtime.GOMAXPROCS(0), 4), 16)), Ahead: maxCount}
+	const fewest, most = 4, 16
+	byCores := min(max(runtime.GOMAXPROCS(0), fewest), most)
+	return walk.Pace{Jobs: cmp.Or(int(jobs), byCores), Ahead: maxCount}
 }
 
 // scan runs a batch that may take long: it shows progress, and on a signal it
@@ -55,7 +57,8 @@ func (a *app) scan(ctx context.Context, p purpose, work func(context.Context, *b
 	}()
 	err := a.read(p, func(s *sourceTree) error {
 		b := &batch{sourceTree: s, console: a.console}
-		defer a.showProgress(b.snapshot)()
+		stop := a.showProgress(b.snapshot)
+		defer stop()
 		return work(ctx, b)
 	})
 	return cmp.Or(context.Cause(ctx), err)
@@ -95,13 +98,18 @@ func (b *batch) ok(item walk.Item) bool {
 
 // outcome is the batch's result, once its files are done or writing has failed with err.
 func (b *batch) outcome(ctx context.Context, err error) error {
-	if failed := b.failed.Load(); failed > 0 && (err == nil || errors.Is(err, errClosedPipe)) {
-		if failed+b.done.Load() == 1 || err != nil {
-			return exitStatus(exitFailed)
-		}
-		return fmt.Errorf("%d failed, %d done", failed, b.done.Load())
+	failed := b.failed.Load()
+	done := b.done.Load()
+	pipeClosed := errors.Is(err, errClosedPipe)
+	switch {
+	case err != nil && !pipeClosed:
+		return err
+	case failed == 0:
+		return cmp.Or(err, ctx.Err())
+	case pipeClosed, failed+done == 1:
+		return exitStatus(exitFailed) // each failure has been told, and counts would add nothing
 	}
-	return cmp.Or(err, ctx.Err())
+	return fmt.Errorf("%d failed, %d done", failed, done)
 }
 
 // summary says what a successful batch did.
@@ -114,14 +122,17 @@ func (b *batch) summary(verb string) error {
 // itemError names the file that failed and, if a PATH found nothing, where to look.
 func itemError(item walk.Item) error {
 	err := item.Err
-	if named, ok := errors.AsType[*fs.PathError](err); ok && err == error(named) && named.Path == item.Path {
-		err = named.Err
+	named, _ := errors.AsType[*fs.PathError](err)
+	isOutermost := named != nil && err == error(named)
+	if isOutermost && named.Path == item.Path {
+		err = named.Err // or the path would be said twice
 	}
 	// A store or a view that gives a reason needs no hint.
 	if errors.Is(err, walk.ErrNoMatch) || err == fs.ErrNotExist {
 		return fmt.Errorf("%s: %w; 'dsfs ls SOURCE' shows the paths, which have no compression suffix", item.Path, err)
 	}
-	if errors.Is(err, fs.ErrNotExist) && item.Path == path.Base(item.Path) && strings.HasPrefix(item.Path, "@") {
+	isViewAtTop := strings.HasPrefix(item.Path, "@") && item.Path == path.Base(item.Path)
+	if isViewAtTop && errors.Is(err, fs.ErrNotExist) {
 		return err // the reason for refusing a view starts with its name
 	}
 	return fmt.Errorf("%s: %w", item.Path, err)

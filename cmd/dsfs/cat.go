@@ -79,13 +79,16 @@ func (a *app) cat(ctx context.Context, b *batch, files walk.Walk, raw bool) erro
 		head, err := in.Peek(catHead)
 		if err != nil && err != io.EOF {
 			return cmp.Or(out.Verbatim(bytes.NewReader(head)), err)
-		} else if len(head) == 0 {
+		}
+		if len(head) == 0 {
 			return nil
 		}
 		// As for grep and git, a file with a NUL near its start is not text either.
-		text := !raw && bytes.IndexByte(head, 0) < 0 && format.CheckHead(item.Path, head) == nil
+		hasNUL := bytes.IndexByte(head, 0) >= 0
+		text := !raw && !hasNUL && format.CheckHead(item.Path, head) == nil
 		joined := afterText && text
-		if afterText = text; joined {
+		afterText = text
+		if joined {
 			return out.Append(in, 0, nil)
 		}
 		return out.Verbatim(in)

@@ -53,7 +53,8 @@ func (a *app) count(ctx context.Context, b *batch, paths []string, jobs count) e
 			return err
 		}
 	}
-	if ctx.Err() != nil || b.failed.Load() > 0 || b.done.Load() == 1 {
+	complete := ctx.Err() == nil && b.failed.Load() == 0
+	if !complete || b.done.Load() == 1 {
 		return nil
 	}
 	_, err := fmt.Fprintf(a.stdout, "%d total\n", total)
@@ -73,7 +74,8 @@ func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
 	if f, _ := records.FormatOf(name); f.Columnar() {
 		return columnar.Open(b.Engine, file).Rows(ctx, tree.Wait)
 	}
-	if text, err := isText(ctx, item.Path, file); !text {
+	text, err := isText(ctx, item.Path, file)
+	if !text {
 		return tree.Unknown, err
 	}
 	return file.Newlines(ctx, tree.End)

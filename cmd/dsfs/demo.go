@@ -94,9 +94,10 @@ func (d *demoMount) start(dir string) (err error) {
 
 func (d *demoMount) stop() error {
 	m := d.now
-	if d.now = nil; m == nil {
+	if m == nil {
 		return nil
 	}
+	d.now = nil
 	return m.close()
 }
 

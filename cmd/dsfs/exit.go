@@ -49,7 +49,8 @@ func (a *app) conclude(cmd *cobra.Command, err error) int {
 	}
 	a.complain(err)
 	_, failed := errors.AsType[failure](err)
-	if _, misused := errors.AsType[misuse](err); failed && !misused {
+	_, misused := errors.AsType[misuse](err)
+	if failed && !misused {
 		return exitFailed
 	}
 	fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())

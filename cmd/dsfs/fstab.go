@@ -22,7 +22,8 @@ var genericOptions = []string{
 // program behind `mount -t fuse.dsfs`, as a mount command. An option is a flag
 // without its dashes. Any other command line is returned as it is.
 func fromFstab(args []string) []string {
-	if len(args) != 4 || args[2] != "-o" || !filepath.IsAbs(args[1]) {
+	fromMountHelper := len(args) == 4 && filepath.IsAbs(args[1]) && args[2] == "-o"
+	if !fromMountHelper {
 		return args
 	}
 	command := []string{"mount"}

@@ -112,19 +112,24 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 	if f, _ := records.FormatOf(item.Path); f.Columnar() {
 		table, err := records.Describe(ctx, tree.PerFile, b.Engine, item.Path, file)
 		if err == nil {
-			r.Rows, r.Fields = ifKnown(table.Rows), table.Fields
+			r.Rows = ifKnown(table.Rows)
+			r.Fields = table.Fields
 		} else if !errors.Is(err, fault.ErrWouldWait) {
 			return r, err
 		}
 	} else if totals.Newlines != tree.Unknown {
-		if text, err := isText(ctx, item.Path, file); err != nil {
+		text, err := isText(ctx, item.Path, file)
+		if err != nil {
 			return r, err
-		} else if text {
+		}
+		if text {
 			r.Lines = &totals.Newlines
 		}
 	}
 	info := file.Info()
-	r.Indexed, r.Codec, r.Source = info.State == tree.Indexed, info.Codec, info.Source
+	r.Indexed = info.State == tree.Indexed
+	r.Codec = info.Codec
+	r.Source = info.Source
 	if info.Stored > 0 {
 		r.Stored = &info.Stored
 	}
@@ -157,14 +162,17 @@ func numberText(n *int64) string {
 // tableRow uses fixed widths, so that rows need not wait for each other.
 func (a *app) tableRow(r row, first bool) string {
 	const format = "%12s %13s %11s  %-7s  %s\n"
-	state, name := string(tree.Cold), r.Path
+	state := string(tree.Cold)
+	name := r.Path
 	switch {
 	case r.Indexed:
 		state = string(tree.Indexed)
 	case r.Target != "":
-		state, name = r.Type, name+" -> "+r.Target
+		state = r.Type
+		name += " -> " + r.Target
 	case r.Type == "archive":
-		state, name = r.Type, name+"/"
+		state = r.Type
+		name += "/"
 	}
 	text := fmt.Sprintf(format, numberText(r.Stored), numberText(r.Size), numberText(cmp.Or(r.Lines, r.Rows)), state, a.name(name))
 	if first {

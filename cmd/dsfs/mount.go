@@ -42,8 +42,10 @@ With a COMMAND, dsfs mounts, runs it, unmounts, and exits with its status.`,
 		ValidArgsFunction: completeSource,
 		RunE: does(func(cmd *cobra.Command, args []string) error {
 			args, command := splitAtDash(cmd, args)
-			sources, dir := args[:len(args)-1], args[len(args)-1]
-			if child := daemon.Spawned(); child != nil {
+			sources := args[:len(args)-1]
+			dir := args[len(args)-1]
+			child := daemon.Spawned()
+			if child != nil {
 				return a.mountInBackground(child, sources, dir)
 			}
 			switch {

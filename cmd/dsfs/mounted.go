@@ -75,11 +75,12 @@ func (s *settings) watch(log *slog.Logger, mount status.Mount) (stop func(), err
 		log.Info("serving metrics and profiles", "address", metrics.Addr)
 		closers = append(closers, metrics.Close)
 	}
-	if socket, err := status.Listen(mount); err != nil {
+	socket, err := status.Listen(mount)
+	if err != nil {
 		log.Warn("dsfs status will not see this mount", "cause", err)
-	} else {
-		closers = append(closers, socket.Close)
+		return stop, nil
 	}
+	closers = append(closers, socket.Close)
 	return stop, nil
 }
 

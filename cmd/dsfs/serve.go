@@ -56,10 +56,13 @@ its status.`,
 
 // listenAddress takes a port alone for one on loopback.
 func listenAddress(text string) (string, error) {
-	if text = strings.TrimSpace(text); strings.Trim(text, "0123456789") == "" {
+	text = strings.TrimSpace(text)
+	onlyDigits := strings.Trim(text, "0123456789") == ""
+	if onlyDigits {
 		text = "127.0.0.1:" + text
 	}
-	if _, port, err := net.SplitHostPort(text); err != nil || port == "" || strings.Contains(text, "/") {
+	_, port, err := net.SplitHostPort(text)
+	if err != nil || port == "" || strings.Contains(text, "/") {
 		return "", errors.New("--listen takes a host and a port, such as 127.0.0.1:8080")
 	}
 	return text, nil

@@ -29,10 +29,11 @@ recent errors with their causes. If a program seems to hang, look here first.`,
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
 			// It needs the file itself, to ask for the terminal's size.
-			if err := status.Show(ctx, os.Stdout, options); !errors.Is(err, syscall.EPIPE) {
-				return err
+			err := status.Show(ctx, os.Stdout, options)
+			if errors.Is(err, syscall.EPIPE) {
+				return nil
 			}
-			return nil
+			return err
 		}),
 	}
 	cmd.Flags().BoolVar(&options.JSON, "json", false, "print a JSON array")

@@ -19,7 +19,8 @@ type byteSize struct {
 func (b *byteSize) Set(text string) error {
 	text = strings.TrimSpace(text)
 	if b.optional && strings.EqualFold(text, "none") {
-		b.bytes, b.given = 0, false
+		b.bytes = 0
+		b.given = false
 		return nil
 	}
 	// The library drops commas, which would turn 1,5G into 15G.
@@ -30,7 +31,8 @@ func (b *byteSize) Set(text string) error {
 	if err != nil || bytes > math.MaxInt64 {
 		return errors.New("write a size such as 512MiB or 10G")
 	}
-	b.bytes, b.given = int64(bytes), true
+	b.bytes = int64(bytes)
+	b.given = true
 	return nil
 }
 

@@ -19,7 +19,9 @@ func applyVariables(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		text := strings.TrimSpace(os.Getenv(variable(flag.Name)))
 		// Install scripts commonly use a name like DSFS_VERSION for themselves.
-		if err != nil || flag.Changed || text == "" || flag.Name == "version" || flag.Name == "help" {
+		hasVariable := flag.Name != "version" && flag.Name != "help"
+		applies := hasVariable && text != "" && !flag.Changed
+		if err != nil || !applies {
 			return
 		}
 		for _, value := range valuesOf(flag, text) {
@@ -36,7 +38,8 @@ func valuesOf(flag *pflag.Flag, text string) []string {
 	case "stringArray":
 		return splitRules(text)
 	case "bool":
-		switch text = strings.ToLower(text); text {
+		text = strings.ToLower(text)
+		switch text {
 		case "yes", "on":
 			text = "true"
 		case "no", "off":

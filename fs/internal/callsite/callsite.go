@@ -95,7 +95,8 @@ func (f *Finder) siteOf(call systemCall, mem *memory) Site {
 		return Other
 	}
 
-	site, start := Other, uint64(0)
+	var site Site
+	var start uint64 // of the one function in that file that is spared
 	switch name := path.Base(caller.path); {
 	case caller.bias == libc.bias:
 		site = Stdio

@@ -41,7 +41,8 @@ func Spawn() (status int, err error) {
 
 	cmd := exec.Command(program, os.Args[1:]...)
 	cmd.Env = append(os.Environ(), childVariable+"=1")
-	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stderr = os.Stderr
 	cmd.ExtraFiles = []*os.File{childEnd}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	signals := Stops()
@@ -91,7 +92,10 @@ func Spawned() *Child {
 // From now on standard error, and so any crash report, goes to the named file.
 func (c *Child) Detach(stderr string) error {
 	defer c.ready.Close()
-	if err := errors.Join(reopen(os.Stdin, os.DevNull, os.O_RDONLY), reopen(os.Stderr, stderr, os.O_WRONLY|os.O_APPEND)); err != nil {
+	if err := reopen(os.Stdin, os.DevNull, os.O_RDONLY); err != nil {
+		return err
+	}
+	if err := reopen(os.Stderr, stderr, os.O_WRONLY|os.O_APPEND); err != nil {
 		return err
 	}
 	_, err := c.ready.Write([]byte{1})

@@ -22,10 +22,15 @@ func Forwarded() chan os.Signal {
 // cannot be run.
 func Run(argv, env []string, signals <-chan os.Signal) (status int, err error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, os.Stdin, os.Stdout, os.Stderr
-	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+	cmd.Env = env
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	err = cmd.Start()
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return 127, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return 126, err
 	}
 	exited := make(chan struct{})

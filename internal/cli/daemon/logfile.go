@@ -32,7 +32,9 @@ func RemoveOldLogs(folder string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		ours, _ := filepath.Match("mount-*.log", entry.Name())
-		if info, err := entry.Info(); ours && err == nil && time.Since(info.ModTime()) > logLifetime {
+		info, err := entry.Info()
+		old := err == nil && time.Since(info.ModTime()) > logLifetime
+		if ours && old {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
@@ -48,7 +50,8 @@ func OpenLog(path string) (io.WriteCloser, error) {
 		return nil, err
 	}
 	// Rotating /dev/null or /dev/stderr would rename it.
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return file, nil
 	}
 	return &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: 1}, file.Close()

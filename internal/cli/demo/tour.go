@@ -68,7 +68,8 @@ func (t *tour) say(format string, args ...any) {
 
 // run runs a program whose last argument is a file in the mount.
 func (t *tour) run(argv ...string) {
-	if t.say("\n  $ %s\n", strings.Join(argv, " ")); t.err != nil {
+	t.say("\n  $ %s\n", strings.Join(argv, " "))
+	if t.err != nil {
 		return
 	}
 	// A child that entered the mount before exec would wait for this very
@@ -76,7 +77,8 @@ func (t *tour) run(argv ...string) {
 	prefix := t.mount.Dir() + string(filepath.Separator)
 	argv[len(argv)-1] = prefix + argv[len(argv)-1]
 
-	before, began := t.mount.Fetched(), time.Now()
+	before := t.mount.Fetched()
+	began := time.Now()
 	output, err := exec.CommandContext(t.ctx, argv[0], argv[1:]...).Output()
 	elapsed := time.Since(began)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -82,8 +82,10 @@ func (d *Display) follow() {
 
 	var bars []*mpb.Bar
 	resize := func(n int) {
-		for ; len(bars) > n; bars = bars[:len(bars)-1] {
-			bars[len(bars)-1].Abort(true)
+		for len(bars) > n {
+			last := len(bars) - 1
+			bars[last].Abort(true)
+			bars = bars[:last]
 		}
 		for len(bars) < n {
 			bars = append(bars, d.newBar(len(bars)))

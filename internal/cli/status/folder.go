@@ -31,13 +31,18 @@ func openFolder(path string) (folder, error) {
 		return folder{}, err
 	}
 	info, err := file.Stat()
-	if err == nil && (int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0) {
+	if err == nil && !isPrivate(info) {
 		err = fmt.Errorf("%s is not private to this user", path)
 	}
 	if err != nil {
 		return folder{}, errors.Join(err, file.Close())
 	}
 	return folder{file}, nil
+}
+
+func isPrivate(info os.FileInfo) bool {
+	owned := int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	return owned && info.Mode().Perm()&0o077 == 0
 }
 
 // address names a socket in the folder within the 108 bytes that an address

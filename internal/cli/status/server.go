@@ -59,11 +59,13 @@ func (s *Server) run(ctx context.Context, current *socket) {
 		if _, err := os.Lstat(current.folder.address(current.name)); err == nil {
 			continue
 		}
-		if fresh, err := bind(s.mount.Dir); err == nil {
-			_, _ = current.listener.Close(), current.folder.Close()
-			current = fresh
-			go s.accept(current)
+		fresh, err := bind(s.mount.Dir)
+		if err != nil {
+			continue // the folder may be back by the next check
 		}
+		current.release()
+		current = fresh
+		go s.accept(current)
 	}
 }
 
@@ -142,5 +144,11 @@ func bindIn(path, name string) (*socket, error) {
 
 func (s *socket) close() {
 	_ = os.Remove(s.folder.address(s.name))
-	_, _ = s.listener.Close(), s.folder.Close()
+	s.release()
+}
+
+// release leaves the socket's name alone, which a new socket may have taken.
+func (s *socket) release() {
+	_ = s.listener.Close()
+	_ = s.folder.Close()
 }

@@ -31,14 +31,15 @@ func Show(ctx context.Context, out io.Writer, options Options) error {
 	if err != nil {
 		return err
 	}
-	_, _, live := terminalSize(out)
-	live = live && options.Watch && !options.JSON
+	_, _, terminal := terminalSize(out)
+	live := terminal && options.Watch && !options.JSON
 	if live {
 		_, _ = io.WriteString(out, ansi.SetModeAltScreenSaveCursor+ansi.HideCursor)
 		defer io.WriteString(out, ansi.ShowCursor+ansi.ResetModeAltScreenSaveCursor) //nolint:errcheck // nothing more can be done
 	}
 	for {
-		if err := write(out, reports, options, live); err != nil || !options.Watch {
+		err := write(out, reports, options, live)
+		if err != nil || !options.Watch {
 			return err
 		}
 		select {
@@ -47,7 +48,8 @@ func Show(ctx context.Context, out io.Writer, options Options) error {
 		case <-time.After(watchInterval):
 		}
 		// A mount that has gone shows as none, and may come back.
-		if reports, _ = Query(ctx, options.Dir); ctx.Err() != nil {
+		reports, _ = Query(ctx, options.Dir)
+		if ctx.Err() != nil {
 			return nil
 		}
 	}
@@ -81,7 +83,8 @@ func frame(lines []string, width, height int) string {
 	lines = strings.Split(ansi.Hardwrap(strings.Join(lines, "\n"), width, true), "\n")
 	footer := "Ctrl-C to quit"
 	if room := max(height-1, 0); len(lines) > room {
-		lines, footer = lines[:room], "More below; `dsfs status` shows it all. "+footer
+		lines = lines[:room]
+		footer = "More below; `dsfs status` shows it all. " + footer
 	}
 	var text strings.Builder
 	text.WriteString(ansi.CursorHomePosition)
@@ -92,10 +95,13 @@ func frame(lines []string, width, height int) string {
 }
 
 func terminalSize(out io.Writer) (width, height int, terminal bool) {
-	if file, ok := out.(interface{ Fd() uintptr }); ok && os.Getenv("TERM") != "dumb" {
-		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-			return width, height, true
-		}
+	file, isFile := out.(interface{ Fd() uintptr })
+	if !isFile || os.Getenv("TERM") == "dumb" {
+		return plainWidth, 0, false
 	}
-	return plainWidth, 0, false
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil || width <= 0 {
+		return plainWidth, 0, false
+	}
+	return width, height, true
 }
