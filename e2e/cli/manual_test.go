@@ -9,7 +9,8 @@ import (
 
 func TestTheManualsExamples(t *testing.T) {
 	testenv.FUSE(t)
-	for _, page := range []string{"docs/commands.md", "docs/install.md"} {
+	testenv.Program(t, "python3")
+	for _, page := range []string{"docs/commands.md", "docs/install.md", "docs/sizes.md"} {
 		t.Run(page, func(t *testing.T) {
 			if dsfstest.New(t).RunExamples(page) == 0 {
 				t.Error("the page has no examples")

@@ -75,7 +75,7 @@ def count(client: Client, source: str, index_store: str | None, suffix: str) -> 
         client.gather(client.map(index_part, parts, source=source, index_store=index_store))
         paths = [f"@join/@part={part}/all.{suffix}" for part in parts]
     else:
-        paths = [f"@stream/@join,files={part}/all.{suffix}" for part in parts]
+        paths = [f"@join,files={part}/all.{suffix}" for part in parts]
     client.register_plugin(Mount(source, index_store))
     try:
         return sum(client.gather(client.map(count_file, paths)), Counter())
