@@ -27,6 +27,8 @@ func (in *inputs) source(input string) string {
 	switch input {
 	case pieceFolder:
 		return fmt.Sprintf("%s/{000..%03d}.jsonl.zst", input, in.pieces()-1)
+	case zstLinks, parquetLinks:
+		return linkPattern(input, 0, linkCount-1)
 	case shardFolder:
 		return fmt.Sprintf("%s/{000..%03d}.jsonl.zst", input, in.shards()-1)
 	}

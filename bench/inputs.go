@@ -122,6 +122,10 @@ func (in *inputs) make(ctx context.Context, name, path string) error {
 		return in.cut(ctx, path, in.shards(), func(n int) int64 { return int64(n) * shardSize })
 	case pieceFolder:
 		return in.makePieces(ctx, path)
+	case zstLinks, parquetLinks:
+		return in.makeLinks(ctx, name, path)
+	case shortLines:
+		return in.makeShortLines(ctx, path)
 	case mailbox:
 		if err := writeFile(path+".tar", in.writeMailbox); err != nil {
 			return err

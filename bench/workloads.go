@@ -16,7 +16,10 @@ type workload struct {
 const countLines = `wc -l < "$1"`
 
 // optIn lists the workloads that run only when named in full. Their inputs are huge, or take minutes to make.
-var optIn = []string{"wc-zst-19", "seek-zst-19", "wc-zst-huge"}
+var optIn = []string{
+	"wc-zst-19", "seek-zst-19", "wc-zst-huge",
+	"train-zst", "train-parquet", "train-field-zst", "train-field-parquet", "train-mixture", "train-resume",
+}
 
 var far = link{latency: 30 * time.Millisecond, rate: 40e6}
 
@@ -65,6 +68,16 @@ var workloads = []workload{
 	{"open-zst", "Python's line iteration over a cold shard, through dsfs.open and through a mount", zst, openedLines},
 	{"stream-zst", "records of a cold shard in Python, a quarter of the size", quarterZst, streamRecords},
 	{"stream-parquet", "records of a cold Parquet file in Python", table, streamRecords},
+
+	{"full-shuffle-short", "@shuffle=1,full of 20 million short lines in a cold local shard", shortLines, filter{"@shuffle=1,full", "shuf", ""}.entrants},
+	{"clean-short", "@clean of that shard", shortLines, filter{"@clean", "grep", "."}.entrants},
+
+	{"train-zst", "eight ranks' shuffled epoch of indexed zstd, eight times the size (opt-in)", zstLinks, alone(trainEpoch)},
+	{"train-parquet", "the same of cold Parquet (opt-in)", parquetLinks, alone(trainEpoch)},
+	{"train-field-zst", "that epoch of zstd, through @field=text (opt-in)", zstLinks, trainField},
+	{"train-field-parquet", "that epoch of Parquet, through @field=text (opt-in)", parquetLinks, trainField},
+	{"train-mixture", "one rank of eight of a 60/30/10 mixture; the ratio is to its share (opt-in)", zstLinks, alone(trainMixture)},
+	{"train-resume", "an epoch's second half on four ranks with @rank; the ratio is to that half (opt-in)", zstLinks, alone(trainResume)},
 
 	{"wc-zst-19", "wc -l of a cold level 19 shard, a quarter of the size (opt-in)", level19Zst, tool{script: countLines}.entrants},
 	{"seek-zst-19", "one 4 KiB read at random in the level 19 shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
