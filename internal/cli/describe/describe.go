@@ -34,7 +34,9 @@ const (
 	// Of the files of one format that each need a request for their size, all are
 	// asked if they are at most allAsked, and otherwise someAsked are. If any of
 	// those is indexed, exact totals are in reach, and all are, up to mostAsked.
-	someAsked, allAsked, mostAsked = 256, 1100, 10_000
+	someAsked = 256
+	allAsked  = 1100
+	mostAsked = 10_000
 	// maxFormats is how many formats are told apart.
 	maxFormats = 20
 	// otherFormats names the group of the files past that, or with no suffix.
@@ -122,7 +124,8 @@ func (s *survey) listArchives(ctx context.Context, count int) {
 		}
 	}
 	// A manifest may show an archive under a name that does not say what it is.
-	g.unmeasured, g.unopened = g.unmeasured+float64(count-g.files), g.unopened || count > g.files
+	g.unmeasured = g.unmeasured + float64(count-g.files)
+	g.unopened = g.unopened || count > g.files
 	g.files = count
 }
 
@@ -142,7 +145,8 @@ func (s *survey) groupOf(name string) *group {
 	key := string(format)
 	if !isRecords {
 		key = strings.ToLower(path.Ext(name))
-		if key == "" || s.groups[key] == nil && len(s.groups) >= maxFormats {
+		tooMany := s.groups[key] == nil && len(s.groups) >= maxFormats
+		if key == "" || tooMany {
 			key = otherFormats
 		}
 	}
@@ -154,7 +158,8 @@ func (s *survey) groupOf(name string) *group {
 
 // ask opens the files that need a request each, or a sample that stands for them.
 func (s *survey) ask(ctx context.Context, g *group) {
-	items, total := g.unsized.best(mostAsked), g.unsized.count
+	items := g.unsized.best(mostAsked)
+	total := g.unsized.count
 	files := make([]*file, len(items))
 	asked := 0
 	openUpTo := func(end int) {
@@ -162,7 +167,8 @@ func (s *survey) ask(ctx context.Context, g *group) {
 		workers.SetLimit(requests)
 		// Opening a view may read the start of its file, which comes out of the budget.
 		for ; asked < end && (asked == 0 || s.Fetched() < budget/4); asked++ {
-			item, f := &items[asked].value, &files[asked]
+			item := &items[asked].value
+			f := &files[asked]
 			workers.Go(func() error {
 				*f, item.Err = s.open(ctx, *item, tree.PerFile)
 				return nil
@@ -215,8 +221,11 @@ func (s *survey) addParts(ctx context.Context, g *group, whole *file) (joined bo
 		if err != nil {
 			return true, err
 		}
-		f.weight, f.joined, joined = whole.weight, true, true
-		if s.addStored(g, f); !whole.indexed {
+		f.weight = whole.weight
+		f.joined = true
+		joined = true
+		s.addStored(g, f)
+		if !whole.indexed {
 			g.add(f)
 		} else {
 			g.exampleFor(f)
@@ -237,7 +246,8 @@ func (s *survey) addStored(g *group, f *file) {
 	}
 	// A view of a large join has only some of its parts as inputs.
 	if len(f.objects) > maxSamples {
-		g.unopened, f.stored = true, max(f.stored, budget+1)
+		g.unopened = true
+		f.stored = max(f.stored, budget+1)
 	}
 	f.objects = nil
 }

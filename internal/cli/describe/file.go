@@ -73,7 +73,8 @@ func rawOf(f tree.File) tree.Bytes {
 		b = b.Inputs()[0]
 		if _, isFile := b.(tree.File); !isFile {
 			return b
-		} else if b.ID() != f.ID() {
+		}
+		if b.ID() != f.ID() {
 			break
 		}
 	}
@@ -83,9 +84,11 @@ func rawOf(f tree.File) tree.Bytes {
 // findObjects notes the outermost bytes in b that have a stored form, so that a
 // member of an archive counts for itself and not for the archive.
 func (f *file) findObjects(b tree.Bytes) {
-	stored, inputs := b.Info().Stored, b.Inputs()
+	stored := b.Info().Stored
+	inputs := b.Inputs()
 	if stored > 0 && len(inputs) > 0 && inputs[0].Info().Stored == stored {
-		stored, inputs = 0, inputs[:1]
+		stored = 0
+		inputs = inputs[:1]
 	}
 	if stored == 0 {
 		for _, input := range inputs {

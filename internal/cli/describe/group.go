@@ -22,18 +22,27 @@ func (s *sum) add(value float64, estimate bool) { s.merge(sum{value, true, estim
 
 // merge adds other. One that is not known may still make s an estimate.
 func (s *sum) merge(other sum) {
-	s.value, s.known, s.estimate = s.value+other.value, s.known || other.known, s.estimate || other.estimate
+	s.value = s.value + other.value
+	s.known = s.known || other.known
+	s.estimate = s.estimate || other.estimate
 }
 
 // contents is what files hold once they are decoded.
 type contents struct{ size, lines, rows sum }
 
-// addScaled adds factor times other.
-func (c *contents) addScaled(other contents, factor float64, estimate bool) {
-	for _, pair := range [][2]*sum{{&c.size, &other.size}, {&c.lines, &other.lines}, {&c.rows, &other.rows}} {
-		from := pair[1]
-		pair[0].merge(sum{from.value * factor, from.known, from.estimate || from.known && estimate})
+// addScaled adds factor times other, which is an estimate if that is asked for.
+func (s *sum) addScaled(other sum, factor float64, estimate bool) {
+	other.value *= factor
+	if other.known && estimate {
+		other.estimate = true
 	}
+	s.merge(other)
+}
+
+func (c *contents) addScaled(other contents, factor float64, estimate bool) {
+	c.size.addScaled(other.size, factor, estimate)
+	c.lines.addScaled(other.lines, factor, estimate)
+	c.rows.addScaled(other.rows, factor, estimate)
 }
 
 // group is the files of one format.
@@ -76,7 +85,8 @@ func (g *group) exampleFor(f *file) *example {
 	suffix := f.storedSuffix()
 	i := slices.IndexFunc(g.examples, func(e *example) bool { return e.storedSuffix() == suffix })
 	if i < 0 {
-		i, g.examples = len(g.examples), append(g.examples, &example{file: f})
+		i = len(g.examples)
+		g.examples = append(g.examples, &example{file: f})
 	}
 	if g.examples[i].totals.Size == 0 {
 		g.examples[i].file = f
@@ -98,7 +108,7 @@ type stratum struct {
 func (g *group) add(f *file) {
 	estimate := f.inexact()
 	g.addCodec(f.Info().Codec)
-	suffix, binary := f.storedSuffix(), g.archives || format.TextByName(f.path) != nil
+	binary := g.archives || format.TextByName(f.path) != nil
 	switch {
 	case f.rows != tree.Unknown && f.isPlain():
 		g.exampleFor(f)
@@ -109,11 +119,12 @@ func (g *group) add(f *file) {
 		// Rows are in the footer, whether or not the bytes are indexed.
 	case f.indexed && !g.archives:
 		e := g.exampleFor(f)
-		if g.size.add(float64(f.totals.Size)*f.weight, estimate); !binary {
+		g.size.add(float64(f.totals.Size)*f.weight, estimate)
+		if !binary {
 			e.lines.add(float64(f.totals.Newlines)*f.weight, estimate)
 		}
 		return
-	case f.raw != nil && (binary && suffix == "" || f.stored == 0):
+	case f.isPlain() && binary, f.raw != nil && f.stored == 0:
 		g.size.add(float64(f.stored)*f.weight, estimate)
 		return
 	}
@@ -160,7 +171,8 @@ type ranked[T any] struct {
 func (r *reservoir[T]) offer(value T, key string, weight float64, keep int) {
 	uniform := float64(xxhash.Sum64String(key)>>11+1) / (1 << 53)
 	r.count++
-	if r.highest = append(r.highest, ranked[T]{value, weight / uniform}); len(r.highest) > 2*keep {
+	r.highest = append(r.highest, ranked[T]{value, weight / uniform})
+	if len(r.highest) > 2*keep {
 		r.highest = r.best(keep)
 	}
 }

@@ -32,7 +32,8 @@ func (s *survey) measure(ctx context.Context, g *group, f *file, allowance *atom
 	}
 	t := &tally{}
 	if f.raw == nil {
-		m.codec, err = f.Info().Codec, t.scan(ctx, f, allowance.Load())
+		m.codec = f.Info().Codec
+		err = t.scan(ctx, f, allowance.Load())
 	} else {
 		m.codec, err = s.decode(ctx, f, allowance.Load(), t)
 	}
@@ -89,7 +90,8 @@ func (t *tally) scan(ctx context.Context, f *file, allowance int64) error {
 	}
 	limit := decodedLimit(f.stored)
 	_, err := io.Copy(t, tree.NewReader(ctx, f, 0, limit))
-	if t.whole = t.size < limit; err == nil && !t.whole {
+	t.whole = t.size < limit
+	if err == nil && !t.whole {
 		return records.ErrSampleEnd
 	}
 	return err
@@ -109,7 +111,8 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 	all := codecs.All()
 	i := slices.IndexFunc(all, func(c readers.Codec) bool { return c.Match(head) })
 	if i < 0 {
-		if known := f.Info().Codec; known != "" && known != plain || f.storedSuffix() != "" {
+		hasCodec := f.Info().Codec != "" && f.Info().Codec != plain
+		if hasCodec || f.storedSuffix() != "" {
 			// Only its name or its archive tells its codec, or it is damaged.
 			err := t.scan(ctx, f, allowance)
 			return f.Info().Codec, err
@@ -126,12 +129,14 @@ func (s *survey) decode(ctx context.Context, f *file, allowance int64, t *tally)
 	err := all[i].Decode(in, readers.Job{Out: in, Workers: 1, Reserve: func(bytes int64) error {
 		release()
 		next, err := s.Workspace.Reserve(ctx, bytes)
-		if release = func() {}; err == nil {
+		release = func() {}
+		if err == nil {
 			release = next
 		}
 		return err
 	}})
-	if t.whole = err == nil; errors.Is(err, records.ErrSampleEnd) && t.size > 0 {
+	t.whole = err == nil
+	if errors.Is(err, records.ErrSampleEnd) && t.size > 0 {
 		err = nil
 	}
 	if err == nil && slices.ContainsFunc(all, func(c readers.Codec) bool { return c.Match(t.head[:min(len(t.head), readers.HeadSize)]) }) {
@@ -155,11 +160,13 @@ func (t *tally) spread(ctx context.Context, f *file, size int64) error {
 		t.in += n
 		return err
 	}
-	if t.whole = size == f.stored; t.whole {
+	t.whole = size == f.stored
+	if t.whole {
 		return count(0, size)
 	}
 	err := count(0, headSize)
-	each, step := (size-headSize)/places/blockSize*blockSize, (f.stored-headSize)/places/blockSize*blockSize
+	each := (size - headSize) / places / blockSize * blockSize
+	step := (f.stored - headSize) / places / blockSize * blockSize
 	for i := int64(1); i <= places && err == nil; i++ {
 		err = count(headSize+i*step-each, each)
 	}

@@ -56,7 +56,8 @@ func newReport(groups []*group) Report {
 	for _, g := range groups {
 		slices.Sort(g.codecs)
 		report.Formats = append(report.Formats, Format{g.name, append([]string{}, g.codecs...), g.totals(), g.fields, g.problem})
-		all.files, all.unmeasured = all.files+g.files, all.unmeasured+g.unmeasured
+		all.files = all.files + g.files
+		all.unmeasured = all.unmeasured + g.unmeasured
 		all.unopened = all.unopened || g.unopened
 		all.stored.merge(g.stored)
 		all.indexed.merge(g.indexed)
@@ -78,8 +79,11 @@ func (g *group) totals() Totals {
 		return new(int64(math.Round(s.value)))
 	}
 	partial := g.unmeasured > 0
-	t.Indexed, t.Stored = number("indexed", g.indexed, false), number("stored", g.stored, g.unopened)
-	t.Size, t.Lines, t.Rows = number("size", g.size, partial), number("lines", g.lines, partial), number("rows", g.rows, partial)
+	t.Indexed = number("indexed", g.indexed, false)
+	t.Stored = number("stored", g.stored, g.unopened)
+	t.Size = number("size", g.size, partial)
+	t.Lines = number("lines", g.lines, partial)
+	t.Rows = number("rows", g.rows, partial)
 	return t
 }
 
@@ -138,7 +142,8 @@ func (t Totals) cells() string {
 	cell := func(name string, n *int64, show func(int64) string) string {
 		if n == nil {
 			return "-"
-		} else if !slices.Contains(t.Estimated, name) {
+		}
+		if !slices.Contains(t.Estimated, name) {
 			return show(*n)
 		}
 		// An estimate has three digits at most.

@@ -22,7 +22,8 @@ const (
 	blockSize = 128 << 10
 	// A sample of a file takes about usualSample, which holds several blocks of any
 	// codec, and more where there are few files, up to largestSample.
-	usualSample, largestSample = 1 << 20, 4 << 20
+	usualSample   = 1 << 20
+	largestSample = 4 << 20
 	// maxSamples is how many files of one stratum are sampled, however small.
 	maxSamples = 300
 	// decoders is how many samples are taken at once.
@@ -110,16 +111,19 @@ func (s *stratum) plan(candidates []ranked[*file], share int64) (allowances []*a
 		if planned+cost > share {
 			break
 		}
-		allowances, planned = append(allowances, newAllowance(cost)), planned+cost
+		allowances = append(allowances, newAllowance(cost))
+		planned = planned + cost
 	}
 	return allowances, planned
 }
 
 // estimate adds a stratum to its group's sums, and gives the bytes that it spent.
 func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (spent int64) {
-	g, candidates := stratum.group, stratum.candidates.best(maxSamples+1)
+	g := stratum.group
+	candidates := stratum.candidates.best(maxSamples + 1)
 	allowances, spent := stratum.plan(candidates, share)
-	results, errs := make([]measurement, len(allowances)), make([]error, len(allowances))
+	results := make([]measurement, len(allowances))
+	errs := make([]error, len(allowances))
 	measure := func(f *file, allowance *atomic.Int64) (measurement, error) { return s.measure(ctx, g, f, allowance) }
 	if stratum.views && stratum.byFooters(share) {
 		// Half is kept for the footers.
@@ -151,13 +155,17 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 	}
 	var perByte contents
 	var weights float64
-	files, stored, rest := stratum.files, stratum.stored, stratum.candidates.count
+	files := stratum.files
+	stored := stratum.stored
+	rest := stratum.candidates.count
 	for i, m := range results {
 		f := candidates[i].value
 		if errors.Is(errs[i], records.ErrSampleEnd) {
 			continue
 		}
-		files, stored, rest = files-f.weight, stored-f.mass(), rest-1
+		files = files - f.weight
+		stored = stored - f.mass()
+		rest = rest - 1
 		if errs[i] != nil {
 			s.skip(g, walk.Item{Path: f.path, Err: errs[i]}, f.weight)
 			continue
@@ -191,7 +199,9 @@ func (g *group) note(m measurement) {
 	switch {
 	case g.fields != nil:
 	case m.description.Fields != nil:
-		g.name, g.fields, g.problem = string(m.description.Format), m.description.Fields, ""
+		g.name = string(m.description.Format)
+		g.fields = m.description.Fields
+		g.problem = ""
 	case m.problem != nil && g.problem == "":
 		g.problem = m.problem.Error()
 	}

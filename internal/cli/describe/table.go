@@ -184,7 +184,8 @@ func (m *metered) pay(off, end int64) bool {
 	var cost int64
 	for block := off / blockSize; block*blockSize < end; block++ {
 		if !m.paid[block] {
-			due, cost = append(due, block), cost+min(blockSize, m.f.stored-block*blockSize)
+			due = append(due, block)
+			cost = cost + min(blockSize, m.f.stored-block*blockSize)
 		}
 	}
 	if !spend(m.allowance, cost) {

@@ -153,7 +153,8 @@ func (s *source) signature(ctx context.Context) (head string, size int64, err er
 		}
 		return string(p[:got]), err
 	}
-	if size = totals.Size; size >= 4 {
+	size = totals.Size
+	if size >= 4 {
 		if tail, err := read(size-4, 4); err != nil || tail == parquet.Magic {
 			return tail, size, err
 		}

@@ -78,7 +78,9 @@ func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) 
 	if most > 1 {
 		most++
 	}
-	p.idle, p.tasks, p.workers = make(chan *worker, most), make(chan *task, most), 1
+	p.idle = make(chan *worker, most)
+	p.tasks = make(chan *task, most)
+	p.workers = 1
 	p.idle <- new(worker)
 	p.room = semaphore.NewWeighted(p.budget())
 	var dispatchErr error
@@ -158,7 +160,8 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 		more, err := group.Read(ctx, &w.batch)
 		if err != nil {
 			return err
-		} else if !more {
+		}
+		if !more {
 			group = nil
 		}
 		huge := w.batch.Root.Size() > p.hugeBatch()
@@ -190,7 +193,8 @@ func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool,
 	p.running.Go(func() {
 		defer close(t.pieces)
 		defer fault.Recover(&t.err)
-		if t.err = p.equip(ctx, w); t.err == nil {
+		t.err = p.equip(ctx, w)
+		if t.err == nil {
 			t.err = format()
 		}
 	})

@@ -33,9 +33,11 @@ type loader struct {
 }
 
 func (l *loader) spend(bytes int64) error {
-	if l.credit -= bytes; l.credit < 0 {
+	l.credit -= bytes
+	if l.credit < 0 {
 		return errTooMuch
-	} else if bytes > column.MaxBuffer {
+	}
+	if bytes > column.MaxBuffer {
 		return column.ErrBuffer
 	}
 	return nil
@@ -44,9 +46,11 @@ func (l *loader) spend(bytes int64) error {
 // open decompresses b, if need be.
 func (l *loader) open(ctx context.Context, b *buffer) error {
 	codec := b.codec
-	if b.codec = nil; codec == nil || b.Size() == 0 {
+	b.codec = nil
+	if codec == nil || b.Size() == 0 {
 		return nil
-	} else if b.Size() < 8 {
+	}
+	if b.Size() < 8 {
 		return errBounds
 	}
 	prefix := make([]byte, 8)
@@ -54,18 +58,22 @@ func (l *loader) open(ctx context.Context, b *buffer) error {
 		return err
 	}
 	size := column.Signed(prefix)
-	if b.Start += 8; size == -1 {
+	b.Start += 8
+	if size == -1 {
 		return nil // it was stored as it is
-	} else if err := codec.Check(b.Size(), size); err != nil {
+	}
+	if err := codec.Check(b.Size(), size); err != nil {
 		return err
 	}
 	var stored []byte
 	defer func() { l.memory.Free(int64(cap(stored))) }()
 	if err := l.memory.Require(b.Size() + size); err != nil {
 		return err
-	} else if err := column.Resize(l.memory, &stored, int(b.Size())); err != nil {
+	}
+	if err := column.Resize(l.memory, &stored, int(b.Size())); err != nil {
 		return err
-	} else if err := l.input.ReadExactly(ctx, stored, b.Start); err != nil {
+	}
+	if err := l.input.ReadExactly(ctx, stored, b.Start); err != nil {
 		return err
 	}
 	err := codec.Decode(l.memory, &b.data, stored, size)
@@ -78,18 +86,24 @@ func (l *loader) open(ctx context.Context, b *buffer) error {
 func (l *loader) append(ctx context.Context, dst *[]byte, b *buffer, first, n int64, width int) error {
 	if n == 0 || width == 0 {
 		return nil
-	} else if err := l.open(ctx, b); err != nil {
+	}
+	if err := l.open(ctx, b); err != nil {
 		return err
-	} else if first < 0 || n < 0 || n > b.Size()/int64(width)-first {
+	}
+	if first < 0 || n < 0 || n > b.Size()/int64(width)-first {
 		return errBounds
 	}
-	off, size, start := b.Start+first*int64(width), n*int64(width), len(*dst)
+	off := b.Start + first*int64(width)
+	size := n * int64(width)
+	start := len(*dst)
 	if err := l.spend(size); err != nil {
 		return err
-	} else if err := column.Grow(l.memory, dst, int(size)); err != nil {
+	}
+	if err := column.Grow(l.memory, dst, int(size)); err != nil {
 		return err
 	}
-	if *dst = (*dst)[:start+int(size)]; b.data != nil {
+	*dst = (*dst)[:start+int(size)]
+	if b.data != nil {
 		copy((*dst)[start:], b.data[off:])
 		return nil
 	}

@@ -28,7 +28,11 @@ const headNumbers = 3
 // MayBeStream reports whether a stream could start with these 8 bytes.
 func MayBeStream(head []byte) bool {
 	length := column.Signed(head[:4])
-	return length == -1 || length > 0 && length < column.MaxMetadata && length%8 == 4 && column.Signed(head[4:8]) < length
+	if length == -1 {
+		return true
+	}
+	// Before Arrow 0.15, a stream started with the length of its first message.
+	return length > 0 && length < column.MaxMetadata && length%8 == 4 && column.Signed(head[4:8]) < length
 }
 
 // WriteStreamLayout checks the schema of a stream, and writes what Open reads.
@@ -36,7 +40,8 @@ func WriteStreamLayout(ctx context.Context, out io.Writer, in *column.Input, mem
 	m, err := newMessageReader(in, memory).read(ctx, 0)
 	if err != nil {
 		return err
-	} else if m == nil || m.kind != schemaMessage {
+	}
+	if m == nil || m.kind != schemaMessage {
 		return column.Corrupt("the Arrow stream does not start with a schema")
 	}
 	return writeLayout(out, m.body.End, -1, m.data, headerField)
@@ -62,13 +67,15 @@ func WriteFileLayout(ctx context.Context, out io.Writer, in *column.Input, memor
 	var footer []byte
 	if err := column.Resize(memory, &footer, int(length)); err != nil {
 		return err
-	} else if err := in.ReadExactly(ctx, footer, size-10-length); err != nil {
+	}
+	if err := in.ReadExactly(ctx, footer, size-10-length); err != nil {
 		return err
 	}
 	offsets, err := messageOffsets(footer, size)
 	if err != nil {
 		return err
-	} else if err := writeLayout(out, 0, int64(len(offsets)), footer, footerSchema); err != nil {
+	}
+	if err := writeLayout(out, 0, int64(len(offsets)), footer, footerSchema); err != nil {
 		return err
 	}
 	return column.WriteNumbers(out, offsets...)
@@ -120,7 +127,8 @@ func Open(ctx context.Context, layout *column.Layout, off int64) (*File, error) 
 	if err != nil {
 		return nil, err
 	}
-	f, field := &File{layout: layout, first: head[0], messages: head[1], offsetsAt: off + head[2]}, footerSchema
+	f := &File{layout: layout, first: head[0], messages: head[1], offsetsAt: off + head[2]}
+	field := footerSchema
 	if f.isStream() {
 		field = headerField
 	}

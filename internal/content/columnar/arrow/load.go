@@ -26,9 +26,11 @@ func (l *loader) children(ctx context.Context, children []*storedArray, a *colum
 func (l *loader) load(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
 	if first < 0 || n < 0 || n > s.length-first {
 		return errBounds
-	} else if err := l.spend(n); err != nil {
+	}
+	if err := l.spend(n); err != nil {
 		return err
-	} else if err := l.validity(ctx, s, a, first, n); err != nil {
+	}
+	if err := l.validity(ctx, s, a, first, n); err != nil {
 		return err
 	}
 	a.Data = a.Data[:0]
@@ -46,7 +48,8 @@ func (l *loader) load(ctx context.Context, s *storedArray, a *column.Array, firs
 	}
 	if err := l.spend(8 * n); err != nil {
 		return err
-	} else if err := cmp.Or(column.Resize(l.memory, &a.Starts, int(n)), column.Resize(l.memory, &a.Ends, int(n))); err != nil {
+	}
+	if err := cmp.Or(column.Resize(l.memory, &a.Starts, int(n)), column.Resize(l.memory, &a.Ends, int(n))); err != nil {
 		return err
 	}
 	clear(a.Starts)
@@ -71,13 +74,15 @@ func (l *loader) load(ctx context.Context, s *storedArray, a *column.Array, firs
 }
 
 func (l *loader) validity(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
-	if a.Index = a.Index[:0]; s.nulls == 0 || s.validity == nil {
+	a.Index = a.Index[:0]
+	if s.nulls == 0 || s.validity == nil {
 		return nil
 	}
 	valid, err := l.bitmap(ctx, s.validity, first, n)
 	if err != nil {
 		return err
-	} else if err := column.Resize(l.memory, &a.Index, int(n)); err != nil {
+	}
+	if err := column.Resize(l.memory, &a.Index, int(n)); err != nil {
 		return err
 	}
 	for i := range a.Index {
@@ -93,7 +98,8 @@ func (l *loader) booleans(ctx context.Context, s *storedArray, a *column.Array, 
 	values, err := l.bitmap(ctx, s.buffers[0], first, n)
 	if err != nil {
 		return err
-	} else if err := column.Resize(l.memory, &a.Data, int(n)); err != nil {
+	}
+	if err := column.Resize(l.memory, &a.Data, int(n)); err != nil {
 		return err
 	}
 	for i := range a.Data {
@@ -111,13 +117,16 @@ func (l *loader) byOffsets(ctx context.Context, s *storedArray, a *column.Array,
 		if err != nil {
 			return err
 		}
-		start, end = offsets.at(0), offsets.at(0)
+		start = offsets.at(0)
+		end = offsets.at(0)
 		for i := range a.Starts {
 			next := offsets.at(i + 1)
 			if next < end {
 				return errBounds
 			}
-			a.Starts[i], a.Ends[i], end = int32(end-start), int32(next-start), next
+			a.Starts[i] = int32(end - start)
+			a.Ends[i] = int32(next - start)
+			end = next
 		}
 	}
 	if s.storage == list {
@@ -132,7 +141,8 @@ func (l *loader) fixedLists(ctx context.Context, s *storedArray, a *column.Array
 		return errBounds
 	}
 	for i := range a.Starts {
-		a.Starts[i], a.Ends[i] = int32(i*s.width), int32((i+1)*s.width)
+		a.Starts[i] = int32(i * s.width)
+		a.Ends[i] = int32((i + 1) * s.width)
 	}
 	return l.children(ctx, s.children, a, first*size, n*size)
 }
@@ -149,20 +159,25 @@ func (l *loader) binaryViews(ctx context.Context, s *storedArray, a *column.Arra
 	flush := func() error { return l.append(ctx, &a.Data, from, pending.Start, pending.Size(), 1) }
 	for i := range a.Starts {
 		view := views.bytes(i)
-		size, number, start := int64(column.Unsigned(view[:4])), column.Unsigned(view[8:12]), int64(column.Unsigned(view[12:]))
+		size := int64(column.Unsigned(view[:4]))
+		number := column.Unsigned(view[8:12])
+		start := int64(column.Unsigned(view[12:]))
 		if size <= longestInline || isNull(a, i) {
 			continue
-		} else if number >= uint64(len(s.buffers)-1) {
+		}
+		if number >= uint64(len(s.buffers)-1) {
 			return errBounds
 		}
 		if b := s.buffers[1+number]; b != from || start != pending.End {
 			if err := flush(); err != nil {
 				return err
 			}
-			from, pending = b, column.Range{Start: start, End: start}
+			from = b
+			pending = column.Range{Start: start, End: start}
 		}
 		a.Starts[i] = int32(int64(len(a.Data)) + pending.Size())
-		a.Ends[i], pending.End = a.Starts[i]+int32(size), pending.End+size
+		a.Ends[i] = a.Starts[i] + int32(size)
+		pending.End = pending.End + size
 	}
 	if err := flush(); err != nil {
 		return err
@@ -188,7 +203,8 @@ func (e *extent) add(start, end int64) {
 	if e.End == 0 {
 		e.Start = start
 	}
-	e.Start, e.End = min(e.Start, start), max(e.End, end)
+	e.Start = min(e.Start, start)
+	e.End = max(e.End, end)
 }
 
 func (l *loader) listViews(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
@@ -285,7 +301,8 @@ func (l *loader) runs(ctx context.Context, s *storedArray, a *column.Array, firs
 		}
 		return err != nil || end.at(0) > first
 	}))
-	if l.credit = credit; err != nil {
+	l.credit = credit
+	if err != nil {
 		return err
 	}
 	count := min(n, stored.length-firstRun)
@@ -328,10 +345,12 @@ func (l *loader) indexes(ctx context.Context, s *storedArray, a *column.Array, f
 		part, _ := slices.BinarySearch(d.ends, index+1)
 		if index < 0 || index > column.MaxRows || part == len(d.ends) {
 			return column.Corrupt("the column %q refers to entry %d, which its dictionary lacks", s.field.Name, index)
-		} else if part > 0 {
+		}
+		if part > 0 {
 			index -= d.ends[part-1]
 		}
-		a.Starts[i], a.Ends[i] = int32(index), int32(part)
+		a.Starts[i] = int32(index)
+		a.Ends[i] = int32(part)
 	}
 	return nil
 }

@@ -80,9 +80,12 @@ func (r *messageReader) read(ctx context.Context, off int64) (*message, error) {
 	case int64(n) < before+4:
 		return nil, errCut
 	}
-	prefix, start := buffer[before:n], off+4
+	prefix := buffer[before:n]
+	start := off + 4
 	if column.Signed(prefix[:4]) == -1 { // absent before Arrow 0.15
-		if prefix, start = prefix[4:], start+4; len(prefix) < 4 {
+		prefix = prefix[4:]
+		start = start + 4
+		if len(prefix) < 4 {
 			return nil, errCut
 		}
 	}
@@ -99,13 +102,15 @@ func (r *messageReader) read(ctx context.Context, off int64) (*message, error) {
 	}
 	if err := column.Resize(r.memory, &r.buffer, int(length)); err != nil {
 		return nil, err
-	} else if err := r.input.ReadExactly(ctx, r.buffer, start); err != nil {
+	}
+	if err := r.input.ReadExactly(ctx, r.buffer, start); err != nil {
 		return nil, err
 	}
 	m := &message{data: r.buffer, offset: off, body: column.Range{Start: start + length}}
 	if err := m.parse(); err != nil {
 		return nil, fmt.Errorf("the message at %d: %w", off, err)
-	} else if m.body.End > r.size {
+	}
+	if m.body.End > r.size {
 		return nil, errCut
 	}
 	return m, nil
@@ -115,7 +120,9 @@ func (m *message) parse() (err error) {
 	defer column.RecoverBounds(&err, "its header")
 	const version, kind, bodyLength = 0, 1, 3
 	t := rootTable(m.data)
-	m.version, m.kind, m.body.End = t.int16(version, 0), t.byte(kind), m.body.Start+t.int64(bodyLength)
+	m.version = t.int16(version, 0)
+	m.kind = t.byte(kind)
+	m.body.End = m.body.Start + t.int64(bodyLength)
 	switch {
 	case m.body.End < m.body.Start || m.body.End > tree.End/2 || m.kind < schemaMessage || m.kind > batchMessage || !t.has(headerField):
 		return column.Corrupt("it is no schema, dictionary or record batch")
@@ -124,18 +131,26 @@ func (m *message) parse() (err error) {
 	case m.kind == schemaMessage:
 		return nil
 	}
-	if t = t.table(headerField); m.kind == dictionaryMessage {
+	t = t.table(headerField)
+	if m.kind == dictionaryMessage {
 		const id, data, isDelta = 0, 1, 2
-		m.id, m.delta, t = t.int64(id), t.byte(isDelta) != 0, t.table(data)
+		m.id = t.int64(id)
+		m.delta = t.byte(isDelta) != 0
+		t = t.table(data)
 	}
 	const length, nodes, buffers, compression, variadic = 0, 1, 2, 3, 4
-	m.rows, m.nodes, m.buffers, m.variadic = t.int64(length), t.vector(nodes, 16), t.vector(buffers, 16), t.vector(variadic, 8)
+	m.rows = t.int64(length)
+	m.nodes = t.vector(nodes, 16)
+	m.buffers = t.vector(buffers, 16)
+	m.variadic = t.vector(variadic, 8)
 	if m.rows < 0 || m.rows > column.MaxRows {
 		return column.Corrupt("it claims %d rows", m.rows)
 	}
 	if t.has(compression) {
-		codec, method := t.table(compression).byte(0), t.table(compression).byte(1)
-		if m.codec = map[byte]*column.Codec{0: column.LZ4Frame, 1: column.Zstd}[codec]; m.codec == nil || method != 0 {
+		codec := t.table(compression).byte(0)
+		method := t.table(compression).byte(1)
+		m.codec = map[byte]*column.Codec{0: column.LZ4Frame, 1: column.Zstd}[codec]
+		if m.codec == nil || method != 0 {
 			return fmt.Errorf("%w: Arrow compression %d, method %d", fault.ErrUnsupported, codec, method)
 		}
 	}
@@ -178,22 +193,28 @@ func (m *message) take(n *node, wanted bool, ranges *[]column.Range) (*storedArr
 		if len(m.variadic) == 0 || column.Unsigned(m.variadic[:8]) > column.MaxMetadata {
 			return nil, errBuffers
 		}
-		count, m.variadic = count+column.Signed(m.variadic[:8]), m.variadic[8:]
+		count = count + column.Signed(m.variadic[:8])
+		m.variadic = m.variadic[8:]
 	}
 	if a.length < 0 || a.length > column.MaxRows || 16*count > int64(len(m.buffers)) {
 		return nil, errBuffers
 	}
 	for range count {
-		start, size := column.Signed(m.buffers[:8]), column.Signed(m.buffers[8:16])
-		if m.buffers = m.buffers[16:]; start < 0 || size < 0 || size > m.body.Size()-start {
+		start := column.Signed(m.buffers[:8])
+		size := column.Signed(m.buffers[8:16])
+		m.buffers = m.buffers[16:]
+		if start < 0 || size < 0 || size > m.body.Size()-start {
 			return nil, column.Corrupt("a buffer lies outside its batch")
-		} else if wanted {
+		}
+		if wanted {
 			b := &buffer{Range: column.Range{Start: m.body.Start + start, End: m.body.Start + start + size}, codec: m.codec}
-			a.buffers, *ranges = append(a.buffers, b), append(*ranges, b.Range)
+			a.buffers = append(a.buffers, b)
+			*ranges = append(*ranges, b.Range)
 		}
 	}
 	if hasValidity && wanted {
-		a.validity, a.buffers = a.buffers[0], a.buffers[1:]
+		a.validity = a.buffers[0]
+		a.buffers = a.buffers[1:]
 	}
 	for _, child := range n.children {
 		stored, err := m.take(child, wanted && (child.field.Wanted || n.storage == runEnds), ranges)
@@ -211,7 +232,8 @@ func (m *message) locate(columns []*node) (arrays []*storedArray, ranges []colum
 		a, err := m.take(n, n.field.Wanted, &ranges)
 		if err != nil {
 			return nil, nil, err
-		} else if a.length != m.rows {
+		}
+		if a.length != m.rows {
 			return nil, nil, column.Corrupt("the column %q has %d rows in a batch of %d", n.field.Name, a.length, m.rows)
 		}
 		arrays = append(arrays, a)

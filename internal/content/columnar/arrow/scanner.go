@@ -91,7 +91,8 @@ func (s *scanner) Next(ctx context.Context) (column.Group, error) {
 func (s *scanner) prefetch(ctx context.Context, m *message, g *group) {
 	rest := float64(s.End-s.walker.rows) / float64(m.rows) * float64(m.body.Size())
 	window := int64(min(float64(min(s.behind, s.Input.Ahead)), max(rest, 0)))
-	if s.behind += g.stored; g.stored > m.body.Size()/2 && s.prefetched <= m.body.End+window/2 && window > 0 {
+	s.behind += g.stored
+	if g.stored > m.body.Size()/2 && s.prefetched <= m.body.End+window/2 && window > 0 {
 		from := max(s.prefetched, m.body.End)
 		s.prefetched = m.body.End + window
 		s.Input.Prefetch(ctx, []column.Range{{Start: from, End: s.prefetched}})
@@ -101,16 +102,20 @@ func (s *scanner) prefetch(ctx context.Context, m *message, g *group) {
 // updateDictionaries loads the dictionary messages that the walker has passed,
 // as far as wanted fields still use them.
 func (s *scanner) updateDictionaries(ctx context.Context) error {
-	shared, replaced := true, false
+	shared := true
+	replaced := false
 	for _, n := range s.walker.file.dictionaries {
-		d, offsets := s.dictionaries[n], s.walker.dictionaries[n.dictionary]
+		d := s.dictionaries[n]
+		offsets := s.walker.dictionaries[n.dictionary]
 		if !n.field.Wanted || len(offsets) == 0 {
 			continue
 		}
 		// Nested values may use a dictionary that has just been replaced.
-		if d.offset != offsets[0] || replaced && len(n.values.children) > 0 {
+		mayBeStale := replaced && len(n.values.children) > 0
+		if d.offset != offsets[0] || mayBeStale {
 			s.Memory.Free(d.size)
-			d, replaced = dictionary{offset: offsets[0]}, true
+			d = dictionary{offset: offsets[0]}
+			replaced = true
 		} else if len(d.parts) == len(offsets) {
 			continue
 		}
@@ -120,7 +125,8 @@ func (s *scanner) updateDictionaries(ctx context.Context) error {
 			}
 		}
 		if shared {
-			s.dictionaries, shared = maps.Clone(s.dictionaries), false
+			s.dictionaries = maps.Clone(s.dictionaries)
+			shared = false
 		}
 		s.dictionaries[n] = d
 	}
@@ -131,14 +137,17 @@ func (s *scanner) extend(ctx context.Context, d *dictionary, n *node, offset int
 	m, err := s.walker.read(ctx, offset)
 	if err != nil {
 		return err
-	} else if m == nil {
+	}
+	if m == nil {
 		return errCut
 	}
 	stored, _, err := m.locate([]*node{n.values})
 	if err != nil {
 		return err
 	}
-	l, part, end := s.loader(s.dictionaries), &column.Array{Field: n.field}, m.rows
+	l := s.loader(s.dictionaries)
+	part := &column.Array{Field: n.field}
+	end := m.rows
 	l.credit = math.MaxInt64
 	if err := l.load(ctx, stored[0], part, 0, m.rows); err != nil {
 		return err
@@ -147,13 +156,17 @@ func (s *scanner) extend(ctx context.Context, d *dictionary, n *node, offset int
 	if len(d.ends) > 0 {
 		end += d.ends[len(d.ends)-1]
 	}
-	d.parts, d.ends, d.size = append(d.parts, part), append(d.ends, end), d.size+part.Size()
+	d.parts = append(d.parts, part)
+	d.ends = append(d.ends, end)
+	d.size = d.size + part.Size()
 	return nil
 }
 
 func (s *scanner) loader(dictionaries map[*node]dictionary) *loader {
 	l := s.loaders.Get()
-	l.input, l.memory, l.dictionaries = s.Input, s.Memory, dictionaries
+	l.input = s.Input
+	l.memory = s.Memory
+	l.dictionaries = dictionaries
 	return l
 }
 
@@ -192,7 +205,8 @@ func (g *group) blame(err error) error { return fmt.Errorf("the batch at byte %d
 func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error) {
 	s := g.scan
 	if g.loader == nil {
-		g.loader, g.batchRows = s.loader(g.dictionaries), maxBatchRows
+		g.loader = s.loader(g.dictionaries)
+		g.batchRows = maxBatchRows
 		if g.stored <= smallBatch {
 			if err := s.Input.Fetch(ctx, g.ranges); err != nil {
 				return false, err
@@ -212,10 +226,12 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 	if g.next > 0 {
 		b.Cost += g.loader.decompressed
 	}
-	l, allowed := g.loader, int64(s.BatchSize+64*len(g.columns))
+	l := g.loader
+	allowed := int64(s.BatchSize + 64*len(g.columns))
 	for {
 		rows := min(g.batchRows, g.end-g.next)
-		if l.credit = allowed; rows == 1 {
+		l.credit = allowed
+		if rows == 1 {
 			l.credit = math.MaxInt64
 		}
 		if err := l.children(ctx, g.columns, &b.Root, g.next, rows); errors.Is(err, errTooMuch) {
@@ -227,7 +243,9 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 		if l.credit > allowed*2/3 {
 			g.batchRows = min(2*g.batchRows, maxBatchRows)
 		}
-		if b.Rows, g.next = int(rows), g.next+rows; g.next == g.end {
+		b.Rows = int(rows)
+		g.next = g.next + rows
+		if g.next == g.end {
 			g.columns = nil
 			s.release(l)
 		}

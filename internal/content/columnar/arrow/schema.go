@@ -102,7 +102,8 @@ func parseSchema(data []byte, field int) (root *node, dictionaries []*node, err 
 	schema := holder.table(field)
 	if !holder.has(field) {
 		return nil, nil, column.Corrupt("it has no schema")
-	} else if schema.int16(endianness, 0) != 0 {
+	}
+	if schema.int16(endianness, 0) != 0 {
 		return nil, nil, fmt.Errorf("%w: the Arrow file is big-endian", fault.ErrUnsupported)
 	}
 	p := schemaParser{credit: 8 * len(data)}
@@ -117,7 +118,8 @@ func (p *schemaParser) children(n *node, t table, field, depth int) error {
 		if err != nil {
 			return err
 		}
-		n.children, n.field.Children = append(n.children, child), append(n.field.Children, child.field)
+		n.children = append(n.children, child)
+		n.field.Children = append(n.field.Children, child.field)
 	}
 	return nil
 }
@@ -125,11 +127,14 @@ func (p *schemaParser) children(n *node, t table, field, depth int) error {
 func (p *schemaParser) field(t table, depth int) (*node, error) {
 	const name, typeCode, typeTable, dictionary, children, metadata = 0, 2, 3, 4, 5, 6
 	p.fields++
-	if p.credit -= 64 + len(t.vector(name, 1)) + t.count(metadata); p.credit < 0 {
+	p.credit -= 64 + len(t.vector(name, 1)) + t.count(metadata)
+	if p.credit < 0 {
 		return nil, column.Corrupt("the schema refers to itself")
-	} else if depth > column.MaxDepth {
+	}
+	if depth > column.MaxDepth {
 		return nil, column.ErrDepth
-	} else if p.fields > column.MaxFields {
+	}
+	if p.fields > column.MaxFields {
 		return nil, column.ErrFields
 	}
 	code := t.byte(typeCode)
@@ -157,7 +162,8 @@ func (p *schemaParser) field(t table, depth int) (*node, error) {
 	encoding := t.table(dictionary)
 	n = &node{field: n.field, storage: indexes, width: 4, signed: true, dictionary: encoding.int64(id), values: n}
 	if encoding.has(indexType) {
-		if n.width, n.signed = integerType(encoding.table(indexType)); n.width == 0 {
+		n.width, n.signed = integerType(encoding.table(indexType))
+		if n.width == 0 {
 			return nil, column.Corrupt("the field %q has no valid type of index", f.Name)
 		}
 	}
@@ -176,21 +182,26 @@ func (n *node) setParameters(code byte, t table) bool {
 	switch code {
 	case typeInt:
 		var signed bool
-		if n.width, signed = integerType(t); !signed {
+		n.width, signed = integerType(t)
+		if !signed {
 			f.Kind = column.Uint
 		}
 	case typeFloat:
 		n.width = map[int16]int{0: 2, 1: 4, 2: 8}[t.int16(0, 0)]
 	case typeDecimal:
-		f.Precision, f.Scale, n.width = t.int32(0, 0), t.int32(1, 0), map[int]int{32: 4, 64: 8, 128: 16, 256: 32}[t.int32(2, 128)]
+		f.Precision = t.int32(0, 0)
+		f.Scale = t.int32(1, 0)
+		n.width = map[int]int{32: 4, 64: 8, 128: 16, 256: 32}[t.int32(2, 128)]
 	case typeDate:
 		n.width = map[int16]int{0: 4, 1: 8}[t.int16(0, 1)]
 	case typeInterval:
 		n.width = map[int16]int{0: 4, 1: 8, 2: 16}[t.int16(0, 0)]
 	case typeTime:
-		f.Scale, n.width = 3*int(t.int16(0, 1)), map[int]int{32: 4, 64: 8}[t.int32(1, 32)]
+		f.Scale = 3 * int(t.int16(0, 1))
+		n.width = map[int]int{32: 4, 64: 8}[t.int32(1, 32)]
 	case typeTimestamp:
-		f.Scale, f.UTC = 3*int(t.int16(0, 0)), len(t.vector(1, 1)) > 0
+		f.Scale = 3 * int(t.int16(0, 0))
+		f.UTC = len(t.vector(1, 1)) > 0
 	case typeFixedBinary, typeFixedList:
 		n.width = t.int32(0, 0)
 	case typeUnion:
@@ -202,7 +213,10 @@ func (n *node) setParameters(code byte, t table) bool {
 	if (f.Kind == column.Time || f.Kind == column.Timestamp) && (f.Scale < 0 || f.Scale > 9) {
 		return false
 	}
-	return n.width > 0 || n.width == 0 && (n.storage != fixed || code == typeFixedBinary)
+	if needsWidth := n.storage == fixed && code != typeFixedBinary; needsWidth {
+		return n.width > 0
+	}
+	return n.width >= 0
 }
 
 func (n *node) setMembers(t table) bool {
@@ -236,7 +250,8 @@ func (n *node) checkChildren() bool {
 		if entry.Kind != column.Struct || len(entry.Children) != 2 {
 			return false
 		}
-		entry.Children[0].Name, entry.Children[1].Name = "key", "value"
+		entry.Children[0].Name = "key"
+		entry.Children[1].Name = "value"
 		return true
 	case runEnds:
 		if len(n.children) != 2 || n.children[0].storage != fixed || f.Children[0].Kind != column.Int {

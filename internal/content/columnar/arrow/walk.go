@@ -24,7 +24,8 @@ func (f *File) newWalker(in *column.Input, memory *column.Memory) *walker {
 
 // next gives the next dictionary or batch, or nil at the end.
 func (w *walker) next(ctx context.Context) (*message, error) {
-	f, off := w.file, w.position
+	f := w.file
+	off := w.position
 	if !f.isStream() {
 		if w.position >= f.messages {
 			return nil, nil
@@ -37,8 +38,10 @@ func (w *walker) next(ctx context.Context) (*message, error) {
 	}
 	m, err := w.read(ctx, off)
 	switch {
-	case err != nil || m == nil && f.isStream():
+	case err != nil:
 		return nil, err
+	case m == nil && f.isStream():
+		return nil, nil
 	case m == nil || m.kind == schemaMessage:
 		return nil, column.Corrupt("there is no batch or dictionary at byte %d", off)
 	case m.kind == dictionaryMessage && !m.delta && !f.isStream() && w.dictionaries[m.id] != nil:
@@ -46,7 +49,8 @@ func (w *walker) next(ctx context.Context) (*message, error) {
 	case m.kind == batchMessage && m.rows > column.MaxRows-w.rows:
 		return nil, column.Corrupt("it claims more than %d rows", column.MaxRows)
 	}
-	if w.position++; f.isStream() {
+	w.position++
+	if f.isStream() {
 		w.position = m.body.End
 	}
 	w.pass(m)
@@ -96,7 +100,8 @@ func (f *File) WriteMessages(ctx context.Context, out io.Writer, in *column.Inpu
 		m, err := w.next(ctx)
 		if err != nil {
 			return err
-		} else if m == nil {
+		}
+		if m == nil {
 			return column.WriteNumbers(out, w.rows)
 		}
 		if err := column.WriteNumbers(out, int64(m.kind), m.offset, m.rows, m.id, column.Flag(m.delta), w.position); err != nil {

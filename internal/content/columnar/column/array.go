@@ -29,14 +29,17 @@ func (a *Array) Value(slot int) (holder *Array, i int) {
 			return nil, 0
 		}
 		if len(a.Index) > 0 {
-			if slot = int(a.Index[slot]); slot < 0 {
+			slot = int(a.Index[slot])
+			if slot < 0 {
 				return nil, 0
 			}
 		}
 		if len(a.Sources) == 0 {
 			return a, slot
 		}
-		a, slot = a.Sources[a.Ends[slot]], int(a.Starts[slot])
+		source := a.Sources[a.Ends[slot]]
+		slot = int(a.Starts[slot])
+		a = source
 	}
 }
 

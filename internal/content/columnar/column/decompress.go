@@ -38,7 +38,8 @@ var (
 func (c *Codec) Check(stored, size int64) error {
 	if size > MaxBuffer {
 		return ErrBuffer
-	} else if size < 0 || size > stored*c.ratio {
+	}
+	if size < 0 || size > stored*c.ratio {
 		return Corrupt("%d bytes of %s data cannot hold the %d that are claimed", stored, c.name, size)
 	}
 	return nil

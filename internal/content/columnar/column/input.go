@@ -61,7 +61,8 @@ func (in *Input) Read(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 	n, err := in.File.ReadAt(ctx, p, off, plan)
 	if err == io.EOF && n < len(p) {
 		return Corrupt("the file is cut short: it ends before byte %d", off+int64(len(p)))
-	} else if err == io.EOF {
+	}
+	if err == io.EOF {
 		return nil
 	}
 	return err

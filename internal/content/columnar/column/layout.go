@@ -50,7 +50,8 @@ func (l *Layout) Search(ctx context.Context, off, n, width, key int64) (int64, e
 		first, err := l.Numbers(ctx, off+8*width*middle, 1)
 		if err != nil {
 			return 0, err
-		} else if first[0] <= key {
+		}
+		if first[0] <= key {
 			low = middle
 		} else {
 			n = middle

@@ -73,7 +73,8 @@ func (m *Memory) cover(need int64) error {
 	total := need + min(need/2, headroom)
 	err := m.Reserve(total)
 	if errors.Is(err, fault.ErrLimit) {
-		total, err = need, m.Reserve(need)
+		total = need
+		err = m.Reserve(need)
 	}
 	if err == nil {
 		m.granted = total
@@ -86,7 +87,8 @@ func Grow[T byte | int32 | int64](m *Memory, s *[]T, n int) error {
 	if n <= cap(*s)-len(*s) {
 		return nil
 	}
-	size, need := int64(unsafe.Sizeof(*new(T))), int64(len(*s))+int64(n)
+	size := int64(unsafe.Sizeof(*new(T)))
+	need := int64(len(*s)) + int64(n)
 	if int64(n) > MaxBuffer || need*size > MaxBuffer {
 		return ErrBuffer
 	}

@@ -71,7 +71,8 @@ func CutCast(name string) (bare string, kind Kind, ok bool) {
 	if colon < 0 {
 		return name, kind, false
 	}
-	if kind, ok = casts[name[colon:]]; !ok {
+	kind, ok = casts[name[colon:]]
+	if !ok {
 		return name, kind, false
 	}
 	return name[:colon], kind, true

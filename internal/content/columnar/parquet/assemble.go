@@ -43,16 +43,19 @@ func (s assembler) array(n *node, a *column.Array, slots int) error {
 	if v.rows > s.rows {
 		count = c.span(v.reps, v.defs, s.rows)
 	}
-	reps, defs := v.reps[:min(count, len(v.reps))], v.defs[:count]
+	reps := v.reps[:min(count, len(v.reps))]
+	defs := v.defs[:count]
 	mismatch := func() error {
 		return column.Corrupt("the levels of column %q do not fit its schema or its neighbours", c.leaf.path)
 	}
 
 	a.Index = a.Index[:0]
-	found, present := count, count
+	found := count
+	present := count
 	if len(reps) > 0 && reps[0] != 0 {
 		return mismatch()
-	} else if len(reps) > 0 || bytes.Count(defs, []byte{c.leaf.def}) < count {
+	}
+	if len(reps) > 0 || bytes.Count(defs, []byte{c.leaf.def}) < count {
 		if err := column.Grow(s.memory, &a.Index, slots); err != nil {
 			return err
 		}
@@ -86,12 +89,15 @@ func (s assembler) array(n *node, a *column.Array, slots int) error {
 // and those that are not null.
 func index(a *column.Array, l levels, reps, defs []byte, most int) (slots, present int) {
 	for i, def := range defs {
-		if def < l.slot || len(reps) > 0 && reps[i] > l.rep {
+		inDeeperList := len(reps) > 0 && reps[i] > l.rep
+		if def < l.slot || inDeeperList {
 			continue
 		}
-		if slots++; slots > most {
+		slots++
+		if slots > most {
 			break
-		} else if def < l.def {
+		}
+		if def < l.def {
 			a.Index = append(a.Index, -1)
 		} else {
 			a.Index = append(a.Index, int32(present))
@@ -103,11 +109,13 @@ func index(a *column.Array, l levels, reps, defs []byte, most int) (slots, prese
 
 // bound fills the Starts and Ends of the lists that are not null, and counts their items.
 func bound(a *column.Array, l levels, reps, defs []byte) (items int, ok bool) {
-	list, open := -1, false
+	list := -1
+	open := false
 	for i, rep := range reps {
 		def := defs[i]
 		if rep <= l.rep {
-			if open = def > l.def; def < l.def {
+			open = def > l.def
+			if def < l.def {
 				continue
 			}
 			list++

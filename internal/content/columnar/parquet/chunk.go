@@ -100,7 +100,8 @@ func (c *chunkReader) findByHeaders(ctx context.Context, row int64) error {
 		p, err := c.readHeader(ctx, c.next, false)
 		if err != nil {
 			return err
-		} else if c.rowsRead+int64(p.levels()) > row {
+		}
+		if c.rowsRead+int64(p.levels()) > row {
 			break
 		}
 		c.moveTo(position{p.body.End, c.rowsRead + int64(p.levels())})
@@ -114,17 +115,23 @@ func (c *chunkReader) findInIndex(ctx context.Context, row int64) error {
 	defer func() { c.memory.Free(int64(cap(data))) }()
 	if err := column.Resize(c.memory, &data, int(c.chunk.index.Size())); err != nil {
 		return err
-	} else if err := c.input.ReadExactly(ctx, data, c.chunk.index.Start); err != nil {
-		return err
-	} else if _, err := decode(c.memory, data, &index); err != nil {
+	}
+	if err := c.input.ReadExactly(ctx, data, c.chunk.index.Start); err != nil {
 		return err
 	}
-	last, endRow := position{}, c.chunk.values
+	if _, err := decode(c.memory, data, &index); err != nil {
+		return err
+	}
+	last := position{}
+	endRow := c.chunk.values
 	for i, p := range index.PageLocations {
-		if p.Offset <= last.offset || p.Offset >= c.chunk.End || p.FirstRowIndex < last.rowsBefore || i == 0 && p.FirstRowIndex != 0 {
+		rises := p.Offset > last.offset && p.FirstRowIndex >= last.rowsBefore
+		startsLate := i == 0 && p.FirstRowIndex != 0
+		if !rises || startsLate || p.Offset >= c.chunk.End {
 			return column.Corrupt("its offset index is out of order")
 		}
-		if last = (position{p.Offset, p.FirstRowIndex}); last.rowsBefore > row {
+		last = (position{p.Offset, p.FirstRowIndex})
+		if last.rowsBefore > row {
 			endRow = min(endRow, last.rowsBefore)
 		} else if last.rowsBefore > 0 {
 			c.moveTo(last)
@@ -165,7 +172,8 @@ func (c *chunkReader) advance(ctx context.Context, row int64) error {
 func (c *chunkReader) skipTo(ctx context.Context, row int64) error {
 	for {
 		err := c.fill(ctx, int(min(row-c.rowsRead, 64*window)))
-		if c.vector.reset(); err != nil || c.rowsRead == row {
+		c.vector.reset()
+		if err != nil || c.rowsRead == row {
 			return cmp.Or(err, ctx.Err())
 		}
 	}
@@ -193,7 +201,8 @@ func (c *chunkReader) peek(ctx context.Context) (more bool, err error) {
 	if err := column.Resize(c.memory, &c.levelBuffer, 2*n); err != nil {
 		return false, err
 	}
-	c.pageLeft, c.defs = c.pageLeft-n, c.levelBuffer[:n]
+	c.pageLeft = c.pageLeft - n
+	c.defs = c.levelBuffer[:n]
 	if c.leaf.def == 0 {
 		clear(c.defs)
 		return true, nil
@@ -216,7 +225,8 @@ func (c *chunkReader) fill(ctx context.Context, rows int) error {
 			rows = min(rows, v.rows)
 		}
 		// In a list, only the start of the next row shows that a row is whole.
-		if v.rows > rows || v.rows == rows && c.leaf.rep == 0 {
+		lastIsWhole := v.rows == rows && c.leaf.rep == 0
+		if v.rows > rows || lastIsWhole {
 			return nil
 		}
 		if more, err := c.peek(ctx); err != nil {
@@ -227,7 +237,8 @@ func (c *chunkReader) fill(ctx context.Context, rows int) error {
 		n := c.span(c.reps, c.defs, rows-v.rows)
 		if n == 0 {
 			return nil
-		} else if err := c.use(n); err != nil {
+		}
+		if err := c.use(n); err != nil {
 			return err
 		}
 	}
@@ -245,7 +256,8 @@ func (c *chunkReader) span(reps, defs []byte, rows int) int {
 func indexNth(s []byte, b byte, n int) int {
 	for i := range s {
 		if s[i] == b {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				return i
 			}
 		}
@@ -260,21 +272,24 @@ func (c *chunkReader) use(n int) error {
 		read, err := c.values.read(v, present, c.budget)
 		if err != nil {
 			return err
-		} else if read < present {
+		}
+		if read < present {
 			n = indexNth(c.defs, c.leaf.def, read)
 		}
 	}
 	if err := column.Grow(c.memory, &v.defs, n); err != nil {
 		return err
 	}
-	v.defs, c.defs = append(v.defs, c.defs[:n]...), c.defs[n:]
+	v.defs = append(v.defs, c.defs[:n]...)
+	c.defs = c.defs[n:]
 	rows := n
 	if c.leaf.rep > 0 {
 		if err := column.Grow(c.memory, &v.reps, n); err != nil {
 			return err
 		}
 		rows = bytes.Count(c.reps[:n], []byte{0})
-		v.reps, c.reps = append(v.reps, c.reps[:n]...), c.reps[n:]
+		v.reps = append(v.reps, c.reps[:n]...)
+		c.reps = c.reps[n:]
 	}
 	v.rows += rows
 	c.rowsRead += int64(rows)
@@ -284,10 +299,14 @@ func (c *chunkReader) use(n int) error {
 // checkEnd makes sure that the chunk has no rows beyond its group's.
 func (c *chunkReader) checkEnd(ctx context.Context) error {
 	more, err := c.peek(ctx)
-	if err == nil && (more || c.levelsRead >= 0 && c.levelsRead != c.chunk.values) {
+	if err != nil {
+		return err
+	}
+	miscounted := c.levelsRead >= 0 && c.levelsRead != c.chunk.values
+	if more || miscounted {
 		return column.Corrupt("its pages do not hold the %d rows and %d values that the footer says", c.rowsRead, c.chunk.values)
 	}
-	return err
+	return nil
 }
 
 // handOver moves the values of the vector's first n levels, which are so many
@@ -315,6 +334,8 @@ func (c *chunkReader) handOver(a *column.Array, n, rows int) (int, error) {
 		return 0, err
 	}
 	copy(v.data, a.Data[size:])
-	v.reps, v.defs, v.rows = slices.Delete(v.reps, 0, min(n, len(v.reps))), slices.Delete(v.defs, 0, n), v.rows-rows
+	v.reps = slices.Delete(v.reps, 0, min(n, len(v.reps)))
+	v.defs = slices.Delete(v.defs, 0, n)
+	v.rows = v.rows - rows
 	return count, nil
 }

@@ -24,13 +24,17 @@ func measureDeltas(data []byte, most int) (count, size int, err error) {
 		size += n
 		return value
 	}
-	block, miniblocks, total, _ := number(), number(), number(), number()
+	block := number()
+	miniblocks := number()
+	total := number()
+	number() // the first value
 	if err != nil || block > 1<<16 || miniblocks == 0 || block%miniblocks != 0 || block/miniblocks%8 != 0 || block == 0 || total > uint64(most) {
 		return 0, 0, errDeltas
 	}
 	perMiniblock := int(block / miniblocks)
 	for left := int(total) - 1; left > 0; {
-		if number(); err != nil || int(miniblocks) > len(data)-size {
+		number()
+		if err != nil || int(miniblocks) > len(data)-size {
 			return 0, 0, errDeltas
 		}
 		widths := data[size : size+int(miniblocks)]
@@ -49,7 +53,8 @@ func measureDeltas(data []byte, most int) (count, size int, err error) {
 // decodeDeltas decodes at most so many numbers of width bytes into *dst, and
 // gives the data after them.
 func decodeDeltas(memory *column.Memory, dst *[]byte, data []byte, most, width int) (rest []byte, err error) {
-	if *dst = (*dst)[:0]; len(data) == 0 {
+	*dst = (*dst)[:0]
+	if len(data) == 0 {
 		return nil, nil // a page of nulls
 	}
 	count, size, err := measureDeltas(data, most)

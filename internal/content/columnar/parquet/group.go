@@ -118,7 +118,8 @@ func (g *group) findPages(ctx context.Context) error {
 		}
 		return nil
 	}
-	if g.next == 0 || g.stored <= smallGroup && g.decoded <= 4*smallGroup {
+	isSmall := g.stored <= smallGroup && g.decoded <= 4*smallGroup
+	if g.next == 0 || isSmall {
 		return nil
 	}
 	var searches errgroup.Group

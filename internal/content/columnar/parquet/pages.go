@@ -73,7 +73,8 @@ func (c *chunkReader) readHeader(ctx context.Context, off int64, ahead bool) (*p
 		n, err := decode(c.memory, c.header, &p.pageHeader)
 		if (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) && size < min(limit-off, maxHeader) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			// Not wrapped, so that nobody takes an io.EOF in it for the end of a file.
 			return nil, column.Corrupt("the header of the page at %d is malformed", off)
 		}
@@ -170,9 +171,11 @@ func (c *chunkReader) readDictionary(ctx context.Context, p *page) error {
 	d := &c.values.dictionary
 	if p.Type != format.DictionaryPage || d.loaded {
 		return column.Corrupt("the column's dictionary is missing or out of place")
-	} else if encoding := p.Dictionary.Encoding; encoding != format.Plain && encoding != oldDictionary {
+	}
+	if encoding := p.Dictionary.Encoding; encoding != format.Plain && encoding != oldDictionary {
 		return fmt.Errorf("%w: a dictionary in encoding %d, %v", fault.ErrUnsupported, encoding, encoding)
-	} else if err := c.readBody(ctx, p, &d.data); err != nil {
+	}
+	if err := c.readBody(ctx, p, &d.data); err != nil {
 		return err
 	}
 	return d.index(c.memory, c.leaf, int(p.Dictionary.Values))
@@ -250,7 +253,8 @@ func (c *chunkReader) startLevels(p *page, data []byte) (rest []byte, err error)
 func cutLevels(data []byte, encoding format.Encoding, highest byte) (r runs, rest []byte, err error) {
 	if highest == 0 {
 		return r, data, nil
-	} else if encoding != format.RLE {
+	}
+	if encoding != format.RLE {
 		return r, nil, fmt.Errorf("%w: levels in encoding %d, %v", fault.ErrUnsupported, encoding, encoding)
 	}
 	return cutRuns(data, bits.Len8(highest))

@@ -18,6 +18,13 @@ type element struct {
 
 func (e *element) repeated() bool { return e.RepetitionType.V == format.Repeated }
 
+func (e *element) hasValidType() bool {
+	if uint32(e.RepetitionType.V) > uint32(format.Repeated) || uint32(e.Type.V) > uint32(format.FixedLenByteArray) {
+		return false
+	}
+	return e.Type.V != format.FixedLenByteArray || e.TypeLength.V > 0
+}
+
 // levels place a field among a leaf's repetition and definition levels. A pair
 // of them starts a slot of the field if the first is at most rep and the second
 // at least slot. The slot is not null if the second is at least def.
@@ -42,7 +49,8 @@ type node struct {
 }
 
 func (n *node) add(child *node) *node {
-	n.children, n.field.Children = append(n.children, child), append(n.field.Children, child.field)
+	n.children = append(n.children, child)
+	n.field.Children = append(n.field.Children, child.field)
 	return n
 }
 
@@ -60,7 +68,8 @@ func parseSchema(stored []format.SchemaElement) (root *node, leaves []*node, err
 	top, err := p.element("", 0)
 	if err != nil {
 		return nil, nil, err
-	} else if len(p.rest) > 0 {
+	}
+	if len(p.rest) > 0 {
 		return nil, nil, column.Corrupt("the schema has fields outside its root")
 	}
 	return p.structure(top, levels{}), p.leaves, nil
@@ -69,17 +78,18 @@ func parseSchema(stored []format.SchemaElement) (root *node, leaves []*node, err
 func (p *schemaParser) element(prefix string, depth int) (*element, error) {
 	if depth > column.MaxDepth {
 		return nil, column.ErrDepth
-	} else if len(p.rest) == 0 {
+	}
+	if len(p.rest) == 0 {
 		return nil, column.Corrupt("the schema ends too soon")
 	}
 	e := &element{SchemaElement: &p.rest[0]}
 	p.rest = p.rest[1:]
 	// The path is only for messages, and kept short so that it costs little.
-	if e.path = prefix + e.Name[:min(len(e.Name), 100)]; depth > 0 && len(prefix) < 100 {
+	e.path = prefix + e.Name[:min(len(e.Name), 100)]
+	if depth > 0 && len(prefix) < 100 {
 		prefix = e.path + "."
 	}
-	if depth > 0 && (uint32(e.RepetitionType.V) > uint32(format.Repeated) || uint32(e.Type.V) > uint32(format.FixedLenByteArray) ||
-		e.Type.V == format.FixedLenByteArray && e.TypeLength.V <= 0) {
+	if depth > 0 && !e.hasValidType() {
 		return nil, column.Corrupt("the column %q has no valid type", e.path)
 	}
 	for range e.NumChildren.V {
@@ -101,7 +111,8 @@ func (p *schemaParser) member(e *element, parent levels) *node {
 	l := levels{parent.rep, parent.def, parent.def}
 	if e.repeated() {
 		return newNode(e.Name, column.List, l).add(p.value(e, l.item()))
-	} else if e.RepetitionType.V == format.Optional {
+	}
+	if e.RepetitionType.V == format.Optional {
 		l.def++
 	}
 	return p.value(e, l)
@@ -121,7 +132,8 @@ func (p *schemaParser) value(e *element, l levels) *node {
 	case *format.MapType:
 		if len(inner.children) == 2 {
 			entry := p.structure(inner, l.item())
-			entry.field.Children[0].Name, entry.field.Children[1].Name = "key", "value"
+			entry.field.Children[0].Name = "key"
+			entry.field.Children[1].Name = "value"
 			return newNode(e.Name, column.Map, l).add(entry)
 		}
 	case *format.ListType:
@@ -148,7 +160,9 @@ func (p *schemaParser) leaf(e *element, l levels) *node {
 	if !e.Type.Valid {
 		return n // a group with no columns
 	}
-	n.number, n.path, n.physical = len(p.leaves), e.path, e.Type.V
+	n.number = len(p.leaves)
+	n.path = e.path
+	n.physical = e.Type.V
 	n.width = [...]int{1, 4, 8, 12, 4, 8, 0, int(e.TypeLength.V)}[n.physical]
 	p.leaves = append(p.leaves, n)
 
@@ -168,43 +182,68 @@ func (p *schemaParser) leaf(e *element, l levels) *node {
 
 // annotate gives f the meaning of a logical type, if that is known and fits how f is stored.
 func annotate(f *column.Field, logical format.LogicalTypeValue) {
-	integer, binary := f.Kind == column.Int, f.Kind == column.Binary
-	become := func(kind column.Kind, fits bool) bool {
-		if fits {
-			f.Kind = kind
-		}
-		return fits
-	}
-	switch t := logical.(type) {
-	case *format.NullType:
+	if _, isNull := logical.(*format.NullType); isNull {
 		f.Kind = column.Null
-	case *format.StringType, *format.EnumType:
-		become(column.String, binary)
-	case *format.JsonType:
-		become(column.JSON, binary)
-	case *format.UUIDType:
-		become(column.UUID, binary && f.Width == 16)
-	case *format.Float16Type:
-		become(column.Float, binary && f.Width == 2)
+	}
+	switch f.Kind {
+	case column.Int:
+		annotateInteger(f, logical)
+	case column.Binary:
+		annotateBinary(f, logical)
+	}
+}
+
+func annotateInteger(f *column.Field, logical format.LogicalTypeValue) {
+	switch t := logical.(type) {
 	case *format.DateType:
-		become(column.Date, integer && f.Width == 4)
+		if f.Width == 4 {
+			f.Kind = column.Date
+		}
 	case *format.IntType:
-		if become(column.Uint, integer && !t.IsSigned); integer {
-			f.Precision = int(t.BitWidth)
+		f.Precision = int(t.BitWidth)
+		if !t.IsSigned {
+			f.Kind = column.Uint
 		}
 	case *format.DecimalType:
-		if become(column.Decimal, integer || binary) {
-			f.Precision, f.Scale, f.BigEndian = int(t.Precision), int(t.Scale), binary
-		}
+		annotateDecimal(f, t)
 	case *format.TimeType:
-		if become(column.Time, integer && t.Unit.Value != nil) {
+		if t.Unit.Value != nil {
+			f.Kind = column.Time
 			f.Scale = scales[t.Unit.Value.Duration()]
 		}
 	case *format.TimestampType:
-		if become(column.Timestamp, integer && f.Width == 8 && t.Unit.Value != nil) {
-			f.Scale, f.UTC = scales[t.Unit.Value.Duration()], t.IsAdjustedToUTC
+		if f.Width == 8 && t.Unit.Value != nil {
+			f.Kind = column.Timestamp
+			f.Scale = scales[t.Unit.Value.Duration()]
+			f.UTC = t.IsAdjustedToUTC
 		}
 	}
+}
+
+func annotateBinary(f *column.Field, logical format.LogicalTypeValue) {
+	switch t := logical.(type) {
+	case *format.StringType, *format.EnumType:
+		f.Kind = column.String
+	case *format.JsonType:
+		f.Kind = column.JSON
+	case *format.UUIDType:
+		if f.Width == 16 {
+			f.Kind = column.UUID
+		}
+	case *format.Float16Type:
+		if f.Width == 2 {
+			f.Kind = column.Float
+		}
+	case *format.DecimalType:
+		annotateDecimal(f, t)
+		f.BigEndian = true
+	}
+}
+
+func annotateDecimal(f *column.Field, t *format.DecimalType) {
+	f.Kind = column.Decimal
+	f.Precision = int(t.Precision)
+	f.Scale = int(t.Scale)
 }
 
 var scales = map[time.Duration]int{time.Millisecond: 3, time.Microsecond: 6, time.Nanosecond: 9}

@@ -97,7 +97,8 @@ func decode[T footer | pageHeader | format.OffsetIndex](memory *column.Memory, d
 	err = thrift.NewDecoder(r).Decode(into)
 	if r.refused != nil {
 		return 0, r.refused
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, fmt.Errorf("%w: %w", column.Corrupt("malformed metadata"), err)
 	}
 	return r.BytesRead(), nil
@@ -130,7 +131,8 @@ func (r *boundedReader) ReadField() (thrift.Field, error) {
 		return field, err
 	}
 	if last := len(r.open) - 1; field.Type == thrift.STOP && last >= 0 {
-		if r.open[last]--; r.open[last] == 0 {
+		r.open[last]--
+		if r.open[last] == 0 {
 			r.open = r.open[:last]
 		}
 	}
@@ -151,7 +153,8 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 	case list.Type == thrift.STRUCT && list.Size > column.MaxList:
 		r.refused = column.ErrList
 	case list.Type == thrift.STRUCT && list.Size > short:
-		if r.refused = r.memory.Take(elementSize * int64(list.Size)); r.refused == nil {
+		r.refused = r.memory.Take(elementSize * int64(list.Size))
+		if r.refused == nil {
 			r.taken += elementSize * int64(list.Size)
 		}
 	}

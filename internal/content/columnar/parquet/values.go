@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -45,10 +46,13 @@ type dictionary struct {
 
 // index checks that data holds count values.
 func (d *dictionary) index(memory *column.Memory, leaf *node, count int) error {
-	if count < 0 || count*max(leaf.width, 1) > len(d.data) || leaf.width == 0 && 4*count > len(d.data) {
+	leastSize := cmp.Or(leaf.width, 4) // a byte array has its length
+	if count < 0 || count*leastSize > len(d.data) {
 		return errShortPage
 	}
-	if d.loaded, d.count = true, count; leaf.width > 0 {
+	d.loaded = true
+	d.count = count
+	if leaf.width > 0 {
 		return nil
 	}
 	if err := column.Resize(memory, &d.starts, count+1); err != nil {
@@ -58,7 +62,8 @@ func (d *dictionary) index(memory *column.Memory, leaf *node, count int) error {
 	d.starts[0] = 0
 	for i := range count {
 		var ok bool
-		if _, rest, ok = cutByteArray(rest); !ok {
+		_, rest, ok = cutByteArray(rest)
+		if !ok {
 			return errShortPage
 		}
 		d.starts[i+1] = int32(len(d.data) - len(rest))
@@ -105,18 +110,26 @@ func usesDictionary(encoding format.Encoding) bool {
 
 // start begins a page of at most so many values.
 func (p *values) start(encoding format.Encoding, data []byte, most int) (err error) {
-	p.encoding, p.data, p.position, p.indexes, p.previous = encoding, data, 0, nil, p.previous[:0]
+	p.encoding = encoding
+	p.data = data
+	p.position = 0
+	p.indexes = nil
+	p.previous = p.previous[:0]
 	physical := p.leaf.physical
 	switch {
 	case encoding == format.Plain && physical == format.Boolean:
-		p.encoding, p.runs = format.RLE, runs{width: 1, packed: data, left: 8 * len(data)}
+		p.encoding = format.RLE
+		p.runs = runs{width: 1, packed: data, left: 8 * len(data)}
 	case encoding == format.Plain:
 	case encoding == format.RLE && physical == format.Boolean:
-		if p.runs = (runs{}); len(data) > 0 {
+		p.runs = (runs{})
+		if len(data) > 0 {
 			p.runs, _, err = cutRuns(data, 1)
 		}
 	case usesDictionary(encoding) && physical != format.Boolean:
-		if p.encoding, p.runs = format.RLEDictionary, (runs{}); len(data) > 0 && data[0] <= 32 {
+		p.encoding = format.RLEDictionary
+		p.runs = (runs{})
+		if len(data) > 0 && data[0] <= 32 {
 			p.runs = runs{data: data[1:], width: int(data[0])}
 		}
 	case encoding == format.ByteStreamSplit && p.leaf.width > 0 && physical != format.Boolean:
@@ -125,14 +138,16 @@ func (p *values) start(encoding format.Encoding, data []byte, most int) (err err
 		}
 	case encoding == format.DeltaBinaryPacked && (physical == format.Int32 || physical == format.Int64):
 		_, err = decodeDeltas(p.memory, &p.decoded, data, most, p.leaf.width)
-		p.encoding, p.data = format.Plain, p.decoded
+		p.encoding = format.Plain
+		p.data = p.decoded
 	case encoding == format.DeltaLengthByteArray && physical == format.ByteArray:
 		if data, err = p.withLengths(data, most); err != nil {
 			return err
 		}
 		p.data, err = decodeDeltas(p.memory, &p.decoded, data, most, 4)
 	case encoding == format.DeltaByteArray && physical >= format.ByteArray:
-		if data, err = decodeDeltas(p.memory, &p.prefixes, data, most, 4); err == nil {
+		data, err = decodeDeltas(p.memory, &p.prefixes, data, most, 4)
+		if err == nil {
 			p.data, err = decodeDeltas(p.memory, &p.decoded, data, most, 4)
 		}
 	default:
@@ -165,7 +180,8 @@ func (p *values) read(v *vector, n, budget int) (int, error) {
 	if p.leaf.width == 0 || p.encoding == format.DeltaByteArray {
 		return p.readByteArrays(v, n, len(v.data)+budget)
 	}
-	width, start := p.leaf.width, len(v.data)
+	width := p.leaf.width
+	start := len(v.data)
 	n = min(n, budget/width+1)
 	if err := column.Grow(p.memory, &v.data, n*width); err != nil {
 		return 0, err
@@ -259,7 +275,8 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 		var err error
 		if p.encoding == format.RLEDictionary {
 			starts := p.dictionary.starts[p.indexes[0]:]
-			value, p.indexes = p.dictionary.data[starts[0]+4:starts[1]], p.indexes[1:]
+			value = p.dictionary.data[starts[0]+4 : starts[1]]
+			p.indexes = p.indexes[1:]
 		} else if value, err = p.nextByteArray(); err != nil {
 			return 0, err
 		}
@@ -268,7 +285,8 @@ func (p *values) readByteArrays(v *vector, n, full int) (int, error) {
 				return 0, err
 			}
 		}
-		if v.data = column.Append(v.data, value); p.leaf.width == 0 {
+		v.data = column.Append(v.data, value)
+		if p.leaf.width == 0 {
 			v.ends = append(v.ends, int32(len(v.data)))
 		} else if len(value) != p.leaf.width {
 			return 0, errDeltas
@@ -302,7 +320,8 @@ func (p *values) nextByteArray() (value []byte, err error) {
 	}
 	if p.encoding == format.Plain {
 		var ok bool
-		if value, p.data, ok = cutByteArray(p.data); !ok {
+		value, p.data, ok = cutByteArray(p.data)
+		if !ok {
 			return nil, errShortPage
 		}
 		return value, nil
@@ -315,7 +334,8 @@ func (p *values) nextByteArray() (value []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.previous, p.position = prefix, p.position+1
+	p.previous = prefix
+	p.position = p.position + 1
 	if err := column.Grow(p.memory, &p.previous, len(value)); err != nil {
 		return nil, err
 	}

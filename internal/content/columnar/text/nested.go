@@ -27,12 +27,14 @@ var stringField, jsonField = &column.Field{Kind: column.String}, &column.Field{K
 
 // inArray gives v as Writer's methods take it.
 func (v value) inArray() (*column.Array, int) {
-	field, text := jsonField, v.json.Raw
+	field := jsonField
+	text := v.json.Raw
 	switch v.json.Type {
 	case gjson.Null:
 		return v.array, v.i
 	case gjson.String:
-		field, text = stringField, v.json.Str
+		field = stringField
+		text = v.json.Str
 	}
 	return &column.Array{Field: field, Data: []byte(text), Starts: []int32{0}, Ends: []int32{int32(len(text))}}, 0
 }
@@ -73,7 +75,8 @@ func (w *Writer) follow(v value, rest string, note func(rest, member string)) (r
 		}
 		if after, ok := strings.CutPrefix(rest[1:], name); ok && (after == "" || after[0] == '.') {
 			if inner, ok := w.follow(member, after, note); ok {
-				result, found = inner, true
+				result = inner
+				found = true
 			}
 		}
 	})

@@ -60,7 +60,9 @@ func float(value []byte) float64 {
 	case 4:
 		return float64(math.Float32frombits(uint32(bits)))
 	}
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
+	sign := 1 - 2*float64(bits>>15)
+	exponent := int(bits >> 10 & 31)
+	fraction := float64(bits & 1023)
 	switch {
 	case exponent == 0:
 		return math.Ldexp(sign*fraction, -24)
@@ -89,7 +91,9 @@ func shortestHalf(value float64) float64 {
 
 // appendFloat writes the fewest digits that read back as value in width bytes.
 func appendFloat(dst []byte, value float64, width int) []byte {
-	bits, small, large := 64, 1e-5, 1e16
+	bits := 64
+	small := 1e-5
+	large := 1e16
 	switch {
 	case math.IsInf(value, 1):
 		return append(dst, "inf"...)
@@ -98,7 +102,9 @@ func appendFloat(dst []byte, value float64, width int) []byte {
 	case math.IsNaN(value):
 		return append(dst, "NaN"...)
 	case width == 4:
-		bits, small, large = 32, float64(float32(small)), float64(float32(large))
+		bits = 32
+		small = float64(float32(small))
+		large = float64(float32(large))
 	case width == 2:
 		value = shortestHalf(value)
 	}
@@ -125,7 +131,8 @@ func appendDecimal(dst []byte, field *column.Field, value []byte) []byte {
 		slices.Reverse(value)
 	}
 	start := len(dst)
-	if dst = appendInteger(dst, value); dst[start] == '-' {
+	dst = appendInteger(dst, value)
+	if dst[start] == '-' {
 		start++
 	}
 	if field.Scale <= 0 {
@@ -162,7 +169,9 @@ func appendInteger(dst, value []byte) []byte {
 
 // divide rounds down, so that the remainder is never negative.
 func divide(a, b int64) (quotient, remainder int64) {
-	if quotient, remainder = a/b, a%b; remainder < 0 {
+	quotient = a / b
+	remainder = a % b
+	if remainder < 0 {
 		return quotient - 1, remainder + b
 	}
 	return quotient, remainder
@@ -175,7 +184,8 @@ func appendDate(dst []byte, days int64) []byte {
 	yearInCycle, month, day := time.Unix(days*secondsPerDay, 0).UTC().Date()
 	year := 400*cycles + int64(yearInCycle)
 	if year < 0 {
-		dst, year = append(dst, '-'), -year
+		dst = append(dst, '-')
+		year = -year
 	} else if year > 9999 {
 		dst = append(dst, '+')
 	}
@@ -187,14 +197,17 @@ func appendDate(dst []byte, days int64) []byte {
 func ticksPerSecond(scale int) int64 { return [...]int64{1, 1e3, 1e6, 1e9}[scale/3] }
 
 func appendTime(dst []byte, ticks int64, scale int) []byte {
-	size, second := uint64(ticks), uint64(ticksPerSecond(scale))
+	size := uint64(ticks)
+	second := uint64(ticksPerSecond(scale))
 	if ticks < 0 {
-		dst, size = append(dst, '-'), -size
+		dst = append(dst, '-')
+		size = -size
 	}
 	seconds := size / second
 	dst = append(appendPadded(dst, seconds/3600, 2), ':')
 	dst = append(appendPadded(dst, seconds/60%60, 2), ':')
-	if dst = appendPadded(dst, seconds%60, 2); scale > 0 {
+	dst = appendPadded(dst, seconds%60, 2)
+	if scale > 0 {
 		dst = appendPadded(append(dst, '.'), size%second, scale)
 	}
 	return dst
@@ -205,7 +218,8 @@ func appendTimestamp(dst []byte, field *column.Field, value []byte) []byte {
 	days, ticks := divide(column.Signed(value[:8]), secondsPerDay*ticksPerSecond(field.Scale))
 	if len(value) == 12 {
 		// Spark's microseconds wrap around in the far future, as it adds the Julian epoch.
-		if days += column.Signed(value[8:]) - julianEpoch; days < math.MinInt64/microsecondsPerDay-1 {
+		days += column.Signed(value[8:]) - julianEpoch
+		if days < math.MinInt64/microsecondsPerDay-1 {
 			days, ticks = divide(days*microsecondsPerDay+ticks/1000, microsecondsPerDay)
 			ticks *= 1000
 		}
@@ -223,12 +237,16 @@ func appendInterval(dst, value []byte) []byte {
 	case 4:
 		months = column.Signed(value)
 	case 8:
-		days, nanoseconds = column.Signed(value[:4]), 1e6*column.Signed(value[4:])
+		days = column.Signed(value[:4])
+		nanoseconds = 1e6 * column.Signed(value[4:])
 	case 12:
-		months, days = int64(column.Unsigned(value[:4])), int64(column.Unsigned(value[4:8]))
+		months = int64(column.Unsigned(value[:4]))
+		days = int64(column.Unsigned(value[4:8]))
 		nanoseconds = 1e6 * int64(column.Unsigned(value[8:]))
 	default:
-		months, days, nanoseconds = column.Signed(value[:4]), column.Signed(value[4:8]), column.Signed(value[8:])
+		months = column.Signed(value[:4])
+		days = column.Signed(value[4:8])
+		nanoseconds = column.Signed(value[8:])
 	}
 	return fmt.Appendf(dst, `{"months":%d,"days":%d,"nanoseconds":%d}`, months, days, nanoseconds)
 }

@@ -96,7 +96,8 @@ func (w *Writer) byte(b byte) { w.buffer = append(w.buffer, b) }
 func (w *Writer) pieces(s []byte, write func(dst, src []byte) []byte) {
 	for len(s) > 0 && w.room() {
 		n := min(len(s), pieceSize)
-		w.buffer, s = write(w.buffer, s[:n]), s[n:]
+		w.buffer = write(w.buffer, s[:n])
+		s = s[n:]
 	}
 }
 
@@ -226,7 +227,8 @@ func (w *Writer) json(a *column.Array, i int) {
 func (w *Writer) object(a *column.Array, i int) {
 	w.byte('{')
 	for n, child := range a.Field.Children {
-		if w.room(); n > 0 {
+		w.room()
+		if n > 0 {
 			w.byte(',')
 		}
 		name, ok := w.keys[child]
@@ -241,7 +243,9 @@ func (w *Writer) object(a *column.Array, i int) {
 }
 
 func (w *Writer) list(a *column.Array, i int) {
-	items, first, end := a.Children[0], int(a.Starts[i]), int(a.Ends[i])
+	items := a.Children[0]
+	first := int(a.Starts[i])
+	end := int(a.Ends[i])
 	brackets := "[]"
 	named := hasStringKeys(a.Field)
 	if named {
@@ -363,14 +367,17 @@ func (w *Writer) csvJSON(a *column.Array, i int) {
 			return full, w.err
 		})
 	}
-	w.cell.buffer, w.quoted = w.cell.buffer[:0], false
-	if w.cell.json(a, i); w.quoted {
+	w.cell.buffer = w.cell.buffer[:0]
+	w.quoted = false
+	w.cell.json(a, i)
+	if w.quoted {
 		_ = w.cell.Flush() // checked below
 		w.byte('"')
 	} else {
 		w.csvText(w.cell.buffer)
 	}
-	if w.Replaced = w.Replaced || w.cell.Replaced; w.err == nil {
+	w.Replaced = w.Replaced || w.cell.Replaced
+	if w.err == nil {
 		w.err = w.cell.err
 	}
 }
