@@ -16,7 +16,7 @@ import (
 	"dsfs/internal/cli/pick"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/format"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/vfs/walk"
 	"dsfs/readers"
 )
@@ -63,7 +63,7 @@ byte.`,
 const catHead = 64 << 10
 
 func (a *app) cat(ctx context.Context, b *batch, files walk.Walk, raw bool) error {
-	out, err := derive.NewJoiner(a.stdout, runs.JoinOptions{}, readers.Checkpoint{})
+	out, err := derive.NewJoiner(a.stdout, rows.JoinOptions{}, readers.Checkpoint{})
 	if err != nil {
 		return err
 	}

@@ -168,7 +168,13 @@ func wantShown(t *testing.T, mount *dsfstest.Mount, chosen func(path string) boo
 	compared := 0
 	for line := range strings.Lines(fixture(t, "shown.txt")) {
 		if path := strings.Fields(line)[2]; chosen(path) {
-			if got := describe(path, mount.Read(path)); got != line {
+			got := describe(path, mount.Read(path))
+			if strings.HasSuffix(path, "/mixed.jsonl") {
+				// A mixture has as many rows as it had, but in a new order.
+				if got == line || strings.Fields(got)[1] != strings.Fields(line)[1] {
+					t.Errorf("got %sand the old order was %s", got, line)
+				}
+			} else if got != line {
 				t.Errorf("got  %swant %s", got, line)
 			}
 			compared++

@@ -11,8 +11,9 @@ import (
 
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/dataset/manifest"
 )
 
@@ -46,7 +47,7 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 				return concatenation{}, err
 			}
 		}
-		return concatenation{runs.Join(s.engine, g.files, source.Options, false), len(g.files)}, nil
+		return concatenation{rows.Join(s.engine, g.files, source.Options), len(g.files)}, nil
 	}
 	hasFolder := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil })
 	key := fmt.Sprintf("%p %q", source.Parts, variables)
@@ -97,8 +98,8 @@ func (g *gathering) addFile(entry tree.Entry) error {
 		return errArchive(entry)
 	case entry.Link != "":
 		return nil
-	case len(g.files) == runs.MaxParts:
-		return runs.ErrParts
+	case len(g.files) == concat.MaxParts:
+		return concat.ErrParts
 	}
 	g.files = append(g.files, entry)
 	return nil
@@ -168,8 +169,8 @@ func (d storedDir) namesInBraceOrder(ctx context.Context) ([]string, error) {
 		if value[0] != listedName {
 			continue
 		}
-		if len(names) == runs.MaxParts {
-			return nil, runs.ErrParts
+		if len(names) == concat.MaxParts {
+			return nil, concat.ErrParts
 		}
 		name := string(key)
 		names = append(names, name)

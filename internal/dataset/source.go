@@ -44,6 +44,8 @@ func (s *scope) item(source manifest.Source, shown string, variables pattern.Var
 		made.entry.Shard, made.raw.Shard = false, false
 	case manifest.View:
 		return s.view(source, shown, variables)
+	case manifest.Subset:
+		made.entry, err = s.subset(source, shown, variables)
 	case manifest.Builtin:
 		made.entry, err = s.builtin(variables.Fill(source.Path))
 	case manifest.List:
@@ -105,15 +107,7 @@ func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tr
 		input, err := s.file(source.Input, variables)
 		return derive.Filter(e, input, variables.Fill(source.Field), variables.Fill(source.Equals)), err
 	case manifest.Mix:
-		var inputs []tree.Opener
-		for _, input := range source.Inputs {
-			open, err := s.file(input, variables)
-			if err != nil {
-				return nil, err
-			}
-			inputs = append(inputs, open)
-		}
-		return derive.Mix(e, inputs, source.Options), nil
+		return s.mix(source, variables)
 	case manifest.Command:
 		program := derive.Program{Dir: s.workDir, Revision: variables.Fill(source.Revision), Allowed: s.allowCommands}
 		for _, arg := range source.Args {
@@ -131,19 +125,31 @@ func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tr
 	panic(fmt.Sprintf("dataset: unknown source %T", source))
 }
 
-// file is entry for a source that must be one file of text.
+// file opens a source that must be one file of text.
 func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
+	entry, err := s.textEntry(source, variables)
+	return entry.Open, err
+}
+
+// textEntry is entry for a source that must be one file of text.
+func (s *scope) textEntry(source manifest.Source, variables pattern.Variables) (tree.Entry, error) {
 	made, err := s.item(source, innerName, variables)
-	entry := made.entry
-	switch {
-	case err != nil:
-		return nil, err
-	case entry.Archive:
-		return nil, errArchive(entry)
-	case entry.Open == nil:
-		return nil, errors.New("one file is needed here, not a folder; put it under `concat`")
+	if err != nil {
+		return tree.Entry{}, err
 	}
-	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	return made.asText()
+}
+
+// asText gives the item's entry, which must be one file of text.
+func (made item) asText() (tree.Entry, error) {
+	entry := made.entry
+	if entry.Archive {
+		return tree.Entry{}, errArchive(entry)
+	}
+	if entry.Open == nil {
+		return tree.Entry{}, errors.New("one file is needed here, not a folder; put it under `concat`")
+	}
+	open := func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		if err := format.TextByName(entry.Name); err != nil {
 			return nil, err
 		}
@@ -154,7 +160,8 @@ func (s *scope) file(source manifest.Source, variables pattern.Variables) (tree.
 			_, err = file.Totals(ctx, tree.Listing, tree.WantAll)
 		}
 		return file, err
-	}, nil
+	}
+	return tree.Entry{Name: entry.Name, Open: open}, nil
 }
 
 func errArchive(entry tree.Entry) error {

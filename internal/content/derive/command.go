@@ -15,7 +15,7 @@ import (
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/internal/store"
 )
@@ -71,7 +71,7 @@ func (p Program) run(ctx context.Context, out io.Writer) error {
 	var stderr []byte
 	cmd.Dir = p.Dir
 	cmd.WaitDelay = lingering
-	cmd.Stderr = runs.WriterFunc(func(text []byte) (int, error) {
+	cmd.Stderr = concat.WriterFunc(func(text []byte) (int, error) {
 		stderr = append(stderr, text...)
 		stderr = stderr[max(len(stderr)-stderrKept, 0):]
 		return len(text), nil

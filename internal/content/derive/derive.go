@@ -1,6 +1,6 @@
 // Package derive makes the files that a manifest derives from others: CSV rows as
-// records, filters, mixtures and the output of commands. Its Joiner is for parts
-// that come as streams; runs.Join is for files.
+// records, filters, subsets, mixtures and the output of commands. Its Joiner is for
+// parts that come as streams; rows.Join is for files.
 //
 // Each function takes tree.Openers and gives one, so they compose. Opening a
 // derived file pins its inputs and reads none of them. The bytes come from a

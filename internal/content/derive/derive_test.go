@@ -11,7 +11,8 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/derive/mix"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/enginetest"
 )
@@ -113,32 +114,32 @@ func numbered(format string, n int) string {
 	return text.String()
 }
 
-func concat(w engine.Workspace, parts []tree.Opener, options runs.JoinOptions) tree.Opener {
+func join(w engine.Workspace, parts []tree.Opener, options rows.JoinOptions) tree.Opener {
 	var entries []tree.Entry
 	for _, open := range parts {
 		entries = append(entries, tree.Entry{Name: "part", Open: open})
 	}
-	return runs.Join(w, entries, options, false)
+	return rows.Join(w, entries, options)
 }
 
 func TestConcat(t *testing.T) {
 	b := newBench(t)
-	b.expect(concat(b.Engine, b.put("\uFEFFa", "", "\uFEFF", "\uFEFFb\r\n\n", "c\u2028d", ""), runs.JoinOptions{}), "a\nb\r\n\nc\u2028d")
-	b.expect(concat(b.Engine, b.put("", ""), runs.JoinOptions{}), "")
-	b.refuse(concat(b.Engine, b.put("a", "\xff\xfea\x00"), runs.JoinOptions{}), "gs://b/10", "UTF-16")
-	b.refuse(concat(b.Engine, nil, runs.JoinOptions{}), "no files")
+	b.expect(join(b.Engine, b.put("\uFEFFa", "", "\uFEFF", "\uFEFFb\r\n\n", "c\u2028d", ""), rows.JoinOptions{}), "a\nb\r\n\nc\u2028d")
+	b.expect(join(b.Engine, b.put("", ""), rows.JoinOptions{}), "")
+	b.refuse(join(b.Engine, b.put("a", "\xff\xfea\x00"), rows.JoinOptions{}), "gs://b/10", "UTF-16")
+	b.refuse(join(b.Engine, nil, rows.JoinOptions{}), "no files")
 
-	header := runs.JoinOptions{Header: true}
-	b.expect(concat(b.Engine, b.put("", "a,\"b\nc\"", "\uFEFF\n\"a\",\"b\nc\"\r\n1,2", "a,\"b\nc\"\n", "a,\"b\nc\"\n3,4\n"), header), "a,\"b\nc\"\n1,2\n3,4\n")
-	b.refuse(concat(b.Engine, b.put("a,b\n1,2\n", "b,a\n3,4\n"), header), "gs://b/17", "line 1", `"b,a": tables do not fit`)
+	header := rows.JoinOptions{Header: rows.WithHeader}
+	b.expect(join(b.Engine, b.put("", "a,\"b\nc\"", "\uFEFF\n\"a\",\"b\nc\"\r\n1,2", "a,\"b\nc\"\n", "a,\"b\nc\"\n3,4\n"), header), "a,\"b\nc\"\n1,2\n3,4\n")
+	b.refuse(join(b.Engine, b.put("a,b\n1,2\n", "b,a\n3,4\n"), header), "gs://b/17", "line 1", `"b,a": tables do not fit`)
 }
 
 func TestConcatSeeks(t *testing.T) {
 	b := newBench(t)
-	rows := numbered("%d,x\n", 40_000) + "last,x"
-	parts := b.put("\uFEFFa,b\n"+rows, "a,b\n", "\uFEFFa,b\r\n"+rows, "a,b\n"+rows)
-	got := b.seekable(func() tree.Opener { return concat(b.Engine, parts, runs.JoinOptions{Header: true}) })
-	if got != "a,b\n"+rows+"\n"+rows+"\n"+rows {
+	body := numbered("%d,x\n", 40_000) + "last,x"
+	parts := b.put("\uFEFFa,b\n"+body, "a,b\n", "\uFEFFa,b\r\n"+body, "a,b\n"+body)
+	got := b.seekable(func() tree.Opener { return join(b.Engine, parts, rows.JoinOptions{Header: rows.WithHeader}) })
+	if got != "a,b\n"+body+"\n"+body+"\n"+body {
 		t.Error("wrong content")
 	}
 }
@@ -150,17 +151,17 @@ func TestConcatStreamsAndFollowsItsInputs(t *testing.T) {
 	for range 100 {
 		parts = append(parts, b.put(part)...)
 	}
-	file, err := concat(b.Engine, parts, runs.JoinOptions{})(t.Context(), tree.Wait)
+	file, err := join(b.Engine, parts, rows.JoinOptions{})(t.Context(), tree.Wait)
 	if err != nil || b.Objects.Fetched() != 0 {
 		t.Fatalf("opening fetched %d bytes: %v", b.Objects.Fetched(), err)
 	}
 	if _, err := file.ReadAt(t.Context(), make([]byte, 10), 0, tree.Plan{}); err != nil || b.Objects.Fetched() > int64(10*len(part)) {
 		t.Errorf("the first bytes fetched %d: %v", b.Objects.Fetched(), err)
 	}
-	b.expect(concat(b.Engine, parts[:2], runs.JoinOptions{}), part+part)
+	b.expect(join(b.Engine, parts[:2], rows.JoinOptions{}), part+part)
 	b.Objects.Set("gs://b/2", []byte("new\n"))
 	b.Restart()
-	b.expect(concat(b.Engine, parts[:2], runs.JoinOptions{}), part+"new\n")
+	b.expect(join(b.Engine, parts[:2], rows.JoinOptions{}), part+"new\n")
 }
 
 func TestCSV(t *testing.T) {
@@ -236,8 +237,8 @@ func TestFilterSeeks(t *testing.T) {
 
 func TestBadRowIsTracedThroughConcatenation(t *testing.T) {
 	b := newBench(t)
-	b.refuse(Filter(b.Engine, concat(b.Engine, b.put("{}\n{}", "", "{}\nbad\n", "{}\n"), runs.JoinOptions{}), "k", "a"), "gs://b/3: line 2:")
-	tables := concat(b.Engine, b.put("a\n1\n", "a\n", "a\n2\n3,4\n"), runs.JoinOptions{Header: true})
+	b.refuse(Filter(b.Engine, join(b.Engine, b.put("{}\n{}", "", "{}\nbad\n", "{}\n"), rows.JoinOptions{}), "k", "a"), "gs://b/3: line 2:")
+	tables := join(b.Engine, b.put("a\n1\n", "a\n", "a\n2\n3,4\n"), rows.JoinOptions{Header: rows.WithHeader})
 	b.refuse(CSV(b.Engine, tables, CSVOptions{Header: true}), "gs://b/7: line 3:")
 }
 
@@ -250,11 +251,11 @@ func TestFailedInputIsNeverAShortFile(t *testing.T) {
 		return failing{file, dropped}, err
 	}
 	for _, open := range []tree.Opener{
-		concat(b.Engine, []tree.Opener{broken}, runs.JoinOptions{}),
-		concat(b.Engine, []tree.Opener{broken}, runs.JoinOptions{Header: true}),
+		join(b.Engine, []tree.Opener{broken}, rows.JoinOptions{}),
+		join(b.Engine, []tree.Opener{broken}, rows.JoinOptions{Header: rows.WithHeader}),
 		CSV(b.Engine, broken, CSVOptions{Header: true}),
 		Filter(b.Engine, broken, "k", "1"),
-		Mix(b.Engine, []tree.Opener{broken}, MixOptions{Weights: []float64{1}, Rows: 100}),
+		Mix(b.Engine, []tree.Entry{{Open: broken}}, mix.Options{Weights: []float64{1}, Rows: 100}, rows.JoinOptions{}),
 	} {
 		if content, err := b.try(open); !errors.Is(err, dropped) {
 			t.Errorf("got %.50q, %v", content, err)

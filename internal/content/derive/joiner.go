@@ -2,44 +2,43 @@ package derive
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/binary"
 	"io"
 
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
+	"dsfs/internal/content/rows"
 	"dsfs/readers"
 )
 
-// Joiner writes streams end to end, and gives the bytes that runs.Join would.
-// Both take what to drop from runs.ReadHead, and leave telling text from binary
-// data to package format, which a Joiner's caller must ask.
+// Joiner writes streams end to end, and gives the bytes that rows.Join would. Its
+// caller must make sure that they are text.
 //
 // Neither can do the other's work. A join pins all its files first and seeks by
 // their totals, with no pass of its own. A Joiner needs no list and no totals, so
 // it serves parts that are met one by one and read once: the members of a
 // compressed tar, or the files of `dsfs cat`.
 type Joiner struct {
-	options runs.JoinOptions
 	out     io.Writer
-	written int64
-	midLine bool   // the last byte written was not an LF
-	header  uint64 // a digest of the header's fields, once anything is written
-	headed  bool   // the last part had a header
+	trimmer *rows.Trimmer
 	in      *bufio.Reader
+	chunk   []byte
+	midLine bool // the last byte written was not an LF
 }
 
 // joinerStateSize is the number of bytes that AppendState adds.
-const joinerStateSize = 9
+const joinerStateSize = 1 + rows.StreamStateSize
 
 // NewJoiner starts or resumes writing to out. To resume, from.Out is how much
 // was written, and from.State is what AppendState added at that moment.
-func NewJoiner(out io.Writer, options runs.JoinOptions, from readers.Checkpoint) (*Joiner, error) {
-	j := &Joiner{options: options, out: out, written: from.Out, in: bufio.NewReaderSize(nil, chunkSize)}
+func NewJoiner(out io.Writer, options rows.JoinOptions, from readers.Checkpoint) (*Joiner, error) {
+	j := &Joiner{out: out, in: bufio.NewReaderSize(nil, chunkSize), chunk: make([]byte, chunkSize)}
 	switch {
 	case len(from.State) == joinerStateSize:
-		j.midLine, j.header = from.State[0] == 1, binary.LittleEndian.Uint64(from.State[1:])
-	case len(from.State) > 0 || from.Out > 0:
-		return nil, runs.ErrCheckpoint
+		j.midLine = from.State[0] == 1
+		j.trimmer = rows.NewTrimmer(options, from.State[1:])
+	case len(from.State) == 0 && from.Out == 0:
+		j.trimmer = rows.NewTrimmer(options, nil)
+	default:
+		return nil, concat.ErrCheckpoint
 	}
 	return j, nil
 }
@@ -50,7 +49,7 @@ func (j *Joiner) AppendState(state []byte) []byte {
 	if j.midLine {
 		midLine = 1
 	}
-	return binary.LittleEndian.AppendUint64(append(state, midLine), j.header)
+	return j.trimmer.AppendState(append(state, midLine))
 }
 
 // Append copies a part to its end. part starts at offset at, which is 0 or an
@@ -58,72 +57,52 @@ func (j *Joiner) AppendState(state []byte) []byte {
 // each write, with the offset in the part that has been reached. Work can also
 // resume between two calls of Append. Errors do not name the part.
 func (j *Joiner) Append(part io.Reader, at int64, resumable func(at int64) error) error {
-	starting := at == 0
-	j.in.Reset(part)
-	rest := j.in
-	if starting {
+	needsLF := at == 0 && j.midLine
+	if at == 0 {
+		j.in.Reset(part)
 		var err error
-		if rest, at, err = j.skipHead(); err != nil {
+		if part, at, err = j.trimmer.Trim(j.in); err != nil {
 			return err
 		}
 	}
-	return j.copy(rest, at, starting, resumable)
-}
-
-func (j *Joiner) copy(rest *bufio.Reader, at int64, starting bool, resumable func(at int64) error) error {
-	for {
-		_, err := rest.Peek(1)
-		if err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if starting && j.midLine {
+	return j.copy(part, func(chunk []byte) error {
+		if needsLF {
+			needsLF = false
 			if err := j.write([]byte{'\n'}); err != nil {
 				return err
 			}
 		}
-		starting = false
-		chunk, _ := rest.Peek(rest.Buffered())
-		if err := j.write(chunk); err != nil {
+		if err := j.write(chunk); err != nil || resumable == nil {
 			return err
 		}
-		_, _ = rest.Discard(len(chunk))
 		at += int64(len(chunk))
-		if resumable != nil {
-			if err := resumable(at); err != nil {
+		return resumable(at)
+	})
+}
+
+// Verbatim copies a part with nothing added or dropped.
+func (j *Joiner) Verbatim(part io.Reader) error { return j.copy(part, j.write) }
+
+// copy passes all of part to write, in chunks that are not empty.
+func (j *Joiner) copy(part io.Reader, write func(chunk []byte) error) error {
+	for {
+		n, readErr := part.Read(j.chunk)
+		if n > 0 {
+			if err := write(j.chunk[:n]); err != nil {
 				return err
 			}
+		}
+		if readErr == io.EOF {
+			return nil
+		}
+		if readErr != nil {
+			return readErr
 		}
 	}
 }
 
 func (j *Joiner) write(p []byte) error {
-	j.written += int64(len(p))
 	j.midLine = p[len(p)-1] != '\n'
 	_, err := j.out.Write(p)
 	return err
-}
-
-// Verbatim copies a part with nothing added or dropped.
-func (j *Joiner) Verbatim(part io.Reader) error {
-	j.in.Reset(part)
-	return j.copy(j.in, 0, false, nil)
-}
-
-// skipHead reads the start of a part, and gives what is left to copy. That has
-// the header only if it is the first one.
-func (j *Joiner) skipHead() (rest *bufio.Reader, skipped int64, err error) {
-	head, err := runs.ReadHead(j.in, j.options)
-	if err != nil {
-		return nil, 0, err
-	}
-	j.headed = head.End > head.Start
-	if j.headed && j.written == 0 {
-		j.header, head.End = head.Digest, head.Start
-	}
-	if rest = j.in; head.End < len(head.Text) {
-		rest = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(head.Text[head.End:]), j.in), chunkSize)
-	}
-	return rest, int64(head.End), head.Match(j.header)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/readers"
 )
 
@@ -14,7 +14,10 @@ func TestJoinerAgreesWithJoin(t *testing.T) {
 	b, random := newBench(t), rand.New(rand.NewPCG(1, 1))
 	pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 	for round := range 200 {
-		options := runs.JoinOptions{Header: round%4 > 0}
+		options := rows.JoinOptions{Header: rows.WithHeader}
+		if round%4 == 0 {
+			options.Header = rows.NoHeader
+		}
 		parts := make([]string, 1+random.IntN(4))
 		var streamed strings.Builder
 		joiner, streamErr := NewJoiner(&streamed, options, readers.Checkpoint{})
@@ -27,7 +30,7 @@ func TestJoinerAgreesWithJoin(t *testing.T) {
 				streamErr = joiner.Append(strings.NewReader(parts[i]), 0, nil)
 			}
 		}
-		open := concat(b.Engine, b.put(parts...), options)
+		open := join(b.Engine, b.put(parts...), options)
 		joined, err := b.try(open)
 		if (err == nil) != (streamErr == nil) || err == nil && joined != streamed.String() {
 			t.Fatalf("%q as %v: Join gives %q, %v; Joiner gives %q, %v", parts, options, joined, err, &streamed, streamErr)

@@ -56,23 +56,6 @@ type layout struct {
 	kind   *kind // of the decoded content; nil for text
 }
 
-// number encodes l for storing. Of the kind, it keeps only whether there is one.
-func (l layout) number() int {
-	number := 2 * (l.nested + maxLayers*l.rare)
-	if l.kind != nil {
-		number++
-	}
-	return number
-}
-
-func layoutOf(number int) (l layout, ok bool) {
-	l = layout{nested: number / 2 % maxLayers, rare: number / 2 / maxLayers}
-	if number%2 == 1 {
-		l.kind = filetype.OtherBinary
-	}
-	return l, number >= 0 && l.rare <= len(rareCodecs)
-}
-
 // decoded gives the file's content if it has this layout.
 func (f *file) decoded(l layout) tree.File {
 	content := f.outer

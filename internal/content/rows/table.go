@@ -137,11 +137,3 @@ func (s Split) With(selection tree.File) Table {
 	t.Lines = concat.WithTop(s.top, s.topLines, selection)
 	return t
 }
-
-// WithOthers is With for lines that come from other tables too. They must be
-// escaped if this one is, and their own tables must have passed Check and Match.
-func (s Split) WithOthers(lines tree.File) Table {
-	t := s.With(lines)
-	t.regular = nil
-	return t
-}

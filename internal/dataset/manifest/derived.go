@@ -8,7 +8,8 @@ import (
 
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/derive/subset"
+	"dsfs/internal/content/rows"
 )
 
 func (m *mapping) delimiter() byte {
@@ -24,8 +25,22 @@ func (m *mapping) delimiter() byte {
 	return 0
 }
 
-func (m *mapping) joining(table runs.JoinOptions) runs.JoinOptions {
-	return runs.JoinOptions{Header: m.flag("header", table.Header), Delimiter: cmp.Or(m.delimiter(), table.Delimiter)}
+func (m *mapping) joining(table rows.JoinOptions) rows.JoinOptions {
+	if m.get("header") != nil {
+		table.Header = statedHeader(m.flag("header", false))
+	}
+	table.Delimiter = cmp.Or(m.delimiter(), table.Delimiter)
+	if table.Header == rows.WithHeader && table.Delimiter == 0 {
+		table.Delimiter = ','
+	}
+	return table
+}
+
+func statedHeader(hasHeader bool) rows.Header {
+	if hasHeader {
+		return rows.WithHeader
+	}
+	return rows.NoHeader
 }
 
 func (m *mapping) selection() members.Selection {
@@ -82,12 +97,12 @@ func (m *mapping) csv(table *yaml.Node, input role) Source {
 	}
 	options.Header = m.flag("header", options.Columns == nil)
 	m.check(m.node, options.Validate())
-	input.table = runs.JoinOptions{Header: options.Header, Delimiter: options.Delimiter}
+	input.table = rows.JoinOptions{Header: statedHeader(options.Header), Delimiter: options.Delimiter}
 	return CSV{Input: m.source(table, input), Options: options}
 }
 
 // firstTable gives the kind of table that the first name beneath node announces.
-func firstTable(node *yaml.Node, depth int) runs.JoinOptions {
+func firstTable(node *yaml.Node, depth int) rows.JoinOptions {
 	node = follow(node)
 	switch {
 	case depth == 0 || len(node.Content) == 0:
@@ -102,25 +117,79 @@ func firstTable(node *yaml.Node, depth int) runs.JoinOptions {
 			}
 		}
 	}
-	return runs.JoinOptions{}
+	return rows.JoinOptions{}
 }
 
 func (m *mapping) mix(inputs *yaml.Node, input role) Source {
-	mix := Mix{Options: derive.MixOptions{
-		Rows:        value(m, "rows", "a whole number", int64(0)),
-		Seed:        value(m, "seed", "a whole number, 0 or more", uint64(0)),
-		JoinOptions: m.joining(input.table),
-	}}
-	m.finish("rows")
-	input.table = mix.Options.JoinOptions
+	mixed := Mix{Table: m.joining(input.table)}
+	options := &mixed.Options
+	options.Rows = value(m, "rows", "a whole number", int64(0))
+	options.Seed = value(m, "seed", "a whole number, 0 or more", uint64(0))
+	m.finish()
+	input.table = mixed.Table
 	for _, node := range m.items(inputs, "a list of the files to mix") {
 		weight := 1.0
-		input.extra = func(item *mapping) { weight = value(item, "weight", "a number", weight) }
-		mix.Inputs = append(mix.Inputs, m.source(node, input))
-		mix.Options.Weights = append(mix.Options.Weights, weight)
+		input.extra = func(item *mapping) {
+			weight = value(item, "weight", "a number", weight)
+			if item.get("epochs") == nil {
+				return
+			}
+			if item.get("weight") != nil {
+				m.failf(item.node, "an input has `weight` or `epochs`, not both")
+			}
+			options.Epochs = append(options.Epochs, value(item, "epochs", "a number", 0.0))
+		}
+		mixed.Inputs = append(mixed.Inputs, m.source(node, input))
+		options.Weights = append(options.Weights, weight)
 	}
-	m.check(m.node, mix.Options.Validate())
-	return mix
+	switch {
+	case options.Epochs == nil:
+		m.finish("rows")
+	case len(options.Epochs) < len(mixed.Inputs):
+		m.failf(m.node, "if one input has `epochs`, they all need it")
+	case m.get("rows") != nil:
+		m.failf(m.get("rows"), "`epochs` decides how many rows there are, so leave out `rows`")
+	default:
+		options.Weights = nil
+	}
+	m.check(m.node, options.Validate())
+	return mixed
+}
+
+// subset reads a mapping that has the key kind, along with any `keep` or `drop`.
+func (m *mapping) subset(kind string, r role) Source {
+	if kind != "url" && kind != "concat" {
+		return m.ofKind(kind, r)
+	}
+	keep := m.get(string(subset.Keep))
+	drop := m.get(string(subset.Drop))
+	mode := subset.Keep
+	switch {
+	case keep == nil && drop == nil:
+		return m.ofKind(kind, r)
+	case keep == nil:
+		mode = subset.Drop
+	case drop != nil:
+		m.failf(drop, "a source has `keep` or `drop`, not both")
+	}
+	if kind == "url" {
+		r.single = true
+		// The object's own name knows better than the path, which a view may convert it to.
+		name := follow(cmp.Or(m.get("as"), r.as, m.get(kind))).Value
+		if own := typeNamed(name); own.Records != "" {
+			r.table.Delimiter = own.Delimiter
+		}
+	}
+	list := cmp.Or(keep, drop)
+	if follow(list).Kind == yaml.SequenceNode {
+		m.failf(list, "`%s` names a file that has one row number on each line", mode)
+	}
+	return Subset{
+		Input: m.ofKind(kind, r),
+		List:  m.source(list, role{depth: r.depth + 1, single: true}),
+		Mode:  mode,
+		Table: m.joining(r.table),
+	}
 }
 
 func (m *mapping) command(args *yaml.Node) Source {

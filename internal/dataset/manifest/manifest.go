@@ -14,7 +14,9 @@ import (
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/derive/mix"
+	"dsfs/internal/content/derive/subset"
+	"dsfs/internal/content/rows"
 )
 
 // Version is the version of the format that this package reads.
@@ -80,7 +82,7 @@ type List struct{ URL, Base string }
 // Concat is files end to end. A part that is a folder stands for all its files.
 type Concat struct {
 	Parts   []Source
-	Options runs.JoinOptions
+	Options rows.JoinOptions
 }
 
 // ConcatMembers is an archive's members end to end.
@@ -107,10 +109,19 @@ type Filter struct {
 	Field, Equals string
 }
 
-// Mix is lines drawn from several files.
+// Mix is rows drawn from several files.
 type Mix struct {
 	Inputs  []Source
-	Options derive.MixOptions
+	Options mix.Options
+	Table   rows.JoinOptions
+}
+
+// Subset is the rows of a file that a list of numbers keeps or drops.
+type Subset struct {
+	Input Source
+	List  Source
+	Mode  subset.Mode
+	Table rows.JoinOptions
 }
 
 // Command is the output of a program.
@@ -136,5 +147,6 @@ func (Records) source()       {}
 func (CSV) source()           {}
 func (Filter) source()        {}
 func (Mix) source()           {}
+func (Subset) source()        {}
 func (Command) source()       {}
 func (Odinsynth) source()     {}

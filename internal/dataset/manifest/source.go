@@ -11,10 +11,11 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/content/derive/members"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/store"
 )
 
@@ -30,7 +31,7 @@ type role struct {
 	// single says that it must be one file.
 	single bool
 	// table is set where the result is a table, whose header joining must keep once.
-	table runs.JoinOptions
+	table rows.JoinOptions
 	// as is the stored name that the surroundings give to an object.
 	as *yaml.Node
 	// extra reads keys that belong to the surroundings, such as a weight.
@@ -38,10 +39,15 @@ type role struct {
 }
 
 // tableNamed gives the kind of table that a file's name announces, if any.
-func tableNamed(name string) runs.JoinOptions {
+func tableNamed(name string) rows.JoinOptions {
+	return rows.JoinOptions{Delimiter: typeNamed(name).Delimiter}
+}
+
+// typeNamed gives the format that a URL or a path announces, under any codec.
+func typeNamed(name string) *filetype.Type {
 	name, _, _ = strings.Cut(name, "?")
 	name, _ = naming.Split(path.Base(name))
-	return runs.OptionsFor(name)
+	return filetype.ByName(name)
 }
 
 func (p *parser) source(node *yaml.Node, r role) Source {
@@ -68,9 +74,9 @@ func (p *parser) source(node *yaml.Node, r role) Source {
 	defer m.finish()
 	if m.get("view") != nil {
 		r.single = false
-		return View{Stack: m.templated("view"), Input: m.ofKind(m.keys[at].Value, r)}
+		return View{Stack: m.templated("view"), Input: m.subset(m.keys[at].Value, r)}
 	}
-	return m.ofKind(m.keys[at].Value, r)
+	return m.subset(m.keys[at].Value, r)
 }
 
 // ofKind reads a mapping that has the key kind.

@@ -10,9 +10,10 @@ import (
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/format"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -20,7 +21,7 @@ import (
 // ConcatOptions say which members are put end to end, and how.
 type ConcatOptions struct {
 	Selection
-	runs.JoinOptions
+	rows.JoinOptions
 }
 
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
@@ -57,36 +58,52 @@ func (c *concatenation) Inputs() []tree.Bytes { return tree.AsInputs(c.File) }
 // have been indexed on the way to it, so counting their lines decodes nothing.
 func (c *concatenation) Trace(ctx context.Context, line int64) (tree.Origin, error) {
 	source := c.Info().Source
-	left, header := line+1, int64(0)
+	trimmer := rows.NewTrimmer(c.options.JoinOptions, nil)
 	for m, err := range c.options.Walk(ctx, c.contents, 0) {
 		if err != nil {
 			return tree.Origin{}, err
 		}
-		lines, err := c.countLines(ctx, m, left+header)
+		file, dropped, err := c.openTrimmed(ctx, m, trimmer)
 		if err != nil {
 			return tree.Origin{}, err
 		}
-		if lines == left+header {
-			return tree.Origin{Source: source, Member: m.Path, Line: lines - 1}, nil
+		inMember := dropped + line
+		lines, err := countLines(ctx, file, inMember+1)
+		if err != nil {
+			return tree.Origin{}, err
 		}
-		left -= max(lines-header, 0)
-		if c.options.Header && lines > 0 {
-			header = 1
+		if inMember < lines {
+			return tree.Origin{Source: source, Member: m.Path, Line: inMember}, nil
 		}
+		line -= lines - dropped
 	}
-	return tree.Origin{Source: source, Line: line}, nil
+	return tree.Origin{}, fmt.Errorf("%s: the line to trace is past the last member", source)
 }
 
-// countLines counts a member's lines, up to most.
-func (c *concatenation) countLines(ctx context.Context, m archive.Member, most int64) (int64, error) {
+// openTrimmed gives a member, and how many of its first lines joining drops.
+func (c *concatenation) openTrimmed(ctx context.Context, m archive.Member, trimmer *rows.Trimmer) (tree.File, int64, error) {
 	content, err := m.Open()
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	file, ok := content.(tree.File)
 	if !ok {
 		file = c.engine.Plain(content)
 	}
+	rest, size, err := trimmer.Trim(bufio.NewReader(tree.NewReader(ctx, file, 0, tree.End)))
+	if err != nil {
+		return nil, 0, err
+	}
+	if _, err := io.ReadFull(rest, make([]byte, 1)); err == io.EOF {
+		lines, err := tree.Lines(ctx, file) // the last may have no LF
+		return file, lines, err
+	}
+	lines, err := file.Newlines(ctx, size)
+	return file, lines, err
+}
+
+// countLines counts a file's lines, up to most.
+func countLines(ctx context.Context, file tree.File, most int64) (int64, error) {
 	start, err := file.LineStart(ctx, most-1)
 	if err != nil {
 		return 0, err
@@ -98,14 +115,15 @@ func (c *concatenation) countLines(ctx context.Context, m archive.Member, most i
 }
 
 func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers.Job) error {
-	if err := job.Reserve(4 * chunkSize); err != nil {
+	if err := job.Reserve(5 * chunkSize); err != nil {
 		return err
 	}
 	off, from, err := resume(job.From)
 	if err != nil {
 		return err
 	}
-	out, part := runs.NewWriter(job), bufio.NewReaderSize(nil, chunkSize)
+	out := concat.NewWriter(job)
+	part := bufio.NewReaderSize(nil, chunkSize)
 	joiner, err := derive.NewJoiner(out, o.JoinOptions, from)
 	if err != nil {
 		return err
@@ -118,7 +136,8 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 		if err != nil {
 			return err
 		}
-		if part.Reset(out.Reading(ctx, content, off)); off == 0 {
+		part.Reset(out.Reading(ctx, content, off))
+		if off == 0 {
 			err = checkText(m, part)
 		}
 		if err == nil {

@@ -16,7 +16,7 @@ import (
 	"dsfs/internal/base/pattern"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -122,7 +122,7 @@ func resume(from readers.Checkpoint) (off int64, rest readers.Checkpoint, err er
 	}
 	number, size := binary.Uvarint(from.State)
 	if size <= 0 || number >= tree.End || from.In < 0 {
-		return 0, from, runs.ErrCheckpoint
+		return 0, from, concat.ErrCheckpoint
 	}
 	from.State = from.State[size:]
 	return int64(number), from, nil

@@ -14,7 +14,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	. "dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
@@ -92,8 +92,8 @@ func TestConcat(t *testing.T) {
 	a := put(rig, "a.tar", Tar(t,
 		File("2.csv.zst", Zstd(t, "h\n1")), HardLink("same.csv", "2.csv.zst"), File("._2.csv", "junk"),
 		File("empty.csv", ""), File("1.csv", Gzip(t, "\uFEFFh\r\n2\n")), File("1.csv", "h\n3")))
-	for header, want := range map[bool]string{false: "h\n1\nh\r\n2\nh\n3", true: "h\n1\n2\n3"} {
-		options := ConcatOptions{JoinOptions: runs.JoinOptions{Header: header}}
+	for header, want := range map[rows.Header]string{rows.NoHeader: "h\n1\nh\r\n2\nh\n3", rows.WithHeader: "h\n1\n2\n3"} {
+		options := ConcatOptions{JoinOptions: rows.JoinOptions{Header: header}}
 		if got, err := read(t.Context(), Concat(rig.Engine, a, options), 0, tree.End); err != nil || got != want {
 			t.Errorf("header %v: %q, %v", header, got, err)
 		}
@@ -103,8 +103,8 @@ func TestConcat(t *testing.T) {
 func TestTrace(t *testing.T) {
 	rig := enginetest.New(t)
 	a := put(rig, "a.tar", Tar(t, File("none", ""), File("a", "h\n1"), File("b", "h\n"), File("c.gz", Gzip(t, "h\n2\n3\n"))))
-	for header, want := range map[bool]string{false: `member "c.gz": line 1`, true: `member "c.gz": line 3`} {
-		file, err := Concat(rig.Engine, a, ConcatOptions{JoinOptions: runs.JoinOptions{Header: header}})(t.Context(), tree.Wait)
+	for header, want := range map[rows.Header]string{rows.NoHeader: `member "c.gz": line 1`, rows.WithHeader: `member "c.gz": line 3`} {
+		file, err := Concat(rig.Engine, a, ConcatOptions{JoinOptions: rows.JoinOptions{Header: header}})(t.Context(), tree.Wait)
 		if err != nil {
 			t.Fatal(err)
 		}

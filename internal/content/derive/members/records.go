@@ -12,7 +12,7 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -101,7 +101,7 @@ func Records(w engine.Workspace, a *archive.Archive, options RecordOptions) tree
 // recorder is one run of Records.
 type recorder struct {
 	RecordOptions
-	w       *runs.Writer
+	w       *concat.Writer
 	in, out []byte
 }
 
@@ -113,7 +113,7 @@ func (o RecordOptions) run(ctx context.Context, c *archive.Contents, job readers
 	if err != nil {
 		return err
 	}
-	r := &recorder{RecordOptions: o, w: runs.NewWriter(job), in: make([]byte, chunkSize)}
+	r := &recorder{RecordOptions: o, w: concat.NewWriter(job), in: make([]byte, chunkSize)}
 	for m, err := range o.Walk(ctx, c, from.In) {
 		if err != nil {
 			return err

@@ -20,8 +20,8 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/archive"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/derive/members"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/csv"
@@ -72,7 +72,7 @@ func Join(e engine.Workspace, a *archive.Archive, specs tree.Opener, log *slog.L
 // joiner is one run of the join. A checkpoint's In is the position of a
 // member, and its State is the csv.Position of a row in that member.
 type joiner struct {
-	*runs.Writer
+	*concat.Writer
 	side *sideTable
 	rows *csv.Reader
 	text []byte
@@ -82,7 +82,7 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 	var at csv.Position
 	if job.From.Out > 0 {
 		if _, err := binary.Decode(job.From.State, binary.LittleEndian, &at); err != nil || at.Offset < 0 || job.From.In < 0 {
-			return runs.ErrCheckpoint
+			return concat.ErrCheckpoint
 		}
 	}
 	reserve := func(row int64) error { return job.Reserve(workingMemory + 2*row) }
@@ -90,7 +90,7 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 		return err
 	}
 	j := &joiner{
-		Writer: runs.NewWriter(job), side: side,
+		Writer: concat.NewWriter(job), side: side,
 		rows: csv.NewReader(nil, at, csv.Options{Delimiter: '\t', Reserve: reserve}),
 	}
 	for m, err := range (members.Selection{}).Walk(ctx, c, job.From.In) {
