@@ -59,19 +59,22 @@ func (f *folder) url(c child) string {
 }
 
 // active gives the branches whose first segment applies here. Since `**` may
-// stand for no folder at all, what follows it applies too.
+// stand for no folder at all, what follows it applies too. listing says whether
+// the store must be asked what the folder holds.
 func (f *folder) active() (branches [][]pattern.Segment, listing bool) {
+	listing = f.globbed || f.branches == nil
 	seen := map[*pattern.Segment]bool{}
 	for _, branch := range f.branches {
 		for ; !seen[&branch[0]]; branch = branch[1:] {
 			seen[&branch[0]] = true
-			branches, listing = append(branches, branch), listing || branch[0].HasGlob()
+			branches = append(branches, branch)
+			listing = listing || branch[0].HasGlob()
 			if !branch[0].Deep {
 				break
 			}
 		}
 	}
-	return branches, listing || f.globbed || f.branches == nil
+	return branches, listing
 }
 
 func (f *folder) subfolder(c child) contents {
@@ -95,7 +98,26 @@ func (f *folder) subfolder(c child) contents {
 
 func (f *folder) children(ctx context.Context, add func(child) error) error {
 	branches, listing := f.active()
-	var count int64
+	spelled, err := f.addSpelled(branches, add)
+	if err != nil || !listing {
+		return err
+	}
+	listed, err := f.addListed(ctx, branches, add)
+	if err != nil || spelled+listed > 0 || !f.top {
+		return err
+	}
+	key := f.key(f.address)
+	if f.branches != nil {
+		return store.Explain(fs.ErrNotExist, "%s: nothing here matches the pattern", key)
+	}
+	if !manifest.IsLocal(key) {
+		return store.Explain(fs.ErrNotExist, "%s: there is no such object, and none with this prefix", strings.TrimSuffix(key, "/"))
+	}
+	return nil
+}
+
+// addSpelled adds the children that braces name, with no request, and counts them.
+func (f *folder) addSpelled(branches [][]pattern.Segment, add func(child) error) (count int64, err error) {
 	for _, branch := range branches {
 		// Beneath a glob, or after `**`, braces only select among what is listed.
 		given := slices.ContainsFunc(f.branches, func(b []pattern.Segment) bool { return &b[0] == &branch[0] })
@@ -103,41 +125,38 @@ func (f *folder) children(ctx context.Context, add func(child) error) error {
 			continue
 		}
 		for name := range branch[0].Names() {
-			count++
-			c, err := f.spelled(name, len(branch) > 1 || branch[0].Folders)
-			if c.rank = count; err == nil {
-				err = add(c)
-			}
+			c, err := f.spelled(name, namesFolders(branch))
 			if err != nil {
-				return err
+				return count, err
+			}
+			count++
+			c.rank = count
+			if err := add(c); err != nil {
+				return count, err
 			}
 		}
 	}
-	if !listing {
-		return nil
-	}
-	key := f.key(f.address)
-	skipped, err := f.mountPoint.within(key)
+	return count, nil
+}
+
+// namesFolders reports whether the first segment of a branch matches only folders.
+func namesFolders(branch []pattern.Segment) bool { return len(branch) > 1 || branch[0].Folders }
+
+// addListed adds the children that the store lists, and counts those that the branches select.
+func (f *folder) addListed(ctx context.Context, branches [][]pattern.Segment, add func(child) error) (count int64, err error) {
+	skipped, err := f.mountPoint.within(f.key(f.address))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for entry, err := range f.inventory.list(ctx, f.address) {
 		if err != nil {
-			return err
+			return count, err
 		}
-		selected := f.branches == nil || slices.ContainsFunc(branches, func(branch []pattern.Segment) bool {
-			return (entry.Folder || len(branch) == 1 && !branch[0].Folders) && branch[0].Match(entry.Name)
-		})
-		c := child{stored: entry.Name, listed: &entry.Object}
-		if entry.Folder {
-			c = child{stored: entry.Name + "/"}
-		} else if entry.Object.Size == store.UnknownSize {
-			c.listed = nil // an index page gives only the name
-		}
+		c := listedChild(entry)
 		switch {
 		case skipped[entry.Name]:
 			continue
-		case selected:
+		case f.branches == nil || selects(branches, entry):
 			count++
 		case entry.Folder && datafiles.MayHoldLog(entry.Name):
 			c.rank = unselected // so that "table/*.parquet" is still known for a table
@@ -145,29 +164,43 @@ func (f *folder) children(ctx context.Context, add func(child) error) error {
 			continue
 		}
 		if err := add(c); err != nil {
-			return err
+			return count, err
 		}
 	}
+	return count, nil
+}
+
+func listedChild(entry store.Entry) child {
 	switch {
-	case count > 0 || !f.top:
-	case f.branches != nil:
-		return store.Explain(fs.ErrNotExist, "%s: nothing here matches the pattern", key)
-	case !manifest.IsLocal(key):
-		return store.Explain(fs.ErrNotExist, "%s: there is no such object, and none with this prefix", strings.TrimSuffix(key, "/"))
+	case entry.Folder:
+		return child{stored: entry.Name + "/"}
+	case entry.Object.Size == store.UnknownSize:
+		return child{stored: entry.Name} // an index page or a lock gives only the name
 	}
-	return nil
+	return child{stored: entry.Name, listed: &entry.Object}
+}
+
+func selects(branches [][]pattern.Segment, entry store.Entry) bool {
+	return slices.ContainsFunc(branches, func(branch []pattern.Segment) bool {
+		rightKind := entry.Folder || !namesFolders(branch)
+		return rightKind && branch[0].Match(entry.Name)
+	})
 }
 
 // spelled gives the child that braces name.
 func (f *folder) spelled(name string, isFolder bool) (child, error) {
 	c := child{stored: name}
 	if store.IsWeb(f.address) {
-		c.stored, c.written = unescapeName(name), name
+		c.stored = unescapeName(name)
+		c.written = name
 	}
 	if c.stored == "" || c.stored == "." || c.stored == ".." || strings.Contains(store.Unescape(name), "../") {
 		return c, fmt.Errorf("%s: braces spell %q, which is not a name", f.key(f.address), name)
 	}
-	if isFolder || manifest.IsLocal(f.address) && f.inventory.isLocalFolder(f.url(c)) {
+	if !isFolder && manifest.IsLocal(f.address) {
+		isFolder = f.inventory.isLocalFolder(f.url(c))
+	}
+	if isFolder {
 		c.stored += "/"
 		if c.written != "" {
 			c.written += "/"

@@ -97,7 +97,8 @@ func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(s
 			return nil, err
 		}
 		j.info.Stored += size
-		j.ends, ids[i] = append(j.ends, j.info.Stored), p.ID()
+		j.ends = append(j.ends, j.info.Stored)
+		ids[i] = p.ID()
 		if modified := p.Info().ModTime; modified.After(j.info.ModTime) {
 			j.info.ModTime = modified
 		}
@@ -126,7 +127,8 @@ func (j *joined) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		at := off + int64(done)
 		want := p[done:][:min(int64(len(p)-done), j.ends[i]-at)]
 		n, err := j.pieces[i].ReadAt(ctx, want, at-start, tree.Plan{Sure: max(plan.Sure-start, 0), Limit: max(plan.Limit-start, 0)})
-		if done += n; n < len(want) {
+		done += n
+		if n < len(want) {
 			return done, err
 		}
 	}

@@ -30,7 +30,8 @@ func findMountPoint(dir string) mountPoint {
 // resolve follows the links in an absolute path, as filepath.EvalSymlinks would,
 // but stops on reaching m. rest is the names that are then left.
 func (m mountPoint) resolve(path string) (real string, rest []string) {
-	real, rest = "/", strings.FieldsFunc(path, isSlash)
+	real = "/"
+	rest = strings.FieldsFunc(path, isSlash)
 	for links := 0; len(rest) > 0 && real != string(m); {
 		next := filepath.Join(real, rest[0])
 		rest = rest[1:]
@@ -42,7 +43,8 @@ func (m mountPoint) resolve(path string) (real string, rest []string) {
 			real = next
 			continue
 		}
-		if links++; filepath.IsAbs(target) {
+		links++
+		if filepath.IsAbs(target) {
 			real = "/"
 		}
 		rest = append(strings.FieldsFunc(target, isSlash), rest...)

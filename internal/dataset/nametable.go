@@ -30,13 +30,13 @@ type nameTable struct {
 	common string
 }
 
-func (s *nameTable) weight() int64 { return s.resident }
+func (t *nameTable) weight() int64 { return t.resident }
 
-func (s *nameTable) cursor() (*table.Cursor, error) { return table.Open(s.spool, s.spool.Size()) }
+func (t *nameTable) cursor() (*table.Cursor, error) { return table.Open(t.spool, t.spool.Size()) }
 
 // each visits every record, in order.
-func (s *nameTable) each(visit func(key, value []byte) error) error {
-	cursor, err := s.cursor()
+func (t *nameTable) each(visit func(key, value []byte) error) error {
+	cursor, err := t.cursor()
 	if err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (s *nameTable) each(visit func(key, value []byte) error) error {
 
 // eachChild takes the keys for paths, and visits what lies directly in the folder
 // prefix. A subfolder's name ends with a slash, and it has no value.
-func (s *nameTable) eachChild(prefix string, visit func(name string, value []byte) error) error {
-	cursor, err := s.cursor()
+func (t *nameTable) eachChild(prefix string, visit func(name string, value []byte) error) error {
+	cursor, err := t.cursor()
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,8 @@ func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash 
 	defer sorter.Close()
 	var count, size int64
 	err := fill(func(key, value []byte) error {
-		count, size = count+1, size+int64(len(key)+len(value))
+		count++
+		size += int64(len(key) + len(value))
 		if count > MaxListed || size > MaxListedBytes {
 			return fmt.Errorf("%w: a folder or a URL list may have at most %d entries, in %d GiB", fault.ErrLimit, MaxListed, MaxListedBytes>>30)
 		}
@@ -105,7 +106,9 @@ func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash 
 		if begun && bytes.Equal(key, lastKey) {
 			return clash(key, lastValue, value)
 		}
-		begun, lastKey, lastValue = true, append(lastKey[:0], key...), append(lastValue[:0], value...)
+		begun = true
+		lastKey = append(lastKey[:0], key...)
+		lastValue = append(lastValue[:0], value...)
 		return writer.Add(key, value)
 	})
 	if err == nil {
@@ -170,7 +173,8 @@ func (d tableDir) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 				continue
 			}
 			entry, err := d.entry(from, value)
-			if entry.Name = string(name); !yield(entry, err) || err != nil {
+			entry.Name = string(name)
+			if !yield(entry, err) || err != nil {
 				return
 			}
 		}

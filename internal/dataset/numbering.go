@@ -52,7 +52,8 @@ func afterNumber(children []child) string {
 // hexNumbers reads where the names differ as hexadecimal, as `split -x` writes it.
 // It gives nil unless all are such numbers, and have both digits and letters among them.
 func hexNumbers(children []child, name func(child) string) (numbers []uint64) {
-	prefix, all := name(children[0]), []byte{}
+	prefix := name(children[0])
+	var all []byte
 	for _, c := range children {
 		for !strings.HasPrefix(name(c), prefix) {
 			prefix = prefix[:len(prefix)-1]
@@ -64,7 +65,8 @@ func hexNumbers(children []child, name func(child) string) (numbers []uint64) {
 		if err != nil {
 			return nil
 		}
-		numbers, all = append(numbers, number), append(all, text...)
+		numbers = append(numbers, number)
+		all = append(all, text...)
 	}
 	if !bytes.ContainsAny(all, digits) || !bytes.ContainsAny(all, "abcdefABCDEF") {
 		return nil

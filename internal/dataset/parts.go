@@ -83,7 +83,8 @@ func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (
 		return nil, errOutdated
 	}
 	whole, err := join(ctx, effort, list.pieces, s.object)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && whole.ID() != list.whole {
+	changed := err == nil && whole.ID() != list.whole
+	if changed || errors.Is(err, fs.ErrNotExist) {
 		return nil, errOutdated
 	}
 	return whole, err

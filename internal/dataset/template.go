@@ -32,9 +32,11 @@ func (d templateDir) withTable() templateDir {
 func (d templateDir) table(ctx context.Context) (*nameTable, error) {
 	level := &d.source.Path[d.depth]
 	// Shown names do not depend on outer variables, so sibling folders share them.
-	key, name := fmt.Sprintf("level %p", level), func(i int) (string, error) { return level.Name(i), nil }
+	key := fmt.Sprintf("level %p", level)
+	name := func(i int) (string, error) { return level.Name(i), nil }
 	if d.raw && d.last() {
-		key, name = fmt.Sprintf("stored %s %q", key, d.outer), d.storedNames()
+		key = fmt.Sprintf("stored %s %q", key, d.outer)
+		name = d.storedNames()
 	}
 	return d.scope.tables.Get(ctx, tree.Wait, key, func(ctx context.Context) (*nameTable, error) {
 		return d.scope.newNameTable(ctx, func(add adder) error {
@@ -99,7 +101,8 @@ func (d templateDir) child(_ *nameTable, value []byte) (tree.Entry, error) {
 // entryAt gives the entry of the i-th name that this level spells.
 func (d templateDir) entryAt(i int) (tree.Entry, error) {
 	if !d.last() {
-		d.depth, d.outer = d.depth+1, d.source.Path[d.depth].Bind(i, d.outer)
+		d.outer = d.source.Path[d.depth].Bind(i, d.outer)
+		d.depth++
 		return tree.Entry{Dir: d.withTable()}, nil
 	}
 	switch made, err := d.item(i); {

@@ -150,46 +150,76 @@ func (u *union) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	}
 }
 
-func (u *union) merge(ctx context.Context, yield func(tree.Entry, error) bool) error {
-	var heads []head // in order of their names
-	advance := func(h head) error {
-		entry, err, more := h.next()
-		if more && err == nil {
-			h.entry = entry
-			i, _ := slices.BinarySearchFunc(heads, h, func(a, b head) int {
-				return cmp.Or(strings.Compare(a.entry.Name, b.entry.Name), a.rank-b.rank)
-			})
-			heads = slices.Insert(heads, i, h)
-		}
+// heads has the next entry of each listing that has not ended, in order of their names.
+type heads []head
+
+// advance takes the next entry of h's listing, if there is one.
+func (all *heads) advance(h head) error {
+	entry, err, more := h.next()
+	if !more || err != nil {
 		return err
 	}
+	h.entry = entry
+	i, _ := slices.BinarySearchFunc(*all, h, func(a, b head) int {
+		return cmp.Or(strings.Compare(a.entry.Name, b.entry.Name), a.rank-b.rank)
+	})
+	*all = slices.Insert(*all, i, h)
+	return nil
+}
+
+// take gives the claims of the listings whose next entry has this name, and advances them.
+func (all *heads) take(name string) ([]claim, error) {
+	var claims []claim
+	for len(*all) > 0 && (*all)[0].entry.Name == name {
+		h := (*all)[0]
+		*all = (*all)[1:]
+		claims = append(claims, claim{item: item{entry: h.entry}, by: h.by})
+		if err := all.advance(h); err != nil {
+			return nil, err
+		}
+	}
+	return claims, nil
+}
+
+// startBefore reports whether a listing's next entry comes before all of the sorted names.
+func (all *heads) startBefore(names []string) bool {
+	if len(*all) == 0 {
+		return false
+	}
+	return len(names) == 0 || (*all)[0].entry.Name < names[0]
+}
+
+// merge yields the named entries and those of the folders' listings, in name order.
+func (u *union) merge(ctx context.Context, yield func(tree.Entry, error) bool) error {
+	var listings heads
 	for rank, dir := range u.dirs {
 		next, stop := iter.Pull2(dir.entry.Dir.List(ctx))
 		defer stop()
-		if err := advance(head{claim: dir, rank: rank, next: next}); err != nil {
+		if err := listings.advance(head{claim: dir, rank: rank, next: next}); err != nil {
 			return err
 		}
 	}
-	for names := slices.Sorted(maps.Keys(u.named)); len(names) > 0 || len(heads) > 0; {
-		var claims []claim
+	names := slices.Sorted(maps.Keys(u.named))
+	for len(names) > 0 || len(listings) > 0 {
 		var name string
-		if len(heads) == 0 || len(names) > 0 && names[0] <= heads[0].entry.Name {
-			name, names = names[0], names[1:]
-			claims = append(claims, u.named[name])
+		var claims []claim
+		if listings.startBefore(names) {
+			name = listings[0].entry.Name
 		} else {
-			name = heads[0].entry.Name
+			name = names[0]
+			names = names[1:]
+			claims = append(claims, u.named[name])
 		}
-		for len(heads) > 0 && heads[0].entry.Name == name {
-			h := heads[0]
-			heads, claims = heads[1:], append(claims, claim{item: item{entry: h.entry}, by: h.by})
-			if err := advance(h); err != nil {
-				return err
-			}
+		listed, err := listings.take(name)
+		if err != nil {
+			return err
 		}
+		claims = append(claims, listed...)
 		if len(claims) == 1 && claims[0].unlisted {
 			continue
 		}
-		if entry, err := u.settle(claims); err != nil || !yield(entry, nil) {
+		entry, err := u.settle(claims)
+		if err != nil || !yield(entry, nil) {
 			return err
 		}
 	}

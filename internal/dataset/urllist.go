@@ -32,7 +32,8 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 	text := &io.LimitedReader{R: tree.NewReader(ctx, format.Open(l.engine, l.storedAt(l.address), raw), 0, tree.End), N: MaxListedBytes}
 	count := 0
 	for url, err := range manifest.URLs(text, l.base) {
-		if count++; err == nil && text.N > 0 {
+		count++
+		if err == nil && text.N > 0 {
 			err = visit(url)
 		}
 		if err != nil {
@@ -75,7 +76,8 @@ func (l urlList) byPath(ctx context.Context) (*nameTable, error) {
 			return l.each(ctx, func(url string) error {
 				path := pathOf(url)
 				if !begun {
-					common, begun = path[:strings.LastIndexByte(path, '/')+1], true
+					common = path[:strings.LastIndexByte(path, '/')+1]
+					begun = true
 				}
 				for !strings.HasPrefix(path, common) {
 					common = common[:strings.LastIndexByte(common[:len(common)-1], '/')+1]

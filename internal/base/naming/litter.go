@@ -8,7 +8,7 @@ import (
 )
 
 // What Hadoop, Spark, Finder, Explorer and file servers leave beside data, in
-// lower case. Other names that start with an underscore are often data.
+// lower case. Package datafiles has the rules for writers' metadata.
 var (
 	litterNames = []string{
 		"_success", "_failure", "_temporary", "_logs", "_metadata", "_common_metadata", "_spark_metadata", "_delta_log",
@@ -21,7 +21,10 @@ var (
 // beside data. A walk of a folder skips it, and all that is beneath it.
 func Litter(name string) bool {
 	name = filetype.Lower(name)
-	if strings.HasPrefix(name, "..~") || strings.HasPrefix(name, ".~") && !strings.HasPrefix(name, ".~lock.") {
+	if strings.HasPrefix(name, ".~lock.") {
+		return true // LibreOffice has the file open
+	}
+	if strings.HasPrefix(name, "..~") || strings.HasPrefix(name, ".~") {
 		return false // how Show spells the stored names ".." and "."
 	}
 	return slices.Contains(litterNames, name) || strings.HasSuffix(name, "_$folder$") ||

@@ -18,7 +18,9 @@ var pieceSuffix = sync.OnceValue(func() *regexp.Regexp {
 // an archive that was cut up, such as "data.tar.gz.00", and gives the name of the whole.
 func Piece(stored string) (whole string, ok bool) {
 	// Asked of every member of an archive, so most names are ruled out quickly.
-	if _, rest, _ := strings.Cut(stored, "."); Text(stored) || !strings.ContainsAny(rest, "zZ") && !strings.Contains(filetype.Lower(rest), "tar") {
+	_, suffixes, _ := strings.Cut(stored, ".")
+	mayBePacked := strings.ContainsAny(suffixes, "zZ") || strings.Contains(filetype.Lower(suffixes), "tar")
+	if !mayBePacked || Text(stored) {
 		return "", false
 	}
 	found := pieceSuffix().FindStringSubmatch(stored)

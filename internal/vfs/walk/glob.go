@@ -52,7 +52,13 @@ func (v *visitor) glob(at *place, text string, branches [][]pattern.Segment) boo
 		first = including(first, next)
 	}
 	s := &search{visitor: v}
-	return s.visit(at, first) && (s.settled || v.fail(path.Join(at.path, text), cmp.Or(s.reason, ErrNoMatch)))
+	if !s.visit(at, first) {
+		return false
+	}
+	if s.settled {
+		return true
+	}
+	return v.fail(path.Join(at.path, text), cmp.Or(s.reason, ErrNoMatch))
 }
 
 // including adds a step to a set. A "**" may stand for no folder, so it brings the next along.
@@ -60,7 +66,8 @@ func including(steps []*step, s *step) []*step {
 	if slices.Contains(steps, s) {
 		return steps
 	}
-	if steps = append(steps, s); s.Deep {
+	steps = append(steps, s)
+	if s.Deep {
 		return including(steps, s.next)
 	}
 	return steps
@@ -71,7 +78,10 @@ func (s *search) visit(at *place, steps []*step) bool {
 		return s.match(at, steps)
 	}
 	if at.Entry.Dir == nil {
-		return !slices.ContainsFunc(steps, func(s *step) bool { return s.required }) || s.failed(at.path, syscall.ENOTDIR)
+		if slices.ContainsFunc(steps, func(s *step) bool { return s.required }) {
+			return s.failed(at.path, syscall.ENOTDIR)
+		}
+		return true
 	}
 	if err := s.refuseTables(at, steps); err != nil {
 		return s.failed(at.path, err)
@@ -166,7 +176,8 @@ func (s *search) failed(name string, err error) bool {
 // spelled out are looked up, because views are not listed and a listing may be
 // long; the folder is listed only for a glob.
 func (s *search) children(at *place, steps []*step) iter.Seq2[*place, error] {
-	required, list := map[string]bool{}, false
+	required := map[string]bool{}
+	list := false
 	for _, step := range steps {
 		if step.HasGlob() {
 			list = true

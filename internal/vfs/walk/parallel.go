@@ -57,7 +57,8 @@ func Map[R any](ctx context.Context, w Walk, pace Pace, work func(context.Contex
 			}
 		}()
 		for t := range tasks {
-			if t.done.Wait(); ctx.Err() != nil || !yield(t.item, t.result) {
+			t.done.Wait()
+			if ctx.Err() != nil || !yield(t.item, t.result) {
 				return
 			}
 		}

@@ -113,7 +113,8 @@ func (v *visitor) argument(typed string) bool {
 		if err != nil {
 			return v.fail(path.Join(at.path, parts[0]), err)
 		}
-		at, parts = next, parts[1:]
+		at = next
+		parts = parts[1:]
 	}
 	if err := v.refuseTablesAbove(at); err != nil {
 		return v.fail(at.path, err)
@@ -133,7 +134,9 @@ func (v *visitor) argument(typed string) bool {
 func asPattern(names []string) string {
 	escaped := slices.Clone(names)
 	for i, name := range names {
-		if end := strings.IndexAny(name, "=_*?["); name[0] == '@' && end > 0 && (name[end] == '=' || name[end] == '_') {
+		end := strings.IndexAny(name, "=_*?[")
+		hasValue := end > 0 && strings.ContainsRune("=_", rune(name[end]))
+		if name[0] == '@' && hasValue {
 			escaped[i] = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
 		}
 	}
