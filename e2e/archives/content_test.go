@@ -28,7 +28,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 	for _, name := range []string{"twice.txt", "plain.txt", "rare.txt", "padded.txt", "appended/want", "mac/want"} {
 		mount.Shell("cmp " + name + " " + env.Path("want") + " && test $(stat -c %s " + name + ") = 108894")
 	}
-	mount.Shell("cmp rare.txt.lzma " + env.Path("data/rare.txt.lzma") + " && cmp other/reads.bam " + env.Path("other/reads.bam") + " && test -e _SUCCESS")
+	mount.Shell("cmp @raw/rare.txt.lzma " + env.Path("data/rare.txt.lzma") + " && cmp other/reads.bam " + env.Path("other/reads.bam") + " && test -e _SUCCESS")
 	if result := mount.TryShell("cat other/page.jsonl"); result.Code == 0 || result.Stdout != "" || !strings.Contains(mount.Log(), "web page") {
 		t.Errorf("a sign-in page: %+v", result)
 	}

@@ -71,13 +71,9 @@ func (s *scope) arguments(sources []string) (tree.Dir, error) {
 
 func isSlash(r rune) bool { return r == '/' }
 
-// addSource puts a source in a folder of root. An object with a rare suffix can
-// also be found under its stored name.
+// addSource puts a source in a folder of root.
 func addSource(root *union, folder []string, made item, by string) error {
-	if err := root.add(withName(folder, made.entry), claim{item: made, by: by}); err != nil || made.undecoded == nil {
-		return err
-	}
-	return root.add(withName(folder, *made.undecoded), claim{item: item{entry: *made.undecoded}, by: by, unlisted: true})
+	return root.add(withName(folder, made.entry), claim{item: made, by: by})
 }
 
 // withName gives the path at which entry appears in a folder. An entry with no

@@ -158,7 +158,7 @@ func (d storedDir) inBraceOrder(ctx context.Context, byPattern bool) iter.Seq2[t
 }
 
 func (d storedDir) namesInBraceOrder(ctx context.Context) ([]string, error) {
-	from, cursor, err := d.open(ctx)
+	_, cursor, err := d.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,8 @@ func (d storedDir) namesInBraceOrder(ctx context.Context) ([]string, error) {
 	ranks := map[string]int64{}
 	for more := cursor.Seek(nil); more; more = cursor.Next() {
 		key, value := cursor.Record()
-		if value[0] != listedName {
+		rank := rankOf(value)
+		if rank == unselected {
 			continue
 		}
 		if len(names) == concat.MaxParts {
@@ -174,7 +175,7 @@ func (d storedDir) namesInBraceOrder(ctx context.Context) ([]string, error) {
 		}
 		name := string(key)
 		names = append(names, name)
-		ranks[name] = decodeChild(value[1:], from.common).rank
+		ranks[name] = rank
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(ranks[a], ranks[b]) })
 	return names, cursor.Err()

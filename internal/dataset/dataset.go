@@ -136,7 +136,8 @@ type item struct {
 	entry tree.Entry
 	// raw is the same as it is stored, if it is one object.
 	raw *tree.Entry
-	// undecoded is the other entry of an object with a rare suffix.
+	// undecoded is set for an object with a rare suffix. A manifest shows it at a
+	// path that keeps that suffix.
 	undecoded *tree.Entry
 }
 
@@ -146,10 +147,14 @@ func (s *scope) storedAt(url string) format.Object {
 
 // show gives the item for an object, under the name that it has on its own.
 func (s *scope) show(o format.Object) item {
-	entry, raw, alone := format.Entry(s.engine, o, archive.Folder), format.Raw(s.engine, o), naming.Sorted([]string{o.Name})
-	entry.Name, raw.Name = alone.Show(o.Name), alone.ShowRaw(o.Name)
+	alone := naming.Sorted([]string{o.Name})
+	entry := format.Entry(s.engine, o, archive.Folder)
+	entry.Name = alone.Show(o.Name)
+	raw := format.Raw(s.engine, o)
+	raw.Name = alone.ShowRaw(o.Name)
 	if decoded, ok := alone.Decoded(o.Name); ok && !o.Undecoded {
-		entry.Name, o.Undecoded = decoded, true
+		entry.Name = decoded
+		o.Undecoded = true
 		return item{entry, &raw, new(s.show(o).entry)}
 	}
 	return item{entry: entry, raw: &raw}

@@ -65,6 +65,14 @@ func decodeChild(value []byte, urlPrefix string) child {
 	return c
 }
 
+// rankOf gives the rank of an encoded child.
+func rankOf(value []byte) int64 {
+	record := recordReader(value)
+	record.bytes()
+	record.bytes()
+	return record.number()
+}
+
 // contents is where the children of a folder come from.
 type contents interface {
 	// id is equal for contents that have the same children.
@@ -82,13 +90,6 @@ type storedDir struct {
 	contents contents
 }
 
-// A record in a storedDir's table starts with one of these, and then has a child.
-const (
-	listedName    = 0
-	undecodedName = 1 // the stored name of an object with a rare suffix
-	unlistedName  = 2
-)
-
 func (s *scope) storedDir(of contents) storedDir {
 	dir := s.newStoredDir(of, false)
 	s.locker.later(func(ctx context.Context) error { return s.locker.addFolder(ctx, dir) })
@@ -101,14 +102,14 @@ func (s *scope) newStoredDir(of contents, raw bool) storedDir {
 			shown, err := s.tables.Get(ctx, tree.Wait, fmt.Sprint(raw, of.id()), func(ctx context.Context) (*nameTable, error) { return s.shownNames(ctx, of, raw) })
 			return shown, s.hinted(ctx, err)
 		},
-		hides: func(value []byte) bool { return value[0] != listedName },
+		hides: func(value []byte) bool { return rankOf(value) == unselected },
 		entry: func(from *nameTable, value []byte) (tree.Entry, error) {
-			c := decodeChild(value[1:], from.common)
+			c := decodeChild(value, from.common)
 			var entry tree.Entry
 			if c.isFolder() {
 				entry.Dir = s.newStoredDir(of.subfolder(c), raw)
 			} else {
-				o := format.Object{Name: c.stored, Pin: s.object(of.url(c), c.listed), Undecoded: value[0] == undecodedName}
+				o := format.Object{Name: c.stored, Pin: s.object(of.url(c), c.listed)}
 				entry = s.objectEntry(o, raw)
 			}
 			entry.Named = c.rank > 0
@@ -165,20 +166,7 @@ func (s *scope) shownNames(ctx context.Context, of contents, raw bool) (*nameTab
 	shown, err := s.newNameTable(ctx, func(add adder) error {
 		for more := each.Seek(nil); more; more = each.Next() {
 			key, child := each.Record()
-			stored, show := string(key), neighbours.Show
-			value = append(append(value[:0], listedName), child...)
-			if decodeChild(child, "").rank == unselected {
-				value[0] = unlistedName
-			}
-			if raw {
-				show = neighbours.ShowRaw
-			} else if decoded, ok := neighbours.Decoded(stored); ok {
-				if err := add([]byte(decoded), value); err != nil {
-					return err
-				}
-				value[0] = undecodedName
-			}
-			if err := add([]byte(show(stored)), value); err != nil {
+			if err := add([]byte(shownName(neighbours, string(key), raw)), child); err != nil {
 				return err
 			}
 		}
@@ -189,6 +177,16 @@ func (s *scope) shownNames(ctx context.Context, of contents, raw bool) (*nameTab
 	}
 	shown.common = urlPrefix
 	return shown, nil
+}
+
+func shownName(neighbours naming.Folder, stored string, raw bool) string {
+	if raw {
+		return neighbours.ShowRaw(stored)
+	}
+	if decoded, ok := neighbours.Decoded(stored); ok {
+		return decoded
+	}
+	return neighbours.Show(stored)
 }
 
 func errTwoURLs(name []byte) error {

@@ -30,12 +30,15 @@ func (r *recordReader) number() int64 {
 	return n
 }
 
-func (r *recordReader) text() string {
+// bytes is text with no copy.
+func (r *recordReader) bytes() []byte {
 	length := r.number()
-	s := string((*r)[:length])
+	field := (*r)[:length]
 	*r = (*r)[length:]
-	return s
+	return field
 }
+
+func (r *recordReader) text() string { return string(r.bytes()) }
 
 func (r *recordReader) time() time.Time {
 	seconds := r.number()

@@ -246,7 +246,7 @@ func TestConcatSkipsLitter(t *testing.T) {
 	w.expect("data.yaml", "all=S|A glob=S|A named=A|done")
 }
 
-func TestRareSuffixHasTwoNames(t *testing.T) {
+func TestRareSuffixIsDecoded(t *testing.T) {
 	w := newWorld(t)
 	var packed bytes.Buffer
 	out := zlib.NewWriter(&packed)
@@ -256,7 +256,14 @@ func TestRareSuffixHasTwoNames(t *testing.T) {
 	w.manifest("data.yaml", "n: d/n.deflate", "n.deflate: {url: d/n.deflate, unlisted: true}")
 	for _, source := range []string{"d", "d/n.deflate", "data.yaml"} {
 		w.expect(source, "n=text")
-		entry, err := w.lookup(w.build(source), "n.deflate")
+		root := w.build(source)
+		if source != "data.yaml" { // whose path asks for the stored bytes
+			if _, err := w.lookup(root, "n.deflate"); err == nil {
+				t.Errorf("%s has the stored name outside @raw", source)
+			}
+			root = rawOf(root)
+		}
+		entry, err := w.lookup(root, "n.deflate")
 		if err != nil {
 			t.Fatal(err)
 		}

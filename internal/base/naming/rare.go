@@ -9,8 +9,8 @@ import (
 )
 
 // rareSuffixes are the suffixes of the less common codecs, as they are spelled.
-// A file with one has two names: the one that Show gives, for its stored bytes,
-// and the one that Decoded gives, which is listed in its place.
+// A file with one is listed under the name that Decoded gives. The name that Show
+// gives stays reserved for it, since links in stored tables of members lead there.
 var rareSuffixes = func() []string {
 	var all []string
 	for _, codec := range filetype.Codecs() {
