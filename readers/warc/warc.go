@@ -2,7 +2,8 @@
 // Crawl's WET and WAT files are made of too.
 //
 // A record is a version line, named fields, a blank line, a body of
-// Content-Length bytes, and two line endings.
+// Content-Length bytes, and two line endings. The body of a response record is
+// HTTP as it was sent, which ParseResponse and Unpacker turn into a page.
 package warc
 
 import (
@@ -85,6 +86,15 @@ func (h *Header) add(line []byte) (int, error) {
 	}
 	h.Fields = append(h.Fields, Field{name, trim(value)})
 	return len(h.Fields) - 1, nil
+}
+
+// Get gives the value of a field, whose name may be in any letter case.
+func (h *Header) Get(name string) (value []byte, found bool) {
+	i := h.find([]byte(name))
+	if i < 0 {
+		return nil, false
+	}
+	return h.Fields[i].Value, true
 }
 
 func (h *Header) find(name []byte) int {

@@ -1,64 +1,69 @@
 package records
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"slices"
-	"sync/atomic"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/condition"
 	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
 
-const (
-	// buffers is the memory that any conversion needs, besides a long record.
-	buffers = 8 * chunkSize
-	// listedRecords is how many records give their fields to an error message.
-	listedRecords = 1000
-	// warnAfter is how many records may lack a field before the log says so.
-	warnAfter = 10_000
-)
+// buffers is the memory that any conversion needs, besides a long record.
+const buffers = 8 * chunkSize
 
 // conversion is a file that is made from the records of a text file. Its
 // checkpoints are positions in that file.
 type conversion struct {
+	// name is for people. step has the revision, and all else that affects the bytes.
+	name, step string
+
 	input tree.File
+	// check, if not nil, can refuse the input before it is read.
+	check func(context.Context) error
 	open  opener
 	// fields are those that each record is read for; nil means all.
 	fields []string
-	// optional lets a field be absent from all records.
-	optional bool
+	// condition, if not nil, chooses records by the value of the only field.
+	condition *condition.Condition
+	cells     bool // that value is a table's
 	// header, if not nil, writes what goes before the first record.
 	header func(r *renderer, columns []column, stored []byte)
-	// passes, if not nil, chooses records by the value of the only field.
-	passes func(v value, scratch []byte) (bool, error)
 	render func(*renderer, *record)
-
-	log *slog.Logger // may be nil
-	// absent keeps an ErrNoField, since finding it took a pass over the input.
-	absent atomic.Pointer[error]
 }
 
-// produce gives the file. step names it, with its revision and its parameters.
-func (c *conversion) produce(w engine.Workspace, name, step string) tree.File {
-	c.log = w.Log()
-	return w.Produce(engine.Producer{
-		ID:     c.input.ID().Then(name + "/" + step),
-		Info:   runs.ProducedInfo(c.input, name),
-		Inputs: tree.AsInputs(c.input), Extent: max(tree.Known(c.input).Size, 0), Run: c.run,
-	})
+// writeTable makes the result a header and rows, which are written alike.
+func (c *conversion) writeTable(row func(*renderer, *record)) {
+	c.render = row
+	c.header = func(r *renderer, columns []column, _ []byte) {
+		if c.fields != nil {
+			columns = columnsOf(c.fields)
+		}
+		if columns != nil {
+			row(r, headerRecord(columns))
+		}
+	}
 }
+
+func (c *conversion) producer(w engine.Workspace) engine.Producer {
+	return engine.Producer{
+		ID:     c.input.ID().Then(c.name + "/" + c.step),
+		Info:   runs.ProducedInfo(c.input, c.name),
+		Inputs: tree.AsInputs(c.input),
+		Extent: max(tree.Known(c.input).Size, 0),
+		Run:    c.run,
+		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return c.trace(ctx, w, line) },
+	}
+}
+
+func (c *conversion) produce(w engine.Workspace) tree.File { return w.Produce(c.producer(w)) }
 
 func (c *conversion) run(ctx context.Context, job readers.Job) error {
-	if err := c.absent.Load(); err != nil {
-		return *err
-	}
 	if err := job.Reserve(buffers); err != nil {
 		return err
 	}
@@ -66,44 +71,75 @@ func (c *conversion) run(ctx context.Context, job readers.Job) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{conversion: c, ctx: ctx, job: job}
-	job.Out = p
+	if c.check != nil && from.offset == 0 {
+		if err := c.check(ctx); err != nil {
+			return err
+		}
+	}
 	if c.fields != nil {
 		// A little output may take much input, so each block gets a checkpoint.
 		job.Spacing = cmp.Or(job.Spacing, chunkSize)
 	}
-	p.renderer = renderer{out: runs.NewWriter(job), scratch: make([]byte, scratchSize)}
-	p.start(from)
-	defer func() { p.source.close() }()
-	err = p.convert(from.offset == 0)
+	p := &pass{ctx: ctx, input: c.input, job: job}
+	job.Out = p
+	p.out = runs.NewWriter(job)
+	reserve := func(bytes int64) error { return job.Reserve(buffers + bytes) }
+	records := c.open(input{p, reserve}, from, c.fields)
+	defer records.close()
+
+	state := func() []byte { return records.position().state() }
+	err = c.write(p.out, records, from.offset == 0, func() error {
+		if err := p.out.Resumable(records.position().offset, state); err != nil {
+			p.stopped = err
+		}
+		return p.stopped
+	})
 	if p.stopped != nil {
 		return p.stopped
 	}
 	if flushErr := p.out.Flush(); flushErr != nil || err == io.EOF {
 		return flushErr
 	}
-	if errors.Is(err, ErrNoField) {
-		err = fmt.Errorf("%s: %w", c.input.Info().Source, err)
-		c.absent.Store(&err)
-		return err
-	}
-	return fmt.Errorf("%s: %w", trace(ctx, c.input, p.source.line()), err)
+	return c.blame(ctx, records.line(), err)
 }
 
-// pass is one run of a conversion.
+// write converts records, and calls written after each that it writes. It ends with
+// io.EOF if all is well.
+func (c *conversion) write(out *runs.Writer, records source, withHeader bool, written func() error) error {
+	r := &renderer{out: out, scratch: make([]byte, scratchSize)}
+	test := &tester{Condition: c.condition, cells: c.cells, scratch: r.scratch}
+	rec, err := records.next()
+	headerIsRead := err == nil || err == io.EOF
+	if withHeader && c.header != nil && headerIsRead {
+		columns, stored := records.header()
+		c.header(r, columns, stored)
+	}
+	for ; err == nil; rec, err = records.next() {
+		if c.condition != nil {
+			passes, err := test.passes(rec.values[0])
+			if err != nil {
+				return err
+			}
+			if !passes {
+				continue
+			}
+		}
+		c.render(r, rec)
+		if err := written(); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// pass is the input and the output of one run of a conversion.
 type pass struct {
-	*conversion
-	renderer
-	ctx    context.Context
-	job    readers.Job
-	source source
+	ctx   context.Context
+	input tree.File
+	job   readers.Job
+	out   *runs.Writer
 	// stopped is a failure of the input or of the job, which is no fault of a record.
 	stopped error
-}
-
-func (p *pass) start(at position) {
-	reserve := func(bytes int64) error { return p.job.Reserve(buffers + bytes) }
-	p.source = p.open(input{p, reserve}, at, p.fields)
 }
 
 // Write is the job's writer.
@@ -125,74 +161,36 @@ func (p *pass) ReadAt(text []byte, off int64) (int, error) {
 	return n, err
 }
 
-// convert ends with io.EOF if all is well.
-func (p *pass) convert(fromStart bool) error {
-	rec, err := p.source.next()
-	if err == nil && fromStart && p.job.Mark != nil && !p.optional && slices.ContainsFunc(rec.values, isMissing) {
-		if err = p.findFields(rec); err == nil {
-			p.source.close()
-			p.start(position{})
-			rec, err = p.source.next()
-		}
+// blame names a line of the input, counted from 1, in an error.
+func (c *conversion) blame(ctx context.Context, line int64, err error) error {
+	line = max(line-1, 0)
+	origin, traceErr := c.input.Trace(ctx, line)
+	if traceErr != nil {
+		origin = tree.Origin{Source: c.input.Info().Source, Line: line}
 	}
-	if fromStart && p.header != nil && (err == nil || err == io.EOF) {
-		columns, stored := p.source.header()
-		p.header(&p.renderer, columns, stored)
-	}
-	state := func() []byte { return p.source.position().state() }
-	for ; err == nil; rec, err = p.source.next() {
-		if p.passes != nil {
-			if isMissing(rec.values[0]) {
-				continue
-			}
-			if ok, err := p.passes(rec.values[0], p.scratch); err != nil {
+	return fmt.Errorf("%s: %w", origin, err)
+}
+
+// trace finds the record that a line of the result is made from, by converting
+// those before it.
+func (c *conversion) trace(ctx context.Context, w engine.Workspace, line int64) (tree.Origin, error) {
+	var newlines int64
+	out := runs.NewWriter(readers.Job{Out: runs.WriterFunc(func(text []byte) (int, error) {
+		newlines += int64(bytes.Count(text, []byte{'\n'}))
+		return len(text), nil
+	})})
+	var from int64 // the line of the last record that was written
+	err := c.inspect(ctx, w, tree.End, func(records source) error {
+		return c.write(out, records, true, func() error {
+			from = records.line() - 1
+			if err := out.Flush(); err != nil || newlines <= line {
 				return err
-			} else if !ok {
-				continue
 			}
-		}
-		p.render(&p.renderer, rec)
-		if err := p.out.Resumable(p.source.position().offset, state); err != nil {
-			p.stopped = err
-			return err
-		}
-	}
-	return err
-}
-
-func isMissing(v value) bool { return v.kind == missing }
-
-// findFields reads on from the first record until each field has been in one.
-// Nothing is written before that, so that a reader that stops early, as head
-// does, never takes the blanks of a misspelt field for data.
-func (p *pass) findFields(rec *record) (err error) {
-	var have fieldList
-	seen := make([]bool, len(p.fields))
-	for n := 0; err == nil; n++ {
-		for i, v := range rec.values {
-			seen[i] = seen[i] || !isMissing(v)
-		}
-		if !slices.Contains(seen, false) {
-			return nil
-		}
-		if n < listedRecords {
-			p.source.describe(&have)
-		} else if n == warnAfter && p.log != nil {
-			p.log.Warn("no record so far has the field; reading on", "source", p.input.Info().Source, "cause", have.lacks(p.fields[slices.Index(seen, false)]))
-		}
-		rec, err = p.source.next()
-	}
-	if err == io.EOF {
-		return have.lacks(p.fields[slices.Index(seen, false)])
-	}
-	return err
-}
-
-// trace names a line of input, counted from 1, for a message.
-func trace(ctx context.Context, input tree.File, line int64) string {
-	origin, err := input.Trace(ctx, max(line-1, 0))
+			return io.EOF
+		})
+	})
 	if err != nil {
-		return fmt.Sprintf("%s: line %d", input.Info().Source, line)
+		return tree.Origin{}, err
 	}
-	return origin.String()
+	return c.input.Trace(ctx, from)
 }

@@ -9,6 +9,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/records/jsonscan"
 	"dsfs/internal/engine"
 )
 
@@ -45,7 +46,8 @@ func Describe(ctx context.Context, effort tree.Effort, w engine.Workspace, name 
 // DescribeText describes text by its first records. It has no fields if the
 // first record is too long to look at.
 func DescribeText(format Format, text io.ReaderAt) (Description, error) {
-	records := View{}.opener(format)(input{sample{text}, func(int64) error { return nil }}, position{}, nil)
+	open := textFormats[format].opener(&request{Input: Input{Name: "sample." + string(format)}})
+	records := open(input{sample{text, describedBytes}, func(int64) error { return nil }}, position{}, nil)
 	defer records.close()
 	var list fieldList
 	var err error
@@ -60,7 +62,8 @@ func DescribeText(format Format, text io.ReaderAt) (Description, error) {
 	columns, _ := records.header()
 	list.addStrings(columns)
 	if json, ok := records.(*jsonSource); ok {
-		if format = JSONLines; json.isArray {
+		format = JSONLines
+		if json.shape != jsonscan.Lines {
 			format = JSON
 		}
 	}
@@ -72,10 +75,13 @@ func DescribeText(format Format, text io.ReaderAt) (Description, error) {
 var ErrSampleEnd = errors.New("end of the sample")
 
 // sample is the start of a file.
-type sample struct{ io.ReaderAt }
+type sample struct {
+	io.ReaderAt
+	limit int64
+}
 
 func (s sample) ReadAt(p []byte, off int64) (int, error) {
-	if off >= describedBytes {
+	if off >= s.limit {
 		return 0, ErrSampleEnd
 	}
 	return s.ReaderAt.ReadAt(p, off)

@@ -22,3 +22,29 @@ func FormatOf(name string) (format Format, ok bool) {
 	format = filetype.ByName(name).Records
 	return format, format != ""
 }
+
+// textFormat is how the views read one format of text.
+type textFormat struct {
+	// opener gives the way to read the file of a request.
+	opener func(*request) opener
+	// stored writes a record as the file has it, for @where.
+	stored func(*renderer, *record)
+	// hasHeader says that the file names its columns before its records.
+	hasHeader bool
+	// revision is part of the identity of each view of the format. A change to their
+	// bytes, or to the meaning of a checkpoint's State, needs a new one.
+	revision int
+}
+
+// textFormats is the registry of readers. Parquet and Arrow are package columnar's.
+var textFormats = map[Format]textFormat{
+	JSONLines: {opener: always(jsonRules{}.open), stored: (*renderer).stored, revision: 1},
+	JSON:      {opener: always(jsonRules{}.open), stored: (*renderer).stored, revision: 1},
+	CSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 2},
+	TSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 2},
+	WARC:      {opener: always(openWARC), stored: (*renderer).storedWARC, revision: 2},
+}
+
+func always(open opener) func(*request) opener {
+	return func(*request) opener { return open }
+}

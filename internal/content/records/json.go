@@ -13,21 +13,22 @@ import (
 
 // jsonRules are the ways in which readers of JSON differ.
 type jsonRules struct {
-	// linesOnly, if not nil, is the error for a file that is one array.
-	linesOnly error
 	// filter keeps the released behaviour of a manifest's `filter`: the first of
-	// two equal keys counts, and strings need not be UTF-8.
+	// two equal keys counts, strings need not be UTF-8, and an array is refused.
 	filter bool
 }
 
-// jsonSource reads JSON Lines or an array of objects.
+// jsonSource reads JSON Lines, any other sequence of objects, or an array of them.
+//
+// Lines are the fastest to read, so it takes the file for JSON Lines until an
+// object proves not to be one line. From there on it reads a sequence.
 type jsonSource struct {
 	*window
 	jsonRules
 	selector *jsonscan.Selector
 	current  record
 	started  bool
-	isArray  bool
+	shape    jsonscan.Shape
 	elements int64
 	lastLine int64
 }
@@ -36,13 +37,28 @@ func (rules jsonRules) open(in input, at position, fields []string) source {
 	s := &jsonSource{
 		window: newWindow(in, at), jsonRules: rules, selector: jsonscan.NewSelector(fields),
 		current: record{columns: columnsOf(fields), values: make([]value, len(fields))},
-		started: at.offset > 0, isArray: at.elements > 0, elements: at.elements, lastLine: at.lines + 1,
+		started: at.offset > 0, elements: at.elements, lastLine: at.lines + 1,
+	}
+	if at.elements > 0 {
+		s.shape = jsonscan.Array
+	} else if at.nesting == inSequence {
+		s.shape = jsonscan.Sequence
 	}
 	s.selector.KeepFirst = rules.filter
 	return s
 }
 
-func (s *jsonSource) position() position         { return position{s.offset, s.lines, s.elements} }
+// inSequence is the nesting of a position after the lines of a file have ended.
+const inSequence = " "
+
+func (s *jsonSource) position() position {
+	at := position{offset: s.offset, lines: s.lines, elements: s.elements}
+	if s.shape == jsonscan.Sequence {
+		at.nesting = inSequence
+	}
+	return at
+}
+
 func (s *jsonSource) line() int64                { return s.lastLine }
 func (s *jsonSource) header() ([]column, []byte) { return nil, nil }
 func (s *jsonSource) describe(fields *fieldList) { fields.addObject("", s.current.stored) }
@@ -53,14 +69,18 @@ func (s *jsonSource) next() (_ *record, err error) {
 			return nil, err
 		}
 	}
-	if s.isArray {
+	switch s.shape {
+	case jsonscan.Array:
 		s.current.stored, err = s.nextElement()
-	} else {
+	case jsonscan.Sequence:
+		s.current.stored, err = s.nextObject()
+	default:
 		s.current.stored, err = s.nextLine()
 	}
 	if err != nil {
 		return nil, err
 	}
+	s.current.notLine = s.shape != jsonscan.Lines
 	for i := range s.current.values {
 		text := s.selector.Value(i)
 		if !s.filter && !utf8.Valid(text) {
@@ -79,25 +99,16 @@ func (s *jsonSource) start() error {
 	if err != nil {
 		return err
 	}
-	s.started, s.offset = true, head.offset
-	if s.isArray = bytes.HasPrefix(jsonscan.TrimSpace(head.text), []byte{'['}); s.isArray {
-		return s.linesOnly
+	s.started = true
+	s.offset = head.offset
+	if !bytes.HasPrefix(jsonscan.TrimSpace(head.text), []byte{'['}) {
+		return nil
 	}
+	if s.filter {
+		return fmt.Errorf("%w: expected one JSON object on each line, but found an array", fault.ErrCorrupt)
+	}
+	s.shape = jsonscan.Array
 	return nil
-}
-
-// isJSONLines reports whether a file starts as JSON Lines does.
-func isJSONLines(h head) bool {
-	text := jsonscan.TrimSpace(h.text)
-	line, _, ended := bytes.Cut(text, []byte{'\n'})
-	if len(text) == 0 {
-		return true
-	}
-	end, err := jsonscan.NewSelector(nil).Scan(line)
-	if err != nil {
-		return text[0] == '{' && !ended && !h.whole // its end is not in sight
-	}
-	return len(jsonscan.TrimSpace(line[end:])) == 0
 }
 
 func lineEnd(piece []byte) int {
@@ -111,38 +122,51 @@ func lineEnd(piece []byte) int {
 func (s *jsonSource) nextLine() ([]byte, error) {
 	for {
 		s.lastLine = s.lines + 1
-		line, err := s.record(lineEnd)
+		stored, err := s.record(lineEnd)
+		if errors.Is(err, errLongRecord) {
+			return s.leaveLines(err)
+		}
 		if err != nil {
 			return nil, err
-		} else if len(line) == 0 {
+		}
+		if len(stored) == 0 {
 			return nil, io.EOF
 		}
-		s.advance(len(line), 1)
-		line = bytes.TrimPrefix(line, bom) // left by joining files with cat
+		line := bytes.TrimPrefix(stored, bom) // left by joining files with cat
 		end, err := s.selector.Scan(line)
 		if err == nil && len(jsonscan.TrimSpace(line[end:])) == 0 {
+			s.advance(len(stored), 1)
 			return line, nil
 		}
 		if len(bytes.TrimSpace(line)) > 0 {
-			return nil, badLine(line, end, err)
+			return s.leaveLines(badLine(line, err))
 		}
+		s.advance(len(stored), 1)
 	}
 }
 
-// badLine explains why line is not one object. If err is nil, one ends at end.
-func badLine(line []byte, end int, err error) error {
-	const expected = "expected one JSON object on each line"
+// leaveLines reads the rest of the file as a sequence. If not even the next object
+// can be read so, and ifNot is not nil, then that is the better explanation.
+func (s *jsonSource) leaveLines(ifNot error) ([]byte, error) {
+	s.shape = jsonscan.Sequence
+	line := s.lastLine
+	object, err := s.nextObject()
+	if errors.Is(err, fault.ErrCorrupt) && ifNot != nil {
+		s.lastLine = line
+		return nil, ifNot
+	}
+	return object, err
+}
+
+// badLine explains why line is not one object. It gives nil if the line starts with
+// a whole object, or only opens one as indented JSON does.
+func badLine(line []byte, err error) error {
+	const expected = "expected a JSON object"
 	line = bytes.TrimRight(line, "\r\n")
-	syntax, ok := errors.AsType[*jsonscan.SyntaxError](err)
+	syntax, failed := errors.AsType[*jsonscan.SyntaxError](err)
 	switch {
-	case !ok && line[end] == '\r':
-		return fmt.Errorf("%w: lines must end with LF or CRLF, not CR alone", fault.ErrCorrupt)
-	case !ok:
-		return fmt.Errorf("%w: %s, but %.40q follows the first", fault.ErrCorrupt, expected, line[end:])
-	case syntax.TooDeep:
-		return errTooDeep
-	case string(bytes.TrimSpace(line)) == "{":
-		return fmt.Errorf("%w: %s, but this one is spread over several lines; `jq -c` joins them", fault.ErrCorrupt, expected)
+	case !failed || string(bytes.TrimSpace(line)) == "{":
+		return nil
 	case syntax.Offset >= len(line):
 		return fmt.Errorf("%w: %s, but the line ends inside %.40q", fault.ErrCorrupt, expected, line)
 	}
@@ -152,7 +176,26 @@ func badLine(line []byte, end int, err error) error {
 var (
 	errTooDeep  = fmt.Errorf("%w: the values in a JSON object may nest at most %d deep", fault.ErrLimit, jsonscan.MaxDepth)
 	errCutArray = fmt.Errorf("%w: the file ends inside the JSON array", fault.ErrCorrupt)
+	errCutJSON  = fmt.Errorf("%w: the file ends inside a JSON object", fault.ErrCorrupt)
 )
+
+// nextObject scans the next object of a sequence.
+func (s *jsonSource) nextObject() ([]byte, error) {
+	err := s.skipBetweenObjects()
+	s.lastLine = s.lines + 1
+	if err != nil {
+		return nil, err
+	}
+	if len(s.unread) == 0 {
+		return nil, io.EOF
+	}
+	object, bad, err := s.takeJSON(s.selector.Scan)
+	if bad != nil {
+		s.lastLine += bad.lines
+		return nil, fmt.Errorf("%w: expected a JSON object, but found %.40q", fault.ErrCorrupt, bad.text)
+	}
+	return object, err
+}
 
 // nextElement scans the next object in the array.
 func (s *jsonSource) nextElement() ([]byte, error) {
@@ -160,28 +203,15 @@ func (s *jsonSource) nextElement() ([]byte, error) {
 		return nil, err
 	}
 	s.elements++
-	// Most objects lie whole in the window, and need no other pass to find their end.
-	text := s.unread
-	end, err := s.selector.Scan(text)
-	syntax, failed := errors.AsType[*jsonscan.SyntaxError](err)
-	if failed && !syntax.TooDeep && syntax.Offset+len("-Infinity") >= len(text) && text[0] == '{' {
-		if text, err = s.record(new(jsonscan.Extent).End); err != nil {
-			return nil, err
-		}
-		end, err = s.selector.Scan(text)
-		syntax, failed = errors.AsType[*jsonscan.SyntaxError](err)
+	object, bad, err := s.takeJSON(s.selector.Scan)
+	if bad != nil {
+		s.lastLine += bad.lines
+		return nil, fmt.Errorf("%w: element %d of the array is not a JSON object: found %.40q", fault.ErrCorrupt, s.elements, bad.text)
 	}
-	switch {
-	case !failed:
-		s.consume(end)
-		return text[:end], nil
-	case syntax.TooDeep:
-		return nil, errTooDeep
-	case syntax.Offset >= len(text):
+	if errors.Is(err, errCutJSON) {
 		return nil, errCutArray
 	}
-	s.lastLine += int64(bytes.Count(text[:syntax.Offset], []byte{'\n'}))
-	return nil, fmt.Errorf("%w: element %d of the array is not a JSON object: found %.40q", fault.ErrCorrupt, s.elements, text[syntax.Offset:])
+	return object, err
 }
 
 // findElement consumes the punctuation before an element. Another array may
@@ -204,7 +234,7 @@ func (s *jsonSource) findElement() error {
 		}
 		c := s.unread[0]
 		switch {
-		case last == ',' || last == '[' && c != ']':
+		case last == ',' || (last == '[' && c != ']'):
 			return nil
 		case last == ']' && c != '[':
 			return fmt.Errorf("%w: %.40q follows the end of the JSON array", fault.ErrCorrupt, s.unread)
@@ -216,7 +246,58 @@ func (s *jsonSource) findElement() error {
 	}
 }
 
-// notUTF8 shows the text around the first bad byte.
-func notUTF8(text []byte) error {
-	return fmt.Errorf("%w: %.40q is not UTF-8; save the file as UTF-8", fault.ErrCorrupt, text[max(validLength(text)-20, 0):])
+// skipBetweenObjects consumes white space, and the byte order marks that joining
+// files with cat leaves.
+func (w *window) skipBetweenObjects() error {
+	for {
+		if err := w.skipWhile(jsonscan.TrimSpace); err != nil {
+			return err
+		}
+		if err := w.peek(len(bom)); err != nil {
+			return err
+		}
+		if !bytes.HasPrefix(w.unread, bom) {
+			return nil
+		}
+		w.advance(len(bom), 0)
+	}
 }
+
+// badJSON is the place where a value stops being JSON.
+type badJSON struct {
+	lines int64  // LFs between the value's start and the place
+	text  []byte // from the place on
+}
+
+// takeJSON consumes the value that the unread bytes start with, which scan validates.
+func (w *window) takeJSON(scan func(text []byte) (int, error)) ([]byte, *badJSON, error) {
+	// Most values lie whole in the window, and need no other pass to find their end.
+	text := w.unread
+	end, err := scan(text)
+	enclosed := text[0] == '{' || text[0] == '[' || text[0] == '"'
+	if enclosed && jsonscan.IsCut(err, text) {
+		if text, err = w.record(new(jsonscan.Extent).End); err != nil {
+			return nil, nil, err
+		}
+		end, err = scan(text)
+	}
+	syntax, failed := errors.AsType[*jsonscan.SyntaxError](err)
+	switch {
+	case !failed:
+		w.consume(end)
+		return text[:end], nil, nil
+	case syntax.TooDeep:
+		return nil, nil, errTooDeep
+	case syntax.Offset >= len(text):
+		return nil, nil, errCutJSON
+	}
+	lines := bytes.Count(text[:syntax.Offset], []byte{'\n'})
+	return nil, &badJSON{int64(lines), text[syntax.Offset:]}, nil
+}
+
+func notUTF8(text []byte) error {
+	return fmt.Errorf("%w: %.40q is not UTF-8, as JSON must be", fault.ErrCorrupt, aroundBadByte(text))
+}
+
+// aroundBadByte gives text from a little before its first byte that is not UTF-8.
+func aroundBadByte(text []byte) []byte { return text[max(validLength(text)-20, 0):] }

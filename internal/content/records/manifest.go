@@ -3,24 +3,29 @@ package records
 import (
 	"fmt"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/condition"
 	"dsfs/internal/engine"
 )
 
 // Filter gives the JSON lines of input whose field equals a value, each ended
 // with an LF. Unlike @where, it is no error if no line has the field.
 func Filter(w engine.Workspace, input tree.File, field, equals string) tree.File {
-	rules := jsonRules{filter: true, linesOnly: fmt.Errorf("%w: expected one JSON object on each line, but found an array", fault.ErrCorrupt)}
 	c := &conversion{
-		input: input, open: rules.open, fields: []string{field}, optional: true,
-		passes: equalTo(equals).test, render: (*renderer).storedLine,
+		name: "filter", step: fmt.Sprintf("1 %q %q", field, equals),
+		input: input, open: jsonRules{filter: true}.open, fields: []string{field},
+		condition: condition.Equals(field, equals), render: (*renderer).storedLine,
 	}
-	return c.produce(w, "filter", fmt.Sprintf("1 %q %q", field, equals))
+	return c.produce(w)
 }
 
 // Table gives one JSON object of strings for each row of input.
 func Table(w engine.Workspace, input tree.File, o TableOptions) tree.File {
-	c := &conversion{input: input, open: tableRules{TableOptions: o, uniqueNames: true}.open, render: (*renderer).jsonLine}
-	return c.produce(w, "csv", fmt.Sprintf("1 %q %t %t %t %q", o.Delimiter, o.Assumed, o.NoQuotes, o.Header, o.Columns))
+	c := &conversion{
+		name: "csv", step: "1 " + o.key(),
+		input:  asUTF8(w, input, o.Encoding),
+		open:   tableRules{TableOptions: o, inManifest: true, uniqueNames: true}.open,
+		render: (*renderer).jsonLine,
+	}
+	return c.produce(w)
 }

@@ -123,7 +123,11 @@ func (m memoryFile) ReadAt(_ context.Context, p []byte, off int64, _ tree.Plan) 
 
 func conversionOf(t testing.TB, view, name string, in memoryFile) *conversion {
 	format, _ := FormatOf(name)
-	return parse(t, view).convert(format, in)
+	r := &request{View: parse(t, view), Input: Input{Name: name, File: in}, format: format}
+	if r.kind == eachView {
+		return r.each()
+	}
+	return r.conversion()
 }
 
 func newJob(out io.Writer) readers.Job {
@@ -166,7 +170,10 @@ func TestLongRecordCostsItsOwnLength(t *testing.T) {
 // endless is a line that never ends.
 type endless struct{}
 
-func (endless) ReadAt(p []byte, _ int64) (int, error) { return len(p), nil }
+func (endless) ReadAt(p []byte, _ int64) (int, error) {
+	clear(p)
+	return len(p), nil
+}
 
 func TestOverlongRecordIsRefusedWithoutMemory(t *testing.T) {
 	job := newJob(io.Discard)
@@ -190,6 +197,8 @@ func FuzzViews(f *testing.F) {
 		{"where=text,has,b", "x.jsonl", lines(objects...)}, {"field=text", "x.jsonl", lines(objects...)},
 		{"jsonl", "x.csv", table}, {"where=id,gt,0", "x.csv", table},
 		{"csv", "x.tsv", "a\tb\t\n\t\t\n1\t,\t\n"}, {"field=b", "x.csv", "a, b\n1, \"c\nd\"\n"}, {"where=text,minlen,2", "x.jsonl", lines(objects...)},
+		{"each=a.b", "x.json", `[{"c":[1],"a":{"b":[{"d":1},"e",2],"f":{}}},{"a":null}]`}, {"field=id", "x.json", strings.Join(objects, "")},
+		{"tsv", "x.csv", table}, {"jsonl", "x.warc", warcResponse("", "Transfer-Encoding: chunked", "1\r\na\r\n0\r\n\r\n")},
 		{"jsonl", "x.warc", warcRecord("u", "a\xff") + warcRecord("v", "")}, {"csv=text", "x.warc", warcRecord("u", "\"\xf0\x9f")},
 	}
 	for i, c := range cases {

@@ -37,6 +37,21 @@ func (r *rig) put(name, content string) string {
 // parse takes a view as a path spells it, without the @.
 func parse(t testing.TB, spelled string) View {
 	t.Helper()
+	if rest, ok := strings.CutPrefix(spelled, "table"); ok {
+		options := map[string]string{}
+		for option := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == ',' }) {
+			name, value, valued := strings.Cut(option, "=")
+			if valued {
+				name += "="
+			}
+			options[name] = value
+		}
+		v, err := ParseTable(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
 	kind, list, _ := strings.Cut(spelled, "=")
 	v, err := ParseView(kind, strings.FieldsFunc(list, func(r rune) bool { return r == ',' }))
 	if err != nil {
@@ -45,8 +60,19 @@ func parse(t testing.TB, spelled string) View {
 	return v
 }
 
-func (r *rig) open(view, url string) (tree.File, error) {
-	return parse(r.t, view).Open(r.t.Context(), tree.Wait, r.Engine, url, r.Open(url))
+// open applies views, which have slashes between them.
+func (r *rig) open(views, url string) (tree.File, error) {
+	in := Input{Name: url, File: r.Open(url)}
+	for spelled := range strings.SplitSeq(views, "/") {
+		view := parse(r.t, spelled)
+		f, err := view.Open(r.Engine, in)
+		if err != nil {
+			return nil, err
+		}
+		in.Name, _ = view.Name(in.Name)
+		in.File = f
+	}
+	return in.File, nil
 }
 
 func (r *rig) read(view, url string) (string, error) {
@@ -104,7 +130,7 @@ func TestJSON(t *testing.T) {
 		if strings.Contains(content, "[\r") || strings.HasPrefix(content, "[") {
 			r.expect("jsonl", name, content, lines(`{"id":1,"text":"a\nb\r\"c\", \u00e9\ud83d\ude00\ud83d","meta":{"tags":["x y",2],"n":1.50}}`,
 				`{"text":null,"id":2,"meta.n":true}`, `{"id":0,"id":3,"text":""}`))
-			r.refuse("where=id,eq,1", name, content, fault.ErrUnsupported, "put @jsonl first")
+			r.expect("where=id,eq,2", name, content, lines(`{"text":null,"id":2,"meta.n":true}`))
 		} else {
 			r.expect("jsonl", name, content, content)
 		}
@@ -119,26 +145,25 @@ func TestBadJSON(t *testing.T) {
 	r := newRig(t)
 	const good = `{"a":1}`
 	for content, parts := range map[string][]string{
-		good + "\n\n" + `{"a":1,"b":tru}`:  {"line 3:", `"tru}" at byte 12`},
-		good + "\n" + `{"a":"cut`:          {"line 2:", "ends inside"},
-		good + "\n[1]\n":                   {"line 2:", "one JSON object on each line"},
-		good + "\r" + good + "\r":          {"line 1:", "CR alone"},
-		good + good:                        {"line 1:", "follows the first"},
-		"{\n \"a\": 1\n}\n":                {"line 1:", "several lines"},
-		"{\"a\":\"caf\xe9\"}":              {"line 1:", "not UTF-8"},
-		"[" + good + ",\n" + good:          {"line 2:", "ends inside the JSON array"},
-		"[" + good + ",\n" + `{"a":"cu`:    {"line 2:", "ends inside the JSON array"},
-		"[" + good + ",\n{\n\"a\" 1}]":     {"line 3:", "element 2"},
-		"[" + good + ",3]":                 {"element 2"},
-		"[" + good + ",]":                  {"element 2"},
-		"[" + good + " " + good + "]":      {"expected a comma"},
-		"[" + good + "]\n\n" + good + "\n": {"line 3:", "follows the end"},
+		good + "\n\n" + `{"a":1,"b":tru}`:    {"line 3:", `"tru}" at byte 12`},
+		good + "\n" + `{"a":"cut`:            {"line 2:", "ends inside"},
+		good + "\n[1]\n":                     {"line 2:", "expected a JSON object"},
+		good + "x":                           {"line 1:", `found "x"`},
+		good + "\n{\"a\":1,\n" + good + "\n": {"line 2:", "ends inside"},
+		"{\n \"a\": 1\n \"b\": 2}\n":         {"line 3:", "expected a JSON object"},
+		good + "{\n \"a\": 1\n":              {"ends inside a JSON object"},
+		"{\"a\":\"caf\xe9\"}":                {"line 1:", "not UTF-8"},
+		"[" + good + ",\n" + good:            {"line 2:", "ends inside the JSON array"},
+		"[" + good + ",\n" + `{"a":"cu`:      {"line 2:", "ends inside the JSON array"},
+		"[" + good + ",\n{\n\"a\" 1}]":       {"line 3:", "element 2"},
+		"[" + good + ",3]":                   {"element 2"},
+		"[" + good + ",]":                    {"element 2"},
+		"[" + good + " " + good + "]":        {"expected a comma"},
+		"[" + good + "]\n\n" + good + "\n":   {"line 3:", "follows the end"},
 	} {
 		r.refuse("field=a", "x.json", content, fault.ErrCorrupt, parts...)
 	}
-	r.refuse("jsonl", "x.json", "{\n \"a\": 1\n}\n", fault.ErrCorrupt, "several lines")
 	r.refuse("jsonl", "x.json", "\xff\xfe{\x00", fault.ErrUnsupported, "UTF-16")
-	r.refuse("where=a,eq,1", "x.jsonl", "["+good+"]", fault.ErrUnsupported, "suffix .json")
 	r.refuse("csv", "x.jsonl", good, fault.ErrUnsupported, "name the fields")
 	r.refuse("field=a", "x.json", `{"a":`+strings.Repeat("[", 20_000), fault.ErrLimit, "10000 deep")
 }
@@ -182,7 +207,6 @@ func TestWhere(t *testing.T) {
 	r.expect("where=n,gt,1", "x.csv", "\uFEFF\"n\";t\r\n1;a\r\n\r\n2;\"b\nc\"\r\nNA;d\r\n 3.5;e", "\"n\";t\r\n2;\"b\nc\"\r\n 3.5;e")
 	r.expect("where=n,gt,1", "x.csv", "n,t\n", "n,t\n")
 	r.refuse("where=n,gt,1", "x.csv", "n;t\n2;a\n1,5;b\n", fault.ErrUnsupported, "line 3:", "decimal comma")
-	r.refuse("where=n,gt,1", "x.parquet", "PAR1", fault.ErrUnsupported, "put @jsonl first")
 }
 
 func TestTablesAsPeopleSaveThem(t *testing.T) {
@@ -206,7 +230,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	r.expect("jsonl", "x.csv", "id;price, EUR\n1;2\n", `{"id":"1","price, EUR":"2"}`+"\n")
 	r.expect("field=a", "x.csv", "a\nb;c\n\"\"\nd\n", "b;c\n\nd\n")
 	r.expect("csv=b", "x.csv", "a,a,b\n1,2,3\n", "b\n3\n")
-	r.refuse("field=a", "x.csv", "a,a,b\n1,2,3\n", fault.ErrCorrupt, `two columns are named "a"`)
+	r.refuse("field=a", "x.csv", "a,a,b\n1,2,3\n", fault.ErrUnsupported, `two columns are named "a"`)
 	r.refuse("jsonl", "x.csv", "1,0.5\n0,0.7\n", fault.ErrUnsupported, "not a header")
 	r.refuse("jsonl", "x.csv", "a,b\n\"1\n\",2\n3\n", fault.ErrCorrupt, "line 4:", "1 fields")
 }
@@ -250,14 +274,18 @@ func TestTitleAboveTheHeader(t *testing.T) {
 	for _, title := range []string{"Report\n", "Report,,\n,,\n", "Sales, 2024\n\n", "Report\nExported on 3 May\n", "a, b, c, d\n"} {
 		for _, delimiter := range []string{",", ";"} {
 			content := strings.ReplaceAll(title+"a,b,c\n1,2,3\n4,5,6\n", ",", delimiter)
-			r.refuse("jsonl", "x.csv", content, fault.ErrCorrupt, "title")
+			kind := fault.ErrUnsupported
+			if strings.HasPrefix(title, "a, b") { // which is as likely a header above rows that are cut
+				kind = fault.ErrCorrupt
+			}
+			r.refuse("jsonl", "x.csv", content, kind, "title", "@table,skip=")
 			table := Table(r.Engine, r.Open(r.put("x.csv", content)), TableOptions{Header: true, Assumed: true})
 			if _, err := tree.Size(t.Context(), table); err == nil || !strings.Contains(err.Error(), "title") {
 				t.Errorf("a manifest's csv of %q gives %v", content, err)
 			}
 		}
 	}
-	r.refuse("field=a", "x.csv", "Report\na,b\n1,2\n", fault.ErrCorrupt, "title")
+	r.refuse("field=a", "x.csv", "Report\na,b\n1,2\n", fault.ErrUnsupported, "title")
 }
 
 func TestOneColumnThatHoldsOtherDelimiters(t *testing.T) {
@@ -274,7 +302,7 @@ func TestOneColumnThatHoldsOtherDelimiters(t *testing.T) {
 	}
 	r.expect("jsonl", "x.csv", "place\n1;2\n3;4\n", lines(`{"place":"1;2"}`, `{"place":"3;4"}`))
 	r.expect("field=tags", "x.csv", "tags\nred|green\nblue|red\n", "red|green\nblue|red\n")
-	r.refuse("jsonl", "x.csv", "tags\nred|green\nblue|red\n", fault.ErrCorrupt, "title", "delimiter")
+	r.refuse("jsonl", "x.csv", "tags\nred|green\nblue|red\n", fault.ErrUnsupported, "title", "@table,sep=comma")
 }
 
 func TestDelimitersInsideNamesAndValues(t *testing.T) {
@@ -299,7 +327,7 @@ func TestHeaderInAnotherCaseOrWithSpaces(t *testing.T) {
 	r.expect("where=lang,eq,de", "x.csv", "id,lang \n1,en   \n2,de   \n", "id,lang \n2,de   \n")
 	r.expect("jsonl", "x.csv", "a,a \n1,2\n", lines(`{"a":"1","a ":"2"}`))
 	r.expect("field=A", "x.csv", "a,A\n1,2\n", "2\n")
-	r.refuse("field=ab", "x.csv", "Ab,AB\n1,2\n", fault.ErrCorrupt, `two columns are named "ab"`)
+	r.refuse("field=ab", "x.csv", "Ab,AB\n1,2\n", fault.ErrUnsupported, `two columns are named "ab"`)
 }
 
 func warcRecord(uri, body string) string {

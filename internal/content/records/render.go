@@ -39,12 +39,34 @@ func (r *renderer) quoted(t text, through func(dst, s []byte) []byte) {
 	r.writeByte('"')
 }
 
-// stored writes a record byte for byte.
-func (r *renderer) stored(rec *record) { r.write(rec.stored) }
+// stored writes a record byte for byte. A JSON object is given a line to itself.
+func (r *renderer) stored(rec *record) {
+	if rec.notLine {
+		r.compactLine(rec)
+		return
+	}
+	r.write(rec.stored)
+}
 
 // storedLine writes a record with an LF in place of its line ending.
 func (r *renderer) storedLine(rec *record) {
+	if rec.notLine {
+		r.compactLine(rec)
+		return
+	}
 	r.write(bytes.TrimRight(rec.stored, "\r\n"))
+	r.writeByte('\n')
+}
+
+// storedWARC writes a record and the two line endings that follow each.
+func (r *renderer) storedWARC(rec *record) {
+	r.write(rec.stored)
+	_, _ = r.out.WriteString("\r\n\r\n")
+}
+
+// compactLine writes a JSON object without its white space.
+func (r *renderer) compactLine(rec *record) {
+	r.json(jsonValue(jsonscan.TrimSpace(rec.stored)))
 	r.writeByte('\n')
 }
 
@@ -70,8 +92,7 @@ func (r *renderer) fieldLine(rec *record) {
 // jsonLine writes a record as one compact object.
 func (r *renderer) jsonLine(rec *record) {
 	if rec.columns == nil {
-		r.json(jsonValue(jsonscan.TrimSpace(rec.stored)))
-		r.writeByte('\n')
+		r.compactLine(rec)
 		return
 	}
 	separator := byte('{')
@@ -101,13 +122,26 @@ func (r *renderer) json(v value) {
 	}
 }
 
-// csvHeader writes the names of columns as a row.
-func (r *renderer) csvHeader(columns []column) {
+// tsvRow writes a record with tabs and no quotes.
+func (r *renderer) tsvRow(rec *record) {
+	for i, v := range rec.values {
+		if i > 0 {
+			r.writeByte('\t')
+		}
+		for text := v.text(r.scratch); text.more() && !v.isNull(); {
+			r.escaped(text.next(), escape.TSV)
+		}
+	}
+	r.writeByte('\n')
+}
+
+// headerRecord has the names of columns as its values.
+func headerRecord(columns []column) *record {
 	var names record
 	for _, c := range columns {
 		names.values = append(names.values, value{plainString, []byte(c.name)})
 	}
-	r.csvRow(&names)
+	return &names
 }
 
 // csvRow writes a record with commas, and quotes where they are needed.

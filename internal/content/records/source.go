@@ -11,6 +11,7 @@ import (
 	"dsfs/internal/content/escape"
 	"dsfs/internal/content/runs"
 	"dsfs/readers"
+	"dsfs/readers/csv"
 )
 
 // input is the text of a record file.
@@ -45,9 +46,16 @@ type opener func(in input, at position, fields []string) source
 type record struct {
 	// stored is the record as the file has it, with its line ending.
 	stored []byte
+	// notLine says that stored is a JSON object that does not have a line to itself.
+	notLine bool
 	// columns names the values. It is nil for JSON of which no field was selected.
 	columns []column
 	values  []value
+}
+
+func (r *record) add(c column, v value) {
+	r.columns = append(r.columns, c)
+	r.values = append(r.values, v)
 }
 
 // column is the name of a field.
@@ -74,39 +82,47 @@ type position struct {
 	lines  int64 // line endings before it
 	// elements counts the records before it in a JSON array, and is otherwise 0.
 	elements int64
+	// nesting says where in JSON the place is, if not between lines or elements.
+	nesting string
 }
 
-// state is a checkpoint's State: lines, and then elements unless that is 0, each
-// as a uvarint. offset is the checkpoint's In.
+// state is a checkpoint's State: lines and elements as uvarints, and then nesting.
+// The last two are left out if both are empty. offset is the checkpoint's In.
 func (p position) state() []byte {
 	state := binary.AppendUvarint(nil, uint64(p.lines))
-	if p.elements > 0 {
+	if p.elements > 0 || p.nesting != "" {
 		state = binary.AppendUvarint(state, uint64(p.elements))
 	}
-	return state
+	return append(state, p.nesting...)
 }
 
 func positionOf(c readers.Checkpoint) (position, error) {
-	p := position{offset: c.In}
 	if c.Out == 0 && c.In == 0 && len(c.State) == 0 {
-		return p, nil
+		return position{}, nil
 	}
+	p := position{offset: c.In}
 	rest := c.State
 	for _, field := range []*int64{&p.lines, &p.elements} {
 		number, n := binary.Uvarint(rest)
 		if n <= 0 || number >= tree.End/2 || c.In <= 0 {
-			break
+			return position{}, runs.ErrCheckpoint
 		}
-		if *field, rest = int64(number), rest[n:]; len(rest) == 0 {
+		*field = int64(number)
+		rest = rest[n:]
+		if len(rest) == 0 {
 			return p, nil
 		}
 	}
-	return p, runs.ErrCheckpoint
+	p.nesting = string(rest)
+	if p.nesting != inSequence && len(bytes.Trim(rest, "{[")) > 0 {
+		return position{}, runs.ErrCheckpoint
+	}
+	return p, nil
 }
 
 // headSize is how much of a file is looked at to tell its layout or dialect.
 // That decides the bytes of a view, so changing it needs a new revision.
-const headSize = 64 << 10
+const headSize = csv.HeadSize
 
 var bom = []byte("\uFEFF")
 

@@ -1,72 +1,79 @@
-// Package records shows record files as text: the views @jsonl, @csv, @field
-// and @where, and a manifest's `csv` and `filter`.
+// Package records shows record files as text: the views @jsonl, @csv, @tsv,
+// @field, @where, @each and @table, and a manifest's `csv` and `filter`.
 //
 // Parquet and Arrow are left to package columnar. For every other format, a
 // source reads records and picks out the named fields, and a renderer writes
 // them. A conversion joins the two as an engine.Producer, whose checkpoints are
 // places between records. Values point into the source's buffer and are written
 // in pieces, so a long record is in memory only once.
+//
+// A conversion takes a field that a record lacks for null, so its bytes depend on
+// its own file alone. Whether a name is misspelt is a question about all the files
+// that are read together, and a Corpus answers it before the first byte is shown.
+// For example, @field=url/@join gives blank lines for a shard that has no url,
+// as long as another shard has one. Read alone, that shard is an error.
 package records
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/filetype"
-	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar"
-	"dsfs/internal/engine"
+	"dsfs/internal/content/condition"
+	"dsfs/internal/content/format"
 )
-
-// revision is part of the identity of every view of a text file. A change to
-// their bytes, or to a checkpoint's State, needs a new one.
-const revision = 1
 
 // The kinds of view.
 const (
 	jsonlView = "jsonl"
 	csvView   = "csv"
+	tsvView   = "tsv"
 	fieldView = "field"
 	whereView = "where"
+	eachView  = "each"
+	tableView = "table"
 )
 
-// View is one of @jsonl, @csv, @field and @where, with its arguments.
+// View is one of the record views, with its arguments.
 type View struct {
 	kind   string
 	args   []string
 	fields []string // nil means all
-	// For @where.
-	condition condition
-	numeric   bool
+
+	condition *condition.Condition // of @where
+	table     TableOptions         // of @table
 }
 
 // ParseView checks a view's arguments, which are already split and unescaped.
-// kind is "jsonl", "csv", "field" or "where".
-func ParseView(kind string, args []string) (v View, err error) {
-	v = View{kind: kind, args: slices.Clone(args)}
+// kind is "jsonl", "csv", "tsv", "field", "where" or "each".
+func ParseView(kind string, args []string) (View, error) {
+	v := View{kind: kind, args: slices.Clone(args)}
+	if len(args) > 0 {
+		v.fields = v.args
+	}
 	switch kind {
-	case jsonlView, csvView:
-		if len(args) > 0 {
-			v.fields = v.args
-		}
+	case jsonlView, csvView, tsvView:
 	case fieldView:
-		if v.fields = v.args; len(args) != 1 {
+		if len(args) != 1 {
 			return View{}, errors.New("expected one field, as in @field=text; @jsonl and @csv take several")
+		}
+	case eachView:
+		if len(args) != 1 {
+			return View{}, errors.New("expected one field that holds a list, as in @each=data")
 		}
 	case whereView:
 		if len(args) != 3 {
 			return View{}, errors.New("expected FIELD,OP,VALUE, as in @where=lang,eq,en; write %2C for a comma in VALUE")
 		}
-		if v.condition, err = parseCondition(args[1], args[2]); err != nil {
+		var err error
+		if v.condition, err = condition.Parse(args[0], args[1], args[2]); err != nil {
 			return View{}, err
 		}
 		v.fields = v.args[:1]
-		_, v.numeric = orderings[args[1]]
 	default:
 		return View{}, fmt.Errorf("%q is not a view of records", kind)
 	}
@@ -79,139 +86,75 @@ func ParseView(kind string, args []string) (v View, err error) {
 	return v, nil
 }
 
+// writesTable reports whether the view's result has a header and rows, whatever its input.
+func (v View) writesTable() bool {
+	return v.kind == csvView || v.kind == tsvView || v.kind == tableView
+}
+
+// TakesAnyText reports whether the view reads files whatever their suffix.
+func (v View) TakesAnyText() bool { return v.kind == tableView }
+
 // Name gives the name under which the view shows a file of its parent, and
-// false if that is no record file.
+// false if it does not show that file.
 func (v View) Name(parent string) (shown string, ok bool) {
-	if _, ok := FormatOf(parent); !ok || v.kind == whereView {
+	if v.kind == tableView {
+		return textStem(parent) + v.suffix(), format.TextByName(parent) == nil
+	}
+	from, ok := FormatOf(parent)
+	if !ok || (v.kind == whereView && !from.Columnar()) {
 		return parent, ok
 	}
 	return strings.TrimSuffix(parent, path.Ext(parent)) + v.suffix(), true
 }
 
-// Parents gives the names, with suffixes in lower case, that Name turns into
-// shown. A suffix in another letter case is found only by listing.
+// wordSuffix matches a suffix that names a kind of file, and does not number a shard.
+var wordSuffix = regexp.MustCompile(`.(\.[[:alpha:]]+\d?)$`)
+
+// textStem is the name of any text file without its suffix.
+func textStem(name string) string {
+	if match := wordSuffix.FindStringSubmatch(name); match != nil {
+		return strings.TrimSuffix(name, match[1])
+	}
+	return name
+}
+
+// tableSuffixes are the likeliest suffixes of a file under @table, in byte order.
+var tableSuffixes = []string{"", ".csv", ".dat", ".data", ".tsv", ".txt"}
+
+// Parents gives names that Name turns into shown, with the best claim to it first.
+// Other names, such as those with a suffix in upper case, are found only by
+// listing. It gives none if the view can show no file of that name.
 func (v View) Parents(shown string) []string {
-	if v.kind == whereView {
-		if _, ok := FormatOf(shown); ok {
-			return []string{shown}
-		}
-		return nil
+	var names []string
+	if own, ok := v.Name(shown); ok && own == shown {
+		names = append(names, shown)
 	}
 	stem, ok := strings.CutSuffix(shown, v.suffix())
 	if !ok || stem == "" {
-		return nil
+		return names
 	}
-	names := filetype.RecordSuffixes()
-	for i, suffix := range names {
-		names[i] = stem + suffix
+	suffixes := tableSuffixes
+	if v.kind != tableView {
+		suffixes = filetype.RecordSuffixes()
+	}
+	for _, suffix := range suffixes {
+		name := stem + suffix
+		if wanted, ok := v.Name(name); ok && wanted == shown && name != shown {
+			names = append(names, name)
+		}
 	}
 	return names
 }
 
+// suffix is that of the files that the view writes.
 func (v View) suffix() string {
-	if v.kind == fieldView {
+	switch v.kind {
+	case fieldView:
 		return ".txt"
+	case csvView, tableView:
+		return ".csv"
+	case tsvView:
+		return ".tsv"
 	}
-	return "." + v.kind
-}
-
-// Open gives the view of f, whose name in the view's parent is name. That may be
-// f itself. Whether the fields exist is found out when the result is read.
-func (v View) Open(ctx context.Context, effort tree.Effort, w engine.Workspace, name string, f tree.File) (tree.File, error) {
-	format, ok := FormatOf(name)
-	switch {
-	case !ok:
-		return nil, fmt.Errorf("%s: %w: @%s needs a record file", name, fault.ErrUnsupported, v.kind)
-	case v.kind == whereView && (format.Columnar() || format == WARC):
-		return nil, fmt.Errorf("%s: %w", name, needsJSONLines(string(format)))
-	case format.Columnar():
-		return v.ofTable(columnar.Open(w, f)), nil
-	case v.kind == csvView && v.fields == nil && format != CSV && format != TSV:
-		return nil, fmt.Errorf("%s: %w: %s has no schema, so name the fields, as in @csv=id,text", name, fault.ErrUnsupported, format)
-	case v.kind == jsonlView && v.fields == nil && format == JSONLines:
-		return f, nil
-	case v.kind == jsonlView && v.fields == nil && format == JSON:
-		head, err := peek(ctx, effort, f)
-		if err != nil {
-			return nil, err
-		} else if isJSONLines(head) {
-			return f, nil
-		}
-	}
-	return v.convert(format, f).produce(w, "@"+v.kind, fmt.Sprintf("%d %s %q", revision, format, v.args)), nil
-}
-
-func needsJSONLines(format string) error {
-	return fmt.Errorf("%w: @where reads JSON Lines or CSV, and this is %s; put @jsonl first", fault.ErrUnsupported, format)
-}
-
-// peek reads the start of f, if effort allows a request for it.
-func peek(ctx context.Context, effort tree.Effort, f tree.File) (head, error) {
-	if effort < tree.PerFile {
-		return head{}, fault.ErrWouldWait
-	}
-	h, err := readHead(tree.ReaderAt(ctx, f, tree.Plan{Limit: headSize}))
-	if errors.Is(err, errUTF16) {
-		err = fmt.Errorf("%s: %w", f.Info().Source, err)
-	}
-	return h, err
-}
-
-// opener gives the way to read a text format for this view.
-func (v View) opener(format Format) opener {
-	switch format {
-	case WARC:
-		return openWARC
-	case CSV, TSV:
-		rules := tableRules{detect: true, keepEmpty: true, uniqueNames: v.kind == jsonlView, keepStored: v.kind == whereView}
-		if rules.Header, rules.Delimiter = true, ','; format == TSV {
-			rules.Delimiter = '\t'
-		}
-		return rules.open
-	}
-	var rules jsonRules
-	if v.kind == whereView {
-		rules.linesOnly = needsJSONLines("one JSON array")
-		if format == JSONLines { // which @jsonl would show as it is
-			rules.linesOnly = fmt.Errorf("%w, and give it the suffix .json", rules.linesOnly)
-		}
-	}
-	return rules.open
-}
-
-func (v View) convert(format Format, f tree.File) *conversion {
-	c := &conversion{input: f, open: v.opener(format), fields: v.fields}
-	switch v.kind {
-	case jsonlView:
-		c.render = (*renderer).jsonLine
-	case fieldView:
-		c.render = (*renderer).fieldLine
-	case csvView:
-		c.render = (*renderer).csvRow
-		c.header = func(r *renderer, columns []column, _ []byte) {
-			if v.fields != nil {
-				columns = columnsOf(v.fields)
-			}
-			if columns != nil {
-				r.csvHeader(columns)
-			}
-		}
-	case whereView:
-		c.render, c.passes = (*renderer).stored, v.condition.test
-		c.header = func(r *renderer, _ []column, stored []byte) { r.write(stored) }
-		if v.numeric && (format == CSV || format == TSV) {
-			c.passes = v.condition.testCell
-		}
-	}
-	return c
-}
-
-func (v View) ofTable(table *columnar.Table) tree.File {
-	switch v.kind {
-	case fieldView:
-		return table.Field(v.fields[0])
-	case csvView:
-		return table.CSV(v.fields)
-	}
-	return table.JSONL(v.fields)
+	return ".jsonl"
 }

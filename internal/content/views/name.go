@@ -45,11 +45,12 @@ var syntaxes = map[string]syntax{
 	"@shuffle": lineSyntax("@shuffle=SEED or @shuffle=SEED,full", parseShuffle, "full"),
 	"@rank":    lineSyntax("@rank=KofN,lanes=L, and then ,from=G", parseRank, "lanes=", "from="),
 	"@join":    joinSyntax,
+	"@table":   tableSyntax,
 }
 
 var (
 	bareViews   = map[string]view{"@clean": lineView{selection: clean{}}, "@stream": streamView{}, "@raw": rawView{}}
-	recordViews = []string{"@jsonl", "@csv", "@field", "@where"}
+	recordViews = []string{"@jsonl", "@csv", "@tsv", "@field", "@where", "@each"}
 )
 
 func lineSyntax(form string, parse func(arguments) (selection, error), options ...string) syntax {
@@ -93,7 +94,7 @@ func parse(name string) (view, error) {
 	s, ok := syntaxes[kind]
 	if !ok {
 		return nil, errors.New("not a file, nor one of the views @lines=, @part=, @every=, @skip=, @sample=, @shuffle=, @rank=, @clean, " +
-			"@join, @stream, @raw, @jsonl, @csv, @field= and @where=")
+			"@join, @stream, @raw, @jsonl, @csv, @tsv, @field=, @where=, @each= and @table")
 	}
 	a := arguments{value: value, options: map[string]string{}}
 	for _, field := range fields[1:] {

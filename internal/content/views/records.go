@@ -10,9 +10,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/records"
 )
 
@@ -20,84 +22,138 @@ import (
 // since they are sorted again in memory.
 const maxRenamed = 1_000_000
 
-// recordView is @jsonl, @csv, @field or @where.
+// recordView is one of the views of package records.
 type recordView struct{ records.View }
 
-func (v recordView) over(p parent) (tree.Dir, error) { return recordFolder{p, v.View}, nil }
+func (v recordView) over(p parent) (tree.Dir, error) {
+	if !p.records && !v.TakesAnyText() {
+		p.dir = datafiles.WithSuffixes(p.dir)
+	}
+	return &recordFolder{parent: p, view: v.View}, nil
+}
+
+var tableSyntax = syntax{
+	form:    "@table, and then ,header or ,noheader or ,sep=X or ,quote=none or ,quote=backslash or ,encoding=LABEL or ,skip=N",
+	options: records.TableOptionNames,
+	parse: func(a arguments) (view, error) {
+		if a.value != "" {
+			return nil, errors.New("its options follow a comma")
+		}
+		v, err := records.ParseTable(a.options)
+		return recordView{v}, err
+	},
+}
 
 // recordFolder shows its parent's folders and record files. Where several want
 // one name, it goes to a folder, else to the file that has it already, else to
-// the first in byte order, lower-case suffixes first. Each of the others gets a
-// tilde and the suffix that it lost: "a.jsonl~parquet".
+// the first of the view's Parents, else to the first in byte order. Each of the
+// others gets a tilde and the suffix that it lost: "a.jsonl~parquet".
 type recordFolder struct {
 	parent
 	view records.View
+	// fields come from the names of the folders between the view and here.
+	fields []records.FolderField
+	// unusual has the parent's names, by the names that they are shown under, that
+	// Lookup could not guess at the last listing. It saves a listing for each.
+	unusual atomic.Pointer[map[string]string]
 }
 
-// claimants gives the parent's names that could own shown, best first, but for
-// those whose suffix is not in lower case.
-func (d recordFolder) claimants(shown string) []string {
+// claimants gives the parent's usual names that could own shown, best first.
+func (d *recordFolder) claimants(shown string) []string {
 	others := slices.DeleteFunc(d.view.Parents(shown), func(name string) bool { return name == shown })
 	return append([]string{shown}, others...)
 }
 
-// owner finds the entry that has the name shown, if claimants has it.
-func (d recordFolder) owner(ctx context.Context, shown string) (tree.Entry, error) {
-	for _, name := range d.claimants(shown) {
-		entry, err := d.dir.Lookup(ctx, name)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return tree.Entry{}, err
-		}
-		entry.Name = name
-		if wanted, ok := d.wantedName(entry); ok && wanted == shown {
-			return entry, nil
-		}
+// wantedName gives the name that an entry of the parent asks for, or false if it is hidden.
+func (d *recordFolder) wantedName(entry tree.Entry) (string, bool) {
+	if entry.Dir != nil {
+		return entry.Name, !d.view.Excludes(records.WithFolder(d.fields, entry.Name))
 	}
-	return tree.Entry{}, fs.ErrNotExist
-}
-
-func (d recordFolder) wantedName(entry tree.Entry) (string, bool) {
 	if entry.Open == nil {
-		return entry.Name, entry.Dir != nil
+		return "", false
 	}
 	return d.view.Name(entry.Name)
 }
 
-func (d recordFolder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	entry, err := d.owner(ctx, name)
-	if err == nil {
-		return d.show(entry, name), nil
+func (d *recordFolder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	for _, from := range d.claimants(name) {
+		entry, err := d.dir.Lookup(ctx, from)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return tree.Entry{}, err
+		}
+		entry.Name = from
+		if wanted, ok := d.wantedName(entry); ok && wanted == name {
+			return d.show(entry, name), nil
+		}
 	}
+	return d.lookupUnusual(ctx, name)
+}
+
+// lookupUnusual finds a file with a tilde, or one whose suffix Parents does not give.
+func (d *recordFolder) lookupUnusual(ctx context.Context, name string) (tree.Entry, error) {
 	wanted := name
 	if tilde := strings.LastIndexByte(name, '~'); tilde > strings.LastIndexByte(name, '.') {
 		wanted = name[:tilde]
 	}
-	if !errors.Is(err, fs.ErrNotExist) || len(d.view.Parents(wanted)) == 0 {
+	if len(d.view.Parents(wanted)) == 0 {
+		return tree.Entry{}, fs.ErrNotExist
+	}
+	entry, err := d.lookupListed(ctx, name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return entry, err
+	}
+	if _, err := d.names(ctx); err != nil {
 		return tree.Entry{}, err
 	}
-	// Only a listing shows the other spellings of a suffix.
-	for entry, err := range d.List(ctx) {
-		if err != nil || entry.Name == name {
-			return entry, err
-		}
+	return d.lookupListed(ctx, name)
+}
+
+func (d *recordFolder) lookupListed(ctx context.Context, name string) (tree.Entry, error) {
+	unusual := d.unusual.Load()
+	if unusual == nil || (*unusual)[name] == "" {
+		return tree.Entry{}, fs.ErrNotExist
 	}
-	return tree.Entry{}, fs.ErrNotExist
+	from := (*unusual)[name]
+	entry, err := d.dir.Lookup(ctx, from)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	entry.Name = from
+	return d.show(entry, name), nil
 }
 
 // renamed is an entry of the parent, by name only to save memory.
 type renamed struct {
 	from, shown string
-	rank        int
-	dir, shard  bool
-	stream      bool
-	named       bool
 	renamedFrom string
 	corpus      *tree.Corpus
+	// rank orders the claims to one name, the best first.
+	rank                      int
+	dir, shard, stream, named bool
 }
 
-func (d recordFolder) names(ctx context.Context) ([]renamed, error) {
+// unusualRank is the rank of a name that is not among the claimants.
+const unusualRank = 1 << 10
+
+func (d *recordFolder) rename(entry tree.Entry, shown string) renamed {
+	r := renamed{
+		from: entry.Name, shown: shown, renamedFrom: entry.RenamedFrom, corpus: entry.Corpus,
+		dir: entry.Dir != nil, shard: entry.Shard, stream: entry.Stream, named: entry.Named,
+	}
+	if r.from != shown {
+		r.rank = slices.Index(d.claimants(shown), r.from)
+	}
+	if r.rank < 0 {
+		r.rank = unusualRank
+	}
+	return r
+}
+
+// names lists the parent, in the order of the shown names.
+func (d *recordFolder) names(ctx context.Context) ([]renamed, error) {
 	var all []renamed
 	for entry, err := range d.dir.List(ctx) {
 		if err != nil {
@@ -110,46 +166,52 @@ func (d recordFolder) names(ctx context.Context) ([]renamed, error) {
 		if len(all) == maxRenamed {
 			return nil, fmt.Errorf("%w: a record view lists at most %d entries of one folder", fault.ErrLimit, maxRenamed)
 		}
-		r := renamed{from: entry.Name, shown: shown, rank: 2, dir: entry.Dir != nil, shard: entry.Shard, stream: entry.Stream}
-		r.named = entry.Named
-		r.renamedFrom = entry.RenamedFrom
-		r.corpus = entry.Corpus
-		if suffix := path.Ext(r.from); r.from == shown {
-			r.rank = 0
-		} else if suffix == strings.ToLower(suffix) {
-			r.rank = 1
-		}
-		all = append(all, r)
+		all = append(all, d.rename(entry, shown))
 	}
-	// A tilde can make a name that a folder has, so this repeats until all differ.
+	settleClashes(all)
+	unusual := map[string]string{}
+	for _, r := range all {
+		if r.rank >= unusualRank {
+			unusual[r.shown] = r.from
+		}
+	}
+	d.unusual.Store(&unusual)
+	return all, nil
+}
+
+// settleClashes sorts entries, and gives a tilde to each that loses a name. That can
+// make a name that a folder has, so it repeats until all differ.
+func settleClashes(all []renamed) {
 	for clash := true; clash; {
 		slices.SortStableFunc(all, func(a, b renamed) int {
-			if order := strings.Compare(a.shown, b.shown); order != 0 {
-				return order
-			}
-			return a.rank - b.rank
+			return cmp.Or(strings.Compare(a.shown, b.shown), a.rank-b.rank)
 		})
 		clash = false
 		for i := len(all) - 1; i > 0; i-- {
 			if all[i].shown == all[i-1].shown {
-				all[i].shown, clash = all[i].shown+"~"+path.Ext(all[i].from)[1:], true
+				all[i].shown += "~" + strings.TrimPrefix(path.Ext(all[i].from), ".")
+				all[i].rank += unusualRank
+				clash = true
 			}
 		}
 	}
-	return all, nil
 }
 
-func (d recordFolder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
+func (d *recordFolder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 	return func(yield func(tree.Entry, error) bool) {
 		all, err := d.names(ctx)
 		if err != nil {
 			yield(tree.Entry{}, err)
 		}
 		for _, r := range all {
-			entry := tree.Entry{Name: r.from, Open: byName(d.dir, r.from), Shard: r.shard, Stream: r.stream, Named: r.named, RenamedFrom: r.renamedFrom, Corpus: r.corpus}
+			entry := tree.Entry{
+				Open: byName(d.dir, r.from), RenamedFrom: r.renamedFrom, Corpus: r.corpus,
+				Shard: r.shard, Stream: r.stream, Named: r.named,
+			}
 			if r.dir {
 				entry, err = d.dir.Lookup(ctx, r.from)
 			}
+			entry.Name = r.from
 			if !yield(d.show(entry, r.shown), err) || err != nil {
 				return
 			}
@@ -158,11 +220,13 @@ func (d recordFolder) List(ctx context.Context) iter.Seq2[tree.Entry, error] {
 }
 
 // show gives the view of one of the parent's entries.
-func (d recordFolder) show(entry tree.Entry, shown string) tree.Entry {
-	from := entry
-	if entry.Name = shown; entry.Dir != nil {
-		d.dir = entry.Dir
-		entry.Dir = d
+func (d *recordFolder) show(from tree.Entry, shown string) tree.Entry {
+	entry := from
+	entry.Name = shown
+	if from.Dir != nil {
+		below := &recordFolder{parent: d.parent, view: d.view, fields: records.WithFolder(d.fields, from.Name)}
+		below.dir = from.Dir
+		entry.Dir = below
 		return entry
 	}
 	entry.RenamedFrom = cmp.Or(from.RenamedFrom, from.Name)
@@ -171,7 +235,7 @@ func (d recordFolder) show(entry tree.Entry, shown string) tree.Entry {
 		if err != nil {
 			return nil, err
 		}
-		return d.view.Open(ctx, effort, d.workspace, from.Name, f)
+		return d.view.Open(d.workspace, records.Input{Name: from.Name, File: f, Folders: d.fields, Reshaped: d.reshaped})
 	}
 	return entry
 }

@@ -46,6 +46,7 @@ type parent struct {
 	workspace engine.Workspace
 	dir       tree.Dir
 	records   bool // a record view made its files, so they are text
+	reshaped  bool // a record view chose their fields
 }
 
 // Wrap returns root with the views available in every folder.
@@ -149,11 +150,12 @@ func (d *folder) enter(name string) (*folder, error) {
 	if viewed.dir, err = v.over(d.parent); err != nil {
 		return nil, err
 	}
-	switch v.(type) {
+	switch v := v.(type) {
 	case streamView:
 		viewed.stream, viewed.path = true, d.path
 	case recordView:
 		viewed.records = true
+		viewed.reshaped = d.reshaped || v.Reshapes()
 	case joinView:
 		viewed.joined = true
 		joined := viewed.dir.(*joinFolder)

@@ -9,20 +9,19 @@ import (
 	"dsfs/internal/content/derive"
 	"dsfs/internal/content/derive/members"
 	"dsfs/internal/content/derive/subset"
+	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 )
 
 func (m *mapping) delimiter() byte {
-	switch text := m.text("delimiter"); {
-	case m.get("delimiter") == nil:
+	if m.get("delimiter") == nil {
 		return 0
-	case text == "tab", text == `\t`:
-		return '\t'
-	case len(text) == 1 && text != "\n" && text != "\r" && text != `"` && text != "\x00":
-		return text[0]
 	}
-	m.failf(m.get("delimiter"), "`delimiter` must be one ASCII character, or tab")
-	return 0
+	delimiter, err := records.ParseDelimiter(m.text("delimiter"))
+	if err != nil {
+		m.failf(m.get("delimiter"), "`delimiter` %v", err)
+	}
+	return delimiter
 }
 
 func (m *mapping) joining(table rows.JoinOptions) rows.JoinOptions {
@@ -96,6 +95,7 @@ func (m *mapping) csv(table *yaml.Node, input role) Source {
 		}
 	}
 	options.Header = m.flag("header", options.Columns == nil)
+	options.SureHeader = options.Header && options.Columns == nil && m.get("header") != nil
 	m.check(m.node, options.Validate())
 	input.table = rows.JoinOptions{Header: statedHeader(options.Header), Delimiter: options.Delimiter}
 	return CSV{Input: m.source(table, input), Options: options}

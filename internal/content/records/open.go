@@ -1,0 +1,263 @@
+package records
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/format"
+	"dsfs/internal/content/records/jsonscan"
+	"dsfs/internal/content/runs"
+	"dsfs/internal/engine"
+	"dsfs/readers/csv"
+)
+
+// Input is a file under a view.
+type Input struct {
+	// Name is the file's name in the view's parent.
+	Name string
+	File tree.File
+	// Folders are the fields of the folders between the view and the file.
+	Folders []FolderField
+	// Reshaped says that an earlier view has chosen the file's fields, so that
+	// those of its folders are added only if they are named.
+	Reshaped bool
+}
+
+// Reshapes reports whether the view's files are Reshaped.
+func (v View) Reshapes() bool { return v.kind != whereView && (v.fields != nil || v.kind == tableView) }
+
+// request is one view of one file.
+type request struct {
+	View
+	Input
+	workspace engine.Workspace
+	format    Format
+	corpus    *Corpus
+	// allColumns says that nobody named the fields, which are the columns of the corpus.
+	allColumns bool
+
+	// The rest is set by open.
+
+	// below is the request that made File, or nil.
+	below *request
+	// columns is not nil if File is Parquet or Arrow, or a view of one that can be seen through.
+	columns *columnar.Table
+	// result is the view without the check of its fields.
+	result tree.File
+	// checked is set once the fields are known to exist.
+	checked *atomic.Bool
+}
+
+// Open gives the view of a file, at no cost. It may be the file itself. Whether the
+// fields exist is found out when it is read.
+func (v View) Open(w engine.Workspace, in Input) (tree.File, error) {
+	r := &request{View: v, Input: in, workspace: w, format: filetype.ByName(in.Name).Records}
+	if v.kind == tableView {
+		r.format = CSV
+	}
+	if r.format == "" {
+		return nil, fmt.Errorf("%s: %w: @%s needs a record file", in.Name, fault.ErrUnsupported, v.kind)
+	}
+	r.corpus = corpusOfOne(r)
+	return r.open()
+}
+
+func (r *request) isJSON() bool { return r.format == JSON || r.format == JSONLines }
+
+// text is what the view reads. It is not checked, because the file that is made from
+// it is shared by all corpora. checkFields checks the request below instead.
+func (r *request) text() tree.File {
+	if r.below != nil {
+		return r.below.result
+	}
+	return r.File
+}
+
+func (r *request) open() (tree.File, error) {
+	r.checked = new(atomic.Bool)
+	r.below = shownOf(r.File)
+	r.columns = r.findColumns()
+	hasSchema := r.columns != nil || textFormats[r.format].hasHeader
+	if r.writesTable() && r.fields == nil && !hasSchema {
+		return nil, fmt.Errorf("%s: %w: %s has no schema, so name the fields, as in @%s=id,text", r.Input.Name, fault.ErrUnsupported, r.format, r.kind)
+	}
+	if r.passesByFolder() && !r.format.Columnar() {
+		return r.File, nil
+	}
+	switch {
+	case r.kind == jsonlView && r.fields == nil && r.isJSON():
+		return r.asLines(), nil
+	case r.kind == eachView:
+		r.result = r.each().produce(r.workspace)
+	case r.columns != nil:
+		r.result = r.ofColumns()
+	default:
+		r.result = r.conversion().produce(r.workspace)
+	}
+	return r.show(), nil
+}
+
+// passesByFolder reports whether the view is a @where on a field of the file's
+// folder, which would be hidden had it not passed.
+func (r *request) passesByFolder() bool {
+	if r.kind != whereView {
+		return false
+	}
+	_, found := findFolderField(r.Folders, r.condition.Field)
+	return found
+}
+
+func (r *request) findColumns() *columnar.Table {
+	if r.format.Columnar() {
+		var extras []columnar.Extra
+		for _, field := range r.Folders {
+			extras = append(extras, columnar.Extra(field))
+		}
+		return columnar.OpenPart(r.workspace, r.File).With(extras...)
+	}
+	if table, ok := columnar.TableOf(r.text(), r.fields); ok && r.isJSON() {
+		return table
+	}
+	return nil
+}
+
+// ofColumns is the view of Parquet or Arrow.
+func (r *request) ofColumns() tree.File {
+	switch {
+	case r.kind == fieldView:
+		return r.columns.Field(r.fields[0])
+	case r.kind == csvView:
+		return r.columns.CSV(r.fields)
+	case r.kind == tsvView:
+		return r.columns.TSV(r.fields)
+	case r.passesByFolder():
+		return r.columns.JSONL(nil)
+	case r.kind == whereView:
+		return r.columns.Where(r.condition).JSONL(nil)
+	}
+	return r.columns.JSONL(r.fields)
+}
+
+// asLines is @jsonl of JSON, which leaves JSON Lines as it is.
+func (r *request) asLines() tree.File {
+	if r.below != nil {
+		return r.File
+	}
+	return runs.Defer(r.File, "as lines/1", func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		if effort < tree.PerFile {
+			return nil, fault.ErrWouldWait
+		}
+		h, err := readHead(tree.ReaderAt(ctx, r.File, tree.Plan{Limit: headSize}))
+		if err != nil {
+			return nil, runs.Blame(r.File, err)
+		}
+		// Under the suffix .json, lists on several lines are arrays that were joined.
+		isArrays := r.format == JSON && bytes.HasPrefix(jsonscan.TrimSpace(h.text), []byte{'['})
+		if jsonscan.ShapeOf(h.text, h.whole) == jsonscan.Lines && !isArrays {
+			return r.File, nil
+		}
+		return r.conversion().produce(r.workspace), nil
+	})
+}
+
+// folderFields gives those of the folders' fields that the result shows.
+func (r *request) folderFields() []FolderField {
+	if r.fields == nil {
+		if r.Reshaped || r.isJSON() {
+			return nil
+		}
+		return r.Folders
+	}
+	unnamed := func(field FolderField) bool { return !slices.Contains(r.fields, field.Name) }
+	return slices.DeleteFunc(slices.Clone(r.Folders), unnamed)
+}
+
+func (r *request) tableOpener() opener {
+	rules := tableRules{
+		TableOptions: TableOptions{Header: true, Assumed: true},
+		uniqueNames:  r.kind == jsonlView,
+		keepStored:   r.kind == whereView,
+	}
+	if r.kind == tableView {
+		rules.TableOptions = r.table
+		rules.inTableView = true
+	} else if r.below != nil && r.below.writesTable() {
+		rules.known = &knownTable{written: true, dialect: csv.Dialect{Delimiter: ','}}
+		if r.below.kind == tsvView {
+			rules.known.dialect = csv.Dialect{Delimiter: '\t', Quoting: csv.NoQuotes}
+		}
+	}
+	if rules.Assumed {
+		rules.Delimiter = filetype.ByName(r.Input.Name).Delimiter
+	}
+	return rules.open
+}
+
+// conversion is the view of a file of text.
+func (r *request) conversion() *conversion {
+	from := textFormats[r.format]
+	folders := r.folderFields()
+	c := &conversion{
+		name:   "@" + r.kind,
+		step:   fmt.Sprintf("%d %s %q", from.revision, r.format, r.args),
+		input:  r.text(),
+		open:   withFolderFields(from.opener(r), folders),
+		fields: r.fields,
+	}
+	for _, field := range folders {
+		c.step += fmt.Sprintf(" %q=%q %t", field.Name, field.Value, field.Null)
+	}
+	switch r.kind {
+	case jsonlView:
+		c.render = (*renderer).jsonLine
+	case fieldView:
+		c.render = (*renderer).fieldLine
+	case csvView:
+		c.writeTable((*renderer).csvRow)
+	case tsvView:
+		c.writeTable((*renderer).tsvRow)
+	case tableView:
+		c.writeTable((*renderer).csvRow)
+		c.input = asUTF8(r.workspace, r.text(), r.table.Encoding)
+		c.step += fmt.Sprintf(" %s %q", r.table.key(), filetype.ByName(r.Input.Name).Delimiter)
+		c.check = func(ctx context.Context) error { return r.checkText(ctx, c.input) }
+	case whereView:
+		c.render = from.stored
+		c.header = func(out *renderer, _ []column, stored []byte) { out.write(stored) }
+		c.condition = r.condition
+		c.cells = from.hasHeader
+	}
+	return c
+}
+
+// checkText refuses binary content, which no name under @table rules out.
+func (r *request) checkText(ctx context.Context, text tree.File) error {
+	if _, err := readHead(tree.ReaderAt(ctx, text, tree.Plan{})); errors.Is(err, errUTF16) {
+		return nil // the reader of the table has better advice
+	}
+	return format.CheckText(ctx, r.Input.Name, text)
+}
+
+// each is the view @each. Formats other than JSON are first turned into it.
+func (r *request) each() *conversion {
+	c := &conversion{
+		name: "@each", step: fmt.Sprintf("1 %q", r.args),
+		input: r.text(), open: openEach, fields: r.fields, render: (*renderer).jsonLine,
+	}
+	asJSON := *r
+	asJSON.kind = jsonlView
+	if r.columns != nil {
+		c.input = asJSON.ofColumns()
+	} else if !r.isJSON() {
+		c.input = asJSON.conversion().produce(r.workspace)
+	}
+	return c
+}
