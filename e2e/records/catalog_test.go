@@ -108,7 +108,7 @@ func TestOpenCorpora(t *testing.T) {
 		}
 	}
 	got := mount.Shell("ls starcoderdata; cat criteo/@csv/@join/all.csv higgs/named/@csv=label,m_wwbb/HIGGS.csv; wc -l < higgs/HIGGS.csv")
-	if got != "python\nid,text,content\n0,a,a\n0,b,b\nlabel,m_wwbb\n1.0,0.7\n1\n" {
+	if got != "python\nid,text,content,day\n0,a,a,2015-02-15\n0,b,b,2015-02-16\nlabel,m_wwbb\n1.0,0.7\n1\n" {
 		t.Errorf("the tables are\n%s", got)
 	}
 }

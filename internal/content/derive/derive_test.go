@@ -220,7 +220,7 @@ func TestFilter(t *testing.T) {
 		}
 		b.expect(Filter(b.Engine, input, c.field, c.equals), want)
 	}
-	for _, bad := range []string{`{"k": "a"`, `["k"]`, `{"k": "b"}{"k": "a"}`, `{"k":` + strings.Repeat("[", 1<<20)} {
+	for _, bad := range []string{`{"k": "a"`, `["k"]`, `{"k": "b"}{"k" "a"}`, `{"k":` + strings.Repeat("[", 1<<20)} {
 		input := b.put("{}\n\n" + bad + "\n")[0]
 		b.refuse(Filter(b.Engine, input, "k", "a"), fmt.Sprintf("gs://b/%d: line 3:", b.objects), "JSON object")
 	}

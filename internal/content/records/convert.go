@@ -8,8 +8,9 @@ import (
 	"io"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/condition"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -31,15 +32,19 @@ type conversion struct {
 	fields []string
 	// condition, if not nil, chooses records by the value of the only field.
 	condition *condition.Condition
-	cells     bool // that value is a table's
 	// header, if not nil, writes what goes before the first record.
 	header func(r *renderer, columns []column, stored []byte)
 	render func(*renderer, *record)
+	// hasHeader says that the result starts with a row that is no record.
+	hasHeader bool
+	// copiesWARC says that the result is WARC, and so does not have a row for each record.
+	copiesWARC bool
 }
 
 // writeTable makes the result a header and rows, which are written alike.
 func (c *conversion) writeTable(row func(*renderer, *record)) {
 	c.render = row
+	c.hasHeader = true
 	c.header = func(r *renderer, columns []column, _ []byte) {
 		if c.fields != nil {
 			columns = columnsOf(c.fields)
@@ -51,9 +56,11 @@ func (c *conversion) writeTable(row func(*renderer, *record)) {
 }
 
 func (c *conversion) producer(w engine.Workspace) engine.Producer {
+	info := concat.ProducedInfo(c.input, c.name)
+	info.Written = !c.copiesWARC
 	return engine.Producer{
 		ID:     c.input.ID().Then(c.name + "/" + c.step),
-		Info:   runs.ProducedInfo(c.input, c.name),
+		Info:   info,
 		Inputs: tree.AsInputs(c.input),
 		Extent: max(tree.Known(c.input).Size, 0),
 		Run:    c.run,
@@ -82,9 +89,9 @@ func (c *conversion) run(ctx context.Context, job readers.Job) error {
 	}
 	p := &pass{ctx: ctx, input: c.input, job: job}
 	job.Out = p
-	p.out = runs.NewWriter(job)
+	p.out = concat.NewWriter(job)
 	reserve := func(bytes int64) error { return job.Reserve(buffers + bytes) }
-	records := c.open(input{p, reserve}, from, c.fields)
+	records := c.open(input{p, ctx, reserve}, from, c.fields)
 	defer records.close()
 
 	state := func() []byte { return records.position().state() }
@@ -105,9 +112,9 @@ func (c *conversion) run(ctx context.Context, job readers.Job) error {
 
 // write converts records, and calls written after each that it writes. It ends with
 // io.EOF if all is well.
-func (c *conversion) write(out *runs.Writer, records source, withHeader bool, written func() error) error {
+func (c *conversion) write(out *concat.Writer, records source, withHeader bool, written func() error) error {
 	r := &renderer{out: out, scratch: make([]byte, scratchSize)}
-	test := &tester{Condition: c.condition, cells: c.cells, scratch: r.scratch}
+	test := &tester{Condition: c.condition, cells: c.hasHeader, scratch: r.scratch}
 	rec, err := records.next()
 	headerIsRead := err == nil || err == io.EOF
 	if withHeader && c.header != nil && headerIsRead {
@@ -137,7 +144,7 @@ type pass struct {
 	ctx   context.Context
 	input tree.File
 	job   readers.Job
-	out   *runs.Writer
+	out   *concat.Writer
 	// stopped is a failure of the input or of the job, which is no fault of a record.
 	stopped error
 }
@@ -171,26 +178,43 @@ func (c *conversion) blame(ctx context.Context, line int64, err error) error {
 	return fmt.Errorf("%s: %w", origin, err)
 }
 
-// trace finds the record that a line of the result is made from, by converting
-// those before it.
-func (c *conversion) trace(ctx context.Context, w engine.Workspace, line int64) (tree.Origin, error) {
-	var newlines int64
-	out := runs.NewWriter(readers.Job{Out: runs.WriterFunc(func(text []byte) (int, error) {
-		newlines += int64(bytes.Count(text, []byte{'\n'}))
+// trace finds the record that a row of the result is made from, by converting those
+// before it. Where the input's lines do not tell records apart, the Origin has the
+// number of the record.
+func (c *conversion) trace(ctx context.Context, w engine.Workspace, row int64) (tree.Origin, error) {
+	var lines, written int64
+	out := concat.NewWriter(readers.Job{Out: concat.WriterFunc(func(text []byte) (int, error) {
+		lines += int64(bytes.Count(text, []byte{'\n'}))
 		return len(text), nil
 	})})
-	var from int64 // the line of the last record that was written
+	var found place
 	err := c.inspect(ctx, w, tree.End, func(records source) error {
 		return c.write(out, records, true, func() error {
-			from = records.line() - 1
-			if err := out.Flush(); err != nil || newlines <= line {
-				return err
+			found = records.place()
+			written++
+			rowsSoFar := written
+			if c.copiesWARC {
+				_ = out.Flush() // its writer never fails
+				rowsSoFar = lines
+			} else if c.hasHeader {
+				rowsSoFar++
 			}
-			return io.EOF
+			if rowsSoFar > row {
+				return io.EOF
+			}
+			return nil
 		})
 	})
 	if err != nil {
 		return tree.Origin{}, err
 	}
-	return c.input.Trace(ctx, from)
+	if c.hasHeader && row == 0 {
+		found = place{}
+	}
+	origin, err := c.input.Trace(ctx, found.row)
+	isStoredFile := origin.Line == found.row && !rows.IsJoin(c.input)
+	if found.record > 0 && isStoredFile {
+		origin.Line = found.record - 1
+	}
+	return origin, err
 }

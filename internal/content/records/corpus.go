@@ -8,7 +8,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/memo"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 )
 
 // Corpus gives one schema to the views of files that are read together.
@@ -26,6 +26,8 @@ type Corpus struct {
 	// absent keeps an ErrNoField, since finding it took a pass over the files.
 	absent error
 
+	// schemas has those of tables of text, by what their headers and folders are.
+	schemas sync.Map
 	columns *memo.Memo[[]string]
 }
 
@@ -100,12 +102,12 @@ func (c *Corpus) gatherColumns(ctx context.Context) ([]string, error) {
 	// Most corpora have few schemas, so equal ones share their memory.
 	var schemas sync.Map
 	ofMember := make([]*schema, c.size)
-	err := runs.InParallel(ctx, c.size, func(ctx context.Context, i int) error {
+	err := concat.InParallel(ctx, c.size, func(ctx context.Context, i int) error {
 		r, err := c.member(ctx, tree.Wait, i)
 		if r == nil {
 			return err
 		}
-		own, err := r.schema(ctx)
+		own, err := c.schemaOf(ctx, r)
 		if err != nil || own == nil {
 			return err
 		}

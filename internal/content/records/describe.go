@@ -47,7 +47,7 @@ func Describe(ctx context.Context, effort tree.Effort, w engine.Workspace, name 
 // first record is too long to look at.
 func DescribeText(format Format, text io.ReaderAt) (Description, error) {
 	open := textFormats[format].opener(&request{Input: Input{Name: "sample." + string(format)}})
-	records := open(input{sample{text, describedBytes}, func(int64) error { return nil }}, position{}, nil)
+	records := open(input{sample{text, describedBytes}, context.Background(), func(int64) error { return nil }}, position{}, nil)
 	defer records.close()
 	var list fieldList
 	var err error

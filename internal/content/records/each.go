@@ -54,6 +54,7 @@ func probeEach(in input, at position, fields []string) source {
 	return s
 }
 
+func (s *eachSource) place() place               { return place{row: s.lastLine - 1} }
 func (s *eachSource) line() int64                { return s.lastLine }
 func (s *eachSource) header() ([]column, []byte) { return nil, nil }
 

@@ -15,7 +15,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -48,7 +48,7 @@ func asUTF8(w engine.Workspace, f tree.File, label string) tree.File {
 	}
 	return w.Produce(engine.Producer{
 		ID:     f.ID().Then("from encoding/1 " + name),
-		Info:   runs.ProducedInfo(f, name),
+		Info:   concat.ProducedInfo(f, name),
 		Inputs: tree.AsInputs(f),
 		Extent: max(tree.Known(f).Size, 0),
 		Trace:  f.Trace,
@@ -91,7 +91,7 @@ func transcode(ctx context.Context, job readers.Job, f tree.File, name string) e
 	hasReplacement := strings.HasPrefix(name, "utf-") || name == "gb18030"
 
 	decoder := found.NewDecoder()
-	out := runs.NewWriter(job)
+	out := concat.NewWriter(job)
 	in := make([]byte, chunkSize)
 	text := make([]byte, utf8.UTFMax*chunkSize)
 	for at := job.From.In; ; {

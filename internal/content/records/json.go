@@ -31,6 +31,7 @@ type jsonSource struct {
 	shape    jsonscan.Shape
 	elements int64
 	lastLine int64
+	count    int64 // records since it was opened
 }
 
 func (rules jsonRules) open(in input, at position, fields []string) source {
@@ -59,6 +60,13 @@ func (s *jsonSource) position() position {
 	return at
 }
 
+func (s *jsonSource) place() place {
+	if s.shape == jsonscan.Lines {
+		return place{row: s.lastLine - 1}
+	}
+	return place{s.lastLine - 1, s.count}
+}
+
 func (s *jsonSource) line() int64                { return s.lastLine }
 func (s *jsonSource) header() ([]column, []byte) { return nil, nil }
 func (s *jsonSource) describe(fields *fieldList) { fields.addObject("", s.current.stored) }
@@ -80,6 +88,7 @@ func (s *jsonSource) next() (_ *record, err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.count++
 	s.current.notLine = s.shape != jsonscan.Lines
 	for i := range s.current.values {
 		text := s.selector.Value(i)

@@ -1,7 +1,6 @@
 package records
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +11,11 @@ import (
 	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/records/jsonscan"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
-	"dsfs/readers/csv"
 )
 
 // Input is a file under a view.
@@ -100,7 +99,7 @@ func (r *request) open() (tree.File, error) {
 	case r.columns != nil:
 		r.result = r.ofColumns()
 	default:
-		r.result = r.conversion().produce(r.workspace)
+		r.result = r.ofText()
 	}
 	return r.show(), nil
 }
@@ -148,24 +147,62 @@ func (r *request) ofColumns() tree.File {
 
 // asLines is @jsonl of JSON, which leaves JSON Lines as it is.
 func (r *request) asLines() tree.File {
-	if r.below != nil {
+	source := r.source()
+	// A line view or a join of .jsonl files has refused all but lines.
+	if r.File.Info().Written || (source.IsMade() && r.format == JSONLines && !rows.IsJoin(r.File)) {
 		return r.File
 	}
-	return runs.Defer(r.File, "as lines/1", func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		if effort < tree.PerFile {
-			return nil, fault.ErrWouldWait
-		}
-		h, err := readHead(tree.ReaderAt(ctx, r.File, tree.Plan{Limit: headSize}))
+	return source.Choose("as lines/1", func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		isLines, err := r.isJSONLines(ctx, effort)
 		if err != nil {
-			return nil, runs.Blame(r.File, err)
+			return nil, err
 		}
-		// Under the suffix .json, lists on several lines are arrays that were joined.
-		isArrays := r.format == JSON && bytes.HasPrefix(jsonscan.TrimSpace(h.text), []byte{'['})
-		if jsonscan.ShapeOf(h.text, h.whole) == jsonscan.Lines && !isArrays {
+		if isLines {
 			return r.File, nil
 		}
-		return r.conversion().produce(r.workspace), nil
+		return r.ofText(), nil
 	})
+}
+
+func (r *request) isJSONLines(ctx context.Context, effort tree.Effort) (bool, error) {
+	source := r.source()
+	if !source.IsMade() {
+		shape, err := source.Shape(ctx, effort)
+		if err != nil || shape != jsonscan.Lines || r.format == JSONLines {
+			return shape == jsonscan.Lines, err
+		}
+		census, err := source.Census(ctx, min(effort, tree.MetadataOnly))
+		if err == nil && !census.Odd {
+			return true, nil
+		}
+	}
+	if effort < tree.PerFile {
+		return false, fault.ErrWouldWait
+	}
+	h, err := readHead(tree.ReaderAt(ctx, r.File, tree.Plan{Limit: headSize}))
+	if err != nil {
+		return false, concat.Blame(r.File, err)
+	}
+	// Under the suffix .json, lists on several lines are arrays that were joined.
+	text := jsonscan.TrimSpace(h.text)
+	if r.format == JSON && len(text) > 0 && text[0] != '{' {
+		return false, nil
+	}
+	return jsonscan.ShapeOf(h.text, h.whole) == jsonscan.Lines, nil
+}
+
+// ofText is the view of a file of text, but for @each.
+func (r *request) ofText() tree.File {
+	c := r.conversion()
+	switch {
+	case r.kind == tableView:
+		return rows.Written(r.workspace, c.produce(r.workspace), rows.Writing{Dialect: r.writtenDialect()})
+	case r.kind == whereView && r.source().IsTable():
+		return rows.Written(r.workspace, c.produce(r.workspace), rows.Writing{Like: r.source().Head})
+	case r.kind == whereView:
+		return c.produce(r.workspace)
+	}
+	return byRow{r, c}.file()
 }
 
 // folderFields gives those of the folders' fields that the result shows.
@@ -189,11 +226,8 @@ func (r *request) tableOpener() opener {
 	if r.kind == tableView {
 		rules.TableOptions = r.table
 		rules.inTableView = true
-	} else if r.below != nil && r.below.writesTable() {
-		rules.known = &knownTable{written: true, dialect: csv.Dialect{Delimiter: ','}}
-		if r.below.kind == tsvView {
-			rules.known.dialect = csv.Dialect{Delimiter: '\t', Quoting: csv.NoQuotes}
-		}
+	} else if r.File != nil && r.source().IsMade() {
+		rules.source = r.source()
 	}
 	if rules.Assumed {
 		rules.Delimiter = filetype.ByName(r.Input.Name).Delimiter
@@ -233,7 +267,8 @@ func (r *request) conversion() *conversion {
 		c.render = from.stored
 		c.header = func(out *renderer, _ []column, stored []byte) { out.write(stored) }
 		c.condition = r.condition
-		c.cells = from.hasHeader
+		c.hasHeader = from.hasHeader
+		c.copiesWARC = r.format == WARC
 	}
 	return c
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/escape"
 	"dsfs/internal/content/records/jsonscan"
-	"dsfs/internal/content/runs"
 )
 
 // scratchSize is the size of the pieces in which long values are converted.
@@ -15,7 +15,7 @@ const scratchSize = 16 << 10
 // renderer writes records as text. Its choice of quotes and escapes is part of
 // each file's identity. The writer keeps its first error for the caller to find.
 type renderer struct {
-	out     *runs.Writer
+	out     *concat.Writer
 	scratch []byte // for the pieces of a text
 	buffer  []byte // for those pieces once they are escaped
 }

@@ -19,6 +19,30 @@ type schema struct {
 
 func (s *schema) key() string { return fmt.Sprintf("%t %q", s.typed, s.names) }
 
+// schemaOf is r.schema, but reads only one of the tables whose headers are alike.
+// After `dsfs index`, that is known of each without a request.
+func (c *Corpus) schemaOf(ctx context.Context, r *request) (*schema, error) {
+	if r.columns != nil || r.kind == tableView {
+		return r.schema(ctx)
+	}
+	head, err := r.source().Head(ctx, tree.Wait)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprint(head.Digest, head.Width, head.FirstRow)
+	for _, field := range r.folderFields() {
+		key += fmt.Sprintf(" %q", field.Name)
+	}
+	if known, ok := c.schemas.Load(key); ok {
+		return known.(*schema), nil
+	}
+	own, err := r.schema(ctx)
+	if err == nil {
+		c.schemas.Store(key, own)
+	}
+	return own, err
+}
+
 // schema gives the columns of a view that names none, or nil if its file is empty.
 func (r *request) schema(ctx context.Context) (*schema, error) {
 	s := &schema{typed: r.columns == nil, source: r.File.Info().Source}

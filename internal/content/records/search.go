@@ -71,13 +71,20 @@ func (c *Corpus) unfound(fields []string) []string {
 }
 
 // checkFields gives ErrNoField unless some record of the corpus has each named
-// field. It looks first in near, which is about to be read anyway.
-func (r *request) checkFields(ctx context.Context, near tree.File) error {
+// field. It looks first at the input of wanted, which is about to be read anyway.
+func (r *request) checkFields(ctx context.Context, wanted tree.File) error {
 	if r.fieldsAreKnown(ctx, tree.Wait) {
 		return nil
 	}
 	if r.below != nil {
-		if err := r.below.checkFields(ctx, r.below.text()); err != nil {
+		if err := r.below.checkFields(ctx, r.below.result); err != nil {
+			return err
+		}
+	}
+	near := r.text()
+	if slice, ok := wanted.(recordSlice); ok {
+		var err error
+		if near, err = slice.input(ctx); err != nil {
 			return err
 		}
 	}
@@ -254,7 +261,7 @@ func (c *conversion) inspect(ctx context.Context, w engine.Workspace, limit int6
 		return err
 	}
 	text := &watchedReader{in: sample{tree.ReaderAt(ctx, c.input, tree.Plan{}), limit}}
-	records := c.open(input{text, reserve}, position{}, c.fields)
+	records := c.open(input{text, ctx, reserve}, position{}, c.fields)
 	defer records.close()
 	err := look(records)
 	switch {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/rows"
 )
 
 // shown is the result of a request, or a slice of it. It shows nothing until the
@@ -12,12 +13,13 @@ import (
 type shown struct {
 	tree.File
 	request *request
-	// near is the part of the request's file that this one is made from.
-	near tree.File
+	isWhole bool
 }
 
 func (r *request) show() tree.File {
-	return &shown{File: r.result, request: r, near: r.text()}
+	return rows.Wrap(r.result, func(f tree.File) tree.File {
+		return &shown{File: f, request: r, isWhole: f.ID() == r.result.ID()}
+	})
 }
 
 // shownOf gives the request that made f, or nil.
@@ -26,7 +28,7 @@ func shownOf(f tree.File) *request {
 		if b.ID() != f.ID() {
 			break
 		}
-		if s, ok := b.(*shown); ok {
+		if s, ok := b.(*shown); ok && s.isWhole {
 			return s.request
 		}
 	}
@@ -36,7 +38,7 @@ func shownOf(f tree.File) *request {
 func (s *shown) Inputs() []tree.Bytes { return tree.AsInputs(s.File) }
 
 func (s *shown) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
-	if err := s.request.checkFields(ctx, s.near); err != nil {
+	if err := s.request.checkFields(ctx, s.File); err != nil {
 		return 0, err
 	}
 	return s.File.ReadAt(ctx, p, off, plan)
@@ -46,7 +48,7 @@ func (s *shown) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan)
 // says that the file is empty, since nobody reads an empty file.
 func (s *shown) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
 	if effort == tree.Wait && wanted.Size() {
-		if err := s.request.checkFields(ctx, s.near); err != nil {
+		if err := s.request.checkFields(ctx, s.File); err != nil {
 			return tree.NoTotals, err
 		}
 	}
@@ -58,7 +60,7 @@ func (s *shown) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want
 	if effort != tree.Wait {
 		return tree.NoTotals, nil
 	}
-	return totals, s.request.checkFields(ctx, s.near)
+	return totals, s.request.checkFields(ctx, s.File)
 }
 
 func (s *shown) Slice(first, end int64) tree.File {
@@ -66,8 +68,5 @@ func (s *shown) Slice(first, end int64) tree.File {
 	if sliced == nil {
 		return nil
 	}
-	return &shownSlice{shown{File: sliced, request: s.request, near: s.near}}
+	return &shown{File: sliced, request: s.request}
 }
-
-// shownSlice is not the result of its request, so shownOf passes it by.
-type shownSlice struct{ shown }

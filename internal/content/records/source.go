@@ -2,14 +2,15 @@ package records
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/escape"
-	"dsfs/internal/content/runs"
 	"dsfs/readers"
 	"dsfs/readers/csv"
 )
@@ -17,6 +18,8 @@ import (
 // input is the text of a record file.
 type input struct {
 	io.ReaderAt
+	// ctx is that of ReaderAt.
+	ctx context.Context
 	// reserve declares the memory that a source needs beyond its first buffers.
 	reserve func(bytes int64) error
 }
@@ -30,12 +33,22 @@ type source interface {
 	position() position
 	// line is the line, from 1, of the last record or error.
 	line() int64
+	// place is that of the last record, for a source that was opened at the start.
+	place() place
 	// header gives the columns of every record if the file declares them, and the
 	// declaration as it is stored.
 	header() (columns []column, stored []byte)
 	// describe adds all the fields of the last record, selected or not.
 	describe(fields *fieldList)
 	close()
+}
+
+// place is where a record is in its file.
+type place struct {
+	// row is the line on which it starts, or in a table the row, counted from 0.
+	row int64
+	// record is its number, counted from 1, if rows are not records. Otherwise it is 0.
+	record int64
 }
 
 // opener starts a source whose records hold the named fields, or with none, all.
@@ -105,7 +118,7 @@ func positionOf(c readers.Checkpoint) (position, error) {
 	for _, field := range []*int64{&p.lines, &p.elements} {
 		number, n := binary.Uvarint(rest)
 		if n <= 0 || number >= tree.End/2 || c.In <= 0 {
-			return position{}, runs.ErrCheckpoint
+			return position{}, concat.ErrCheckpoint
 		}
 		*field = int64(number)
 		rest = rest[n:]
@@ -115,7 +128,7 @@ func positionOf(c readers.Checkpoint) (position, error) {
 	}
 	p.nesting = string(rest)
 	if p.nesting != inSequence && len(bytes.Trim(rest, "{[")) > 0 {
-		return position{}, runs.ErrCheckpoint
+		return position{}, concat.ErrCheckpoint
 	}
 	return p, nil
 }

@@ -7,15 +7,16 @@ import (
 	"unicode/utf8"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/rows"
 	"dsfs/readers/csv"
 )
 
 // tableRules are the ways in which readers of tables differ.
 type tableRules struct {
 	TableOptions
-	// known, if not nil, is what the views beneath have settled. The start of a part
-	// or a shuffle of a table would be a poor guide to its dialect.
-	known *knownTable
+	// source, if it has a file, is a join or a view that knows the table's dialect.
+	// The start of a part or a shuffle would be a poor guide to that.
+	source rows.Source
 	// inManifest keeps the released rules of a manifest's `csv`. It detects no
 	// delimiter, keeps all spaces, and leaves out every row that has no values.
 	inManifest bool
@@ -25,15 +26,6 @@ type tableRules struct {
 	uniqueNames bool
 	// keepStored makes sure that records and the header come as stored too.
 	keepStored bool
-}
-
-// knownTable is what is known of a table without a look at its text.
-type knownTable struct {
-	dialect  csv.Dialect
-	firstRow csv.FirstRow
-	// written says that dsfs wrote the table, so that its first row is the header
-	// and each of the others is a record, even if it is blank.
-	written bool
 }
 
 // tableSource reads rows. It leaves out what spreadsheets add: blank lines, rows
@@ -46,6 +38,13 @@ type tableSource struct {
 	fields  []string
 	dialect csv.Dialect
 	rows    *csv.Reader // nil until the header is read
+	// rowsRead counts those up to the last one that was read, blank ones included.
+	rowsRead int64
+	// written says that dsfs wrote the table, so that its first row is the header
+	// and each of the others is a record, even if it is blank.
+	written bool
+	// likelyQuoting is the quoting under which the head of the table can be read.
+	likelyQuoting csv.Quoting
 
 	storedHeader []byte
 	names        []column
@@ -70,6 +69,7 @@ func (rules tableRules) open(in input, at position, fields []string) source {
 
 func (s *tableSource) header() ([]column, []byte) { return s.current.columns, s.storedHeader }
 func (s *tableSource) describe(fields *fieldList) { fields.addStrings(s.names) }
+func (s *tableSource) place() place               { return place{row: s.rowsRead - 1} }
 func (s *tableSource) close()                     {}
 
 func (s *tableSource) position() position {
@@ -148,7 +148,8 @@ func (s *tableSource) readRow() ([][]byte, error) {
 		if err != nil {
 			return nil, s.explainQuotes(err)
 		}
-		if s.known != nil && s.known.written {
+		s.rowsRead++
+		if s.written {
 			if len(row) == 0 {
 				return oneEmptyField, nil
 			}
@@ -159,6 +160,9 @@ func (s *tableSource) readRow() ([][]byte, error) {
 			return row, nil
 		}
 		rowOfNulls := max(len(s.names), 2) <= len(row) && len(row) <= s.width
+		if rowOfNulls && s.source.File != nil {
+			return row, nil // the end of a part or a shuffle is no place for what spreadsheets add
+		}
 		if rowOfNulls && !s.inManifest {
 			if more, err := s.valueFollows(); more || err != nil {
 				return row, err

@@ -51,13 +51,16 @@ func (rules tableRules) errEncoding(text []byte) error {
 		fault.ErrUnsupported, aroundBadByte(text), rules.advise("encoding=latin1", "encoding: latin1"))
 }
 
+func (rules tableRules) adviseOtherQuoting(quoting csv.Quoting) string {
+	if quoting == csv.NoQuotes {
+		return "if quotes are plain text, " + rules.adviseQuoting(quoting)
+	}
+	return `if \" stands for a quote, ` + rules.adviseQuoting(quoting)
+}
+
 // errOtherQuoting is for a head that can be read only with that quoting.
 func (rules tableRules) errOtherQuoting(quoting csv.Quoting) error {
-	how := `a quote inside quotes is written \"`
-	if quoting == csv.NoQuotes {
-		how = "they are plain text"
-	}
-	return fmt.Errorf("%w: the table's quotes do not pair up as those of CSV do; if %s, %s", fault.ErrUnsupported, how, rules.adviseQuoting(quoting))
+	return fmt.Errorf("%w: the table's quotes do not pair up as those of CSV do; %s", fault.ErrUnsupported, rules.adviseOtherQuoting(quoting))
 }
 
 func (rules tableRules) errUnclearQuotes() error {
@@ -66,12 +69,15 @@ func (rules tableRules) errUnclearQuotes() error {
 }
 
 // explainQuotes adds advice to an error of the CSV reader.
-func (rules tableRules) explainQuotes(err error) error {
+func (s *tableSource) explainQuotes(err error) error {
 	if !errors.Is(err, fault.ErrCorrupt) {
 		return err
 	}
-	advice := fmt.Sprintf(`if quotes are plain text, %s; if \" stands for a quote, %s`, rules.adviseQuoting(csv.NoQuotes), rules.adviseQuoting(csv.Backslash))
-	if _, chosen := rules.quoting(); chosen || errors.Is(err, csv.ErrOpenQuote) {
+	advice := fmt.Sprintf(`if quotes are plain text, %s; if \" stands for a quote, %s`, s.adviseQuoting(csv.NoQuotes), s.adviseQuoting(csv.Backslash))
+	if s.likelyQuoting != csv.Doubled && s.likelyQuoting != s.dialect.Quoting {
+		advice = s.adviseOtherQuoting(s.likelyQuoting)
+	}
+	if _, chosen := s.quoting(); chosen || errors.Is(err, csv.ErrOpenQuote) {
 		return fmt.Errorf("%w; %s", err, advice)
 	}
 	// Another dialect is a likelier cause than damage.
@@ -80,6 +86,9 @@ func (rules tableRules) explainQuotes(err error) error {
 }
 
 func (s *tableSource) errWidth(row [][]byte) error {
+	if s.likelyQuoting != csv.Doubled && s.likelyQuoting != s.dialect.Quoting {
+		return s.errOtherQuoting(s.likelyQuoting)
+	}
 	hint := ""
 	if s.rows.Line() <= int64(s.Skip)+maxTitleRows {
 		hint = "; " + s.titleHint()

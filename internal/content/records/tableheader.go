@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 	"dsfs/readers/csv"
 )
 
@@ -31,6 +32,7 @@ func (s *tableSource) start() error {
 	options.Strict = true
 	options.KeepRaw = s.keepStored || s.doubtsQuotes()
 	options.Reserve = s.reserve
+	s.rowsRead = layout.Start.Lines
 	s.rows = csv.NewReader(s.reading(layout.Start.Offset), layout.Start, options)
 
 	storedNames, err := s.readNames(layout)
@@ -40,7 +42,7 @@ func (s *tableSource) start() error {
 	err = s.pick(storedNames)
 	// A first row that has the named fields is the header, whatever follows it.
 	hasNamed := err == nil && s.fields != nil && !slices.Contains(s.picks, absent)
-	if len(s.Columns) == 0 && !hasNamed && s.known == nil {
+	if len(s.Columns) == 0 && !hasNamed && !s.written {
 		if err := s.checkTitle(head, layout.Start.Offset); err != nil {
 			return err
 		}
@@ -56,8 +58,8 @@ func (s *tableSource) start() error {
 
 // findLayout settles the dialect, and where the first row is.
 func (s *tableSource) findLayout(h head) (csv.Layout, error) {
-	if s.known != nil && s.known.written {
-		return csv.Layout{Dialect: s.known.dialect, FirstRow: csv.Header}, nil
+	if s.source.File != nil {
+		return s.inheritLayout()
 	}
 	given := csv.Given{Skip: s.Skip}
 	if !s.Assumed || s.inManifest {
@@ -67,27 +69,40 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 	if chosen {
 		given.Quoting = &quoting
 	}
-	if s.known != nil {
-		given = csv.Given{Delimiter: s.known.dialect.Delimiter, Quoting: &s.known.dialect.Quoting}
-	}
 	layout, err := given.DetectAt(s.input, s.Delimiter)
 	if err != nil {
 		return csv.Layout{}, err
 	}
-	if s.known != nil {
-		layout.Dialect = s.known.dialect
-		layout.FirstRow = s.known.firstRow
-	}
+	// Another quoting is never taken for granted. It is advised when a row cannot be read.
+	s.likelyQuoting = layout.Quoting
+	layout.Quoting = quoting
 	if s.inManifest { // which keeps spaces, and takes no sep= line for granted
 		layout.SkipSpace = false
 		if s.Skip == 0 {
 			layout.Start = csv.Position{Offset: h.offset}
 		}
 	}
-	if layout.Quoting != quoting {
-		return csv.Layout{}, s.errOtherQuoting(layout.Quoting)
-	}
 	return layout, nil
+}
+
+// inheritLayout is findLayout for a table that a join or a view has made.
+func (s *tableSource) inheritLayout() (csv.Layout, error) {
+	known, err := s.source.Head(s.ctx, tree.Wait)
+	if err != nil {
+		return csv.Layout{}, err
+	}
+	s.written = s.source.File.Info().Written && known.FirstRow == csv.Header
+	if s.written {
+		s.DoubledQuotes = true
+		return csv.Layout{Dialect: known.Dialect, FirstRow: csv.Header}, nil
+	}
+	if known.Quoting != csv.Doubled {
+		return csv.Layout{}, s.errOtherQuoting(known.Quoting)
+	}
+	layout, err := csv.Given{Delimiter: known.Delimiter, Quoting: &known.Quoting}.DetectAt(s.input, 0)
+	layout.Dialect = known.Dialect
+	layout.FirstRow = known.FirstRow
+	return layout, err
 }
 
 // readNames reads the header, if there is one, and gives the names of the columns
@@ -108,6 +123,7 @@ func (s *tableSource) readNames(layout csv.Layout) ([]string, error) {
 		}
 		s.width = len(names)
 		s.rows.Reset(s.reading(layout.Start.Offset), layout.Start)
+		s.rowsRead = layout.Start.Lines
 		return names, nil
 	}
 	s.storedHeader = bytes.Clone(s.rows.Raw())
@@ -132,7 +148,7 @@ func (s *tableSource) readNames(layout csv.Layout) ([]string, error) {
 
 // checkHeader refuses a first row that shows the dialect to be another.
 func (s *tableSource) checkHeader(row [][]byte) error {
-	if s.known != nil {
+	if s.written {
 		return nil
 	}
 	if bytes.HasPrefix(row[0], []byte("sep=")) {

@@ -29,6 +29,7 @@ type warcSource struct {
 	// known saves making a column for each field of each record.
 	known    map[string]column
 	lastLine int64
+	count    int64
 
 	// unpacker is nil if the payload is not needed.
 	unpacker *warc.Unpacker
@@ -43,7 +44,7 @@ func openWARC(in input, at position, fields []string) source {
 		return in.reserve(forWindow + forPayload)
 	}
 	s := &warcSource{
-		window: newWindow(input{in, reserveWindow}, at), known: map[string]column{},
+		window: newWindow(input{in, in.ctx, reserveWindow}, at), known: map[string]column{},
 		selected: record{columns: columnsOf(fields), values: make([]value, len(fields))},
 	}
 	if fields == nil || slices.Contains(fields, payloadColumn.name) {
@@ -56,6 +57,7 @@ func openWARC(in input, at position, fields []string) source {
 }
 
 func (s *warcSource) position() position         { return position{offset: s.offset, lines: s.lines} }
+func (s *warcSource) place() place               { return place{s.lastLine - 1, s.count} }
 func (s *warcSource) line() int64                { return s.lastLine }
 func (s *warcSource) header() ([]column, []byte) { return nil, nil }
 
@@ -74,6 +76,7 @@ func (s *warcSource) next() (*record, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.count++
 	body := stored[s.parsed.Size:]
 	all := &s.all
 	*all = record{columns: all.columns[:0], values: all.values[:0]}

@@ -229,7 +229,7 @@ type jsonCounter struct {
 
 // gluedObjects are what writers put between objects that share a line. In a string,
 // the quote would have a backslash before it.
-var gluedObjects = [][]byte{[]byte(`}{"`), []byte(`} {"`)}
+var gluedObjects = [][]byte{[]byte(`}{"`), []byte(`} {"`), []byte("}\r{")}
 
 func (c *jsonCounter) Write(text []byte) (int, error) {
 	for _, glue := range gluedObjects {

@@ -15,6 +15,7 @@ import (
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 	"dsfs/internal/content/runs"
 )
@@ -184,17 +185,27 @@ func (j *joinedFiles) newEntry(stem, suffix string, numbers []int32) tree.Entry 
 	case len(chosen) == 0:
 		entry.Open = failing(fmt.Errorf("%w: files=%dof%d takes none of the %d", errNoFiles, view.k, view.n, len(numbers)))
 	default:
-		entry.Open = requireID(j.join(chosen, suffix), corpus, view.id)
+		entry.Open = requireID(j.join(numbers, chosen, suffix), corpus, view.id)
 	}
 	return entry
 }
 
-func (j *joinedFiles) join(chosen []int32, suffix string) tree.Opener {
+// join opens the chosen members. Their schema is that of all, so that it depends on no seed.
+func (j *joinedFiles) join(all, chosen []int32, suffix string) tree.Opener {
+	corpus := records.NewCorpus(len(all), func(ctx context.Context, effort tree.Effort, i int) (tree.File, error) {
+		return j.open(ctx, effort, all[i])
+	})
 	parts := make([]tree.Entry, len(chosen))
 	for i, number := range chosen {
 		member := j.members[number]
 		parts[i] = tree.Entry{Name: member.path, Shard: member.shard}
-		parts[i].Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) { return j.open(ctx, effort, number) }
+		parts[i].Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+			file, err := j.open(ctx, effort, number)
+			if err != nil {
+				return nil, err
+			}
+			return corpus.Part(ctx, effort, file)
+		}
 	}
 	return rows.Join(j.folder.workspace, parts, rows.JoinOptionsFor("all"+suffix))
 }
