@@ -62,13 +62,14 @@ func TestSourcesAsAShellGivesThem(t *testing.T) {
 	mentions(t, env.TryShell("dsfs cat $URL/sub").Stderr, "end its name with a slash")
 }
 
-func TestBuiltInDatasetWithItsPath(t *testing.T) {
+func TestADatasetByItsPathOrItsPage(t *testing.T) {
 	t.Parallel()
 	env := dsfstest.New(t)
-	env.Write("hub/sample/10BT/a.txt", []byte("one\n"))
+	env.Write("hub/sample/10BT/a.parquet", []byte("PAR1 stored bytes PAR1"))
 	mirror := "--mirror=hf://datasets/HuggingFaceFW/fineweb/=" + env.Path("hub") + "/"
-	equal(t, env.Try("ls", mirror, "fineweb/sample").Stdout, env.Try("ls", mirror, "fineweb", "fineweb/sample").Stdout)
-	equal(t, env.Run("cat", mirror, "https://huggingface.co/datasets/HuggingFaceFW/fineweb/tree/main/sample"), "one\n")
+	for _, source := range []string{"fineweb/sample", "https://huggingface.co/datasets/HuggingFaceFW/fineweb/tree/main/sample"} {
+		equal(t, env.Run("cat", mirror, source), "PAR1 stored bytes PAR1")
+	}
 }
 
 func TestDescribeRefusesAWebPage(t *testing.T) {
