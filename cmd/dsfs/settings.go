@@ -9,6 +9,7 @@ import (
 
 	"dsfs"
 	"dsfs/fs"
+	"dsfs/internal/engine"
 	"dsfs/internal/store/router"
 )
 
@@ -36,6 +37,7 @@ type settings struct {
 func defaultSettings() settings {
 	return settings{
 		cacheSize:  byteSize{bytes: dsfs.DefaultCacheSize},
+		memory:     byteSize{bytes: engine.DefaultMemory()},
 		fetchLimit: byteSize{optional: true},
 		stores:     router.Config{Outage: dsfs.DefaultOutage},
 		scanAhead:  true,
