@@ -168,7 +168,12 @@ func wantShown(t *testing.T, mount *dsfstest.Mount, chosen func(path string) boo
 	compared := 0
 	for line := range strings.Lines(fixture(t, "shown.txt")) {
 		if path := strings.Fields(line)[2]; chosen(path) {
-			got := describe(path, mount.Read(path))
+			today := path
+			if strings.HasSuffix(path, "@shuffle=4/@part=1of3/joined.csv") {
+				// Line views now keep a header on top. This is the changelog's way to the old bytes.
+				today = "derived/@shuffle=4,noheader/@part=1of3/joined.csv"
+			}
+			got := describe(path, mount.Read(today))
 			if strings.HasSuffix(path, "/mixed.jsonl") {
 				// A mixture has as many rows as it had, but in a new order.
 				if got == line || strings.Fields(got)[1] != strings.Fields(line)[1] {

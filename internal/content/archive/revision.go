@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"strings"
@@ -38,6 +39,9 @@ func (c *Contents) Doubtful(ctx context.Context) bool {
 	})
 	return err != nil
 }
+
+// Refuses reports whether err refuses a binary member, which the first revision took in.
+func (c *Contents) Refuses(err error) bool { return errors.Is(err, format.ErrBinary) }
 
 func readDifferently(path string) bool {
 	_, name := splitPath(path)

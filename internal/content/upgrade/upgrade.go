@@ -1,6 +1,8 @@
 // Package upgrade makes use of what earlier releases stored, so that the rest of
 // dsfs need not know of them.
 //
+// Release 0.1.0 misread some archives, so what it derived from one is checked once.
+//
 // Release 0.2.0 had no facts. It stored what it had learned about a file as the
 // totals of tiny helper files, whose IDs are spelled here. Where those totals
 // settle a question, they spare a fetch. Otherwise the answer is false, and the

@@ -45,8 +45,14 @@ func TestIndexesOfTheFirstRevision(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if lines, err := tree.Lines(t.Context(), file); err != nil || lines != c.lines || !strings.Contains(file.ID().Name, c.revision) {
-			t.Errorf("%s: %d lines in %s, %v", name, lines, file.ID().Name, err)
+		if lines, err := tree.Lines(t.Context(), file); err != nil || lines != c.lines {
+			t.Errorf("%s: %d lines, %v", name, lines, err)
+		}
+		usesRevision := slices.ContainsFunc(slices.Collect(tree.Closure(file)), func(input tree.Bytes) bool {
+			return strings.Contains(input.ID().Name, "member-concat"+c.revision)
+		})
+		if !usesRevision || !strings.Contains(file.ID().Name, "member-concat/2 ") {
+			t.Errorf("%s: the ID is %s; it uses revision%s: %t", name, file.ID().Name, c.revision, usesRevision)
 		}
 	}
 }
