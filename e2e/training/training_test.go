@@ -63,7 +63,7 @@ func TestSlurmJob(t *testing.T) {
 	})
 	e.Setenv("TMPDIR", t.TempDir())
 	job := fmt.Sprintf(`'%s' "$PWD/indexes" "$PWD/shards" `, filepath.Join(dsfstest.Root(t), "examples/slurm/train.sbatch"))
-	e.Shell(job + `sh -c 'cat "$DATA/@join,seed=0/@shuffle=0/@part=${RANK}of$WORLD_SIZE,even/all.jsonl" > rank-$RANK'`)
+	e.Shell(job + `sh -c 'cat "$DATA/@join,seed=0/@shuffle=0/@rank=${RANK}of$WORLD_SIZE,lanes=6/train.jsonl" > rank-$RANK'`)
 	wantEqualShares(t, e, 3)
 	if result := e.TryShell(job + `sh -c 'exit 7'`); result.Code != 7 {
 		t.Errorf("a trainer's status of 7 became %d", result.Code)

@@ -21,7 +21,7 @@ spec:
             - |
               set -o pipefail # a shard that cannot be read fails the pod
               share=${JOB_COMPLETION_INDEX}of${JOB_COMPLETIONS}
-              dsfs cat "$SOURCE" "@join,seed=$EPOCH/@shuffle=$EPOCH/@part=$share,even/all.jsonl" | your-trainer
+              dsfs cat "$SOURCE" "@join,seed=$EPOCH/@shuffle=$EPOCH/@part=$share,even/train.jsonl" | your-trainer
           env:
             - {name: SOURCE, value: "s3://my-bucket/shards/"}
             - {name: DSFS_INDEX_STORE, value: "s3://my-bucket/indexes"}

@@ -36,11 +36,11 @@ class Share(IterableDataset):
 
 
 def cold_path(root, epoch):
-    return os.path.join(root, f"@join,seed={epoch},files={{share}}/all.jsonl")
+    return os.path.join(root, f"@join,seed={epoch},files={{share}}/train.jsonl")
 
 
 def indexed_path(root, epoch, resume=""):
-    return os.path.join(root, f"@join,seed={epoch}/@shuffle={epoch}", resume, "@part={share},even/all.jsonl")
+    return os.path.join(root, f"@join,seed={epoch}/@shuffle={epoch}", resume, "@part={share},even/train.jsonl")
 
 
 def resume_after(resume, steps, batch_size, workers):

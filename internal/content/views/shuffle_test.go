@@ -42,6 +42,8 @@ func TestGoldenOrders(t *testing.T) {
 		{"@sample=2.5%,seed=3", 200, "30 41 48 75 104"},
 		{"@skip=2,parts=3", 10, "3 6 9 10"},
 		{"@part=2of3,even", 10, "7 8 9"},
+		{"@rank=0of1,lanes=4", 14, "1 4 8 11 2 5 9 12 3 6 10 13"},
+		{"@rank=1of2,lanes=4,from=6", 14, "12 6 13"},
 		{"@rank=1of2,lanes=4", 14, "4 11 5 12 6 13"},
 		{"@rank=0of1,lanes=4,from=6", 14, "9 12 3 6 10 13"},
 		{"@shuffle=0/@rank=0of2,lanes=4", 10, "6 2 8 4"},
