@@ -37,7 +37,7 @@ func Prefetched(ctx context.Context, f tree.File, numbers iter.Seq[int64]) iter.
 					defer fault.Recover(&ignored)
 					from, offset, ignored := concat.Seek(ctx, f, line)
 					if ignored == nil {
-						_, ignored = from.ReadAt(ctx, make([]byte, 1), offset, tree.Plan{Limit: offset + 1})
+						ignored = tree.Prefetch(ctx, from, offset, offset+1)
 					}
 				})
 			}
