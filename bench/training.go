@@ -171,7 +171,7 @@ func trainResume(t *trial, input string) error {
 	if err != nil {
 		return err
 	}
-	const lanes = 8
+	const lanes = 16
 	done := whole.lines / 2
 	read, err := remember(t.digests, "half an epoch of "+input, func() (sum digest, err error) {
 		for k := 0; k < ranks && err == nil; k++ {
