@@ -118,6 +118,8 @@ func (in *inputs) make(ctx context.Context, name, path string) error {
 		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/4) })
 	case table:
 		return writeFile(path, in.writeTable)
+	case numericTable:
+		return writeFile(path, in.writeNumericTable)
 	case shardFolder:
 		return in.cut(ctx, path, in.shards(), func(n int) int64 { return int64(n) * shardSize })
 	case pieceFolder:

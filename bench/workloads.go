@@ -61,6 +61,7 @@ var workloads = []workload{
 	{"join-resume", "that epoch's second half on five ranks with @skip; the ratio is to that half", pieceFolder, alone(joinResume)},
 
 	{"parquet-jsonl", "a local Parquet file as JSON Lines", table, parquetToJSONL},
+	{"where-parquet", "@where that passes 1% of a local Parquet file of numbers", numericTable, filterNumbers},
 	{"field-zst", "@field=text of a cold shard, a quarter of the size", quarterZst, fieldQuery.entrants},
 	{"where-zst", "@where=text,minlen,2000 of that shard", quarterZst, whereQuery.entrants},
 	{"serve-zst", "wc -l of a cold shard over HTTP, and through a mount", zst, served},

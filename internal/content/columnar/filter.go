@@ -83,9 +83,6 @@ func (f *filter) evaluate(ctx context.Context, scan column.Scan) (*evaluator, er
 	if err != nil {
 		return nil, err
 	}
-	if err := f.checkNested(ctx, paths, f.extras, scan); err != nil {
-		return nil, err
-	}
 	e := new(evaluator)
 	for i, c := range f.clauses {
 		t := newTest(c, paths[i])

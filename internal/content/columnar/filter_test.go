@@ -17,7 +17,6 @@ import (
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/condition"
 	"dsfs/internal/testkit/enginetest"
-	"dsfs/readers"
 )
 
 // parse takes a condition as @where does.
@@ -211,34 +210,23 @@ func TestConditionsFetchOnlyWhatTheyNeed(t *testing.T) {
 	}
 }
 
-func TestMisspeltFieldOfAConditionIsAnError(t *testing.T) {
-	for _, text := range []string{"txet,eq,a", "names.d,eq,1"} {
-		table := openDirect(sample(t, "types/v2.parquet")).Where(parse(t, text))
-		_, runErr := run(t.Context(), table.JSONL(nil), readers.Job{}, 0)
-		_, countErr := table.Rows(t.Context(), tree.Wait)
-		if !errors.Is(runErr, columnar.ErrNoField) || !errors.Is(countErr, columnar.ErrNoField) {
-			t.Errorf("%s: got %v and %v", text, runErr, countErr)
-		}
-	}
-}
-
 func TestExtraFields(t *testing.T) {
 	type row struct {
 		N int32 `parquet:"n"`
 	}
 	table := openDirect(writeRows(t, []row{{1}, {2}})).With(
-		columnar.Extra{Name: "lang", Value: "en"}, columnar.Extra{Name: "n", Value: "9"}, columnar.Extra{Name: "m.v", Null: true})
-	same(t, "all", show(t, table.JSONL(nil)), `{"n":1,"lang":"en"}`+"\n"+`{"n":2,"lang":"en"}`+"\n")
-	same(t, "named", show(t, table.CSV([]string{"m.v", "lang", "n"})), "m.v,lang,n\n,en,1\n,en,2\n")
+		columnar.Extra{Name: "lang", Value: "en"}, columnar.Extra{Name: "n", Value: "9"}, columnar.Extra{Name: "day", Null: true})
+	same(t, "all", show(t, table.JSONL(nil)), `{"n":1,"lang":"en","day":null}`+"\n"+`{"n":2,"lang":"en","day":null}`+"\n")
+	same(t, "named", show(t, table.CSV([]string{"day", "lang", "n"})), "day,lang,n\n,en,1\n,en,2\n")
 	same(t, "no column", show(t, table.Field("lang")), "en\nen\n")
 	same(t, "passing", show(t, table.Where(parse(t, "lang,eq,en")).Field("n")), "1\n2\n")
-	same(t, "failing", show(t, table.Where(parse(t, "m.v,gt,0")).Field("n")), "")
+	same(t, "failing", show(t, table.Where(parse(t, "day,gt,0")).Field("n")), "")
 	arrow := openDirect(sample(t, "types/zstd.arrows")).With(columnar.Extra{Name: "lang", Value: "en"})
 	same(t, "of Arrow", show(t, arrow.Where(parse(t, "lang,ne,de")).Field("lang")), strings.Repeat("en\n", 40))
 }
 
 func TestAPartOfACorpusMayLackFields(t *testing.T) {
-	table := columnar.OpenPart(new(direct), plainFile{data: sample(t, "types/v2.parquet")})
+	table := openDirect(sample(t, "types/v2.parquet"))
 	same(t, "the rows", show(t, table.JSONL([]string{"txet", "names.d"})), strings.Repeat(`{"txet":null,"names.d":null}`+"\n", 40))
 	same(t, "a condition", show(t, table.Where(parse(t, "txet,ne,a")).JSONL(nil)), "")
 	for name, want := range map[string]error{"text": nil, "names.a": nil, "txet": columnar.ErrNoField, "names.d": columnar.ErrNoField} {

@@ -3,7 +3,6 @@ package columnar_test
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -13,12 +12,12 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/condition"
 	"dsfs/readers"
 )
 
-// FuzzTable damages a sample, and reads it in one of three ways: from a row,
-// from any state, or from its start and then from one of its checkpoints.
+// FuzzTable damages a sample, and reads it in one of four ways: from a row, from
+// any state, from its start and then from one of its checkpoints, or under conditions.
 //
 // Its input is a few edits and not a file. Both formats are full of offsets, so
 // most mutations of a file end in its footer, and minimizing one takes as many
@@ -28,11 +27,12 @@ func FuzzTable(f *testing.F) {
 	for _, name := range append(typeSamples(f), "dictionaries.arrows", "invalid-utf8.parquet") {
 		files = append(files, sample(f, name))
 	}
-	const ways = 3
+	files = append(files, writeRows(f, scoredRows(40, 3), parquet.MaxRowsPerRowGroup(10))) // which has statistics
+	const ways = 4
 	for i := range ways * len(files) {
-		f.Add(uint8(i), []byte{byte(i), 1, 1, byte(i % 2)}, []byte{6, 0, 0}[:1+i%2*2])
+		f.Add(uint16(i), []byte{byte(i), 1, 1, byte(i % 2)}, []byte{6, 0, 0}[:1+i%2*2])
 	}
-	f.Fuzz(func(t *testing.T, choice uint8, edits, state []byte) {
+	f.Fuzz(func(t *testing.T, choice uint16, edits, state []byte) {
 		table := openDirect(edited(files[int(choice/ways)%len(files)], edits))
 		// A few bytes can claim more rows than there is time to skip.
 		rows, countErr := table.Rows(t.Context(), tree.Wait)
@@ -41,9 +41,7 @@ func FuzzTable(f *testing.F) {
 		}
 		read := func(f tree.File, job readers.Job) (text string, ok bool) {
 			text, err := run(t.Context(), f, job, 64<<10)
-			if !errors.Is(err, columnar.ErrNoField) {
-				checkError(t, err)
-			}
+			checkError(t, err)
 			return text, err == nil
 		}
 		switch choice % ways {
@@ -51,7 +49,7 @@ func FuzzTable(f *testing.F) {
 			read(table.CSV(nil).Inputs()[0].(rowCutter).SliceRows(11, 30), readers.Job{})
 		case 1:
 			read(table.JSONL(nil), readers.Job{From: readers.Checkpoint{Out: 1, State: state}})
-		default:
+		case 2:
 			var marks []readers.Checkpoint
 			whole, ok := read(table.JSONL(nil), readers.Job{Spacing: 128, Mark: func(c readers.Checkpoint) error { marks = append(marks, c); return nil }})
 			if !ok {
@@ -68,6 +66,22 @@ func FuzzTable(f *testing.F) {
 			}
 			inside := []string{"names.c", "json.a.1", "lists.0.0", "point.tags.0"}
 			read(table.Field(inside[len(state)%len(inside)]), readers.Job{})
+		case 3:
+			fields, _ := table.Fields(t.Context(), tree.Wait) // its error is countErr
+			if len(fields) == 0 {
+				return
+			}
+			for _, test := range [][2]string{{"ge", "1"}, {"eq", ""}, {"ne", "null"}} {
+				c, err := condition.Parse(fields[len(state)%len(fields)].Name, test[0], test[1])
+				if err != nil {
+					t.Fatal(err)
+				}
+				passing := table.Where(c)
+				text, ok := read(passing.JSONL(nil), readers.Job{Spacing: 8})
+				if count, err := passing.Rows(t.Context(), tree.Wait); ok && err == nil && count != int64(strings.Count(text, "\n")) {
+					t.Fatalf("%d rows pass, but the lines are %q", count, text)
+				}
+			}
 		}
 	})
 }

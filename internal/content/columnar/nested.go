@@ -10,83 +10,43 @@ import (
 	"dsfs/internal/content/columnar/text"
 )
 
-// checkNested makes sure that some row has each field that lies inside a list,
-// a map or a JSON value, unless an extra stands in for it. The schema cannot tell,
-// and a misspelt name must not give blank lines.
-func (s *source) checkNested(ctx context.Context, paths []column.Path, extras []Extra, scan column.Scan) error {
-	for _, path := range paths {
-		_, optional := findExtra(extras, path.Name)
-		if path.Rest == "" || optional || s.mayLack {
-			continue
-		}
-		if err := s.findNested(ctx, path.Name, scan); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// findNested starts with the rows that a scan is about to fetch anyway.
-func (s *source) findNested(ctx context.Context, name string, later column.Scan) error {
-	if _, found := s.nested.Load(name); found {
-		return nil
-	}
-	search := search{source: s, name: name, met: map[string]bool{}}
-	for _, rows := range []column.Range{{Start: later.First, End: tree.End}, {End: later.First}} {
-		if search.found || rows.Size() == 0 {
-			continue
-		}
-		scan := s.newScan(later.Memory)
-		scan.First = rows.Start
-		scan.End = rows.End
-		if err := search.run(ctx, scan); err != nil {
-			return err
-		}
-	}
-	if !search.found && search.rows > 0 {
-		return column.NoField(name, slices.Sorted(maps.Keys(search.met)))
-	}
-	s.nested.Store(name, true)
-	return nil
-}
-
-// search looks for a row that has a field.
-type search struct {
-	source *source
-	name   string
-
-	found bool
-	rows  int             // that were read
-	met   map[string]bool // the names that they have instead
-}
-
-func (s *search) run(ctx context.Context, scan column.Scan) error {
-	file, paths, err := s.source.openFields(ctx, tree.Wait, []string{s.name}, nil)
+// findNested makes sure that some row has a field that lies inside a list, a map or
+// a JSON value. The schema cannot tell, and a misspelt name must not give blank lines.
+func (s *source) findNested(ctx context.Context, name string) error {
+	file, paths, err := s.openFields(ctx, tree.Wait, []string{name}, nil)
 	if err != nil {
 		return err
 	}
-	used := scan.Memory.Used()
-	defer func() { scan.Memory.Free(scan.Memory.Used() - used) }()
+	memory, release := s.memory(ctx)
+	defer release()
+	scan := s.newScan(memory)
 	ctx, cancel := context.WithCancel(ctx)
 	defer scan.Input.Wait()
 	defer cancel()
 	var batches column.Batches
-	if batches.Scanner, _, err = s.source.scan(ctx, file, scan); err != nil {
+	if batches.Scanner, _, err = s.scan(ctx, file, scan); err != nil {
 		return err
 	}
-	for !s.found {
-		if more, err := batches.Next(ctx); !more {
-			return err
-		}
-		s.rows += batches.Batch.Rows
-		s.found = text.Has(&batches.Batch, paths[0], s.meet)
-	}
-	return nil
-}
 
-func (s *search) meet(name string) {
-	const longest = 200
-	if len(s.met) <= column.MaxListed && len(name) <= len(s.name)+longest {
-		s.met[name] = true
+	// These are the names that the rows have instead, for the message.
+	met := map[string]bool{}
+	meet := func(other string) {
+		const longest = 200
+		if len(met) <= column.MaxListed && len(other) <= len(name)+longest {
+			met[other] = true
+		}
+	}
+	for empty := true; ; empty = false {
+		more, err := batches.Next(ctx)
+		switch {
+		case err != nil:
+			return err
+		case !more && empty:
+			return nil // with no rows, nothing is blank
+		case !more:
+			return column.NoField(name, slices.Sorted(maps.Keys(met)))
+		case text.Has(&batches.Batch, paths[0], meet):
+			return nil
+		}
 	}
 }

@@ -32,8 +32,8 @@ func (v *view) run(ctx context.Context, job readers.Job, s selection) error {
 		return err
 	}
 	p := &pipeline{view: v, paths: paths, scan: scan, job: job, out: job.From.Out}
-	if job.From.Out == 0 {
-		if err := p.begin(ctx, s.header); err != nil {
+	if s.header && job.From.Out == 0 {
+		if err := p.header(); err != nil {
 			return err
 		}
 	}
@@ -88,18 +88,6 @@ func (v *view) choose(ctx context.Context, scan *column.Scan, s selection, from 
 	counter := &window{filter: scan.Filter, first: s.first, end: s.end}
 	scan.Filter = counter
 	return counter, nil
-}
-
-// begin does what comes before a file's first row.
-func (p *pipeline) begin(ctx context.Context, header bool) error {
-	t := p.view.table
-	if err := t.checkNested(ctx, p.paths, t.extras, p.scan); err != nil {
-		return err
-	}
-	if !header {
-		return nil
-	}
-	return p.header()
 }
 
 func (p *pipeline) header() error {

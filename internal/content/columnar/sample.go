@@ -25,7 +25,6 @@ func (s Sampler) Stored() tree.File { return s.view.table.input }
 func (s Sampler) Write(ctx context.Context, out io.Writer, input tree.File, rows int64) error {
 	table := *s.view.table
 	table.source = newSource(table.workspace, input)
-	table.mayLack = true
 	file, paths, err := table.openFields(ctx, tree.Wait, s.view.fields, table.extras)
 	if err != nil {
 		return err

@@ -48,8 +48,6 @@ const (
 type source struct {
 	workspace engine.Workspace
 	input     tree.File
-	mayLack   bool     // a field that it lacks is no error
-	nested    sync.Map // the names that checkNested has found, as keys
 
 	mu        sync.Mutex
 	extracted map[string]tree.File // the metadata that has been used, by step
@@ -84,7 +82,7 @@ func (s *source) openFields(ctx context.Context, effort tree.Effort, names []str
 	if err != nil {
 		return nil, nil, err
 	}
-	paths, err := s.selectPaths(file.Schema(), names, extras)
+	paths, err := selectPaths(file.Schema(), names, extras)
 	return file, paths, err
 }
 

@@ -30,7 +30,7 @@ import (
 	"dsfs/internal/engine"
 )
 
-// ErrNoField is the error of a view that names a field that the table lacks.
+// ErrNoField is the error for a field that a table lacks.
 var ErrNoField = column.ErrNoField
 
 // NoField gives an ErrNoField that lists the fields there are.
@@ -56,21 +56,15 @@ type Field struct {
 type Extra struct {
 	Name  string
 	Value string
-	// Null makes it null instead. A view then shows it only if it names it.
-	Null bool
+	Null  bool // in place of Value
 }
 
 // Open costs nothing. The format is told by the content, when that is first needed.
+//
+// A file may lack some of its corpus's fields. Views show those as null, and no
+// condition passes them, so the caller has to look for misspelt names with Lacks.
 func Open(w engine.Workspace, f tree.File) *Table {
 	return &Table{source: newSource(w, f)}
-}
-
-// OpenPart is Open for a file that may lack some of its corpus's fields. Views
-// show those as null, and no condition passes them. See Lacks.
-func OpenPart(w engine.Workspace, f tree.File) *Table {
-	t := Open(w, f)
-	t.mayLack = true
-	return t
 }
 
 // Lacks gives an ErrNoField unless the table has the named field. That takes the
@@ -88,9 +82,7 @@ func (t *Table) Lacks(ctx context.Context, effort tree.Effort, name string) erro
 	if effort != tree.Wait {
 		return fault.ErrWouldWait
 	}
-	memory, release := t.memory(ctx)
-	defer release()
-	return t.blame(t.findNested(ctx, path.Name, t.newScan(memory)))
+	return t.blame(t.findNested(ctx, path.Name))
 }
 
 // TableOf gives the table that f shows as JSON Lines, if it does and has the
@@ -165,7 +157,7 @@ func (t *Table) Fields(ctx context.Context, effort tree.Effort) ([]Field, error)
 		}
 		return fields, nil
 	}
-	paths, err := t.selectPaths(file.Schema(), t.shown, t.extras)
+	paths, err := selectPaths(file.Schema(), t.shown, t.extras)
 	for _, path := range paths {
 		field := Field{path.Name, path.Field.Type()}
 		if path.Rest != "" {
@@ -215,7 +207,7 @@ func (t *Table) origin(ctx context.Context, n int64) (tree.Origin, error) {
 }
 
 // selectPaths marks the named fields as wanted, or with no names all of them.
-func (s *source) selectPaths(schema *column.Field, names []string, extras []Extra) ([]column.Path, error) {
+func selectPaths(schema *column.Field, names []string, extras []Extra) ([]column.Path, error) {
 	if len(names) == 0 {
 		paths, err := schema.Columns()
 		return append(paths, extraPaths(schema, extras)...), err
@@ -223,7 +215,7 @@ func (s *source) selectPaths(schema *column.Field, names []string, extras []Extr
 	var paths []column.Path
 	for _, name := range names {
 		path, err := selectPath(schema, name, extras)
-		if s.mayLack && errors.Is(err, ErrNoField) {
+		if errors.Is(err, ErrNoField) {
 			path = column.Absent(path.Name)
 		} else if err != nil {
 			return nil, err
@@ -246,7 +238,7 @@ func extraPaths(schema *column.Field, extras []Extra) (paths []column.Path) {
 	for _, extra := range extras {
 		inFile := slices.ContainsFunc(schema.Children, func(f *column.Field) bool { return f.Name == extra.Name })
 		repeated := slices.ContainsFunc(paths, func(p column.Path) bool { return p.Name == extra.Name })
-		if !extra.Null && !inFile && !repeated {
+		if !inFile && !repeated {
 			paths = append(paths, extra.path())
 		}
 	}

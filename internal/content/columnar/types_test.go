@@ -135,9 +135,9 @@ func TestDotsLeadIntoListsMapsAndJSON(t *testing.T) {
 		for field, want := range map[string]string{
 			"names.d": `are "names.a", "names.b", "names.c"`, "json.a.2": `are "json.a", "json.a.0", "json.a.1"`, "point.tags.": `"point.tags.1"`,
 		} {
-			text, err := run(t.Context(), table.CSV([]string{"names.a", field}), readers.Job{}, 0)
-			if text != "" || !errors.Is(err, columnar.ErrNoField) || !strings.HasSuffix(err.Error(), want) {
-				t.Errorf("%s: got %q and %v", field, text, err)
+			err := table.Lacks(t.Context(), tree.Wait, field)
+			if !errors.Is(err, columnar.ErrNoField) || !strings.HasSuffix(err.Error(), want) {
+				t.Errorf("%s: got %v", field, err)
 			}
 		}
 	}
@@ -164,13 +164,9 @@ func TestMisspeltFieldListsTheFields(t *testing.T) {
 		{"empty.parquet", "Text", `"Text" (letter case and spaces count)`},
 		{"types/file.arrow", "point.y", `the fields are "point.x", "point.tags"`},
 	} {
-		f := openDirect(sample(t, c.file)).Field(c.field)
-		_, runErr := run(t.Context(), f, readers.Job{}, 0)
-		_, linesErr := f.(produced).producer.Totals(t.Context(), tree.Wait, tree.WantLines)
-		for _, err := range []error{runErr, linesErr} {
-			if !errors.Is(err, columnar.ErrNoField) || !strings.Contains(err.Error(), c.want) {
-				t.Errorf("%s: got %v", c.field, err)
-			}
+		err := openDirect(sample(t, c.file)).Lacks(t.Context(), tree.Wait, c.field)
+		if !errors.Is(err, columnar.ErrNoField) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v", c.field, err)
 		}
 	}
 }

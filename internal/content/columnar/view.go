@@ -2,12 +2,9 @@ package columnar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/text"
 	"dsfs/internal/content/concat"
@@ -22,7 +19,6 @@ import (
 const revision = 2
 
 // JSONL gives one JSON object for each row, of the named fields or else of all.
-// A name that the schema lacks is the error of whatever first needs the schema.
 func (t *Table) JSONL(fields []string) tree.File {
 	v := t.newView(text.JSONL, fields)
 	return jsonlFile{v.produce(allRows), v}
@@ -60,7 +56,7 @@ func (f csvFile) Header() tree.File { return f.view.produce(selection{header: tr
 
 // Rows counts the rows after the header from metadata, or gives fault.ErrWouldWait.
 func (f csvFile) Rows(ctx context.Context, effort tree.Effort) (int64, error) {
-	return f.view.rowsUpTo(ctx, effort, tree.End)
+	return f.view.table.Rows(ctx, effort)
 }
 
 // SliceRows gives the rows from first up to end, counted from 0, with no header.
@@ -74,7 +70,6 @@ type view struct {
 	format text.Format
 	fields []string
 
-	checked atomic.Bool // the schema has the fields
 	warning sync.Once
 }
 
@@ -158,8 +153,8 @@ func (v *view) count(ctx context.Context, effort tree.Effort, s selection) (int6
 	if s.header {
 		count++
 	}
-	rows, err := v.rowsUpTo(ctx, effort, s.end)
-	return count + min(rows, s.end) - min(rows, s.first), err
+	rows, err := v.table.rowsUpTo(ctx, effort, s.end)
+	return count + min(rows, s.end) - min(rows, s.first), v.table.blame(err)
 }
 
 // trace takes n to count rows. A header is said to come from the first.
@@ -168,22 +163,6 @@ func (v *view) trace(ctx context.Context, s selection, n int64) (tree.Origin, er
 		return tree.Origin{Source: v.table.input.Info().Source}, nil
 	}
 	return v.table.origin(ctx, s.slice(n, n+1).first)
-}
-
-// rowsUpTo counts the table's rows, if it has the view's fields. It may stop at most.
-func (v *view) rowsUpTo(ctx context.Context, effort tree.Effort, most int64) (int64, error) {
-	t := v.table
-	rows, err := t.rowsUpTo(ctx, effort, most)
-	if err != nil || v.checked.Load() {
-		return rows, t.blame(err)
-	}
-	// A count from a summary must not cost a request for each file. Reading checks the fields too.
-	_, _, err = t.openFields(ctx, min(effort, tree.MetadataOnly), v.fields, t.extras)
-	if errors.Is(err, fault.ErrWouldWait) {
-		return rows, nil
-	}
-	v.checked.Store(err == nil)
-	return rows, t.blame(err)
 }
 
 func (v *view) warnOfInvalidText() {

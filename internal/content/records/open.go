@@ -120,7 +120,7 @@ func (r *request) findColumns() *columnar.Table {
 		for _, field := range r.Folders {
 			extras = append(extras, columnar.Extra(field))
 		}
-		return columnar.OpenPart(r.workspace, r.File).With(extras...)
+		return columnar.Open(r.workspace, r.File).With(extras...)
 	}
 	if table, ok := columnar.TableOf(r.text(), r.fields); ok && r.isJSON() {
 		return table

@@ -59,13 +59,6 @@ func (m *Memory) Free(bytes int64) {
 	m.used -= bytes
 }
 
-// Used gives the bytes that are counted as used.
-func (m *Memory) Used() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.used
-}
-
 func (m *Memory) cover(need int64) error {
 	if need <= m.granted || m.Reserve == nil {
 		return nil
