@@ -137,6 +137,8 @@ func randomTarget(random *rand.Rand) target {
 			fmt.Sprintf("@part=%dof%d", random.IntN(parts), parts),
 			fmt.Sprintf("@every=%dof%d,header", random.IntN(parts), parts),
 			fmt.Sprintf("@sample=%d", first), fmt.Sprintf("@shuffle=%d", parts), "@clean",
+			fmt.Sprintf("@rank=%dof%d,lanes=%d", random.IntN(parts), parts, 3*parts),
+			fmt.Sprintf("@sample=%d,rest", first), fmt.Sprintf("@shuffle=%d,full", parts),
 		}))
 	}
 	return f

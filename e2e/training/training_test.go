@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,16 @@ const corpusLines = 1200
 func TestTheManualsExamples(t *testing.T) {
 	t.Parallel()
 	testenv.FUSE(t)
-	if dsfstest.New(t).RunExamples("docs/training.md") == 0 {
+	const page = "docs/training.md"
+	text, err := os.ReadFile(filepath.Join(dsfstest.Root(t), page))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := dsfstest.New(t)
+	for _, manifest := range regexp.MustCompile("(?s)```yaml\n# (\\S+)\n(.*?)```").FindAllSubmatch(text, -1) {
+		e.Write(string(manifest[1]), manifest[2])
+	}
+	if e.RunExamples(page) == 0 {
 		t.Error("the page has no examples")
 	}
 }
