@@ -98,10 +98,15 @@ func text(name string) string { return html.EscapeString(printable.String(name))
 
 // link holds no HTML entity, since fsspec decodes none. It is relative, unless
 // a client could take the name for a URL.
+//
+// rclone asks for a folder with a colon as "./NAME/", and then drops each link
+// whose path does not start that way. A dot survives in a link only if it is escaped.
 func link(r *http.Request, name string) string {
 	href := url.PathEscape(name)
-	if strings.HasPrefix(name, "http") || strings.Contains(name, ":") {
-		href = "/" + strings.TrimLeft(r.URL.EscapedPath(), "/") + href
+	folder := "/" + strings.TrimLeft(r.URL.EscapedPath(), "/")
+	looksLikeURL := strings.HasPrefix(name, "http") || strings.Contains(name, ":")
+	if looksLikeURL || strings.Contains(folder, "/./") {
+		href = strings.ReplaceAll(folder, "/./", "/%2E/") + href
 	}
 	return strings.NewReplacer("&", "%26", "'", "%27").Replace(href)
 }

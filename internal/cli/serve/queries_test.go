@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestQueriesWaitForNoSize(t *testing.T) {
@@ -76,6 +80,15 @@ func TestADotInAPathIsPassedOver(t *testing.T) {
 	if got := r.ask("GET", "./12:00/./a"); string(got.body) != "x" {
 		t.Errorf("got %d %q", got.status, got.body)
 	}
+	// This is how rclone decides whether a link belongs to a folder.
+	folder, err := url.Parse(r.URL() + "./12:00/")
+	check(t, err)
+	href := regexp.MustCompile(`href="([^"]*a)"`).FindSubmatch(r.ask("GET", folder.String()).body)
+	target, err := folder.Parse(string(href[1]))
+	check(t, err)
+	if target.Path != folder.Path+"a" || string(r.ask("GET", target.String()).body) != "x" {
+		t.Errorf("the link leads to %s", target.Path)
+	}
 }
 
 func TestStrangersCannotCutAClientThatHasTheToken(t *testing.T) {
@@ -96,16 +109,20 @@ func TestStrangersCannotCutAClientThatHasTheToken(t *testing.T) {
 }
 
 func TestClientsWithTheTokenAreLimitedToo(t *testing.T) {
-	r := start(t, Options{}, map[string][]byte{"a": nil})
-	visit := func() io.Reader {
-		c := r.dial("GET /" + r.token + "/a HTTP/1.1\r\nHost: x\r\n\r\n")
-		_, err := c.Read(make([]byte, 1))
-		check(t, err)
-		return c
+	l := newListener(nil, 0)
+	var all []*conn
+	for range minConnections + 1 {
+		socket, _ := net.Pipe()
+		c := &conn{Conn: socket, listener: l}
+		c.setWaiting(len(all) > 0) // the first is at work
+		l.add(l.strangers, c)
+		l.trust(c)
+		all = append(all, c)
 	}
-	oldest := visit()
-	for range minConnections + 8 {
-		visit()
+	for i, c := range all {
+		closed := c.SetDeadline(time.Time{}) != nil
+		if closed != (i == 1) {
+			t.Errorf("connection %d: closed is %v", i, closed)
+		}
 	}
-	_, _ = io.Copy(io.Discard, oldest) // this returns only if the server has closed it
 }
