@@ -25,6 +25,9 @@ func TestAServerThatGivesNoLength(t *testing.T) {
 		t.Errorf("the first line cost %d bytes of %d", server.Bytes(), len(s.stored))
 	}
 	server.SetFaults(webtest.Faults{})
+	if report := m.Run("describe", url); strings.Contains(report, " 0 B") {
+		t.Errorf("it is described as empty:\n%s", report)
+	}
 
 	mount := m.Mount(url, server.Set("odd.txt", s.plain[:wholeBlocks+1]), server.Set("even.txt", s.plain[:wholeBlocks]))
 	want(t, "tail", mount.Shell("tail -n 1 "+s.shown), s.lastLine())

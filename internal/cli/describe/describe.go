@@ -203,6 +203,14 @@ func (s *survey) add(ctx context.Context, g *group, item walk.Item, f *file, wei
 	} else {
 		g.indexed.add(0, f.inexact())
 	}
+	// An object whose server gives no length cannot be sized up from a sample.
+	if f.raw != nil && tree.Known(f.raw).Size == tree.Unknown {
+		g.unopened = true
+		if !f.indexed {
+			g.unmeasured += weight
+			return
+		}
+	}
 	if !joined {
 		s.addStored(g, f)
 	}
