@@ -100,6 +100,39 @@ func TestInfinitiesAreNumbers(t *testing.T) {
 	}
 }
 
+func TestNumbersOfEveryWidthAgreeWithJSON(t *testing.T) {
+	type row struct {
+		Int32   int32   `parquet:"int32"`
+		Int64   int64   `parquet:"int64"`
+		Uint32  uint32  `parquet:"uint32"`
+		Uint64  uint64  `parquet:"uint64"`
+		Float32 float32 `parquet:"float32"`
+		Float64 float64 `parquet:"float64"`
+	}
+	rows := []row{
+		{math.MinInt32, math.MinInt64, 0, 0, -math.MaxFloat32, -math.MaxFloat64}, {-1, -1, 1, 1, -1, -1},
+		{0, 0, 2, 2, float32(math.Copysign(0, -1)), 0}, {1, 1<<53 + 1, 1 << 31, 1 << 63, 0.9, 0.9}, {2, 1 << 53, 3, 3, 0, 5e-324},
+		{math.MaxInt32, math.MaxInt64, math.MaxUint32, math.MaxUint64, math.MaxFloat32, math.MaxFloat64},
+	}
+	operands := []string{
+		"0", "-0.0", "1", "-1", "0.9", "1e-60", "-2147483648", "2147483647", "4294967295", "9007199254740993", "9007199254740992.0",
+		"-9223372036854775808", "9223372036854775807", "18446744073709551615", "1e300", "inf", "-inf",
+	}
+	// With one row in each group, the statistics decide too.
+	for _, groupRows := range []int64{1, 6} {
+		table := openDirect(writeRows(t, rows, parquet.MaxRowsPerRowGroup(groupRows)))
+		lines := slices.Collect(strings.Lines(show(t, table.JSONL(nil))))
+		for _, field := range fieldNames(t, table) {
+			for _, operator := range []string{"eq", "ne", "lt", "le", "gt", "ge"} {
+				for _, operand := range operands {
+					c := parse(t, field+","+operator+","+operand)
+					same(t, c.Key(), show(t, table.Where(c).JSONL(nil)), strings.Join(passing(lines, c), ""))
+				}
+			}
+		}
+	}
+}
+
 type scored struct {
 	ID     int64    `parquet:"id"`
 	Score  *float32 `parquet:"score,optional"`

@@ -80,9 +80,11 @@ func keysOf(field *column.Field) *numberTest {
 	return n
 }
 
-func (n *numberTest) key(value uint64) uint64 {
-	_, negative := bits.Sub64(n.flipNegative, value, 0)
-	return value ^ n.flip ^ (-negative & n.flipNegative)
+func (n *numberTest) key(value uint64) uint64 { return keyOf(value, n.flip, n.flipNegative) }
+
+func keyOf(value, flip, flipNegative uint64) uint64 {
+	_, negative := bits.Sub64(flipNegative, value, 0)
+	return value ^ flip ^ (-negative & flipNegative)
 }
 
 // stored gives the value that has a key.
@@ -132,28 +134,59 @@ func (n *numberTest) mayPass(least, most uint64) bool {
 
 // keep filters slots of an array with no Sources in place.
 func (n *numberTest) keep(a *column.Array, slots []int32) []int32 {
+	if low, high, ok := n.interval(); ok && len(a.Index) == 0 {
+		switch n.width {
+		case 8:
+			return keepBetween[[8]byte](n, a.Data, slots, low, high)
+		case 4:
+			return keepBetween[[4]byte](n, a.Data, slots, low, high)
+		}
+	}
 	kept := 0
-	// The two usual widths have loops of their own, with no branch that depends on a value.
-	switch {
-	case len(a.Index) == 0 && n.width == 8:
-		for _, slot := range slots {
-			slots[kept] = slot
-			kept += n.count(binary.LittleEndian.Uint64(a.Data[8*int(slot):]))
+	for _, slot := range slots {
+		slots[kept] = slot
+		if holder, i := a.Value(int(slot)); holder != nil {
+			kept += n.count(column.Unsigned(a.Bytes(i)))
+		} else if n.null {
+			kept++
 		}
-	case len(a.Index) == 0 && n.width == 4:
-		for _, slot := range slots {
-			slots[kept] = slot
-			kept += n.count(uint64(binary.LittleEndian.Uint32(a.Data[4*int(slot):])))
+	}
+	return slots[:kept]
+}
+
+// interval gives the passing keys, if those are one unbroken run.
+func (n *numberTest) interval() (low, high uint64, ok bool) {
+	switch n.zones {
+	case [4]int64{1, 0, 0, 0}:
+		return n.lowest, n.first - 1, true
+	case [4]int64{1, 1, 0, 0}:
+		return n.lowest, n.last, true
+	case [4]int64{0, 1, 0, 0}:
+		return n.first, n.last, true
+	case [4]int64{0, 1, 1, 0}:
+		return n.first, n.highest, true
+	case [4]int64{0, 0, 1, 0}:
+		return n.last + 1, n.highest, true
+	}
+	return 0, 0, false
+}
+
+// keepBetween is keep for the usual case, with no branch that depends on a value.
+func keepBetween[Value [4]byte | [8]byte](n *numberTest, data []byte, slots []int32, low, high uint64) []int32 {
+	var zero Value
+	flip := n.flip
+	flipNegative := n.flipNegative
+	var kept uint64
+	for _, slot := range slots {
+		var value uint64
+		if len(zero) == 8 {
+			value = binary.LittleEndian.Uint64(data[8*int(slot):])
+		} else {
+			value = uint64(binary.LittleEndian.Uint32(data[4*int(slot):]))
 		}
-	default:
-		for _, slot := range slots {
-			slots[kept] = slot
-			if holder, i := a.Value(int(slot)); holder != nil {
-				kept += n.count(column.Unsigned(a.Bytes(i)))
-			} else if n.null {
-				kept++
-			}
-		}
+		_, outside := bits.Sub64(high-low, keyOf(value, flip, flipNegative)-low, 0)
+		slots[kept] = slot
+		kept += 1 - outside
 	}
 	return slots[:kept]
 }

@@ -12,7 +12,7 @@ import (
 	"dsfs/readers"
 )
 
-// rampStep is how much output earns a scan one more worker, so that a reader who
+// rampStep is how much output, or decoded input, earns a scan one more worker, so that a reader who
 // stops early has cost little.
 const rampStep = 1 << 20
 
@@ -37,6 +37,7 @@ type pipeline struct {
 	// Only for the job's goroutine:
 	marker  marker
 	out     int64
+	decoded int64 // about what the finished tasks held
 	workers int
 }
 
@@ -51,6 +52,7 @@ type worker struct {
 // task is a run of rows on their way to the output.
 type task struct {
 	worker *worker
+	size   int64 // of its group or batch
 	memory int64 // about what it holds until it has been written
 	pieces chan piece
 	err    error // set before pieces is closed
@@ -93,6 +95,8 @@ func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) 
 		if err := p.drain(t); err != nil {
 			return err
 		}
+		p.decoded += t.size
+		p.addWorker(t)
 		p.room.Release(t.memory)
 		p.idle <- t.worker
 		close(t.done)
@@ -122,16 +126,23 @@ func (p *pipeline) drain(t *task) error {
 			return err
 		}
 		p.buffers.Put(&piece.text)
-		if p.workers < cap(p.idle) && int64(p.workers) < min(p.budget()/t.memory, 1+(p.out-p.job.From.Out)/rampStep) {
-			p.workers++
-			p.idle <- new(worker)
-		}
+		p.addWorker(t)
 	}
 	return t.err
 }
 
+// addWorker adds one if the scan has earned it, and there is room for another task like t.
+func (p *pipeline) addWorker(t *task) {
+	earned := 1 + max(p.out-p.job.From.Out, p.decoded)/rampStep
+	fitting := p.budget() / t.memory
+	if int64(p.workers) < min(earned, fitting, int64(cap(p.idle))) {
+		p.workers++
+		p.idle <- new(worker)
+	}
+}
+
 func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
-	var group column.Group // nil between groups
+	var large column.Group // the one that is being read here, or nil
 	for first := true; ; first = false {
 		var w *worker
 		select {
@@ -139,47 +150,61 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		var err error
-		if group == nil {
-			if group, err = scanner.Next(ctx); group == nil || err != nil {
+		if large == nil {
+			group, err := p.nextGroup(ctx, scanner, first)
+			if group == nil || err != nil {
 				return err
 			}
-		}
-		if first {
-			if err := p.scan.Memory.Expect(2*min(group.Size(), p.scan.LargeGroup) + 4*int64(p.scan.BatchSize)); err != nil {
-				return err
+			if group.Size() <= p.scan.LargeGroup {
+				if _, err := p.start(ctx, w, group.Size(), first, func() error { return p.formatGroup(ctx, w, group) }); err != nil {
+					return err
+				}
+				continue
 			}
+			large = group
 		}
-		if small := group; small.Size() <= p.scan.LargeGroup {
-			group = nil
-			if _, err := p.start(ctx, w, small.Size(), first, func() error { return p.formatGroup(ctx, w, small) }); err != nil {
-				return err
-			}
-			continue
-		}
-		more, err := group.Read(ctx, &w.batch)
+		more, err := p.startBatch(ctx, w, large, first)
 		if err != nil {
 			return err
 		}
 		if !more {
-			group = nil
-		}
-		huge := w.batch.Root.Size() > p.hugeBatch()
-		if t, err := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatLast(w) }); err != nil {
-			return err
-		} else if huge {
-			select {
-			case <-t.done:
-			case <-ctx.Done():
-			}
+			large = nil
 		}
 	}
+}
+
+// nextGroup reserves a scan's likely memory with its first group.
+func (p *pipeline) nextGroup(ctx context.Context, scanner column.Scanner, first bool) (column.Group, error) {
+	group, err := scanner.Next(ctx)
+	if group == nil || err != nil || !first {
+		return group, err
+	}
+	return group, p.scan.Memory.Expect(2*min(group.Size(), p.scan.LargeGroup) + 4*int64(p.scan.BatchSize))
+}
+
+// startBatch decodes the next batch of a large group, and starts a task that formats it.
+func (p *pipeline) startBatch(ctx context.Context, w *worker, group column.Group, first bool) (more bool, err error) {
+	if more, err = group.Read(ctx, &w.batch); err != nil {
+		return false, err
+	}
+	huge := w.batch.Root.Size() > p.hugeBatch()
+	t, err := p.start(ctx, w, int64(p.scan.BatchSize), first, func() error { return p.formatLast(w) })
+	if err != nil {
+		return false, err
+	}
+	if huge {
+		select {
+		case <-t.done:
+		case <-ctx.Done():
+		}
+	}
+	return more, nil
 }
 
 // start runs format as a task, once there is room for a group or a batch of this
 // size. Unless it is the only task, all of its text can usually wait in memory.
 func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool, format func() error) (*task, error) {
-	t := &task{worker: w, memory: 3*size + 4*int64(p.scan.BatchSize), done: make(chan struct{})}
+	t := &task{worker: w, size: size, memory: 3*size + 4*int64(p.scan.BatchSize), done: make(chan struct{})}
 	if p.room.Acquire(ctx, t.memory) != nil {
 		return nil, context.Cause(ctx)
 	}

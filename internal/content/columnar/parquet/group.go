@@ -18,6 +18,8 @@ const (
 	// longGap is the decoded bytes between two passing rows from which it is worth
 	// looking for pages to leave out.
 	longGap = 256 << 10
+	// leastShare of a group counts however few rows pass, for its pages.
+	leastShare = 0.25
 	// firstBatchRows is tried before anything is known of the rows' sizes.
 	firstBatchRows = 64
 	// maxBatchRows ends a batch of rows that take next to no memory.
@@ -39,6 +41,7 @@ type group struct {
 	first, rows     int64          // the number of its first row in the file, and how many it has
 	next, end       int64          // the rows still to read, counted from first
 	passing         *column.RowSet // nil if all rows do
+	share           float64        // of its decoded size that counts
 	chunks          []chunk
 	stored, decoded int64
 	state           []int64
@@ -47,7 +50,8 @@ type group struct {
 	readers *readers
 }
 
-func (g *group) Size() int64 { return g.decoded }
+// Size counts less where few rows pass, since little text then has to wait for its turn.
+func (g *group) Size() int64 { return int64(float64(g.decoded) * g.share) }
 
 // firstRange gives what to fetch of a chunk before decoding it from off.
 func (g *group) firstRange(c chunk, off int64) column.Range {

@@ -106,7 +106,10 @@ func (s *scanner) plan(ctx context.Context) ([]column.Range, error) {
 
 	g := &group{
 		scan: s, number: number, first: rows.Start, rows: rows.Size(),
-		next: wanted.Start - rows.Start, end: wanted.End - rows.Start, passing: passing,
+		next: wanted.Start - rows.Start, end: wanted.End - rows.Start, passing: passing, share: 1,
+	}
+	if passing != nil {
+		g.share = max(float64(passing.Count())/float64(g.rows), leastShare)
 	}
 	if rows.Start < s.First {
 		g.state = s.State
