@@ -11,6 +11,7 @@ import (
 	"dsfs/internal/cli/share"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 	"dsfs/internal/vfs/walk"
 )
@@ -108,6 +109,7 @@ func (b *batch) indexFile(ctx context.Context, name string, file tree.File, memb
 		if needed != nil {
 			_ = b.Index(ctx, needed)
 		}
+		records.Learn(ctx, b.Engine, suffixed, file)
 	}
 	return b.Index(ctx, file)
 }

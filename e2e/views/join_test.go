@@ -2,6 +2,8 @@ package views
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,13 +43,13 @@ func TestCorpusAsOneFile(t *testing.T) {
 
 func TestSplitsOfACorpus(t *testing.T) {
 	env := dsfstest.New(t)
-	for _, name := range []string{"train-0.jsonl", "train-1.json", "more.ndjson", "dev/0.jsonl", "test-0.jsonl", "index.json"} {
+	for _, name := range []string{"train-0.jsonl", "train-1.json", "more.ndjson.7", "dev/0.jsonl", "test-0.jsonl", "index.json"} {
 		env.Write("data/"+name, fmt.Appendf(nil, "{\"in\":%q}\n", name))
 	}
 	mount := env.Mount("./data")
 	for script, want := range map[string]string{
 		`ls @join`: "all.jsonl\n",
-		`cat @field=in/@join/{train,validation,test}.txt`:         "more.ndjson\ntrain-0.jsonl\ntrain-1.json\ndev/0.jsonl\ntest-0.jsonl\n",
+		`cat @field=in/@join/{train,validation,test}.txt`:         "more.ndjson.7\ntrain-0.jsonl\ntrain-1.json\ndev/0.jsonl\ntest-0.jsonl\n",
 		`wc -l < @join/@part=0of1/all.jsonl`:                      "5\n",
 		`wc -l < @join,seed=1/@shuffle=1/train.jsonl`:             "3\n",
 		`wc -l < @join+seed_1+mixed/@shuffle=1/all.jsonl`:         "5\n",
@@ -122,5 +124,65 @@ func TestATableIsRefusedAndItsLiveFilesAreRead(t *testing.T) {
 	env.Write("live.yaml", []byte("version: 1\nfiles:\n  .: {list: live.txt}\n"))
 	if got := env.Run("cat", "live.yaml", "@join/all.txt") + env.Run("cat", "table", "day=1/dead.txt"); got != "live\ndead\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestParquetWithNoSuffix(t *testing.T) {
+	env := dsfstest.New(t)
+	table, err := os.ReadFile(filepath.Join(dsfstest.Root(t), "testdata/reviews/train.parquet"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	env.Write("one/a.parquet", table)
+	var rows int
+	if _, err := fmt.Sscan(env.Run("count", "one"), &rows); err != nil {
+		t.Fatal(err)
+	}
+	// There are more files than are looked at.
+	const files = 20
+	for i := range files {
+		env.Write(fmt.Sprintf("hive/%06d_0", i), table)
+	}
+	env.Write("hive/000099_0", nil)
+	env.Write("hive/LICENSE", []byte("\x00"))
+	for _, path := range []string{"@jsonl/@join/all.jsonl", "0*"} {
+		counts := strings.Fields(env.Run("count", "hive", path))
+		if got := counts[len(counts)-2]; got != fmt.Sprint(files*rows) {
+			t.Errorf("%s has %s rows, want %d", path, got, files*rows)
+		}
+	}
+}
+
+func TestWhatAJoinIsToldAndLeavesOut(t *testing.T) {
+	env := dsfstest.New(t)
+	env.Write("words/a.csv", []byte("cat,pet\nfox,wild\n"))
+	env.Write("words/b.csv", []byte("dog,pet\n"))
+	env.Write("same/a.txt", []byte("name\ncat\n"))
+	env.Write("same/b.txt", []byte("name\ndog\n"))
+	got := env.Run("cat", "words", "@join,noheader/all.csv") + env.Run("cat", "same", "@join,header/all.txt")
+	if want := "cat,pet\nfox,wild\ndog,pet\nname\ncat\ndog\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+
+	env.Write("json/a.jsonl", []byte("{\"n\":1}\n"))
+	env.Write("json/b.json", []byte("[\n {\"n\":2}\n]\n"))
+	env.Write("json/_SUCCESS", nil)
+	env.Write("json/index.json", []byte("{}\n"))
+	env.Write("json/notes.txt", []byte("notes\n"))
+	for _, path := range []string{"@join/all.jsonl", "@join/all.json"} {
+		if message := env.Fail("cat", "json", path); !strings.Contains(message, "b.json") || !strings.Contains(message, "@jsonl") {
+			t.Errorf("%s: %s", path, message)
+		}
+	}
+	if got := env.Run("cat", "json", "@jsonl/@join/all.jsonl"); got != "{\"n\":1}\n{\"n\":2}\n" {
+		t.Errorf("got %q", got)
+	}
+	for path, want := range map[string]string{
+		".":             "2 files or folders are left out as not data, such as _SUCCESS, index.json.",
+		"@join/all.txt": "4 files or folders are left out of the join",
+	} {
+		if report := env.Run("describe", "json", path); !strings.Contains(report, want) {
+			t.Errorf("describe %s:\n%s", path, report)
+		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 )
 
@@ -23,19 +24,24 @@ import (
 type joinView struct {
 	prefix string
 	seed   *uint64
-	k, n   int64  // it takes every n-th file from the k-th
+	k, n   int64 // it takes every n-th file from the k-th
+	header rows.Header
 	mixed  bool   // training and held-out files may be shuffled together
 	id     string // the id that the corpus must have, or empty
 }
 
 var joinSyntax = syntax{
-	form:    "@join or @join=PREFIX, and then ,seed=S or ,files=KofN or ,id=HEX or ,mixed",
-	options: []string{"seed=", "files=", "id=", "mixed"},
+	form:    "@join or @join=PREFIX, and then ,seed=S or ,files=KofN or ,id=HEX or ,mixed or ,header or ,noheader",
+	options: []string{"seed=", "files=", "id=", "mixed", "header", "noheader"},
 	parse:   parseJoin,
 }
 
 func parseJoin(a arguments) (view, error) {
-	v := joinView{prefix: a.value, n: 1, mixed: a.has("mixed"), id: strings.ToLower(a.options["id="])}
+	header, err := a.header()
+	if err != nil {
+		return nil, err
+	}
+	v := joinView{prefix: a.value, n: 1, header: header, mixed: a.has("mixed"), id: strings.ToLower(a.options["id="])}
 	if a.has("id=") && !isCorpusID(v.id) {
 		return nil, fmt.Errorf("an id is the %d hexadecimal digits of user.dsfs.id", corpusIDLength)
 	}
@@ -47,7 +53,6 @@ func parseJoin(a arguments) (view, error) {
 		v.seed = &seed
 	}
 	if a.has("files=") {
-		var err error
 		v.k, v.n, err = parseKofN(a.options["files="])
 		if err != nil {
 			return nil, err

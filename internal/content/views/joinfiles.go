@@ -14,14 +14,14 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
-	"dsfs/internal/content/runs"
 )
 
 // maxJoined is the most files beneath one @join, of all suffixes together.
-const maxJoined = 4 * runs.MaxParts
+const maxJoined = 4 * concat.MaxParts
 
 var errNoFiles = errors.New("there are no files to join")
 
@@ -207,7 +207,17 @@ func (j *joinedFiles) join(all, chosen []int32, suffix string) tree.Opener {
 			return corpus.Part(ctx, effort, file)
 		}
 	}
-	return rows.Join(j.folder.workspace, parts, rows.JoinOptionsFor("all"+suffix))
+	return rows.Join(j.folder.workspace, parts, j.joinOptions(suffix))
+}
+
+func (j *joinedFiles) joinOptions(suffix string) rows.JoinOptions {
+	// Beside shards of JSON Lines, one that is named .json must be that too.
+	if family := datafiles.Family(suffix); len(j.suffixes[family]) > 1 {
+		suffix = family
+	}
+	options := rows.JoinOptionsFor("all" + suffix)
+	options.Header = j.folder.header
+	return options
 }
 
 // open opens a member, and notes its version for the corpus's id.
