@@ -76,7 +76,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.spoiled.Load() && strings.HasPrefix(name, "long/") {
 		clear(content[len(content)/4:][:100])
 	}
-	if r.Method == http.MethodGet && origin+name != manifest {
+	// A request for the bytes past the end only checks what HEAD said.
+	asksForData := r.Method == http.MethodGet && r.Header.Get("Range") != fmt.Sprintf("bytes=%d-", len(content))
+	if asksForData && origin+name != manifest {
 		s.mu.Lock()
 		s.fetched[name] = true
 		s.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine"
@@ -35,8 +36,11 @@ type file struct {
 //
 // Its ID stands for the wholly decoded content, however many codecs that proves to take.
 func Open(e *engine.Engine, o Object, raw tree.Bytes) tree.File {
-	if o.Plain {
+	if o.Plain && engine.IsSmall(raw) {
 		return e.Plain(raw)
+	}
+	if o.Plain {
+		return plainMember{e.Plain(raw), e}
 	}
 	f := &file{Object: o, engine: e, raw: raw}
 	f.shown, f.claim = o.split()
@@ -135,4 +139,23 @@ func (f *file) explain(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: it looks like one piece of %q; join the pieces with `parts:` in a manifest, or use @raw for its stored bytes", err, f.whole)
+}
+
+// plainMember is a large member of an archive that is known to need no decoding.
+// Only its kind is still to be found.
+type plainMember struct {
+	tree.File
+	workspace engine.Workspace
+}
+
+func (m plainMember) Inputs() []tree.Bytes { return tree.AsInputs(m.File) }
+
+func (m plainMember) kind(ctx context.Context) (*kind, error) {
+	const fact engine.Fact[storedLayout] = `layout/1 "" ""`
+	stored, err := fact.Learn(ctx, tree.Wait, m.workspace, m.ID(), func() (storedLayout, error) {
+		head, err := readHead(ctx, m)
+		return layout{kind: filetype.ByContent(head)}.stored(), err
+	})
+	l, _ := stored.layout()
+	return l.kind, err
 }

@@ -63,16 +63,18 @@ func CheckText(ctx context.Context, name string, f tree.Bytes) error {
 // KindOf gives the type of binary content, or nil for text. It may read f's first
 // bytes, but not those of an indexed file.
 func KindOf(ctx context.Context, f tree.Bytes) (*filetype.Type, error) {
-	stored, ok := f.(*file)
-	if !ok {
-		head, err := readHead(ctx, f)
-		return filetype.ByContent(head), err
+	switch f := f.(type) {
+	case *file:
+		r, err := f.resolve(ctx, tree.Wait)
+		if err != nil {
+			return nil, f.explain(err)
+		}
+		return r.kind, nil
+	case plainMember:
+		return f.kind(ctx)
 	}
-	r, err := stored.resolve(ctx, tree.Wait)
-	if err != nil {
-		return nil, stored.explain(err)
-	}
-	return r.kind, nil
+	head, err := readHead(ctx, f)
+	return filetype.ByContent(head), err
 }
 
 // CheckHead is CheckText for content that starts with head.

@@ -1,8 +1,6 @@
 package rows
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +8,6 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/format"
-	"dsfs/internal/content/records/jsonscan"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 )
@@ -75,7 +72,7 @@ func (s Source) takeCensus(ctx context.Context, effort tree.Effort, head Head) (
 	}
 	return fact.Learn(ctx, effort, s.Workspace, s.File.ID(), func() (Census, error) {
 		if !s.IsTable() {
-			return countJSONLines(ctx, s.File)
+			return s.countJSONLines(ctx)
 		}
 		// A table that needs its escaped copy then has that indexed by the same pass.
 		if _, err := tree.Size(ctx, s.escaped(head)); err != nil {
@@ -141,128 +138,4 @@ func (s Source) learn(ctx context.Context) (tree.File, error) {
 
 func isRefusal(err error) bool {
 	return errors.Is(err, format.ErrBinary) || errors.Is(err, ErrAmbiguous) || errors.Is(err, errLongHeader) || errors.Is(err, errLongLead)
-}
-
-// tableCounter takes the census of a table from the pieces of its rows.
-type tableCounter struct {
-	census  Census
-	above   int64 // rows that are still to come before the first record
-	bareCR  bool
-	noValue [256]bool // the bytes that a row with no values is made of
-
-	// These describe the row so far.
-	started, hasValue, hasFields bool
-}
-
-func newTableCounter(head Head) *tableCounter {
-	c := &tableCounter{above: head.bodyLine(), bareCR: head.BareCR}
-	for _, b := range []byte{head.Delimiter, ' ', '\t', '"', '\r', '\n'} {
-		c.noValue[b] = true
-	}
-	return c
-}
-
-func (c *tableCounter) add(piece []byte, endsRow, mayHaveCR bool) {
-	c.started = true
-	for i := 0; i < len(piece) && !c.hasValue; i++ {
-		c.hasValue = !c.noValue[piece[i]]
-		if piece[i] != '\r' && piece[i] != '\n' {
-			c.hasFields = true
-		}
-	}
-	if mayHaveCR && !c.bareCR {
-		text := bytes.TrimSuffix(piece, []byte{'\n'})
-		text = bytes.TrimSuffix(text, []byte{'\r'})
-		if bytes.IndexByte(text, '\r') >= 0 {
-			c.census.Odd = true
-		}
-	}
-	if endsRow {
-		c.endRow()
-	}
-}
-
-func (c *tableCounter) endRow() {
-	switch {
-	case c.above > 0:
-		c.above--
-	case !c.hasFields:
-		c.census.Rows++
-		c.census.Blank++
-	case !c.hasValue:
-		c.census.Rows++
-		c.census.Odd = true
-	default:
-		c.census.Rows++
-	}
-	c.started = false
-	c.hasValue = false
-	c.hasFields = false
-}
-
-func (c *tableCounter) finish() Census {
-	if c.started {
-		c.endRow()
-	}
-	return c.census
-}
-
-// countJSONLines takes the census of JSON Lines. It looks at the ends of each line
-// and parses nothing, so that it keeps up with a decoder.
-func countJSONLines(ctx context.Context, f tree.File) (Census, error) {
-	var c jsonCounter
-	_, err := io.CopyBuffer(&c, tree.NewReader(ctx, f, 0, tree.End), make([]byte, 2*chunkSize))
-	if c.started {
-		c.endLine()
-	}
-	return c.census, err
-}
-
-// jsonCounter is written JSON Lines.
-type jsonCounter struct {
-	census Census
-	// These describe the line so far. first and last are its outermost bytes that
-	// are not white space, or 0.
-	started     bool
-	first, last byte
-}
-
-// gluedObjects are what writers put between objects that share a line. In a string,
-// the quote would have a backslash before it.
-var gluedObjects = [][]byte{[]byte(`}{"`), []byte(`} {"`), []byte("}\r{")}
-
-func (c *jsonCounter) Write(text []byte) (int, error) {
-	for _, glue := range gluedObjects {
-		if !c.census.Odd && bytes.Contains(text, glue) {
-			c.census.Odd = true
-		}
-	}
-	for rest := text; len(rest) > 0; {
-		var line []byte
-		var ended bool
-		line, rest, ended = bytes.Cut(rest, []byte{'\n'})
-		if !c.started {
-			line = bytes.TrimPrefix(line, []byte(bom))
-		}
-		c.started = true
-		if line = jsonscan.TrimSpace(line); len(line) > 0 {
-			c.first = cmp.Or(c.first, line[0])
-			line = bytes.TrimRight(line, " \t\r")
-			c.last = line[len(line)-1]
-		}
-		if ended {
-			c.endLine()
-		}
-	}
-	return len(text), nil
-}
-
-func (c *jsonCounter) endLine() {
-	c.census.Rows++
-	if c.first == 0 && c.last == 0 {
-		c.census.Blank++
-	} else if c.first != '{' || c.last != '}' {
-		c.census.Odd = true
-	}
-	*c = jsonCounter{census: c.census}
 }

@@ -206,3 +206,44 @@ func TestPublishedFactsCountRowsWithNoData(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInterruptedCensusIsResumed(t *testing.T) {
+	w := newWorld(t, func(o *engine.Options) { o.CacheSize = 0 })
+	line := `{"a":"` + strings.Repeat("x", 990) + "\"}\n"
+	text := "\n" + strings.Repeat(line, 50_000)
+	s := rows.Source{Workspace: w.Engine, Name: "t.jsonl", File: w.File("mem://b/t.jsonl", []byte(text))}
+	s.File = cutShort{s.File, 40 << 20}
+	if _, err := s.Census(t.Context(), tree.Wait); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first pass gave %v", err)
+	}
+	w.Restart()
+	counted := &countingReads{File: w.Open("mem://b/t.jsonl")}
+	census, err := rows.Source{Workspace: w.Engine, Name: "t.jsonl", File: counted}.Census(t.Context(), tree.Wait)
+	if want := (rows.Census{Rows: 50_001, Blank: 1}); census != want || err != nil || counted.bytes > len(text)/2 {
+		t.Errorf("got %+v, %v after reading %d bytes", census, err, counted.bytes)
+	}
+}
+
+// cutShort is a file whose reader is interrupted at an offset.
+type cutShort struct {
+	tree.File
+	at int64
+}
+
+func (f cutShort) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	if off >= f.at {
+		return 0, context.Canceled
+	}
+	return f.File.ReadAt(ctx, p, off, plan)
+}
+
+type countingReads struct {
+	tree.File
+	bytes int
+}
+
+func (f *countingReads) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
+	n, err := f.File.ReadAt(ctx, p, off, plan)
+	f.bytes += n
+	return n, err
+}

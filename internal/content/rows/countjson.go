@@ -1,0 +1,115 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/records/jsonscan"
+	"dsfs/internal/engine"
+)
+
+// progressSpacing is how much of a census an interruption can cost.
+const progressSpacing = 32 << 20
+
+// censusProgress is the census of the lines before an offset. It is stored so that
+// `dsfs index` resumes a long file, as its scan does.
+type censusProgress struct {
+	Offset, Blank int64
+	Odd           bool
+}
+
+const progressFact engine.Fact[censusProgress] = "census so far/1"
+
+// countJSONLines takes the census of JSON Lines. It looks at the ends of each line
+// and parses nothing, so that it keeps up with a decoder.
+func (s Source) countJSONLines(ctx context.Context) (Census, error) {
+	saved, _ := progressFact.Recall(ctx, tree.Instant, s.Workspace, s.File.ID())
+	c := jsonCounter{census: Census{Blank: saved.Blank, Odd: saved.Odd}, offset: saved.Offset}
+	in := tree.NewReader(ctx, s.File, saved.Offset, tree.End)
+	buffer := make([]byte, 2*chunkSize)
+	for {
+		n, err := io.CopyBuffer(&c, io.LimitReader(in, progressSpacing), buffer)
+		if err != nil {
+			return Census{}, err
+		}
+		if n < progressSpacing {
+			break
+		}
+		progress := censusProgress{Offset: c.offset - c.line.length, Blank: c.census.Blank, Odd: c.census.Odd}
+		progressFact.Remember(ctx, s.Workspace, s.File.ID(), progress)
+	}
+	if c.line.length > 0 {
+		c.endLine()
+	}
+	var err error
+	c.census.Rows, err = tree.Lines(ctx, s.File)
+	return c.census, err
+}
+
+// jsonCounter is written JSON Lines. It leaves counting the rows to the file.
+type jsonCounter struct {
+	census Census
+	offset int64
+	line   lineSoFar
+}
+
+type lineSoFar struct {
+	length int64
+	// first and last are its outermost bytes that are not white space, if hasText.
+	hasText     bool
+	first, last byte
+}
+
+// gluedObjects are what writers put between objects that share a line. In a string,
+// the quote would have a backslash before it.
+var gluedObjects = [][]byte{[]byte(`}{"`), []byte(`} {"`)}
+
+func (c *jsonCounter) Write(text []byte) (int, error) {
+	for _, glue := range gluedObjects {
+		if !c.census.Odd && bytes.Contains(text, glue) {
+			c.census.Odd = true
+		}
+	}
+	for rest := text; len(rest) > 0; {
+		piece, after, ended := bytes.Cut(rest, []byte{'\n'})
+		rest = after
+		c.line.add(piece)
+		if ended {
+			c.endLine()
+		}
+	}
+	c.offset += int64(len(text))
+	return len(text), nil
+}
+
+func (l *lineSoFar) add(piece []byte) {
+	text := piece
+	if l.length == 0 {
+		text = bytes.TrimPrefix(text, []byte(bom))
+	}
+	l.length += int64(len(piece))
+	text = jsonscan.TrimSpace(text)
+	if len(text) == 0 {
+		return
+	}
+	if !l.hasText {
+		l.hasText = true
+		l.first = text[0]
+	}
+	l.last = text[len(text)-1]
+	if l.last != '}' {
+		text = bytes.TrimRight(text, " \t\r")
+		l.last = text[len(text)-1]
+	}
+}
+
+func (c *jsonCounter) endLine() {
+	if !c.line.hasText {
+		c.census.Blank++
+	} else if c.line.first != '{' || c.line.last != '}' {
+		c.census.Odd = true
+	}
+	c.line = lineSoFar{}
+}
