@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
 	"dsfs/internal/engine/scheduler"
 	"dsfs/readers"
@@ -23,6 +24,8 @@ const (
 	// tinyInput is the size below which the 4 KiB of an index file would be more
 	// than a hundredth of the object.
 	tinyInput = 400 << 10
+	// streamSlop is how far out of order the kernel may put one program's reads.
+	streamSlop = 2 << 20
 )
 
 // decodedFile is the output of a codec over stored bytes.
@@ -31,6 +34,7 @@ type decodedFile struct {
 	raw    tree.Bytes
 	stored int64                         // raw's size, or tree.Unknown
 	chosen atomic.Pointer[readers.Codec] // nil until recognized
+	stream cache.Stream
 }
 
 // Decode returns raw as decoded by whichever codec recognizes it. If none does
@@ -227,7 +231,19 @@ func (d *decodedFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree
 			return 0, err
 		}
 	}
-	return d.file.ReadAt(ctx, p, off, plan)
+	n, err := d.file.ReadAt(ctx, p, off, plan)
+	end := off + int64(n)
+	if d.streamable() && d.stream.Read(off, end, streamSlop) {
+		d.engine.blocks.Spend(d.blockKey(0).Owner, off, end)
+	}
+	return n, err
+}
+
+// streamable reports whether the output is too large to stay in memory, and can be
+// made again without a request.
+func (d *decodedFile) streamable() bool {
+	object := d.object()
+	return object != nil && object.Streamable()
 }
 
 // run is the file's Producer.Run.
@@ -237,6 +253,7 @@ func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
 		return err
 	}
 	in := &input{ctx: ctx, file: d, job: jobOf(ctx), off: work.From.In}
+	in.job.streamable = d.streamable()
 	work.Pageable = in.pageable
 	work.AtHand = in.atHand
 	release := in.awaitDecodeSlot()

@@ -44,11 +44,12 @@ type job struct {
 	urgent chan struct{} // signalled when someone starts to wait
 
 	// Only the producer's goroutine uses these.
-	skip    int64        // bytes between the checkpoint and the first whole block
-	number  int64        // of the block being filled
-	block   *cache.Block // nil until it has a byte
-	stopped error        // what Write has returned
-	halt    func()       // ends reads that the producer's other goroutines wait in
+	skip       int64        // bytes between the checkpoint and the first whole block
+	number     int64        // of the block being filled
+	block      *cache.Block // nil until it has a byte
+	stopped    error        // what Write has returned
+	streamable bool         // the output cannot all stay in memory
+	halt       func()       // ends reads that the producer's other goroutines wait in
 
 	// Guarded by the file's lock.
 	next       int64         // the block that it will give next
@@ -58,6 +59,7 @@ type job struct {
 	counters   cache.Waiters // for a count of newlines
 	toEnd      bool          // someone waits for the whole scan
 	sequential bool          // its reader is known to go on
+	hadReader  bool          // someone has waited for a block, and not just for a count
 	repack     bool
 	paused     bool
 	watchdog   *time.Timer
@@ -219,6 +221,8 @@ func (j *job) serve() (pause, stray bool) {
 	case f.kind.loader() != nil: // it can be had again with no job
 	case j.aheadFrom > 0 && j.aheadFrom <= n && n < j.goal && !j.repack:
 		f.engine.blocks.PutAhead(f.blockKey(n), b)
+	case j.streamable && j.toEnd && !j.hadReader && j.aheadFrom == 0:
+		f.engine.blocks.PutSpent(f.blockKey(n), b) // it is only being counted
 	default:
 		f.engine.blocks.Put(f.blockKey(n), b)
 	}
@@ -293,6 +297,9 @@ func (j *job) watch(life time.Duration) {
 // enqueue adds a waiter to one of the job's queues.
 func (j *job) enqueue(queue *cache.Waiters, n int64) *cache.Waiter {
 	w := queue.Add(n)
+	if queue == &j.waiters {
+		j.hadReader = true
+	}
 	j.resume()
 	select {
 	case j.urgent <- struct{}{}:

@@ -60,6 +60,7 @@ type Memory struct {
 	cached map[Key]*Block
 	recent list.List // of *Block, newest first
 	ahead  list.List // likewise
+	spent  list.List // likewise; see stream.go
 	taken  int64     // how many blocks have been lent empty
 }
 
@@ -82,13 +83,16 @@ func (m *Memory) Take() *Block {
 	defer m.mu.Unlock()
 	m.taken++
 	b := m.slot()
-	b.Data, b.holders = b.Data[:0], 1
+	b.Data = b.Data[:0]
+	b.holders = 1
 	return b
 }
 
 func (m *Memory) slot() *Block {
 	switch {
 	case len(m.free) > 0:
+		return pop(&m.free)
+	case m.spent.Len() > spentTrail && m.evictFrom(&m.spent):
 		return pop(&m.free)
 	case m.used < m.limit && len(m.shed) > 0:
 		m.used++
@@ -113,11 +117,24 @@ func pop(blocks *[]*Block) *Block {
 
 // evict frees one block that nobody holds.
 func (m *Memory) evict() bool {
-	// Readahead is given up if it crowds out the rest, or its reader has left.
+	if m.evictFrom(&m.spent) {
+		return true
+	}
+	if m.hasSurplusAhead() && m.evictFrom(&m.ahead) {
+		return true
+	}
+	return m.evictFrom(&m.recent) || m.evictFrom(&m.ahead)
+}
+
+// hasSurplusAhead reports whether readahead crowds out the rest, or its reader has left.
+func (m *Memory) hasSurplusAhead() bool {
 	const abandonedAfter = 8 // turnovers of the cache
 	oldest := m.ahead.Back()
-	surplus := oldest != nil && (m.ahead.Len() > m.limit*7/8 || m.taken-oldest.Value.(*Block).queued > abandonedAfter*int64(m.limit))
-	return surplus && m.evictFrom(&m.ahead) || m.evictFrom(&m.recent) || m.evictFrom(&m.ahead)
+	if oldest == nil {
+		return false
+	}
+	age := m.taken - oldest.Value.(*Block).queued
+	return m.ahead.Len() > m.limit*7/8 || age > abandonedAfter*int64(m.limit)
 }
 
 func (m *Memory) evictFrom(queue *list.List) bool {
@@ -143,7 +160,8 @@ func (m *Memory) enqueue(b *Block, queue *list.List) {
 	if b.queue != nil {
 		b.queue.Remove(b.place)
 	}
-	b.queue, b.place = queue, queue.PushFront(b)
+	b.queue = queue
+	b.place = queue.PushFront(b)
 }
 
 // Put caches b under key. The caller still holds it.
@@ -158,7 +176,8 @@ func (m *Memory) put(key Key, b *Block, queue *list.List) {
 	if old := m.cached[key]; old != nil {
 		m.enqueue(old, queue)
 	} else if !b.spare {
-		b.key, m.cached[key] = key, b
+		b.key = key
+		m.cached[key] = b
 		m.enqueue(b, queue)
 	}
 }
@@ -201,7 +220,8 @@ func (b *Block) Retain() *Block {
 }
 
 func (b *Block) use() {
-	if b.holders++; b.queue != nil {
+	b.holders++
+	if b.queue != nil {
 		b.memory.enqueue(b, &b.memory.recent)
 	}
 }
@@ -214,7 +234,8 @@ func (b *Block) Release() {
 	m := b.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if b.holders--; b.holders == 0 && b.queue == nil && !b.spare {
+	b.holders--
+	if b.holders == 0 && b.queue == nil && !b.spare {
 		m.free = append(m.free, b)
 	}
 }

@@ -22,6 +22,8 @@ const (
 	minReach   = 16 * maxRequest
 	// An object's readahead may reach over one part in reachShare of the memory cache.
 	reachShare = 3
+	// The kernel reads ahead in a local file too.
+	localReach = 4 * maxRequest
 
 	// Flights pile up on a store that does not answer. An object with maxFlights
 	// gets no more readahead. Once all objects together have that many, a reader
@@ -30,7 +32,10 @@ const (
 )
 
 // reach is the furthest that an object is fetched ahead of one reader.
-func (f *Fetcher) reach() int64 {
+func (f *Fetcher) reach(stored store.Object) int64 {
+	if stored.Local {
+		return localReach
+	}
 	_, limit := f.Memory.Usage()
 	return max(minReach, limit/reachShare)
 }
@@ -45,6 +50,7 @@ type Object struct {
 	disk    *cache.Disk   // nil for a local file
 	name    cache.Name
 	tracker readahead.Tracker
+	stream  cache.Stream
 	whole   wholeBody
 	unsized *unsized // nil if the store gave the size
 
@@ -125,6 +131,13 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		}
 		o.prepare(off, to, to-off)
 	}
+	n, err := o.copyBlocks(ctx, p, off)
+	o.leaveBehind(off, off+int64(n))
+	return n, err
+}
+
+// copyBlocks waits for the blocks that p covers, which have been asked for.
+func (o *Object) copyBlocks(ctx context.Context, p []byte, off int64) (int, error) {
 	return cache.ReadAt(p, off, func(n int64) (*cache.Block, error) {
 		if n >= cache.Blocks(o.size()) {
 			return nil, io.EOF

@@ -1,0 +1,55 @@
+package cache
+
+import "sync"
+
+// A reader that goes through a file larger than the cache would fill the cache
+// with blocks that are evicted before anyone can come back for them. That pushes
+// out the blocks of other files, and makes every write go to memory that is not
+// in the processor's cache. So such blocks are marked as spent, and their slots
+// are used again first.
+const (
+	// spentTrail is how many spent blocks are kept, for reads that come out of order.
+	spentTrail = 8 << 20 / BlockSize
+	// streamAfter is how far a reader has to go to count as streaming.
+	streamAfter = 16 << 20
+)
+
+// Stream recognizes a file that has one reader, who goes straight through it.
+// The zero value is ready, and is safe for concurrent use.
+type Stream struct {
+	mu         sync.Mutex
+	start, end int64
+}
+
+// Read notes a read of [off, end), and reports whether the file is being streamed.
+// A read that starts further than slop from the furthest so far begins the count again.
+func (s *Stream) Read(off, end, slop int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if off < s.end-slop || off > s.end+slop {
+		s.start = off
+		s.end = off
+	}
+	s.end = max(s.end, end)
+	return s.end-s.start >= streamAfter
+}
+
+// Exceeds reports whether a file of this size is larger than the cache.
+func (m *Memory) Exceeds(size int64) bool {
+	_, limit := m.Usage()
+	return size > limit
+}
+
+// PutSpent is Put for a block that nobody is expected to come for.
+func (m *Memory) PutSpent(key Key, b *Block) { m.put(key, b, &m.spent) }
+
+// Spend marks as spent the owner's blocks that a read of [off, end) has finished.
+func (m *Memory) Spend(owner Owner, off, end int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for n := off / BlockSize; n < end/BlockSize; n++ {
+		if b := m.cached[Key{owner, n}]; b != nil {
+			m.enqueue(b, &m.spent)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package fetch
+
+import "dsfs/internal/engine/cache"
+
+// AtHand reports whether the object's bytes in [from, to) are in memory.
+func (o *Object) AtHand(from, to int64) bool {
+	to = min(to, o.size())
+	for n := from / cache.BlockSize; n < cache.Blocks(to); n++ {
+		if !o.fetcher.Memory.Has(o.key(n)) {
+			return false
+		}
+	}
+	return true
+}
+
+// streamSlop lets the replays that work ahead of one reader count as one stream.
+const streamSlop = 24 << 20
+
+// Streamable reports whether the object is too large to stay in memory, and can
+// be read again without a request.
+func (o *Object) Streamable() bool {
+	onDisk := o.stored.Local || o.disk != nil
+	return onDisk && o.size() != endless && o.fetcher.Memory.Exceeds(o.size())
+}
+
+// leaveBehind lets go of what a streaming reader has just read.
+func (o *Object) leaveBehind(off, end int64) {
+	finishedBlock := off/cache.BlockSize < end/cache.BlockSize
+	if finishedBlock && o.Streamable() && o.stream.Read(off, end, streamSlop) {
+		o.fetcher.Memory.Spend(o.key(0).Owner, off, end)
+	}
+}
