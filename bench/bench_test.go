@@ -19,7 +19,7 @@ import (
 
 func TestEveryWorkloadRuns(t *testing.T) {
 	testenv.FUSE(t)
-	for _, program := range []string{"zstd", "gzip", "bzip2"} {
+	for _, program := range []string{"zstd", "gzip", "bzip2", "xz"} {
 		testenv.Program(t, program)
 	}
 	dir := t.TempDir()

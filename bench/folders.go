@@ -29,8 +29,9 @@ func (in *inputs) source(input string) string {
 		return fmt.Sprintf("%s/{000..%03d}.jsonl.zst", input, in.pieces()-1)
 	case zstLinks, parquetLinks:
 		return linkPattern(input, 0, linkCount-1)
-	case shardFolder:
-		return fmt.Sprintf("%s/{000..%03d}.jsonl.zst", input, in.shards()-1)
+	case shardFolder, tinyFolder:
+		s := smallFolders[input]
+		return fmt.Sprintf("%s/{000..%03d}.jsonl%s", input, s.count(in)-1, s.suffix)
 	}
 	return input
 }
@@ -40,14 +41,14 @@ func (in *inputs) makePieces(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	return in.cut(ctx, folder, in.pieces(), func(n int) int64 {
+	return in.cut(ctx, folder, in.pieces(), ".zst", "zstd -3", func(n int) int64 {
 		line, _ := slices.BinarySearch(starts, starts[len(starts)-1]*int64(n)/int64(in.pieces()))
 		return starts[line]
 	})
 }
 
 // cut compresses the corpus into count shards, of which the n-th starts at start(n).
-func (in *inputs) cut(ctx context.Context, folder string, count int, start func(n int) int64) error {
+func (in *inputs) cut(ctx context.Context, folder string, count int, suffix, encode string, start func(n int) int64) error {
 	plain, err := os.Open(in.path(corpus))
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (in *inputs) cut(ctx context.Context, folder string, count int, start func(
 		return err
 	}
 	for n := range count {
-		cmd := shell(ctx, `zstd -3 > "$1"`, filepath.Join(folder, fmt.Sprintf("%03d.jsonl.zst", n)))
+		cmd := shell(ctx, encode+` > "$1"`, filepath.Join(folder, fmt.Sprintf("%03d.jsonl%s", n, suffix)))
 		cmd.Stdin = io.NewSectionReader(plain, start(n), start(n+1)-start(n))
 		if _, err := output(cmd); err != nil {
 			return err

@@ -28,6 +28,8 @@ const (
 	hugeZst    = "huge.jsonl.zst"
 	gz         = "corpus.jsonl.gz"
 	bz2        = "quarter.jsonl.bz2"
+	level9Zst  = "corpus-9.jsonl.zst"
+	xz         = "quarter.jsonl.xz"
 
 	mailbox      = "mail.tar.gz"
 	mailboxCount = 100_000
@@ -50,6 +52,8 @@ var shards = map[string]shard{
 	hugeZst:    {corpus, "zstd -3 -T2", 10},
 	gz:         {corpus, "gzip -6", 1},
 	bz2:        {quarter, "bzip2 -9", 1},
+	level9Zst:  {corpus, "zstd -9 -T2", 1},
+	xz:         {quarter, "xz -6 -T2", 1},
 }
 
 // inputs is a folder of files that all come from one corpus.
@@ -120,8 +124,8 @@ func (in *inputs) make(ctx context.Context, name, path string) error {
 		return writeFile(path, in.writeTable)
 	case numericTable:
 		return writeFile(path, in.writeNumericTable)
-	case shardFolder:
-		return in.cut(ctx, path, in.shards(), func(n int) int64 { return int64(n) * shardSize })
+	case shardFolder, tinyFolder:
+		return smallFolders[name].make(ctx, in, path)
 	case pieceFolder:
 		return in.makePieces(ctx, path)
 	case zstLinks, parquetLinks:
@@ -182,6 +186,3 @@ func (in *inputs) writeMailbox(out io.Writer) error {
 	})
 	return errors.Join(err, archive.Close())
 }
-
-// shards returns how many small shards there are: all of them, unless the corpus is too small.
-func (in *inputs) shards() int { return int(min(in.size/shardSize, shardCount)) }

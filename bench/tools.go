@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -15,6 +14,7 @@ var decoders = map[string][]string{
 	".zst": {"zstd"},
 	".gz":  {"igzip", "pigz", "gzip"},
 	".bz2": {"lbzip2", "bzip2"},
+	".xz":  {"xz"},
 }
 
 // pipe returns the entrant that downloads a URL into the best decoder that is
@@ -26,6 +26,9 @@ func pipe(input string, run func(t *trial, source string) error) []entrant {
 		return nil
 	}
 	source := `curl -sf "$2" | ` + programs[best] + " -dc"
+	if programs[best] == "xz" {
+		source += " -T0" // older versions use one core unless told
+	}
 	return []entrant{{"curl | " + programs[best], func(t *trial) error { return run(t, source) }}}
 }
 
@@ -116,31 +119,6 @@ func served(b *bench, input string) []entrant {
 			return answer.String(), err
 		})
 	}}, {dsfsName + " mount", w.entrants(b, input)[0].run}}
-}
-
-// smallShards leaves out ratarmount, which has no way to mount a range of URLs.
-func smallShards(b *bench, input string) []entrant {
-	last := b.inputs.shards() - 1
-	race := func(t *trial, answer func() (string, error)) error {
-		want, err := t.answer(`head -c "$2" "$1" | wc -l`, t.inputs.path(corpus), strconv.Itoa((last+1)*shardSize))
-		if err != nil {
-			return err
-		}
-		return t.timedAnswer(link{}, want, answer)
-	}
-	mounted := entrant{dsfsName, func(t *trial) error {
-		return race(t, func() (string, error) {
-			point, err := t.mount(t.dsfs, input, "")
-			if err != nil {
-				return "", err
-			}
-			return output(shell(t.ctx, `cat "$1"/*.jsonl | wc -l`, point))
-		})
-	}}
-	return append([]entrant{mounted}, pipe(zst, func(t *trial, source string) error {
-		urls := fmt.Sprintf("%s/%s/[000-%03d].jsonl.zst", t.origin.url, input, last)
-		return race(t, func() (string, error) { return output(shell(t.ctx, source+" | wc -l", "", urls)) })
-	})...)
 }
 
 // members reads every tenth member, in the archive's order.

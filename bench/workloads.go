@@ -17,7 +17,7 @@ const countLines = `wc -l < "$1"`
 
 // optIn lists the workloads that run only when named in full. Their inputs are huge, or take minutes to make.
 var optIn = []string{
-	"wc-zst-19", "seek-zst-19", "wc-zst-huge",
+	"wc-zst-19", "seek-zst-19", "wc-zst-huge", "wc-xz",
 	"train-zst", "train-parquet", "train-field-zst", "train-field-parquet", "train-mixture", "train-resume",
 }
 
@@ -45,7 +45,11 @@ var workloads = []workload{
 
 	{"wc-zst-single", "wc -l of a cold shard compressed without threads", singleZst, tool{script: countLines}.entrants},
 	{"seek-zst-single", "one 4 KiB read at random in the shard compressed without threads", singleZst, seeks},
-	{"wc-shards", "wc -l of up to 1,000 cold shards of 1 MB", shardFolder, smallShards},
+	{"wc-shards", "wc -l of up to 1,000 cold shards of 1 MB", shardFolder, countSmallShards},
+	{"wc-tiny-gz", "wc -l of up to 1,000 cold gzip shards of 80 KB", tinyFolder, countSmallShards},
+	{"wc-plain", "wc -l of a cold file that is not compressed", corpus, plainFile},
+	{"count-zst", "dsfs count of a cold local shard", zst, localCount},
+	{"count-zst-9", "dsfs count of a cold local level 9 shard", level9Zst, localCount},
 	{"python-zst", "Python's line iteration over a cold shard", zst,
 		tool{script: `python3 -c 'import sys; print(sum(1 for _ in open(sys.argv[1], "rb")))' "$1"`, needs: "python3"}.entrants},
 	{"readers-zst", "eight wc -l at once on a cold shard", zst, tool{script: countLines, readers: 8}.entrants},
@@ -82,6 +86,7 @@ var workloads = []workload{
 
 	{"wc-zst-19", "wc -l of a cold level 19 shard, a quarter of the size (opt-in)", level19Zst, tool{script: countLines}.entrants},
 	{"seek-zst-19", "one 4 KiB read at random in the level 19 shard, each on a new mount (opt-in)", level19Zst, alone(loneSeek)},
+	{"wc-xz", "wc -l of a cold xz shard of many blocks, a quarter of the size (opt-in)", xz, tool{script: countLines}.entrants},
 	{"wc-zst-huge", "wc -l of a cold shard ten times the size, in ten frames (opt-in)", hugeZst, tool{script: countLines}.entrants},
 }
 

@@ -141,7 +141,7 @@ func (f *Fetcher) object(p pin) *Object {
 	return f.objects.Get(p.version, func() *Object {
 		o := &Object{
 			fetcher: f, stored: p.Object, version: p.version,
-			tracker: readahead.Tracker{Pool: f.Readahead, Max: f.reach(), Step: maxRequest},
+			tracker: readahead.Tracker{Pool: f.Readahead, Max: f.reach(p.Object), Step: maxRequest},
 		}
 		o.id = tree.ID{Folder: Folder(p.key), Name: p.key, Version: p.name, Volatile: p.Version == ""}
 		o.whole.progress.L = &o.whole.mu
