@@ -211,7 +211,7 @@ func (c *conversion) trace(ctx context.Context, w engine.Workspace, row int64) (
 	if c.hasHeader && row == 0 {
 		found = place{}
 	}
-	origin, err := c.input.Trace(ctx, found.row)
+	origin, err := rows.Trace(ctx, c.input, found.row)
 	isStoredFile := origin.Line == found.row && !rows.IsJoin(c.input)
 	if found.record > 0 && isStoredFile {
 		origin.Line = found.record - 1
