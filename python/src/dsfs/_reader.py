@@ -25,6 +25,7 @@ class Reader(io.RawIOBase):
     mode = "rb"
     # BufferedReader looks at this for each line, and the inherited property is slow.
     __slots__ = ("closed",)
+    closed: bool
 
     def __init__(self, server: Server, path: str) -> None:
         self.closed = False
