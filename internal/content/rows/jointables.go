@@ -16,7 +16,7 @@ import (
 var ErrMismatch = errors.New("tables do not fit together")
 
 const (
-	adviseConvert  = "put @csv or @jsonl before @join, which matches columns by name"
+	adviseConvert  = "put @csv or @jsonl before @join, which matches columns by name (in a manifest, give each input `view: \"@csv=A,B\"`)"
 	adviseNoHeader = "if the files have no headers, write @join,noheader (in a manifest, `header: false`)"
 )
 

@@ -93,7 +93,7 @@ func (s Source) check(ctx context.Context, needed need) error {
 	}
 	start, err := s.textStart(ctx, tree.Wait)
 	if err == nil && start.Shape != jsonscan.Lines {
-		return fmt.Errorf("%s: %w; put @jsonl first in the path", s.File.Info().Source, ErrNotByLine)
+		return fmt.Errorf("%s: %w; put @jsonl first in the path (in a manifest, give the input `view: \"@jsonl\"`)", s.File.Info().Source, ErrNotByLine)
 	}
 	return err
 }

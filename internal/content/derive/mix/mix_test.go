@@ -91,6 +91,8 @@ func TestRangesAreCountedMeasuredAndTracedLikeTheWhole(t *testing.T) {
 }
 
 func TestReplaysGiveTheBytesOfTheScan(t *testing.T) {
+	defer func(usual int64) { anchorSpacing = usual }(anchorSpacing)
+	anchorSpacing = 300_000
 	rig := enginetest.New(t, func(o *engine.Options) { o.CacheSize = 0 })
 	padding := strings.Repeat("x", 300)
 	open := store(rig, Options{Weights: []float64{5, 2, 1}, Rows: 20_000},
@@ -119,7 +121,7 @@ func TestTheEndOfAHugeMixtureIsReachedAtOnce(t *testing.T) {
 }
 
 func TestManyInputsAndLongLines(t *testing.T) {
-	inputs := []string{strings.Repeat("x", 300_000)}
+	inputs := []string{strings.Repeat("x", slotSize+1000)}
 	for i := 1; i < 200; i++ {
 		inputs = append(inputs, numbered(fmt.Sprint(i, " %d\n"), 3))
 	}

@@ -85,7 +85,7 @@ func (f *file) subset(ctx context.Context, effort tree.Effort, total int64) (vie
 		return nil, err
 	}
 	if l.last >= total {
-		return nil, fmt.Errorf("%s: the list for `%s` has row %d, which is past the end: %s has %d rows",
+		return nil, fmt.Errorf("%s: the list for `%s` has row %d, which is past the end: the last row of %s is %d",
 			f.text.Info().Source, f.mode, l.last+1, f.parent.Info().Source, total)
 	}
 	if f.mode == Keep {

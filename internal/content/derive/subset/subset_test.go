@@ -101,7 +101,7 @@ func TestAListThatOutgrowsMemoryIsSorted(t *testing.T) {
 
 func TestBadListsNameTheCause(t *testing.T) {
 	for list, want := range map[string]string{
-		"1\n4\n":       "has row 4, which is past the end: gs://b/data has 3 rows",
+		"1\n4\n":       "has row 4, which is past the end: the last row of gs://b/data is 3",
 		"1\n\ntwo\n":   `line 3 of the list: "two"`,
 		"0\n":          "counted from 1",
 		"-1\n":         `"-1"`,
