@@ -238,6 +238,9 @@ func (r *request) tableOpener() opener {
 // conversion is the view of a file of text.
 func (r *request) conversion() *conversion {
 	from := textFormats[r.format]
+	if r.format == WARC && r.fields != nil {
+		from.revision = 1 // revision 2 only added fields
+	}
 	folders := r.folderFields()
 	c := &conversion{
 		name:   "@" + r.kind,

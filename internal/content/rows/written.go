@@ -110,11 +110,17 @@ func (w *written) lines(head Head, r concat.Range) tree.File {
 		return w.bytes.File.Trace(ctx, r.First+line)
 	}
 	if w.Count != nil {
-		p.Totals = engine.Counted(func(ctx context.Context, effort tree.Effort) (lines, newlines int64, err error) {
+		p.Totals = func(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+			if !wanted.Lines() {
+				return tree.NoTotals, nil
+			}
+			if wanted.Size() {
+				effort = min(effort, tree.PerFile) // the scan for the size counts the lines too
+			}
 			total, err := w.Count(ctx, effort)
-			lines = r.UpTo(total + 1).Len()
-			return lines, lines, err
-		})
+			lines := r.UpTo(total + 1).Len()
+			return tree.OnlyLines(lines, lines), err
+		}
 	}
 	if w.Slice != nil {
 		p.SliceOnlyCold = true
