@@ -125,7 +125,9 @@ func (u *Unpacker) undo(coding string, body []byte) ([]byte, error) {
 // decode turns a body into UTF-8, by the character set that a browser would use.
 func (u *Unpacker) decode(body []byte, contentType string) (page []byte, isPage bool) {
 	encoding, name, declared := charset.DetermineEncoding(body, contentType)
-	if !strings.HasPrefix(name, "utf-16") && !isText(body) {
+	// Text may happen to start as a binary format does, such as "BM".
+	isDeclaredText := strings.HasPrefix(contentType, "text/") && utf8.Valid(body)
+	if !strings.HasPrefix(name, "utf-16") && !isText(body) && !isDeclaredText {
 		return nil, false
 	}
 	// The library falls back on Windows-1252 after a look at only the first bytes.
@@ -158,9 +160,6 @@ var errLongPayload = errors.New("the page is too long")
 func (u *Unpacker) readAll(in io.Reader) ([]byte, error) {
 	buffer := u.buffers[u.turn][:0]
 	for {
-		if len(buffer) > MaxPayload {
-			return buffer, errLongPayload
-		}
 		if len(buffer) == cap(buffer) {
 			size := min(max(2*len(buffer), 64<<10), MaxPayload+1)
 			if err := u.reserve(size); err != nil {
@@ -171,6 +170,9 @@ func (u *Unpacker) readAll(in io.Reader) ([]byte, error) {
 		}
 		n, err := in.Read(buffer[len(buffer):cap(buffer)])
 		buffer = buffer[:len(buffer)+n]
+		if len(buffer) > MaxPayload {
+			return buffer, errLongPayload
+		}
 		if err == io.EOF {
 			return buffer, nil
 		}

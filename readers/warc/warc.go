@@ -54,7 +54,8 @@ func (h *Header) Parse(text []byte) (whole bool, err error) {
 		}
 		h.Size += len(line)
 		line = bytes.TrimRight(line, "\r\n")
-		switch lines++; {
+		lines++
+		switch {
 		case lines == 1: // the version
 		case len(line) == 0:
 			return true, h.readLength()
@@ -77,7 +78,8 @@ func (h *Header) Parse(text []byte) (whole bool, err error) {
 // add gives the place in Fields that line went to.
 func (h *Header) add(line []byte) (int, error) {
 	name, value, ok := bytes.Cut(line, []byte(":"))
-	if name = trim(name); !ok || len(name) == 0 {
+	name = trim(name)
+	if !ok || len(name) == 0 {
 		return 0, fmt.Errorf("%w: expected a WARC header field, but found %.40q", fault.ErrCorrupt, line)
 	}
 	if i := h.find(name); i >= 0 {

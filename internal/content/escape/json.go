@@ -84,7 +84,8 @@ func (l *letters) escapeStride(dst []byte, n int, s *[2 * stride]byte, size int)
 		i := bits.TrailingZeros64(found) % stride
 		letter := l[s[i]]
 		dst[n+i], dst[n+i+1] = '\\', letter
-		if n++; letter == 'u' {
+		n++
+		if letter == 'u' {
 			n += copy(dst[n+i+1:], []byte{'0', '0', digits[s[i]>>4], digits[s[i]&15]})
 		}
 		copyStride(dst[n+i+1:], s[i+1:])

@@ -61,7 +61,8 @@ func (l *fieldList) addObject(prefix string, object []byte) {
 			l.add(name, jsonTypes[jsonValue(member).kind])
 			continue
 		}
-		if l.add(name, "object"); strings.Count(name, ".") < maxNameDepth {
+		l.add(name, "object")
+		if strings.Count(name, ".") < maxNameDepth {
 			l.addObject(name+".", member)
 		}
 	}

@@ -159,6 +159,7 @@ func TestWARCPayloads(t *testing.T) {
 		{truncated, "Transfer-Encoding: chunked", "2\r\nab\r\n9\r\ncd", "abcd"},
 		{"", "Transfer-Encoding: chunked", "2\r\nab\r\n9\r\ncd", ""},
 		{"", "Content-Encoding: gzip", zipped[:len(zipped)-3], ""},
+		{"", "Content-Type: text/plain", "BMW", "BMW"},
 		{"", "Content-Type: image/png", "\x89PNG\r\n\x1a\n\x00", ""},
 	} {
 		r.expect("field=payload", "x.warc", warcResponse(c.warc, c.http, c.body), c.want+"\n")

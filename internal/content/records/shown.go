@@ -44,10 +44,12 @@ func (s *shown) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan)
 	return s.File.ReadAt(ctx, p, off, plan)
 }
 
-// Totals checks the fields before a scan for the size. It also does before it
-// says that the file is empty, since nobody reads an empty file.
+// Totals checks the fields for a caller that waits, and before it says that the file
+// is empty, since nobody reads an empty file. A join counts the lines of parts that it
+// never reads, so that alone takes no check.
 func (s *shown) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
-	if effort == tree.Wait && wanted.Size() {
+	onlyCountsPart := !wanted.Size() && s.request.corpus.size > 1
+	if effort == tree.Wait && !onlyCountsPart {
 		if err := s.request.checkFields(ctx, s.File); err != nil {
 			return tree.NoTotals, err
 		}

@@ -95,7 +95,8 @@ func (t *text) next() (piece []byte) {
 		piece, t.rest = jsonscan.CutSpace(t.rest)
 	case lossyString:
 		n := validLength(t.rest)
-		if piece = t.rest[:n]; n == 0 {
+		piece = t.rest[:n]
+		if n == 0 {
 			// As Unicode advises, and Python does, one U+FFFD stands for all the
 			// bytes that could have begun a character.
 			piece = replacement

@@ -50,7 +50,9 @@ func (w *window) close() {
 	} else if w.buffer != nil {
 		firstBuffers.Put((*[windowSize]byte)(w.buffer))
 	}
-	w.buffer, w.unread, w.mapped = nil, nil, false
+	w.buffer = nil
+	w.unread = nil
+	w.mapped = false
 }
 
 // consume moves past n unread bytes.
@@ -74,7 +76,8 @@ func (w *window) fill() error {
 	off := w.offset + int64(held)
 	n, err := w.ReadAt(w.buffer[held:min(len(w.buffer), held+chunkSize-int(off%chunkSize))], off)
 	w.unread = w.buffer[:held+n]
-	if w.atEnd = err == io.EOF; w.atEnd { // a wrapped io.EOF is a failure
+	w.atEnd = err == io.EOF
+	if w.atEnd { // a wrapped io.EOF is a failure
 		return nil
 	}
 	return err
@@ -117,7 +120,8 @@ func (w *window) record(end func(piece []byte) int) ([]byte, error) {
 		if n := end(w.unread[seen:]); n >= 0 {
 			return w.unread[:seen+n], nil
 		}
-		if seen = len(w.unread); w.atEnd {
+		seen = len(w.unread)
+		if w.atEnd {
 			return w.unread, nil
 		}
 		if seen == len(w.buffer) {
@@ -144,9 +148,11 @@ func (w *window) measure(end func(piece []byte) int) (int, error) {
 			return 0, err
 		}
 		if last := end(w.buffer[:n]); last >= 0 {
-			n, done = last, true
+			n = last
+			done = true
 		}
-		if length += n; length > MaxRecord {
+		length += n
+		if length > MaxRecord {
 			return 0, errLongRecord
 		}
 	}

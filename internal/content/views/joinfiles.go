@@ -16,7 +16,6 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
-	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 )
 
@@ -192,19 +191,13 @@ func (j *joinedFiles) newEntry(stem, suffix string, numbers []int32) tree.Entry 
 
 // join opens the chosen members. Their schema is that of all, so that it depends on no seed.
 func (j *joinedFiles) join(all, chosen []int32, suffix string) tree.Opener {
-	corpus := records.NewCorpus(len(all), func(ctx context.Context, effort tree.Effort, i int) (tree.File, error) {
-		return j.open(ctx, effort, all[i])
-	})
+	corpus := j.corpusOf(all)
 	parts := make([]tree.Entry, len(chosen))
 	for i, number := range chosen {
 		member := j.members[number]
 		parts[i] = tree.Entry{Name: member.path, Shard: member.shard}
 		parts[i].Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-			file, err := j.open(ctx, effort, number)
-			if err != nil {
-				return nil, err
-			}
-			return corpus.Part(ctx, effort, file)
+			return j.openPart(ctx, effort, corpus, number)
 		}
 	}
 	return rows.Join(j.folder.workspace, parts, j.joinOptions(suffix))

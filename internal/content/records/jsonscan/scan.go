@@ -72,7 +72,8 @@ func (s *scanner) container(i int, at *node) int {
 	}
 	text := s.text
 	closing := text[i] + 2 // '}' for '{', and ']' for '['
-	if i = skipSpace(text, i+1); i < len(text) && text[i] == closing {
+	i = skipSpace(text, i+1)
+	if i < len(text) && text[i] == closing {
 		return i + 1
 	}
 	s.depth++
@@ -89,17 +90,20 @@ func (s *scanner) container(i int, at *node) int {
 			if at != nil {
 				child = s.selector.member(at, text[i+1:end-1])
 			}
-			if i = skipSpace(text, end); i >= len(text) || text[i] != ':' {
+			i = skipSpace(text, end)
+			if i >= len(text) || text[i] != ':' {
 				return ^i
 			}
 			i = skipSpace(text, i+1)
 		} else if at != nil {
 			child = at.element(count)
 		}
-		if i = s.value(i, child); i < 0 {
+		i = s.value(i, child)
+		if i < 0 {
 			return i
 		}
-		switch i = skipSpace(text, i); {
+		i = skipSpace(text, i)
+		switch {
 		case i < len(text) && text[i] == ',':
 			i = skipSpace(text, i+1)
 		case i < len(text) && text[i] == closing:
@@ -146,7 +150,8 @@ func numberEnd(text []byte, i int) int {
 		i = digitsEnd(text, i+1)
 	}
 	if i >= 0 && i < len(text) && text[i]|0x20 == 'e' {
-		if i++; i < len(text) && (text[i] == '+' || text[i] == '-') {
+		i++
+		if i < len(text) && (text[i] == '+' || text[i] == '-') {
 			i++
 		}
 		i = digitsEnd(text, i)

@@ -71,7 +71,8 @@ func (s *Selector) Scan(text []byte) (end int, err error) {
 		return 0, &SyntaxError{Offset: start}
 	}
 	scan := scanner{text: text, selector: s}
-	if end = scan.container(start, &s.root); end < 0 {
+	end = scan.container(start, &s.root)
+	if end < 0 {
 		return 0, &SyntaxError{Offset: ^end, TooDeep: scan.tooDeep}
 	}
 	return end, nil

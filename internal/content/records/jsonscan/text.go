@@ -56,8 +56,11 @@ func Unescape(dst, src []byte, oneLine bool) (written, read int) {
 		}
 		r, size := rune(escapes[src[read+1]]), 2
 		if r == 0 {
-			if r, size = codeUnit(src[read:]), 6; utf16.IsSurrogate(r) {
-				if r = utf16.DecodeRune(r, codeUnit(src[read+6:])); r != utf8.RuneError {
+			r = codeUnit(src[read:])
+			size = 6
+			if utf16.IsSurrogate(r) {
+				r = utf16.DecodeRune(r, codeUnit(src[read+6:]))
+				if r != utf8.RuneError {
 					size = 12
 				}
 			}
@@ -91,7 +94,8 @@ func Members(object []byte) iter.Seq2[[]byte, []byte] {
 		scan := scanner{text: object}
 		// i is at the brace, and then at each comma.
 		for i := skipSpace(object, 0); object[i] != '}'; {
-			if i = skipSpace(object, i+1); object[i] == '}' {
+			i = skipSpace(object, i+1)
+			if object[i] == '}' {
 				return
 			}
 			keyEnd := stringEnd(object, i)
@@ -116,7 +120,8 @@ type Extent struct {
 func (e *Extent) End(piece []byte) int {
 	for i := 0; i < len(piece); i++ {
 		if e.inString && !e.escaped {
-			if i += ordinary(piece[i:]); i == len(piece) {
+			i += ordinary(piece[i:])
+			if i == len(piece) {
 				break
 			}
 		}
@@ -133,7 +138,8 @@ func (e *Extent) End(piece []byte) int {
 		case c == '{' || c == '[':
 			e.depth++
 		case c == '}' || c == ']':
-			if e.depth--; e.depth == 0 {
+			e.depth--
+			if e.depth == 0 {
 				return i + 1
 			}
 		}
