@@ -60,18 +60,12 @@ type lineSoFar struct {
 	// first and last are its outermost bytes that are not white space, if hasText.
 	hasText     bool
 	first, last byte
+	// glued says that a second object starts on the line. mayBeGlued says that the
+	// line so far ends with a closing and an opening brace.
+	glued, mayBeGlued bool
 }
 
-// gluedObjects are what writers put between objects that share a line. In a string,
-// the quote would have a backslash before it.
-var gluedObjects = [][]byte{[]byte(`}{"`), []byte(`} {"`)}
-
 func (c *jsonCounter) Write(text []byte) (int, error) {
-	for _, glue := range gluedObjects {
-		if !c.census.Odd && bytes.Contains(text, glue) {
-			c.census.Odd = true
-		}
-	}
 	for rest := text; len(rest) > 0; {
 		piece, after, ended := bytes.Cut(rest, []byte{'\n'})
 		rest = after
@@ -94,6 +88,7 @@ func (l *lineSoFar) add(piece []byte) {
 	if len(text) == 0 {
 		return
 	}
+	l.findGlue(text)
 	if !l.hasText {
 		l.hasText = true
 		l.first = text[0]
@@ -105,10 +100,27 @@ func (l *lineSoFar) add(piece []byte) {
 	}
 }
 
+// findGlue looks for }{" with any spaces in it, as where objects share a line. In a
+// string, the quote would have a backslash before it. text starts with no space.
+func (l *lineSoFar) findGlue(text []byte) {
+	previous := l.last
+	for len(text) > 0 && !l.glued {
+		l.glued = l.mayBeGlued && text[0] == '"'
+		before, after, found := bytes.Cut(text, []byte{'{'})
+		before = bytes.TrimRight(before, " \t\r")
+		if len(before) > 0 {
+			previous = before[len(before)-1]
+		}
+		l.mayBeGlued = found && previous == '}'
+		previous = '{'
+		text = jsonscan.TrimSpace(after)
+	}
+}
+
 func (c *jsonCounter) endLine() {
 	if !c.line.hasText {
 		c.census.Blank++
-	} else if c.line.first != '{' || c.line.last != '}' {
+	} else if c.line.first != '{' || c.line.last != '}' || c.line.glued {
 		c.census.Odd = true
 	}
 	c.line = lineSoFar{}
