@@ -46,8 +46,9 @@ func (s *survey) measureTable(ctx context.Context, f *file, allowance *atomic.In
 
 // rowSample is what a view shows of the first rows of some tables.
 type rowSample struct {
-	tally
-	rows int64 // of the tables, whether they passed or not
+	size, lines int64
+	rows        int64 // of the tables, whether they passed or not
+	first       tally // of one table, to find the fields in
 }
 
 // sampleRows reads the start of a few files that are views of tables.
@@ -56,18 +57,19 @@ func (s *survey) sampleRows(ctx context.Context, candidates []ranked[*file], all
 	for _, c := range candidates[:min(len(candidates), sampledTables)] {
 		f := c.value
 		input, rows, err := s.openTable(ctx, f, allowance)
-		next := sample.tally
+		shown := tally{whole: true}
 		if err == nil {
-			err = f.view.Write(ctx, &next, input, sampledRows)
+			err = f.view.Write(ctx, &shown, input, sampledRows)
 		}
-		// A file that is at fault is reported when it is measured.
-		if err == nil {
-			if sample.size > 0 {
-				next.head = sample.head // a header may come only once
-			}
-			sample.tally = next
-			sample.rows += min(rows, sampledRows)
+		if err != nil {
+			continue // a file that is at fault is reported when it is measured
 		}
+		if sample.size == 0 {
+			sample.first = shown
+		}
+		sample.size += shown.size
+		sample.lines += shown.lines
+		sample.rows += min(rows, sampledRows)
 	}
 	return sample
 }
@@ -118,7 +120,7 @@ func (s *survey) measureView(ctx context.Context, g *group, f *file, sample *row
 		m.size.add(m.lines.value*float64(sample.size)/float64(sample.lines), true)
 	}
 	if g.format != "" {
-		if m.description, err = records.DescribeText(g.format, &sample.tally); err != nil {
+		if m.description, err = records.DescribeText(g.format, &sample.first); err != nil {
 			m.problem = fmt.Errorf("%s: %w", f.path, err)
 		}
 	}

@@ -117,6 +117,8 @@ type folder struct {
 type layer struct {
 	name  string
 	level int
+	view  view
+	below *folder // what it was applied to
 }
 
 func (d *folder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
@@ -146,8 +148,14 @@ func (d *folder) enter(name string) (*folder, error) {
 		return nil, fmt.Errorf("%w: a path can hold at most %d views", fault.ErrLimit, MaxDepth)
 	}
 	viewed := *d
-	viewed.path, viewed.stack = d.path+"/"+name, append(slices.Clip(d.stack), layer{name, d.level})
-	if viewed.dir, err = v.over(d.parent); err != nil {
+	viewed.path, viewed.stack = d.path+"/"+name, append(slices.Clip(d.stack), layer{name, d.level, v, d})
+	below := d.parent
+	if record, ok := v.(recordView); ok {
+		if below, err = d.narrowedFor(name, record.View); err != nil {
+			return nil, err
+		}
+	}
+	if viewed.dir, err = v.over(below); err != nil {
 		return nil, err
 	}
 	switch v := v.(type) {

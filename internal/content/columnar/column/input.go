@@ -90,7 +90,7 @@ func (in *Input) Fetch(ctx context.Context, ranges []Range) error {
 
 func (in *Input) start(ctx context.Context, r Range) (err error) {
 	defer fault.Recover(&err)
-	return in.Read(ctx, make([]byte, 1), r.Start, tree.Plan{Sure: r.End, Limit: r.End})
+	return tree.Prefetch(ctx, in.File, r.Start, r.End)
 }
 
 // Prefetch is Fetch in the background. Errors are left for the reader to meet.
