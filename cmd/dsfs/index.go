@@ -125,7 +125,7 @@ func (b *batch) indexTable(ctx context.Context, file tree.File) error {
 			return err
 		}
 	}
-	return nil
+	return b.IndexSize(ctx, file)
 }
 
 // partFlag is the value of --part.

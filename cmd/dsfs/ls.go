@@ -12,6 +12,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
@@ -110,6 +111,9 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 	}
 	r.Size = ifKnown(totals.Size)
 	if f, _ := records.FormatOf(item.Path); f.Columnar() {
+		// Its metadata is all the index that a table has.
+		_, err := columnar.Open(b.Engine, file).Rows(ctx, tree.MetadataOnly)
+		r.Indexed = err == nil
 		table, err := records.Describe(ctx, tree.PerFile, b.Engine, item.Path, file)
 		if err == nil {
 			r.Rows = ifKnown(table.Rows)
@@ -127,7 +131,7 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 		}
 	}
 	info := file.Info()
-	r.Indexed = info.State == tree.Indexed
+	r.Indexed = r.Indexed || info.State == tree.Indexed
 	r.Codec = info.Codec
 	r.Source = info.Source
 	if info.Stored > 0 {

@@ -51,6 +51,10 @@ func TestIndexOfParquetReadsFootersAndServesEveryRank(t *testing.T) {
 	if !strings.HasPrefix(got, fmt.Sprint(files*rows, " ")) || web.Bytes() != indexed {
 		t.Errorf("got %q for %d bytes", got, web.Bytes()-indexed)
 	}
+	listing := strings.Join(strings.Fields(dsfstest.New(t).Run("ls", store, source)), " ")
+	if want := fmt.Sprint(len(table), len(table), rows, " indexed 3.parquet"); !strings.HasSuffix(listing, want) {
+		t.Errorf("ls gave %q, want %q", listing, want)
+	}
 	report := described(t, dsfstest.New(t), store, source)
 	expect(t, report.Totals, "indexed", report.Indexed, files, false)
 	expect(t, report.Totals, "rows", report.Rows, files*rows, false)

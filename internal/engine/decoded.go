@@ -169,6 +169,9 @@ func (d *decodedFile) Info() tree.Info {
 }
 
 func (d *decodedFile) Totals(ctx context.Context, effort tree.Effort, wanted tree.Want) (tree.Totals, error) {
+	if effort != tree.Instant {
+		d.recallPlain(ctx, effort)
+	}
 	if effort == tree.Wait {
 		return d.awaitTotals(ctx, wanted)
 	}
