@@ -16,6 +16,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 )
 
@@ -220,7 +221,7 @@ func (j *joinedFiles) open(ctx context.Context, effort tree.Effort, number int32
 	if err != nil {
 		return nil, err
 	}
-	j.digests[number].Store(digestOf(file.ID()))
+	j.digests[number].Store(digestOf(records.WholeID(file)))
 	return file, nil
 }
 
