@@ -66,7 +66,8 @@ func (p *picker) run(numbers io.Reader, batchSize int) error {
 	for batch := []excerpt(nil); ; {
 		var paused bool
 		var end error
-		if batch, paused, end = queue.take(ctx, batch[:0]); end != nil && end != io.EOF {
+		batch, paused, end = queue.take(ctx, batch[:0])
+		if end != nil && end != io.EOF {
 			return end
 		}
 		if err := p.find(batch); err != nil {

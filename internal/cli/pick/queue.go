@@ -35,7 +35,8 @@ func queueNumbers(ctx context.Context, in io.Reader, batchSize int) *numberQueue
 		defer close(q.numbers)
 		for list := numbers.NewList(in); q.err == nil; {
 			var number int64
-			if number, q.err = list.Next(); q.err == nil {
+			number, q.err = list.Next()
+			if q.err == nil {
 				send(number)
 				q.err = context.Cause(ctx)
 			}

@@ -39,7 +39,8 @@ func newSpill(w engine.Workspace, memory, limit int64) *spill {
 // Write never fails.
 func (s *spill) Write(p []byte) (int, error) {
 	whole := s.held == s.size
-	if s.size += int64(len(p)); whole && s.size <= s.limit {
+	s.size += int64(len(p))
+	if whole && s.size <= s.limit {
 		if _, err := s.spool.Write(p); err != nil {
 			s.held, s.limit = 0, int64(s.space.Memory)-1 // what is held is given up, and the disk from now on
 		} else {

@@ -216,10 +216,12 @@ func (m *mixer) fitArena(b *batch) error {
 func (m *mixer) take(b *batch, round concat.Range, count int64) error {
 	m.arena = m.arena[:0]
 	short, room := cap(m.arena)/int(count), 0
-	rest := m.taken
+	rest, meanLine := m.taken, m.stock.meanLine.Load()
+	var in excerptReader
 	for i, s := range b.streams {
 		owed := countLines(m.order.ranges(i, round))
-		m.split.Reset(io.NewSectionReader(s.lines, m.offsets[i], s.lines.size))
+		in = excerptReader{lines: s.lines, offset: m.offsets[i], step: 2 * owed * meanLine}
+		m.split.Reset(&in)
 		for j := range rest[:owed] {
 			line := &rest[j]
 			if !line.wanted {

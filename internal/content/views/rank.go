@@ -76,7 +76,14 @@ func (o rankOrder) places() int64 { return o.total / o.lanes * o.ownLanes() }
 
 func (o rankOrder) streams() int { return int(o.ownLanes()) }
 
-func (o rankOrder) crowded() bool { return o.total/o.ownLanes() <= 2*roundLines }
+func (o rankOrder) crowded(size int64) bool {
+	if o.total/o.ownLanes() <= 2*roundLines {
+		return true
+	}
+	// One batch holds the rank's share, which is at least half of the file.
+	mostlyOwn := o.n <= 2 && size != tree.Unknown && size <= fullBatch
+	return mostlyOwn && size/o.ownLanes() <= crowdedBatch
+}
 
 // round is as many whole turns of the lanes as fit.
 func (o rankOrder) round(place int64) concat.Range {

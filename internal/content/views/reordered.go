@@ -78,7 +78,7 @@ func (f *reorderedFile) layout(ctx context.Context, effort tree.Effort) (*layout
 		return nil, err
 	}
 	l := &layout{order: f.orderOf(total), total: total, parentOpen: newlines < total}
-	l.sweep = l.order.crowded() && !cursor.Indexed(f.parent)
+	l.sweep = l.order.crowded(tree.Known(f.parent).Size) && !cursor.Indexed(f.parent)
 	l.places = f.within.UpTo(l.order.places())
 	if last := l.order.places() - 1; l.parentOpen && l.places.Holds(last) {
 		l.endsOpen = lineAt(l.order, last) == total-1

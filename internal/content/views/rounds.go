@@ -21,8 +21,9 @@ type roundOrder interface {
 	places() int64
 	streams() int
 	// crowded reports whether the streams follow one another in the file, so closely
-	// that several would fall in one round of a shuffle or one row group of a table.
-	crowded() bool
+	// that reading on from one to the next beats entering a shuffle or a table
+	// for each. size is the file's, or tree.Unknown.
+	crowded(size int64) bool
 	// round gives the places of the round that holds place.
 	round(place int64) concat.Range
 	// ranges gives the lines that a stream gives to some whole rounds, in the

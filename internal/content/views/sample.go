@@ -116,7 +116,10 @@ func (p *permutedSubset) Line(ctx context.Context, n int64) (int64, error) {
 			n -= chosen
 			continue
 		}
-		for r := range p.Runs(ctx, bin) {
+		for r, err := range p.Runs(ctx, bin) {
+			if err != nil {
+				return 0, err
+			}
 			if n < r.Len() {
 				return r.First + n, nil
 			}

@@ -96,7 +96,7 @@ func (o *shuffleOrder) places() int64 { return o.total }
 
 func (o *shuffleOrder) streams() int { return strata }
 
-func (o *shuffleOrder) crowded() bool { return false }
+func (o *shuffleOrder) crowded(int64) bool { return false }
 
 func (o *shuffleOrder) round(place int64) concat.Range {
 	return concat.Split(o.total, concat.PartOf(o.total, place, o.rounds), o.rounds)

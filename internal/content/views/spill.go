@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/internal/content/concat"
 )
 
 var (
@@ -91,4 +93,18 @@ func (x *excerpt) ReadAt(p []byte, off int64) (n int, err error) {
 		return n, io.EOF
 	}
 	return n, nil
+}
+
+// excerptReader reads on in an excerpt, at most step bytes at a time, so that a
+// caller who wants a few lines does not pay for a whole buffer.
+type excerptReader struct {
+	lines        *excerpt
+	offset, step int64
+}
+
+func (r *excerptReader) Read(p []byte) (int, error) {
+	n, err := r.lines.ReadAt(p[:min(int64(len(p)), r.step)], r.offset)
+	r.offset += int64(n)
+	r.step = concat.Multiply(r.step, 2) // the lines are longer than it expected
+	return n, err
 }
