@@ -78,7 +78,8 @@ func (b *batch) count(ctx context.Context, item walk.Item) (int64, error) {
 	if !text {
 		return tree.Unknown, err
 	}
-	return file.Newlines(ctx, tree.End)
+	_, newlines, err := tree.LinesOf(ctx, file, tree.Wait)
+	return newlines, err
 }
 
 // isText goes by the name if that says text and the file's lines are already

@@ -113,6 +113,9 @@ func TestFilteredParquetThroughAMount(t *testing.T) {
 			t.Errorf("%s gives %.200q, want %.200q", script, got, want)
 		}
 	}
+	if message := env.Fail("count", "./data", "@field=txet/a.txt"); !strings.Contains(message, "no such field") {
+		t.Errorf("counting a misspelt field gave %q", message)
+	}
 	if got := env.Run("locate", "./data", passing+"@join/all.jsonl", "1020"); !strings.HasSuffix(got, "b.parquet\t2002\n") {
 		t.Errorf("the row is at %q", got)
 	}
