@@ -13,6 +13,7 @@ import (
 	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
+	"dsfs/internal/engine"
 	"dsfs/internal/vfs/walk"
 )
 
@@ -93,8 +94,10 @@ func (b *batch) oneFile(ctx context.Context, item walk.Item, member bool, do fil
 }
 
 func (b *batch) indexFile(ctx context.Context, name string, file tree.File, member bool) error {
+	// An archive may have millions of small members, whose facts are not worth storing.
+	isSmallMember := member && engine.IsSmallShard(file)
 	suffixed := name
-	if !member { // an archive may have millions, and nearly none is Parquet
+	if !isSmallMember {
 		var err error
 		if suffixed, err = datafiles.WithSuffix(ctx, name, file); err != nil {
 			return err
@@ -103,7 +106,7 @@ func (b *batch) indexFile(ctx context.Context, name string, file tree.File, memb
 	if filetype.ByName(suffixed).Records.Columnar() {
 		return b.indexTable(ctx, file)
 	}
-	if !member {
+	if !isSmallMember {
 		// Without these facts a view only costs more, and that view reports what is wrong.
 		needed, _ := rows.Source{Workspace: b.Engine, Name: suffixed, File: file}.Learn(ctx)
 		if needed != nil {

@@ -25,6 +25,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/memo"
 	"dsfs/internal/base/naming"
@@ -65,9 +66,9 @@ func newScope(e *engine.Engine, options Options) *scope {
 		allowCommands: options.AllowCommands,
 		mountPoint:    findMountPoint(options.MountPoint),
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		tables:        memo.New(e.Memory()/16, (*nameTable).weight),
-		concats:       memo.New(e.Memory()/32, concatenation.weight),
-		pieces:        memo.New(e.Memory()/64, (*pieceList).weight),
+		tables:        memo.New(budget.Listings.Of(e.Memory()), (*nameTable).weight),
+		concats:       memo.New(budget.Concats.Of(e.Memory()), concatenation.weight),
+		pieces:        memo.New(budget.Pieces.Of(e.Memory()), (*pieceList).weight),
 	}
 	shared.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
 	s := &scope{site: shared, engine: e}

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"strings"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
@@ -82,7 +83,7 @@ type adder func(key, value []byte) error
 // newNameTable sorts the records that fill adds. Of those with one key it keeps the
 // first, if clash has nothing against the others.
 func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash func(key, first, other []byte) error) (*nameTable, error) {
-	sorter := table.NewSorter(table.Space{Memory: int(min(s.engine.Memory()/64, 32<<20)), Scratch: s.engine.Scratch})
+	sorter := table.NewSorter(table.Space{Memory: int(min(budget.Buffer.Of(s.engine.Memory()), 32<<20)), Scratch: s.engine.Scratch})
 	defer sorter.Close()
 	var count, size int64
 	err := fill(func(key, value []byte) error {
@@ -97,7 +98,7 @@ func (s *scope) newNameTable(ctx context.Context, fill func(adder) error, clash 
 		return nil, err
 	}
 	// Spilling early leaves the memo room for many large folders at once.
-	space := table.Space{Memory: int(s.engine.Memory() / 512), Scratch: s.engine.Scratch}
+	space := table.Space{Memory: int(budget.SmallBuffer.Of(s.engine.Memory())), Scratch: s.engine.Scratch}
 	result := &nameTable{spool: table.NewSpool(space)}
 	writer := table.NewWriter(result.spool)
 	var lastKey, lastValue []byte

@@ -143,3 +143,6 @@ func (e *Engine) persist(ctx context.Context, f *file) error {
 	f.done.Store(err == nil)
 	return err
 }
+
+// IsSmallShard is IsSmall for the stored bytes that f comes from.
+func IsSmallShard(f tree.File) bool { return isSmall(tree.ShardInfo(f).Stored) }

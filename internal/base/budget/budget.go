@@ -34,6 +34,8 @@ const (
 	// FirstFileAhead is added for a reader that has no file ahead of it, so that it
 	// need not wait for the others to use up theirs.
 	FirstFileAhead = Whole / 32
+	// ColumnsAhead is the part for the row groups that one reader of a table will need.
+	ColumnsAhead = Whole / 16
 )
 
 // These are caches and buffers on the heap.
@@ -43,4 +45,18 @@ const (
 	Concats      = Whole / 32
 	Pieces       = Whole / 64
 	ServeBuffers = Whole / 64
+)
+
+// These say how much working memory one job asks the scheduler for, at most.
+const (
+	LargeBuffer = Whole / 32  // for sorting lines, or a row group that is decoded whole
+	Buffer      = Whole / 64  // for sorting a table, or the lines of one shuffle or mixture
+	Batch       = Whole / 128 // for one batch of decoded rows
+	SmallBuffer = Whole / 512 // for a sorted table, before it moves to a scratch file
+	// Pipeline is for all the row groups that one view of a table decodes at once.
+	Pipeline = Whole / 4
+	// With no scratch disk, all shuffles together keep their lines in AllShuffles, and
+	// one in at most OneShuffle.
+	AllShuffles = Whole * 3 / 8
+	OneShuffle  = Whole / 4
 )

@@ -6,7 +6,9 @@ func TestSharesAddUp(t *testing.T) {
 	for name, c := range map[string]struct{ parts, whole Share }{
 		"the whole":           {Cache + Work + Heap, Whole},
 		"with stretched work": {LeastCache + MostWork + Heap, Whole},
-		"readahead":           {FilesAhead + FirstFileAhead, Readahead},
+		"readahead":           {FilesAhead + FirstFileAhead + ColumnsAhead, Readahead},
+		"shuffles":            {AllShuffles + LargeBuffer, Work},
+		"one table":           {Pipeline + LargeBuffer + Batch, Work},
 		"the cache":           {Readahead, Cache},
 		"the heap":            {Listings + Joins + Concats + Pieces + ServeBuffers, Heap},
 	} {

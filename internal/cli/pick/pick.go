@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/content/views"
@@ -36,7 +37,7 @@ func Write(ctx context.Context, w engine.Workspace, name string, f tree.File, nu
 		return err
 	}
 	// One share of memory is for the numbers, and another for their lines.
-	memory := max(min(w.Memory()/32, 16<<20), chunkSize)
+	memory := max(min(budget.LargeBuffer.Of(w.Memory()), 16<<20), chunkSize)
 	release, err := w.Reserve(ctx, 2*memory+3*chunkSize)
 	if err != nil {
 		return err

@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http"
 	"sync"
+
+	"dsfs/internal/base/budget"
 )
 
 const (
@@ -64,7 +66,7 @@ type buffers struct {
 
 func newBuffers(memory int64) *buffers {
 	return &buffers{
-		lent: make(chan struct{}, memory/64/largeBuffer),
+		lent: make(chan struct{}, budget.ServeBuffers.Of(memory)/largeBuffer),
 		pool: sync.Pool{New: func() any { return new([largeBuffer]byte) }},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
@@ -19,7 +20,7 @@ const maxMembers = 100_000_000
 
 // sortSpace reserves the memory for two sorts at once.
 func (c *Contents) sortSpace(ctx context.Context) (space table.Space, release func(), err error) {
-	memory := min(c.engine.Memory()/64, 8<<20)
+	memory := min(budget.Buffer.Of(c.engine.Memory()), 8<<20)
 	release, err = c.engine.Reserve(ctx, 2*memory)
 	return table.Space{Memory: int(memory), Scratch: c.engine.Scratch}, release, err
 }

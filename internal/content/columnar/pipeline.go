@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/text"
@@ -105,7 +106,7 @@ func (p *pipeline) run(ctx context.Context, scanner column.Scanner) (err error) 
 }
 
 // budget is the share of the memory that may hold groups: stored, decoded and as text.
-func (p *pipeline) budget() int64 { return p.view.table.workspace.Memory() / 4 }
+func (p *pipeline) budget() int64 { return budget.Pipeline.Of(p.view.table.workspace.Memory()) }
 
 // hugeBatch is the size at which a batch is written before the next is read, and
 // its memory is not kept, since each worker could otherwise keep that much. Only

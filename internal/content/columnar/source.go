@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar/arrow"
@@ -139,9 +140,9 @@ func (s *source) newScan(memory *column.Memory) column.Scan {
 	total := s.workspace.Memory()
 	return column.Scan{
 		End:        tree.End,
-		BatchSize:  int(min(total/128, maxBatchSize)),
-		LargeGroup: min(total/32, maxSmallGroup),
-		Input:      &column.Input{File: s.input, Ahead: min(total/16, maxPrefetch)},
+		BatchSize:  int(min(budget.Batch.Of(total), maxBatchSize)),
+		LargeGroup: min(budget.LargeBuffer.Of(total), maxSmallGroup),
+		Input:      &column.Input{File: s.input, Ahead: min(budget.ColumnsAhead.Of(total), maxPrefetch)},
 		Memory:     memory,
 	}
 }

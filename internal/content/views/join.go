@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/memo"
 	"dsfs/internal/base/order"
@@ -86,7 +87,7 @@ type joinCache = memo.Memo[*joinedFiles]
 
 // newJoinCache makes the cache when it is first needed, which for most stacks is never.
 func newJoinCache(w engine.Workspace) func() *joinCache {
-	return sync.OnceValue(func() *joinCache { return memo.New(w.Memory()/8, (*joinedFiles).weight) })
+	return sync.OnceValue(func() *joinCache { return memo.New(budget.Joins.Of(w.Memory()), (*joinedFiles).weight) })
 }
 
 // joinFolder is the folder that @join shows. It lists all.SUFFIX for each format.

@@ -10,7 +10,6 @@ import (
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/format"
 	"dsfs/internal/content/rows"
-	"dsfs/internal/content/runs"
 	"dsfs/internal/engine"
 )
 
@@ -19,7 +18,7 @@ const (
 	// a chunk for every line that it jumps to.
 	chunkSize = 32 << 10
 	// streamMemory is what a view needs that has one input and one output.
-	streamMemory = chunkSize + runs.WriterMemory
+	streamMemory = chunkSize + concat.WriterMemory
 )
 
 var lf = []byte{'\n'}

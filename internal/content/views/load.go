@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"dsfs/index"
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
@@ -194,7 +195,8 @@ func (m *mixer) batchFrom(first, size, most int64) concat.Range {
 // reader's share allows, since its rounds are read again for each batch.
 func (m *mixer) memoryBatch(place int64) (*batch, error) {
 	memory, meanLine := m.workspace.Memory(), m.stock.meanLine.Load()
-	room := min(max(memory*3/8/int64(m.workspace.Shelf().Readers()), memory/64), memory/4, spillLimit)
+	evenShare := budget.AllShuffles.Of(memory) / int64(m.workspace.Shelf().Readers())
+	room := min(max(evenShare, budget.Buffer.Of(memory)), budget.OneShuffle.Of(memory), spillLimit)
 	places := concat.Range{First: place, End: place + room*7/8/meanLine}.UpTo(m.places.End)
 	if places.Len() == 0 {
 		return nil, nil

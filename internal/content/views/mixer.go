@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dsfs/index"
+	"dsfs/internal/base/budget"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/engine"
@@ -197,7 +198,7 @@ func (m *mixer) fitArena(b *batch) error {
 	var size int64
 	if b.spill.file != nil {
 		memory := m.workspace.Memory()
-		share := min(memory/32/int64(m.workspace.Shelf().Readers()), memory/64, maxArena)
+		share := min(budget.LargeBuffer.Of(memory)/int64(m.workspace.Shelf().Readers()), budget.Buffer.Of(memory), maxArena)
 		size = min(share, b.size(), 2*roundLines*m.stock.meanLine.Load())
 	}
 	if held := int64(cap(m.arena)); size/2 <= held && held <= size+size/2 {

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
-	"dsfs/internal/content/runs"
 )
 
 // syntax is how one view is written.
@@ -219,8 +219,8 @@ func parseSkip(a arguments) (_ selection, err error) {
 	if s.count, err = parseCount(a.value); err == nil && a.has("parts=") {
 		s.parts, err = parseCount(a.options["parts="])
 	}
-	if err == nil && (s.parts == 0 || s.parts > runs.MaxParts) {
-		err = fmt.Errorf("parts must be from 1 to %d", runs.MaxParts)
+	if err == nil && (s.parts == 0 || s.parts > concat.MaxParts) {
+		err = fmt.Errorf("parts must be from 1 to %d", concat.MaxParts)
 	}
 	return s, err
 }

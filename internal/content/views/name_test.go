@@ -9,8 +9,8 @@ import (
 
 	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/content/rows"
-	"dsfs/internal/content/runs"
 )
 
 var goodNames = map[string]view{
@@ -113,8 +113,8 @@ func FuzzParse(f *testing.F) {
 		case lineRange:
 			sound = 0 <= s.First && s.First < s.End
 		case part:
-			r := runs.Split(tree.End, s.last, s.n)
-			sound = 0 <= s.first && s.first <= s.last && r.Len() > 0 && runs.PartOf(tree.End, r.First, s.n) == s.last
+			r := concat.Split(tree.End, s.last, s.n)
+			sound = 0 <= s.first && s.first <= s.last && r.Len() > 0 && concat.PartOf(tree.End, r.First, s.n) == s.last
 		case every:
 			sound = 0 <= s.k && s.k < s.n
 		case skip:

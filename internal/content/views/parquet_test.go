@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"dsfs/internal/base/tree"
-	"dsfs/internal/content/runs"
+	"dsfs/internal/content/concat"
 )
 
 func TestLineViewsOfColdParquetFetchOnlyTheirRowGroups(t *testing.T) {
@@ -36,7 +36,7 @@ func TestLineViewsOfColdParquetFetchOnlyTheirRowGroups(t *testing.T) {
 		stored += file.Len()
 	}
 	var shuffled []string
-	for _, line := range roundOf(newShuffleOrder(fileRows, 1), runs.Range{End: fileRows}) {
+	for _, line := range roundOf(newShuffleOrder(fileRows, 1), concat.Range{End: fileRows}) {
 		shuffled = append(shuffled, csv[line])
 	}
 	header := []string{"text\n"}

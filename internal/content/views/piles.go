@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
 	"dsfs/internal/engine"
@@ -46,7 +47,7 @@ type span struct{ start, end uint32 }
 const spanSize = 8
 
 func newPileSorter(ctx context.Context, w engine.Workspace, out io.Writer) *pileSorter {
-	room := min(w.Memory()/32, 64<<20)
+	room := min(budget.LargeBuffer.Of(w.Memory()), 64<<20)
 	return &pileSorter{ctx: ctx, workspace: w, out: out, room: room, piles: min(max(room/4/pileBuffer, minPiles), maxPiles)}
 }
 

@@ -6,7 +6,7 @@
 // @join makes one file of many.
 //
 // @lines, @part, @skip, @join and the header only move offsets, and are package
-// runs' files, which store nothing. The engine produces @every, @sample, @shuffle
+// concat's files, which store nothing. The engine produces @every, @sample, @shuffle
 // and @clean, and indexes and caches them like any shard.
 //
 // Making a view never reads anything. A range of a view is pushed down to the

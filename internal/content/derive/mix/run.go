@@ -3,6 +3,7 @@ package mix
 import (
 	"context"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/readers"
@@ -80,7 +81,7 @@ func (f *part) newReaders(ctx context.Context, job readers.Job, p *plan, left co
 	if len(p.sources) > manyInputs {
 		memory += stageBuffer
 	}
-	room := f.workspace.Memory() / 64
+	room := budget.Buffer.Of(f.workspace.Memory())
 	whole := p.draws(f.places.UpTo(p.rows))
 	state := job.From.State
 	var inputs []*reader

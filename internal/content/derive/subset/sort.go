@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/numbers"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
@@ -25,7 +26,7 @@ const (
 // Sorting the numbers one by one would take minutes for a long list. So they are
 // gathered by group, only the groups are sorted, and a bitmap puts each group in order.
 func sortList(ctx context.Context, w engine.Workspace, text tree.File, out io.Writer) error {
-	memory := min(w.Memory()/64, 8<<20)
+	memory := min(budget.Buffer.Of(w.Memory()), 8<<20)
 	release, err := w.Reserve(ctx, 4*memory) // the groups and the sorter, while their slices double
 	if err != nil {
 		return err

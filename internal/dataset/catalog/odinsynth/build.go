@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"dsfs/internal/base/budget"
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
@@ -35,7 +36,7 @@ func digest(identity string) []byte {
 // buildSideTable sorts the lines twice: by rule and sentence, to keep only the
 // first line of each pair, and then into the order that sideTable describes.
 func buildSideTable(ctx context.Context, e engine.Workspace, specs tree.File, log *slog.Logger, out io.Writer) error {
-	memory := min(e.Memory()/32, 16<<20)
+	memory := min(budget.LargeBuffer.Of(e.Memory()), 16<<20)
 	release, err := e.Reserve(ctx, 2*memory)
 	if err != nil {
 		return err
