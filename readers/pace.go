@@ -29,7 +29,8 @@ type Pacer struct {
 // job.Spacing overrides both.
 func NewPacer(job Job, spacing int64, share float64) *Pacer {
 	if job.Spacing > 0 {
-		spacing, share = job.Spacing, 0
+		spacing = job.Spacing
+		share = 0
 	}
 	return &Pacer{
 		spacing: spacing, share: share, replay: job.Mark == nil,
@@ -53,7 +54,9 @@ func (p *Pacer) Due(out, in int64) bool {
 		}
 		credit = p.price
 	}
-	p.out, p.in, p.credit = out, in, credit
+	p.out = out
+	p.in = in
+	p.credit = credit
 	p.unpaid++
 	return true
 }

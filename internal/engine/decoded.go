@@ -259,11 +259,15 @@ func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
 	in.job.streamable = d.streamable()
 	work.Pageable = in.pageable
 	work.AtHand = in.atHand
+	if in.job.isLong() {
+		work.Workers = d.engine.cores
+	}
 	release := in.awaitDecodeSlot()
 	if release != nil {
 		defer release()
 	}
-	if work.Mark != nil && !d.isPlain() && !d.small() || release != nil {
+	longScan := work.Mark != nil && !d.isPlain() && !d.small()
+	if longScan || release != nil {
 		// A goroutine changes threads, and so cores, whenever it is preempted,
 		// and then has to bring its window into another cache.
 		runtime.LockOSThread()

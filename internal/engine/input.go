@@ -9,6 +9,9 @@ import (
 	"dsfs/readers"
 )
 
+// briefScan is as much input as a program takes that wants only the first lines.
+const briefScan = 2 * blockSize
+
 // input reads a job's stored bytes, telling the layer below how far it will go.
 type input struct {
 	ctx    context.Context
@@ -35,7 +38,8 @@ func (in *input) Read(p []byte) (n int, err error) {
 	} else {
 		n, err = in.read(in.ctx, p)
 	}
-	if in.off += int64(n); in.job.limit == tree.End {
+	in.off += int64(n)
+	if in.job.limit == tree.End {
 		in.job.index.consumed.Store(in.off)
 	}
 	if err != io.EOF {
@@ -55,7 +59,11 @@ func (in *input) atHand(bytes int) bool {
 		// A part of an archive cannot tell, but these bytes will be needed anyway.
 		return end <= plan.Sure
 	}
-	// Reading past the plan would extend it, and fetch more.
+	// Each read leads to readahead, so reading early must not pass the plan, nor
+	// make a look at the first lines seem longer than it is.
+	if plan.Sure == 0 && end <= briefScan && !in.file.small() {
+		return false
+	}
 	withinPlan := plan.Limit == 0 || end <= plan.Limit
 	return withinPlan && object.AtHand(in.off, end)
 }
@@ -71,7 +79,8 @@ func (in *input) readOrPageOut(p []byte) (n int, err error) {
 		if !resident {
 			return in.hold(ctx)
 		}
-		if n, err = in.read(ctx, p); n > 0 {
+		n, err = in.read(ctx, p)
+		if n > 0 {
 			return nil // an error comes again with the next read
 		}
 		return err
@@ -86,7 +95,8 @@ func (in *input) readOrPageOut(p []byte) (n int, err error) {
 func (in *input) hold(ctx context.Context) error {
 	buffer := make([]byte, blockSize-in.off%blockSize)
 	n, err := in.read(ctx, buffer)
-	if in.held = buffer[:n]; n > 0 {
+	in.held = buffer[:n]
+	if n > 0 {
 		return nil
 	}
 	return err
@@ -94,7 +104,8 @@ func (in *input) hold(ctx context.Context) error {
 
 func (in *input) takeHeld(p []byte) int {
 	n := copy(p, in.held)
-	if in.held = in.held[n:]; len(in.held) == 0 {
+	in.held = in.held[n:]
+	if len(in.held) == 0 {
 		in.held = nil
 	}
 	return n
@@ -121,11 +132,14 @@ func (in *input) awaitDecodeSlot() (release func()) {
 func (in *input) plan() tree.Plan {
 	j := in.job
 	j.file.mu.Lock()
-	goal, toEnd := j.goal, j.toEnd
+	goal := j.goal
+	toEnd := j.toEnd
 	j.file.mu.Unlock()
-	from, to := j.route.From, j.route.until
+	from := j.route.From
+	to := j.route.until
 	if totals, complete := j.index.Totals(); to.Out == 0 && complete {
-		to.Out, to.In = totals.Size, in.file.stored
+		to.Out = totals.Size
+		to.In = in.file.stored
 	}
 	switch {
 	case toEnd:
@@ -135,12 +149,13 @@ func (in *input) plan() tree.Plan {
 	}
 	share := min(float64(goal*blockSize-from.Out)/float64(to.Out-from.Out), 1)
 	guess := from.In + int64(share*float64(to.In-from.In))
-	guess = min(guess+(guess-from.In)/32+blockSize/4, to.In+blockSize/2)
+	margin := (guess-from.In)/32 + blockSize/4
+	guess = min(guess+margin, to.In+blockSize/2)
 	// A short span is likely to be one block of the codec's, which is read whole.
 	if first := j.route.To.In; first-from.In < 4*blockSize {
 		guess = max(guess, first+readers.HeadSize)
 	}
-	if in.off >= guess {
+	if in.off >= guess { // it fell short, so go on in steps that grow
 		guess = in.off + (in.off-from.In)/8 + blockSize
 	}
 	return tree.Plan{Sure: guess, Limit: guess}

@@ -93,8 +93,11 @@ func jobOf(ctx context.Context) *job {
 func (j *job) start(ctx context.Context, n int64) error {
 	c := j.file.engine.core
 	j.number = cache.Blocks(j.route.From.Out)
-	j.next, j.goal, j.skip = j.number, j.number, j.number*blockSize-j.route.From.Out
-	j.wake, j.urgent = make(chan struct{}, 1), make(chan struct{}, 1)
+	j.next = j.number
+	j.goal = j.number
+	j.skip = j.number*blockSize - j.route.From.Out
+	j.wake = make(chan struct{}, 1)
+	j.urgent = make(chan struct{}, 1)
 	j.considerRepacking(n)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -147,7 +150,8 @@ func (j *job) produce(mark func(readers.Checkpoint) error, workers int) error {
 	from := j.route.From
 	done := scheduler.Waiting(ctx, nil)
 	state, err := j.index.State(ctx, from)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	return j.file.producer.Run(ctx, readers.Job{
@@ -157,18 +161,24 @@ func (j *job) produce(mark func(readers.Checkpoint) error, workers int) error {
 	})
 }
 
+// isLong is false for a replay between checkpoints that are as close as usual. Its
+// neighbours can run beside it, so it needs only one core.
+func (j *job) isLong() bool { return j.limit-j.route.From.Out/blockSize > 4*replayLength/blockSize }
+
 // Write cuts the producer's output into blocks.
 func (j *job) Write(p []byte) (int, error) {
 	size := len(p)
 	skipped := min(j.skip, int64(len(p)))
-	j.skip, p = j.skip-skipped, p[skipped:]
+	j.skip -= skipped
+	p = p[skipped:]
 	for len(p) > 0 && j.stopped == nil {
 		if j.block == nil {
 			j.block = j.file.engine.blocks.Take()
 		}
 		data := j.block.Data
 		n := copy(data[len(data):blockSize], p)
-		j.block.Data, p = data[:len(data)+n], p[n:]
+		j.block.Data = data[:len(data)+n]
+		p = p[n:]
 		if len(p) > 0 || j.pass.ready(int64(len(data)+n)) {
 			j.stopped = j.emit()
 		}
@@ -191,7 +201,8 @@ func (j *job) emit() error {
 	if j.number >= j.limit {
 		return errEnded
 	}
-	at, start := j.number*blockSize, j.route.From.Out
+	at := j.number * blockSize
+	start := j.route.From.Out
 	checkpoint := j.pass.checkpointBefore(at)
 	if j.task.Progress(at-start, checkpoint-start) != nil {
 		return errEnded
@@ -211,33 +222,46 @@ func (j *job) emit() error {
 
 // serve caches the accepted block, and hands it to those who wait for it.
 func (j *job) serve() (pause, stray bool) {
-	f, b, n := j.file, j.block, j.number
+	f := j.file
+	b := j.block
+	n := j.number
 	defer b.Release()
-	j.block, j.number = nil, n+1
+	j.block = nil
+	j.number++
 	f.engine.decodedBytes.Add(int64(len(b.Data)))
 	totals, _ := j.index.Totals()
 	f.mu.Lock()
-	switch {
-	case f.kind.loader() != nil: // it can be had again with no job
-	case j.aheadFrom > 0 && j.aheadFrom <= n && n < j.goal && !j.repack:
-		f.engine.blocks.PutAhead(f.blockKey(n), b)
-	case j.streamable && j.toEnd && !j.hadReader && j.aheadFrom == 0:
-		f.engine.blocks.PutSpent(f.blockKey(n), b) // it is only being counted
-	default:
-		f.engine.blocks.Put(f.blockKey(n), b)
-	}
+	j.cache(n, b)
 	j.waiters.Deliver(n, b)
 	j.counters.Reach(totals.Newlines)
 	j.next = n + 1
 	j.paused = j.next < j.limit && !j.wanted()
 	j.watch(readaheadLife)
-	pause, stray, repack := j.paused, !j.sequential, j.repack
+	pause = j.paused
+	stray = !j.sequential
+	repack := j.repack
 	j.repack = repack && !pause
 	f.mu.Unlock()
 	if repack {
 		f.repackBlock(n, b.Data)
 	}
 	return pause, stray
+}
+
+// cache puts a block in the queue that fits how soon it will be read. The file's lock is held.
+func (j *job) cache(n int64, b *cache.Block) {
+	f := j.file
+	readAhead := j.aheadFrom > 0 && j.aheadFrom <= n && n < j.goal
+	onlyCounted := j.toEnd && !j.hadReader && j.aheadFrom == 0
+	switch {
+	case f.kind.loader() != nil: // it can be had again with no job
+	case readAhead && !j.repack:
+		f.engine.blocks.PutAhead(f.blockKey(n), b)
+	case onlyCounted && j.streamable:
+		f.engine.blocks.PutSpent(f.blockKey(n), b)
+	default:
+		f.engine.blocks.Put(f.blockKey(n), b)
+	}
 }
 
 // check holds a block to its entry in the index.
@@ -271,7 +295,8 @@ func (j *job) runAhead(first, goal int64) {
 	if j.aheadFrom == 0 {
 		j.aheadFrom = max(first, 1)
 	}
-	j.goal, j.sequential = max(j.goal, goal), true
+	j.goal = max(j.goal, goal)
+	j.sequential = true
 	j.resume()
 	j.watch(readaheadLife)
 }
@@ -317,7 +342,8 @@ func (j *job) wait(ctx context.Context, queue *cache.Waiters, w *cache.Waiter) (
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if !j.awaited() && j.ctx.Err() == nil {
-			j.goal, j.toEnd = min(j.goal, j.next), false
+			j.goal = min(j.goal, j.next)
+			j.toEnd = false
 			j.watch(abandonedLife)
 		}
 	}

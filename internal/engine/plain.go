@@ -54,7 +54,8 @@ func (d *decodedFile) readPlain(ctx context.Context, p []byte, off int64, plan t
 		return d.readRaw(ctx, p, off, plan)
 	}
 	return cache.ReadAt(p, off, func(n int64) (b *cache.Block, err error) {
-		if b = d.engine.blocks.Get(d.blockKey(n)); b != nil {
+		b = d.engine.blocks.Get(d.blockKey(n))
+		if b != nil {
 			return b, nil
 		}
 		err = d.withIndex(ctx, func(ix *fileIndex) (_ bool, err error) {
@@ -81,7 +82,8 @@ func (d *decodedFile) readPlain(ctx context.Context, p []byte, off int64, plan t
 func (d *decodedFile) loadPlain(ctx context.Context, ix *fileIndex, n int64, plan tree.Plan) (*cache.Block, error) {
 	b := d.engine.blocks.Take()
 	size, err := d.readRaw(ctx, b.Data[:blockSize], n*blockSize, plan)
-	if b.Data = b.Data[:size]; err == nil || err == io.EOF {
+	b.Data = b.Data[:size]
+	if err == nil || err == io.EOF {
 		err = d.fail(d.check(ctx, ix, n, b.Data))
 	}
 	if err != nil {

@@ -39,29 +39,41 @@ func (f *file) repackName() cache.Name { return cache.NameOf("decoded", f.ID().N
 
 // considerRepacking is told that a new job is for block n. The file's lock is held.
 func (j *job) considerRepacking(n int64) {
-	f, start := j.file, j.next
+	f := j.file
+	start := j.next
 	wasted := n - start
 	if wasted <= 0 || !f.repackable() {
 		return
 	}
-	most := f.engine.options.CacheSize / 4 / blockSize // or it would evict its own blocks
-	end := min(j.limit, n+1+min(max(repackAhead/blockSize, wasted), most))
-	if j.limit == tree.End {
-		end = n + 1 + min(repackGrowth*wasted, most)
-	} else if j.route.To.Out > n*blockSize {
-		end = min(cache.Blocks(j.route.To.Out), end)
-	}
-	if f.waste == nil || len(f.waste) > maxWasteSpans {
-		f.waste = map[int64]int64{}
-	}
-	before, enough := f.waste[start], min(end-start, 2*wasted)
+	end := j.repackEnd(n, wasted)
+	enough := min(end-start, 2*wasted)
 	if j.limit <= replayLength/blockSize {
 		// Two ranges in a short file are no sign that its rest is worth fetching.
 		enough = 2 * (end - start)
 	}
-	if f.waste[start] += wasted; before > 0 && before+wasted >= enough {
-		j.repack, j.goal = true, end
+	if f.waste == nil || len(f.waste) > maxWasteSpans {
+		f.waste = map[int64]int64{}
 	}
+	repeated := f.waste[start] > 0
+	f.waste[start] += wasted
+	if repeated && f.waste[start] >= enough {
+		j.repack = true
+		j.goal = end
+	}
+}
+
+// repackEnd returns the block before which a job for block n would stop repacking.
+func (j *job) repackEnd(n, wasted int64) int64 {
+	most := j.file.engine.options.CacheSize / 4 / blockSize // or it would evict its own blocks
+	if j.limit == tree.End {
+		return n + 1 + min(repackGrowth*wasted, most)
+	}
+	ahead := max(repackAhead/blockSize, wasted)
+	end := min(n+1+min(ahead, most), j.limit)
+	if spanEnd := j.route.To.Out; spanEnd > n*blockSize {
+		return min(end, cache.Blocks(spanEnd))
+	}
+	return end
 }
 
 func (f *file) isRepacked(n int64) bool {

@@ -99,7 +99,8 @@ func (s *scan) checkpointBefore(off int64) int64 {
 	s.marking.Lock()
 	defer s.marking.Unlock()
 	for len(s.marked) > 0 && s.marked[0] <= off {
-		s.passed, s.marked = s.marked[0], s.marked[1:]
+		s.passed = s.marked[0]
+		s.marked = s.marked[1:]
 	}
 	return s.passed
 }
@@ -125,7 +126,8 @@ func (s *scan) finish() error {
 		return errEnded
 	}
 	// A resumed scan always has more to add.
-	if s.skip > 0 || s.number*blockSize != totals.Size || s.block == nil && totals.Size > 0 {
+	addedNothing := s.block == nil && totals.Size > 0
+	if s.skip > 0 || s.number*blockSize != totals.Size || addedNothing {
 		return f.mismatch(s.number)
 	}
 	var last []byte

@@ -52,7 +52,8 @@ func (c *code) build(lengths []uint8) {
 		next = c.first[n] + count[n]
 		c.start[n+1] = c.start[n] + count[n]
 	}
-	if c.overfull = next > 1<<maxCodeBits; c.overfull {
+	c.overfull = next > 1<<maxCodeBits
+	if c.overfull {
 		return
 	}
 	place := c.start

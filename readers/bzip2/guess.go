@@ -118,9 +118,10 @@ func (g *guesser) search() bool {
 func (g *guesser) launch() {
 	for len(g.running) < g.workers {
 		end := g.in.end()
+		mayGrow := g.in.sourceErr == nil
 		if g.search() {
 			end = g.next/8 + 1
-		} else if g.open == 0 || g.in.sourceErr == nil && end-g.open/8 < maxGuessSize {
+		} else if g.open == 0 || (mayGrow && end-g.open/8 < maxGuessSize) {
 			return
 		}
 		start := g.open / 8

@@ -69,7 +69,8 @@ func (in *input) has(bits int) bool { return in.pos+bits <= 8*len(in.buf) }
 func (in *input) need(bits int) error {
 	for !in.has(bits) && in.err == nil {
 		if !in.read() {
-			if in.err = in.failure(); in.err == nil {
+			in.err = in.failure()
+			if in.err == nil {
 				in.err = in.corrupt("cut short")
 			}
 		}

@@ -156,7 +156,8 @@ func (d *decoder) dynamicHeader() error {
 		return err
 	}
 	symbols, distances := firstLength+counts&31, 1+counts>>5&31
-	if symbols > maxSymbols || distances > maxDistances && !d.deflate64 {
+	tooManyDistances := distances > maxDistances && !d.deflate64
+	if symbols > maxSymbols || tooManyDistances {
 		return d.corrupt("a block has too many symbols")
 	}
 	var headerLengths [len(headerOrder)]uint8
@@ -211,7 +212,8 @@ func (d *decoder) codeLengths(header *code, lengths []uint8) error {
 			return err
 		}
 		count += repeat.base
-		if i+count > len(lengths) || symbol == 16 && i == 0 {
+		repeatsNothing := symbol == 16 && i == 0
+		if i+count > len(lengths) || repeatsNothing {
 			return d.corrupt("invalid run of code lengths")
 		}
 		if symbol == 16 {
@@ -251,7 +253,8 @@ func (d *decoder) symbol() error {
 // match finishes a match whose length took the first n of bits.
 func (d *decoder) match(length int, bits uint64, n int) error {
 	symbol, codeBits := d.block.codes.distances.decode(bits >> n)
-	if n += codeBits; !d.has(n) {
+	n += codeBits
+	if !d.has(n) {
 		return d.fill()
 	}
 	if symbol >= maxDistances {
@@ -259,7 +262,8 @@ func (d *decoder) match(length int, bits uint64, n int) error {
 	}
 	distance, extra := distanceOf(symbol)
 	distance += int(bits>>n) & (1<<extra - 1)
-	if n += extra; !d.has(n) {
+	n += extra
+	if !d.has(n) {
 		return d.fill()
 	}
 	from := d.head - distance

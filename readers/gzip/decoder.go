@@ -198,7 +198,8 @@ func (d *decoder) read() (bool, error) {
 	}
 	for d.sourceErr == nil {
 		var n int
-		if n, d.sourceErr = d.source.Read(d.in[d.end:inSize]); n > 0 {
+		n, d.sourceErr = d.source.Read(d.in[d.end:inSize])
+		if n > 0 {
 			d.end += n
 			return true, nil
 		}

@@ -188,7 +188,8 @@ func (b *stateBody) Write(p []byte) (int, error) {
 
 func (b *stateBody) number(limit int) int {
 	value, n := binary.Uvarint(b.rest)
-	if b.invalid = b.invalid || n <= 0 || value > uint64(limit); b.invalid {
+	b.invalid = b.invalid || n <= 0 || value > uint64(limit)
+	if b.invalid {
 		return 0
 	}
 	b.rest = b.rest[n:]
@@ -196,7 +197,8 @@ func (b *stateBody) number(limit int) int {
 }
 
 func (b *stateBody) take(n int) []byte {
-	if b.invalid = b.invalid || n > len(b.rest); b.invalid {
+	b.invalid = b.invalid || n > len(b.rest)
+	if b.invalid {
 		return nil
 	}
 	p := b.rest[:n]

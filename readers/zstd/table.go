@@ -96,7 +96,8 @@ func (d *description) parse(a *alphabet, mode tableMode, p []byte) ([]byte, erro
 		if len(p) == 0 || int(p[0]) >= len(a.base) {
 			return nil, errTable
 		}
-		d.distribution, size = distribution{}, 1
+		size = 1
+		d.distribution = distribution{}
 		d.counts[p[0]] = 1
 	case describedTable:
 		var err error
@@ -104,7 +105,8 @@ func (d *description) parse(a *alphabet, mode tableMode, p []byte) ([]byte, erro
 			return nil, err
 		}
 	}
-	d.mode, d.size = mode, uint8(copy(d.bytes[:], p[:size]))
+	d.mode = mode
+	d.size = uint8(copy(d.bytes[:], p[:size]))
 	return p[size:], nil
 }
 
@@ -130,15 +132,19 @@ func (d *distribution) readCounts(a *alphabet, p []byte) (int, error) {
 		value := peek(width - 1)
 		if value < short {
 			width--
-		} else if value = peek(width); value >= 1<<(width-1) {
-			value -= short
+		} else {
+			value = peek(width)
+			if value >= 1<<(width-1) {
+				value -= short
+			}
 		}
 		at += width
 		d.counts[symbol] = int16(value - 1)
 		left -= max(value-1, 1-value)
 		for more := value == 1; more && symbol < len(a.base); at += 2 {
 			zeros := peek(2)
-			symbol, more = symbol+zeros, zeros == 3
+			symbol += zeros
+			more = zeros == 3
 		}
 	}
 	size := (at + 7) / 8

@@ -38,7 +38,8 @@ func (h *Handle) Claim(first, end int64) (n int64, busy bool) {
 			return next - first + h.Missing(next, end), false
 		}
 		from := next
-		if next = h.run(from, end, free); next == from {
+		next = h.run(from, end, free)
+		if next == from {
 			return next - first, next == first && isAbsent(h.entry(first))
 		}
 		h.failed(h.writeEntries(from, next, func(int64) entry { return entry{claimTime(), 0, h.disk.token} }))

@@ -57,7 +57,8 @@ func (q *Quota) claim(batch, limit int64) error {
 		var before ledger
 		err := updateLedger(q.Dir, func(l *ledger) {
 			before = *l
-			if granted = l.claimed >= 0 && l.claimed+batch <= ceiling; granted {
+			granted = l.claimed >= 0 && l.claimed+batch <= ceiling
+			if granted {
 				l.claimed += batch
 			}
 		})
@@ -76,7 +77,8 @@ func (q *Quota) claim(batch, limit int64) error {
 		}
 		err = updateLedger(q.Dir, func(l *ledger) {
 			// If another process has counted meanwhile, its figure is the newer.
-			if granted = l.count == before.count || l.claimed < 0; granted {
+			granted = l.count == before.count || l.claimed < 0
+			if granted {
 				*l = ledger{left + batch + q.credit + max(l.claimed-before.claimed, 0), rand.Int64()}
 			}
 		})

@@ -76,7 +76,8 @@ func (h *Handle) holds(block int64) bool { return h.file != nil && h.number == b
 // load reads the table of a block's segment, which is empty if there is none.
 func (h *Handle) load(block int64) (whole bool) {
 	if !h.holds(block) {
-		if h.Close(); h.disk == nil {
+		h.Close()
+		if h.disk == nil {
 			return false
 		}
 		h.file, _ = openPlain(h.disk.segment(h.name, block), unix.O_RDONLY, 0)
@@ -223,7 +224,8 @@ func (h *Handle) Missing(first, end int64) int64 {
 	for next < end && (next == first || next%segmentBlocks == 0) {
 		h.load(next)
 		from := next
-		if next = h.run(from, end, isAbsent); next == from {
+		next = h.run(from, end, isAbsent)
+		if next == from {
 			break
 		}
 	}

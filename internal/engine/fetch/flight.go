@@ -188,7 +188,8 @@ func (o *Object) receive(body io.Reader, n int64, f *flight) (*cache.Block, erro
 	// Not io.ReadFull, which drops an error that comes with the last bytes.
 	for got := 0; got < len(b.Data); {
 		more, err := body.Read(b.Data[got:])
-		if got += more; !o.stored.Local {
+		got += more
+		if !o.stored.Local {
 			o.fetcher.fetched.Add(int64(more))
 		}
 		if err == io.EOF && got < len(b.Data) {

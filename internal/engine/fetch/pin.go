@@ -151,7 +151,8 @@ func (f *Fetcher) joinPin(key, url string, n int64) (*pinRequest, error) {
 func (f *Fetcher) leavePin(key string, r *pinRequest) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if r.waiters--; r.waiters == 0 {
+	r.waiters--
+	if r.waiters == 0 {
 		r.cancel()
 		f.dropPinRequest(key, r)
 	}

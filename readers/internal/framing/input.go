@@ -42,7 +42,8 @@ func (in *Input) Some(p []byte) (int, error) {
 	for in.err == nil {
 		var n int
 		n, in.err = in.from.Read(p)
-		if in.offset += int64(n); n > 0 {
+		in.offset += int64(n)
+		if n > 0 {
 			return n, nil
 		}
 	}

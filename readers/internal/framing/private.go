@@ -8,7 +8,8 @@ import "reflect"
 func PrivateBytes[T any](root *T, path ...string) []byte {
 	value := reflect.ValueOf(root)
 	for _, name := range path {
-		if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
+		value = reflect.Indirect(value)
+		if value.Kind() != reflect.Struct {
 			return nil
 		}
 		value = value.FieldByName(name)
