@@ -96,6 +96,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"[[package]]\n":            "not a lock",
 		"dsfs-lock\t2\nanything\n": "newer release",
 		"\xff\xfed\x00s\x00":       "UTF-16",
+		"dsfs-lock\t1\rurl\t/d/\r": "CR alone",
 		text + text:                "more after its end",
 	} {
 		if _, _, err := readAll(strings.NewReader(saved)); err == nil || !strings.Contains(err.Error(), want) {

@@ -104,6 +104,9 @@ func (r *reader) readVersion() error {
 	if strings.HasPrefix(line, "\xff\xfe") || strings.HasPrefix(line, "\xfe\xff") {
 		return errors.New("the lock was saved as UTF-16; convert it to UTF-8")
 	}
+	if strings.Contains(line, "\r") {
+		return errors.New("the lock's lines end with CR alone; convert them to LF")
+	}
 	words := strings.Fields(line)
 	if len(words) < 2 || words[0] != magicWord {
 		return fmt.Errorf("this is not a lock of dsfs, or its start is damaged: the first line must be %q and a version", magicWord)
