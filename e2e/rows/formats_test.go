@@ -30,6 +30,10 @@ func randomRecord(r *rand.Rand, id int64, multiline bool) record {
 	text := "t"
 	for range r.IntN(7) {
 		piece := pick(r, awkward)
+		// With two tabs, each line of a quoted field could be a whole row of TSV, which is refused.
+		if piece == "\t" && strings.Contains(text, "\t") {
+			continue
+		}
 		if multiline || !strings.ContainsAny(piece, "\r\n") {
 			text += piece
 		}

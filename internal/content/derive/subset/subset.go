@@ -27,6 +27,9 @@ import (
 	"dsfs/internal/engine"
 )
 
+// shortList is the size up to which sorting a list is no long scan.
+const shortList = 1 << 20
+
 // Mode says what happens to the lines that are listed.
 type Mode string
 
@@ -60,6 +63,11 @@ type file struct {
 func (f *file) list(ctx context.Context, effort tree.Effort) (*list, error) {
 	if l := f.sorted.Load(); l != nil {
 		return l, nil
+	}
+	size, err := tree.SizeOf(ctx, f.text, min(effort, tree.PerFile))
+	isShort := err == nil && size <= shortList // the sort meets any failure again
+	if isShort && effort >= tree.PerFile {
+		effort = tree.Wait
 	}
 	sorted, err := f.workspace.Materialize(ctx, effort, engine.Materialized{
 		ID:     f.text.ID().Then(listStep),
