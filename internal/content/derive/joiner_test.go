@@ -32,7 +32,8 @@ func TestJoinerAgreesWithJoin(t *testing.T) {
 		}
 		open := join(b.Engine, b.put(parts...), options)
 		joined, err := b.try(open)
-		if (err == nil) != (streamErr == nil) || err == nil && joined != streamed.String() {
+		differs := err == nil && joined != streamed.String()
+		if differs || (err == nil) != (streamErr == nil) {
 			t.Fatalf("%q as %v: Join gives %q, %v; Joiner gives %q, %v", parts, options, joined, err, &streamed, streamErr)
 		} else if err != nil {
 			continue

@@ -77,15 +77,17 @@ func (f *file) inspect(ctx context.Context) (l layout, err error) {
 	}
 	plain := f.asStored || f.outer.Info().Codec == plainCodec
 	if plain && f.claim != naming.Plain {
-		if l.rare = f.rareCodec(head); l.rare > 0 {
-			if head, err = readHead(ctx, f.decoded(l)); err != nil {
-				return l, err
-			}
-			plain = false
+		l.rare = f.rareCodec(head)
+	}
+	if l.rare > 0 {
+		if head, err = readHead(ctx, f.decoded(l)); err != nil {
+			return l, err
 		}
+		plain = false
 	}
 	for !plain && !f.showsPacked() && commonCodec(head) != nil {
-		if l.nested++; l.nested == maxLayers {
+		l.nested++
+		if l.nested == maxLayers {
 			return l, fmt.Errorf("%s: %w: a file may be compressed %d times over", f.source(), fault.ErrLimit, maxLayers)
 		}
 		if head, err = readHead(ctx, f.decoded(l)); err != nil {
@@ -132,7 +134,8 @@ func placeOf(codec readers.Codec) int {
 // of "x.gz.gz" does.
 func (f *file) showsPacked() bool {
 	_, kind := naming.Split(f.shown)
-	return !f.claim.Archive() && (kind != naming.Plain && kind != naming.Tar || keepsCodec(f.shown))
+	namedPacked := kind != naming.Plain && kind != naming.Tar
+	return !f.claim.Archive() && (namedPacked || keepsCodec(f.shown))
 }
 
 func keepsCodec(name string) bool {
@@ -142,14 +145,17 @@ func keepsCodec(name string) bool {
 // checkClaim lets content differ from its name only where it is recognisably
 // something else. Anything else may be damage.
 func (f *file) checkClaim(head []byte, k *kind, plain bool) error {
-	if f.whole != "" {
-		// The first piece of a compressed file fails where it ends.
-		if _, claim := naming.Split(f.whole); plain && (claim.Archive() && claim != naming.CompressedTar || !isCleanText(head)) {
+	// The first piece of a compressed file is not plain, and fails where it ends.
+	if f.whole != "" && plain {
+		_, whole := naming.Split(f.whole)
+		if whole == naming.Tar || whole == naming.Zip || !isCleanText(head) {
 			return fmt.Errorf("%s: %w", f.source(), fault.ErrCorrupt)
 		}
 	}
+	lacksCodec := f.claim == naming.Compressed && plain && len(head) > 0
+	isText := k == nil && isCleanText(head)
 	switch {
-	case f.claim != naming.Compressed || !plain || len(head) == 0 || k == nil && isCleanText(head):
+	case !lacksCodec || isText:
 		return nil
 	case isPacked(k):
 		return unsupported(k, f.source())
