@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"dsfs/internal/base/naming"
@@ -91,14 +92,23 @@ func topNames(source string) (names map[string]bool, known bool) {
 }
 
 // sideBySide puts each source in a folder that is named after its own, so that
-// files are shown much as they were typed, and in that order.
+// files are shown much as they were typed, and in that order. If that would mix
+// two sources, they are numbered as well.
 func sideBySide(args []string) operands {
+	o := placeSources(args, false)
+	if overlap(o.paths) {
+		return placeSources(args, true)
+	}
+	return o
+}
+
+func placeSources(args []string, numbered bool) operands {
 	var o operands
-	for _, arg := range args {
+	for i, arg := range args {
 		location := arg
 		if scheme := store.Scheme(arg); scheme != "" {
-			location, _ = store.CutQuery(arg)
-			_, location, _ = strings.Cut(location[len(scheme+"://"):], "/")
+			address, _ := store.CutQuery(arg)
+			_, location, _ = strings.Cut(address[len(scheme+"://"):], "/")
 		} else if !filepath.IsAbs(arg) {
 			arg = "./" + arg
 		}
@@ -109,6 +119,9 @@ func sideBySide(args []string) operands {
 		}
 		// Cleaning drops a leading "..". An equals sign would end the NAME.
 		folder := strings.ReplaceAll(path.Clean("/" + location)[1:], "=", "_")
+		if numbered {
+			folder = path.Join(strconv.Itoa(i+1), folder)
+		}
 		if folder != "" {
 			arg = folder + "=" + arg
 		}
@@ -116,6 +129,26 @@ func sideBySide(args []string) operands {
 		o.paths = append(o.paths, path.Join(".", folder, name))
 	}
 	return o
+}
+
+// overlap reports whether one of the paths is another, or lies beneath it.
+func overlap(paths []string) bool {
+	taken := map[string]bool{}
+	for _, p := range paths {
+		if taken[p] {
+			return true
+		}
+		taken[p] = true
+	}
+	for _, p := range paths {
+		for p != "." {
+			p = path.Dir(p)
+			if taken[p] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isOneObject goes by the name alone for a URL.

@@ -33,26 +33,28 @@ func TestSourcesAsAShellGivesThem(t *testing.T) {
 	env.Write("sub/other.txt", []byte("a namesake of data/sub\n"))
 	env.Setenv("URL", serveFolder(t, env.Path("data"), func(*http.Request) {}))
 	for script, want := range map[string]string{
-		"dsfs count data/*.txt.*":                                   "3 data/a.txt\n1 data/b.txt\n4 total\n",
-		"cd data; dsfs count sub b.* a.*":                           "1 sub/c.txt\n1 b.txt\n3 a.txt\n5 total\n",
-		"dsfs count */a.txt.gz":                                     "3 data/a.txt\n1 year_2020/a.txt\n4 total\n",
-		"cd sub; dsfs cat ../data/{b*,a*}":                          "b1\nb2\na1\na2\na3\n",
-		"dsfs cat $PWD/data/{sub/c.txt,b*}":                         "c1\nb1\nb2",
-		"dsfs cat $URL/{sub/c.txt,b.txt.zst}":                       "c1\nb1\nb2",
-		"dsfs index data/*.txt.* | cut -d, -f1":                     "2 files indexed\n",
-		"dsfs cat data sub":                                         "c1\n",
-		"cd data; dsfs count . sub":                                 "1 sub/c.txt\n",
-		"dsfs cat data/@lines=1/a.txt":                              "a1\n",
-		"dsfs cat ./data/@lines_2/{a,b}.txt":                        "a2\nb2",
-		"dsfs cat 'data/@lines=1/*.txt'":                            "a1\nb1\n",
-		"dsfs cat data/b.txt":                                       "b1\nb2",
-		"dsfs cat data/a.txt.gz/@lines=3":                           "a3\n",
-		"dsfs cat mail.tar/d/@lines=2/m.txt":                        "m2\n",
-		"dsfs cat m.yaml/@lines=2/x.txt":                            "a2\n",
-		"dsfs cat $URL/a.txt.gz/@lines=2":                           "a2\n",
-		"dsfs cat $URL/ @lines=1":                                   "a1\nb1\nc1\n",
-		`dsfs count "$URL/**/*.txt"`:                                "1 sub/c.txt\n",
-		"dsfs cat --mirror gs://b/=data/ gs://b/sub/@lines=1/c.txt": "c1\n",
+		"dsfs count data/*.txt.*":                                                     "3 data/a.txt\n1 data/b.txt\n4 total\n",
+		"cd data; dsfs count sub b.* a.*":                                             "1 sub/c.txt\n1 b.txt\n3 a.txt\n5 total\n",
+		"dsfs count */a.txt.gz":                                                       "3 data/a.txt\n1 year_2020/a.txt\n4 total\n",
+		"cd sub; dsfs cat ../data/{b*,a*}":                                            "b1\nb2\na1\na2\na3\n",
+		"dsfs cat $PWD/data/{sub/c.txt,b*}":                                           "c1\nb1\nb2",
+		"dsfs cat $URL/{sub/c.txt,b.txt.zst}":                                         "c1\nb1\nb2",
+		"dsfs index data/*.txt.* | cut -d, -f1":                                       "2 files indexed\n",
+		"dsfs count data/sub data/sub/c.txt":                                          "1 1/data/sub/c.txt\n1 2/data/sub/c.txt\n2 total\n",
+		"dsfs count --mirror gs://a/=sub/ --mirror gs://b/=data/sub/ gs://a/ gs://b/": "1 1/other.txt\n1 2/c.txt\n2 total\n",
+		"dsfs cat data sub":                                                           "c1\n",
+		"cd data; dsfs count . sub":                                                   "1 sub/c.txt\n",
+		"dsfs cat data/@lines=1/a.txt":                                                "a1\n",
+		"dsfs cat ./data/@lines_2/{a,b}.txt":                                          "a2\nb2",
+		"dsfs cat 'data/@lines=1/*.txt'":                                              "a1\nb1\n",
+		"dsfs cat data/b.txt":                                                         "b1\nb2",
+		"dsfs cat data/a.txt.gz/@lines=3":                                             "a3\n",
+		"dsfs cat mail.tar/d/@lines=2/m.txt":                                          "m2\n",
+		"dsfs cat m.yaml/@lines=2/x.txt":                                              "a2\n",
+		"dsfs cat $URL/a.txt.gz/@lines=2":                                             "a2\n",
+		"dsfs cat $URL/ @lines=1":                                                     "a1\nb1\nc1\n",
+		`dsfs count "$URL/**/*.txt"`:                                                  "1 sub/c.txt\n",
+		"dsfs cat --mirror gs://b/=data/ gs://b/sub/@lines=1/c.txt":                   "c1\n",
 	} {
 		if got := env.TryShell(script); got.Stdout != want {
 			t.Errorf("%s: got %+v, want %q", script, got, want)
@@ -90,6 +92,13 @@ func TestHelpNamesEveryView(t *testing.T) {
 	}
 	for _, view := range known {
 		mentions(t, help, "\n  "+view)
+	}
+	for _, example := range regexp.MustCompile(`(?m)^  (@[^\s/]+)`).FindAllStringSubmatch(help, -1) {
+		view := strings.Replace(example[1], "HEX", strings.Repeat("0", 32), 1)
+		said := env.Try("ls", "data", view).Stderr
+		if strings.Contains(said, "(write @") || strings.Contains(said, "nor one of the views") {
+			t.Errorf("the example %s is refused: %s", view, said)
+		}
 	}
 }
 
