@@ -15,9 +15,9 @@ import (
 type paths []string
 
 func (p paths) Lookup(ctx context.Context, name string) (tree.Entry, error) {
-	for entry := range p.List(ctx) {
+	for entry, err := range p.List(ctx) {
 		if entry.Name == name {
-			return entry, nil
+			return entry, err
 		}
 	}
 	return tree.Entry{}, fs.ErrNotExist
