@@ -61,7 +61,7 @@ var badNames = map[string]string{
 	"@sample=5,seed=1,seed=2":    "given twice",
 	"@sample=101%":               "more than all", "@sample=1e1%": "plain digits", "@sample=%": "plain digits",
 	"@part=3-1of8": "reversed", "@part=1-8of8": "less than 8", "@part=0-1of8,even": "one part",
-	"@skip=1,parts=0": "parts must be", "@shuffle=1,ful": "not an option", "@join,header,noheader": "not an option",
+	"@skip=1,parts=0": "parts must be", "@shuffle=1,ful": "not an option", "@join,header,noheader": "contradict",
 	"@join,files=2of2": "less than 2", "@join,seed": "not an option", "@raw=1": "no value", "@field": "field", "@jsonl,a": "no option",
 	"@shuffle=":                     "a number is missing",
 	"@shuffle=-1":                   "plain digits",
