@@ -22,10 +22,14 @@ func executeAVX2(p *pass) bool
 
 // move is one case of recent.after, as a permutation of a vector and an addition
 // to it. The vector holds the three offsets, and then the coded value.
+//
+//nolint:unused // assembly uses it
 type move struct{ from, add [4]int32 }
 
 // moves lets assembly update the recent offsets without a branch. Its index is
 // twice the coded value, or 8 for a new offset, plus 1 if there are no literals.
+//
+//nolint:unused // assembly uses it
 var moves = func() [10]move {
 	first := move{from: [4]int32{0, 1, 2}}
 	second := move{from: [4]int32{1, 0, 2}}

@@ -262,8 +262,9 @@ func (p *pipeline) buffers() (buffers [][]byte) {
 func (p *pipeline) close() {
 	p.running.Wait()
 	for _, owned := range p.owned {
-		if len(owned.decoded) > 0 {
-			<-owned.decoded
+		select {
+		case <-owned.decoded: // decoded, but never given out
+		default:
 		}
 		pairs.Put(owned)
 	}

@@ -38,16 +38,15 @@ func (w sparseWindow) extent(limit int64) (int64, bool) {
 
 // expand fills p, which is as long as the extent. The gaps are cleared, so that
 // a damaged checkpoint cannot copy what another file left in p.
-func (w sparseWindow) expand(p []byte) {
+func (w *sparseWindow) expand(p []byte) {
 	clear(p)
-	for len(w.lengths) > 0 {
-		length, n := binary.Uvarint(w.lengths)
-		gap, m := binary.Uvarint(w.gaps)
-		copy(p, w.bytes[:length])
+	rest := *w
+	for len(rest.lengths) > 0 {
+		length, n := binary.Uvarint(rest.lengths)
+		gap, m := binary.Uvarint(rest.gaps)
+		copy(p, rest.bytes[:length])
 		p = p[length+gap:]
-		w.lengths = w.lengths[n:]
-		w.gaps = w.gaps[m:]
-		w.bytes = w.bytes[length:]
+		rest = sparseWindow{rest.lengths[n:], rest.gaps[m:], rest.bytes[length:]}
 	}
 }
 

@@ -100,7 +100,9 @@ func (w *window) makeRoom(n int) error {
 		ring = make([]byte, ringSize(room))
 	}
 	copy(ring, w.ring[:w.at])
-	w.close()
+	if w.room.size() <= firstRing {
+		w.close() // a larger one that has been outgrown is not worth keeping
+	}
 	w.ring = ring
 	w.room = room
 	return nil
