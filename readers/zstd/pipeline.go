@@ -31,12 +31,13 @@ const (
 // pair is up to two blocks, which one worker decodes together.
 type pair struct {
 	blocks  []block
-	decoded chan error // takes a panic of the worker's, or nil
+	decoded chan struct{} // takes one value when a worker has finished
+	bug     error         // a panic of that worker's
 	room    [2]block
 }
 
 var pairs = sync.Pool{New: func() any {
-	p := &pair{decoded: make(chan error, 1)}
+	p := &pair{decoded: make(chan struct{}, 1)}
 	for i := range p.room {
 		p.room[i].space = new(blockSpace)
 	}
@@ -128,14 +129,16 @@ func (p *pipeline) await(wanted *pair) error {
 			break
 		}
 	}
-	return <-wanted.decoded
+	<-wanted.decoded
+	return wanted.bug
 }
 
 // decodeWaiting decodes the oldest pair that nobody has begun, if there is one.
 func (p *pipeline) decodeWaiting() bool {
 	select {
 	case next := <-p.waiting:
-		next.decoded <- next.decode()
+		next.bug = next.decode()
+		next.decoded <- struct{}{}
 		return true
 	default:
 		return false
