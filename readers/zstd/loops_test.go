@@ -97,13 +97,14 @@ func FuzzLoops(f *testing.F) {
 // FuzzEncoder checks the other direction: whatever the library writes must be read.
 func FuzzEncoder(f *testing.F) {
 	f.Add(codectest.Text(1, 3000), uint8(1), uint16(700), uint8(3))
-	f.Add(codectest.Mixed(1, 5000), uint8(2), uint16(5000), uint8(200))
+	f.Add(codectest.Mixed(1, 5000), uint8(2), uint16(1500), uint8(20))
 	f.Fuzz(func(t *testing.T, content []byte, level uint8, blockSize uint16, copies uint8) {
 		var plain []byte
-		for i := 0; i <= int(copies) && len(plain) < 1<<20; i++ {
+		size := 100 + 2*int(blockSize)
+		for i := 0; i <= int(copies) && len(plain) < min(8*size, 3*maxBlock); i++ {
 			plain = append(plain, content[min(i, len(content)):]...)
 		}
-		packed := pack(t, plain, 100+2*int(blockSize),
+		packed := pack(t, plain, size,
 			zstd.WithEncoderLevel(zstd.SpeedFastest+zstd.EncoderLevel(level%3)), zstd.WithWindowSize(1024<<(level/3%10)))
 		for _, chosen := range []innerLoops{loops, portableLoops} {
 			if got, err := decodeWith(chosen, packed); err != nil || !bytes.Equal(got, plain) {

@@ -339,8 +339,22 @@ func TestWindowThatIsNotFoundIsNotCountedAsFreed(t *testing.T) {
 	})
 }
 
-// Tasks that grow and shrink are granted memory, and asked for it again, while
-// their windows are still on disk.
+func TestTaskThatIsAskedAgainWhileOnDiskAnswers(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		d, err := r.decoder(t.Context(), 9*mib)
+		defer d.Done()
+		r.update(d.askToPageOut)
+		d.pageOut()
+		// It is granted its memory, and asked for it, before its goroutine runs again.
+		granted := new(request)
+		r.update(func() { err = errors.Join(err, d.enqueue(granted)) })
+		r.update(d.askToPageOut)
+		if err := errors.Join(err, d.acquire(t.Context(), new(request)), d.decode(1)); err != nil || !granted.isGranted() {
+			t.Errorf("error is %v", err)
+		}
+	})
+}
+
 func TestDecodersThatKeepChangingSizeAllEnd(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		var all sync.WaitGroup
