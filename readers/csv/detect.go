@@ -32,8 +32,9 @@ type Layout struct {
 	// QuotesUnclear says that a row of the head has a line break in quotes, and
 	// that Dialect.CouldBeLines is true of it.
 	QuotesUnclear bool
-	// Lead is the length of a byte order mark and of Excel's sep= line.
-	Lead int
+	// Top is where rows may start: after a byte order mark, Excel's sep= line, and
+	// any rows that were to be skipped.
+	Top Position
 	// Width counts the fields of the first row.
 	Width int
 	// Start and End enclose the first row, with its line ending. Before it there
@@ -276,7 +277,7 @@ func (s *sample) isTable(dialect Dialect) bool {
 // layout finds the first row, and compares it with those below.
 func (s *sample) layout(dialect Dialect) (Layout, error) {
 	end := Position{Offset: int64(len(s.head))}
-	layout := Layout{Dialect: dialect, Lead: int(s.from.Offset), Start: end, End: end}
+	layout := Layout{Dialect: dialect, Top: s.from, Start: end, End: end}
 	var columns []columnSample
 	rows := 0
 	err := s.each(dialect.Options(), func(row sampledRow) bool {

@@ -16,7 +16,8 @@ var (
 	// ErrCorrupt means that bytes are cut short, damaged or not in the format
 	// that they claim. It is never used for a failure to get the bytes.
 	ErrCorrupt = errors.New("corrupt data")
-	// ErrUnsupported means well-formed input that uses a feature dsfs lacks.
+	// ErrUnsupported means well-formed input that uses a feature dsfs lacks, or
+	// that cannot be read in the way that was asked for.
 	ErrUnsupported = errors.ErrUnsupported
 	// ErrLimit means input past a stated limit, which the message names.
 	ErrLimit = errors.New("limit exceeded")
@@ -26,6 +27,14 @@ var (
 	// that was given.
 	ErrWouldWait = errors.New("not known yet")
 )
+
+// Unsupported gives a new error that has only this text, and is also ErrUnsupported.
+func Unsupported(text string) error { return &unsupported{text} }
+
+type unsupported struct{ text string }
+
+func (e *unsupported) Error() string { return e.text }
+func (e *unsupported) Unwrap() error { return ErrUnsupported }
 
 // Fatal reports whether err ends the life of the open file that returned it.
 // Opening the file again starts afresh. Any other error may simply be retried.

@@ -219,6 +219,8 @@ func statusOf(err error) int {
 		return http.StatusForbidden
 	case errors.Is(err, dsfs.ErrUnavailable):
 		return http.StatusServiceUnavailable
+	case errors.Is(err, errors.ErrUnsupported):
+		return http.StatusUnprocessableEntity
 	}
 	return http.StatusInternalServerError
 }

@@ -3,10 +3,10 @@ package format
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/printable"
@@ -14,7 +14,7 @@ import (
 )
 
 // ErrBinary means that lines were wanted of content that has none.
-var ErrBinary = errors.New("not lines of text")
+var ErrBinary = fault.Unsupported("not lines of text")
 
 // Kinds that only a name shows.
 var (

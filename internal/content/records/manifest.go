@@ -21,8 +21,15 @@ func Filter(w engine.Workspace, input tree.File, field, equals string) tree.File
 
 // Table gives one JSON object of strings for each row of input.
 func Table(w engine.Workspace, input tree.File, o TableOptions) tree.File {
+	// Revision 1 took any first row for the header, and any quote in TSV for a quote.
+	revision := 1
+	_, quotingIsChosen := o.quoting()
+	headerIsGuessed := o.Header && !o.SureHeader && len(o.Columns) == 0
+	if headerIsGuessed || (o.Delimiter == '\t' && !quotingIsChosen) {
+		revision = 2
+	}
 	c := &conversion{
-		name: "csv", step: "1 " + o.key(),
+		name: "csv", step: fmt.Sprint(revision, " ", o.key()),
 		input:  asUTF8(w, input, o.Encoding),
 		open:   tableRules{TableOptions: o, inManifest: true, uniqueNames: true}.open,
 		render: (*renderer).jsonLine,

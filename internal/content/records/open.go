@@ -188,7 +188,7 @@ func (r *request) isJSONLines(ctx context.Context, effort tree.Effort) (bool, er
 	if r.format == JSON && len(text) > 0 && text[0] != '{' {
 		return false, nil
 	}
-	return jsonscan.ShapeOf(h.text, h.whole) == jsonscan.Lines, nil
+	return source.ShapeOf(h.text, h.whole) == jsonscan.Lines, nil
 }
 
 // ofText is the view of a file of text, but for @each.
@@ -226,7 +226,8 @@ func (r *request) tableOpener() opener {
 	if r.kind == tableView {
 		rules.TableOptions = r.table
 		rules.inTableView = true
-	} else if r.File != nil && r.source().IsMade() {
+	}
+	if r.File != nil && r.source().IsMade() && r.source().IsTable() {
 		rules.source = r.source()
 	}
 	if rules.Assumed {

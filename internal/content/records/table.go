@@ -20,7 +20,7 @@ type tableRules struct {
 	// inManifest keeps the released rules of a manifest's `csv`. It detects no
 	// delimiter, keeps all spaces, and leaves out every row that has no values.
 	inManifest bool
-	// inTableView says that the view is @table, which only changes advice.
+	// inTableView says that the view is @table, whose options overrule source.
 	inTableView bool
 	// uniqueNames refuses two columns of one name, even if neither is selected.
 	uniqueNames bool
@@ -60,6 +60,8 @@ type tableSource struct {
 	// The input has been searched for values up to searched, or to tree.End. The
 	// last one that was found ends at valuesEnd.
 	searched, valuesEnd int64
+	// keepsEmptyRows is what source has said, or nil.
+	keepsEmptyRows *bool
 }
 
 func (rules tableRules) open(in input, at position, fields []string) source {
@@ -160,15 +162,29 @@ func (s *tableSource) readRow() ([][]byte, error) {
 			return row, nil
 		}
 		rowOfNulls := max(len(s.names), 2) <= len(row) && len(row) <= s.width
-		if rowOfNulls && s.source.File != nil {
-			return row, nil // the end of a part or a shuffle is no place for what spreadsheets add
+		if !rowOfNulls || s.inManifest {
+			continue
 		}
-		if rowOfNulls && !s.inManifest {
-			if more, err := s.valueFollows(); more || err != nil {
-				return row, err
-			}
+		if isRecord, err := s.keepsEmptyRow(); isRecord || err != nil {
+			return row, err
 		}
 	}
+}
+
+// keepsEmptyRow reports whether the last row, which has no values, is a record.
+func (s *tableSource) keepsEmptyRow() (bool, error) {
+	if s.source.File == nil {
+		return s.valueFollows()
+	}
+	// Its place in a join or a shuffle says nothing.
+	if s.keepsEmptyRows == nil {
+		keeps, err := s.source.KeepsEmptyRows(s.ctx)
+		if err != nil {
+			return false, err
+		}
+		s.keepsEmptyRows = &keeps
+	}
+	return *s.keepsEmptyRows, nil
 }
 
 // valueFollows reports whether the rest of the input has anything but

@@ -34,6 +34,10 @@ func (rules tableRules) titleHint() string {
 }
 
 func (rules tableRules) noHeaderHint() string {
+	if rules.source.File != nil && !rules.inTableView {
+		// Before a view that has ,noheader, the names that @table adds would become a row.
+		return "if there is no header, put @table,noheader after the line views and @join"
+	}
 	return "if there is no header, " + rules.advise("noheader", "columns")
 }
 

@@ -58,10 +58,14 @@ func (s *tableSource) start() error {
 
 // findLayout settles the dialect, and where the first row is.
 func (s *tableSource) findLayout(h head) (csv.Layout, error) {
-	if s.source.File != nil {
+	if s.source.File != nil && !s.inTableView {
 		return s.inheritLayout()
 	}
-	given := csv.Given{Skip: s.Skip}
+	inherited, err := s.inheritDialect()
+	if err != nil {
+		return csv.Layout{}, err
+	}
+	given := csv.Given{Delimiter: inherited.Delimiter, Skip: s.Skip}
 	if !s.Assumed || s.inManifest {
 		given.Delimiter = s.Delimiter
 	}
@@ -76,6 +80,9 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 	// Another quoting is never taken for granted. It is advised when a row cannot be read.
 	s.likelyQuoting = layout.Quoting
 	layout.Quoting = quoting
+	if layout.Delimiter == inherited.Delimiter {
+		layout.SkipSpace = inherited.SkipSpace
+	}
 	if s.inManifest { // which keeps spaces, and takes no sep= line for granted
 		layout.SkipSpace = false
 		if s.Skip == 0 {
@@ -83,6 +90,16 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 		}
 	}
 	return layout, nil
+}
+
+// inheritDialect gives what a join or a view knows, for the options that @table
+// leaves out. It is zero if there is none, or if a title may have misled it.
+func (s *tableSource) inheritDialect() (csv.Dialect, error) {
+	if s.source.File == nil || s.Skip > 0 {
+		return csv.Dialect{}, nil
+	}
+	known, err := s.source.Head(s.ctx, tree.Wait)
+	return known.Dialect, err
 }
 
 // inheritLayout is findLayout for a table that a join or a view has made.
@@ -122,8 +139,12 @@ func (s *tableSource) readNames(layout csv.Layout) ([]string, error) {
 			names = append(names, strconv.Itoa(i+1))
 		}
 		s.width = len(names)
-		s.rows.Reset(s.reading(layout.Start.Offset), layout.Start)
-		s.rowsRead = layout.Start.Lines
+		start := layout.Start
+		if s.source.File != nil {
+			start = layout.Top // a shuffle may start with a record of nulls
+		}
+		s.rows.Reset(s.reading(start.Offset), start)
+		s.rowsRead = start.Lines
 		return names, nil
 	}
 	s.storedHeader = bytes.Clone(s.rows.Raw())

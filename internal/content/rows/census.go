@@ -25,6 +25,8 @@ type Census struct {
 	Odd bool
 	// Escapes says that a table's escaped copy differs from the table.
 	Escapes bool
+	// EmptyRows is given for a stored table alone.
+	EmptyRows EmptyRows
 }
 
 // Records gives the number of records, and false if only reading them can tell.
@@ -35,9 +37,9 @@ func (c Census) IsRegular() bool { return c.Blank == 0 && !c.Odd }
 
 func censusFact(s Source, head Head) engine.Fact[Census] {
 	if !s.IsTable() {
-		return "census/1"
+		return "census/2"
 	}
-	return engine.Fact[Census](fmt.Sprintf("census/1 %s %t %d", dialectName(head.Dialect), head.BareCR, head.bodyLine()))
+	return engine.Fact[Census](fmt.Sprintf("census/2 %s %t %d", dialectName(head.Dialect), head.BareCR, head.bodyLine()))
 }
 
 // Census gives the facts about all the rows of a table or of JSON Lines, or

@@ -78,10 +78,12 @@ func (d derived) head(ctx context.Context, effort tree.Effort) (Head, error) {
 
 func (d derived) open(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
 	t, err := d.table(ctx, effort)
-	if err == nil && d.isTable() && t.Head == (Head{}) {
-		return d.bytes.openBytes(ctx, effort, mayScan)
+	if err != nil || !d.isTable() || t.Head != (Head{}) {
+		return t, err
 	}
-	return t, err
+	examined, err := d.bytes.openBytes(ctx, effort, mayScan)
+	examined.emptyRows = t.emptyRows
+	return examined, err
 }
 
 // census takes no pass if the rows were selected from ones that are all records.

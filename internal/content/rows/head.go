@@ -187,7 +187,7 @@ func newHead(text []byte, layout csv.Layout) (Head, error) {
 	row := text[layout.Start.Offset:layout.End.Offset]
 	head := Head{
 		Dialect: layout.Dialect, BareCR: layout.BareCR, FirstRow: layout.FirstRow,
-		BOM: bytes.HasPrefix(text, []byte(bom)), Lead: uint8(layout.Lead),
+		BOM: bytes.HasPrefix(text, []byte(bom)), Lead: uint8(layout.Top.Offset),
 	}
 	if len(row) == 0 {
 		return head, nil

@@ -88,6 +88,7 @@ type join struct {
 	top       atomic.Pointer[joinTop]
 	unescaped atomic.Pointer[bool] // whether no file needs escaping
 	total     atomic.Pointer[Census]
+	empty     atomic.Pointer[EmptyRows]
 }
 
 func newJoin(w engine.Workspace, files *concat.Files, options JoinOptions) *join {
@@ -139,7 +140,7 @@ func (j *join) eachFile(ctx context.Context, effort tree.Effort, visit func(cont
 
 func (j *join) open(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
 	s := Source{Workspace: j.workspace, File: j.file, Delimiter: j.delimiter()}
-	t := Table{source: s, regular: s.isRegular}
+	t := Table{source: s, regular: s.isRegular, emptyRows: j.emptyRows}
 	if !j.isTable() {
 		t.Lines = j.byRow()
 		return t, nil

@@ -3,17 +3,17 @@ package rows
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/readers/csv"
 )
 
 // ErrMismatch means that tables cannot be put together as they are.
-var ErrMismatch = errors.New("tables do not fit together")
+var ErrMismatch = fault.Unsupported("tables do not fit together")
 
 const (
 	adviseConvert  = "put @csv or @jsonl before @join, which matches columns by name (in a manifest, give each input `view: \"@csv=A,B\"`)"
@@ -39,6 +39,8 @@ func (h Head) Match(first Head, hasHeader bool) error {
 		return fmt.Errorf("%w: its header differs from the first file's; %s; or, %s", ErrMismatch, adviseConvert, adviseNoHeader)
 	case h.Delimiter != first.Delimiter && min(h.Width, first.Width) > 1:
 		return fmt.Errorf("%w: it has %q between its fields, and the first file has %q; %s", ErrMismatch, h.Delimiter, first.Delimiter, adviseConvert)
+	case hasHeader && h.SkipSpace != first.SkipSpace:
+		return fmt.Errorf("%w: of it and the first file, only one has a space after each delimiter; %s", ErrMismatch, adviseConvert)
 	}
 	return nil
 }

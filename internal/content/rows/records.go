@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 
+	"dsfs/internal/base/filetype"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/records/jsonscan"
@@ -18,6 +19,14 @@ func (s Source) IsMade() bool { return s.maker() != nil }
 func (s Source) Shape(ctx context.Context, effort tree.Effort) (jsonscan.Shape, error) {
 	start, err := s.textStart(ctx, effort)
 	return start.Shape, err
+}
+
+// ShapeOf tells the shape from the file's first bytes. whole says that they are all of it.
+func (s Source) ShapeOf(head []byte, whole bool) jsonscan.Shape {
+	if filetype.ByName(s.Name).Records == filetype.JSONLines {
+		return jsonscan.ShapeOfLines(head, whole)
+	}
+	return jsonscan.ShapeOf(head, whole)
 }
 
 // Wrap gives wrap(f), which must have the bytes of f. If f is Written, then so is
@@ -48,6 +57,9 @@ func (s Source) Choose(step string, find tree.Opener) tree.File {
 		f, err := find(ctx, effort)
 		if err != nil {
 			return nil, err
+		}
+		if j := joinOf(f); j != nil && !j.isTable() {
+			return j.byRow(), nil // only its first file was seen to have lines
 		}
 		return s.IfText(f), nil
 	})

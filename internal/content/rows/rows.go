@@ -49,7 +49,7 @@ const (
 
 // ErrAmbiguous means that a file can be read in two ways. The message names the
 // options that settle it.
-var ErrAmbiguous = errors.New("it can be read in two ways")
+var ErrAmbiguous = fault.Unsupported("it can be read in two ways")
 
 // Source is a file whose rows are wanted.
 type Source struct {
@@ -113,7 +113,7 @@ func (s Source) Open(ctx context.Context, effort tree.Effort, mayScan bool) (Tab
 }
 
 func (s Source) openBytes(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
-	t := Table{Lines: s.File, source: s, regular: s.isRegular}
+	t := Table{Lines: s.File, source: s, regular: s.isRegular, emptyRows: s.emptyRows}
 	if !s.IsTable() {
 		t.check = s.checker(needRecordsAsLines)
 		return t, nil

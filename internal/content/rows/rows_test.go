@@ -170,7 +170,8 @@ func TestCensus(t *testing.T) {
 		{"t.jsonl", "{\"a\":1}{\"a\":2}\n", rows.Census{Rows: 1, Odd: true}},
 		{"t.csv", "sep=;\n\nid;x\n1;\"a\nb\"\n\r\n2;c", rows.Census{Rows: 3, Blank: 1, Escapes: true}},
 		{"t.csv", "1,a\n2,b\n", rows.Census{Rows: 2}},
-		{"t.csv", "id,x\n1,a\n,\n", rows.Census{Rows: 2, Odd: true}},
+		{"t.csv", "id,x\n1,a\n,\n", rows.Census{Rows: 2, Odd: true, EmptyRows: rows.EmptyRows{Padding: true}}},
+		{"t.csv", ",\nid,x\n,\n1,a\n \n", rows.Census{Rows: 3, Odd: true, EmptyRows: rows.EmptyRows{Records: true}}},
 		{"t.csv", "id,x\n1,a\r2,b\n", rows.Census{Rows: 1, Odd: true}},
 	} {
 		if got, err := newWorld(t).source(c.name, c.text).Census(t.Context(), tree.Wait); got != c.want || err != nil {

@@ -12,6 +12,12 @@ import (
 // StreamStateSize is the length of a Trimmer's state.
 const StreamStateSize = 8
 
+// The bits of its second byte.
+const (
+	hasHeaderBit = 1 << iota
+	skipSpaceBit
+)
+
 // Trimmer drops from streams what Join drops from files. It is for parts that are
 // met one by one, and so it judges a header by the first part alone.
 type Trimmer struct {
@@ -29,11 +35,11 @@ func NewTrimmer(options JoinOptions, state []byte) *Trimmer {
 	if len(state) != StreamStateSize {
 		return t
 	}
-	head := Head{Dialect: csv.Dialect{Delimiter: state[0]}}
+	head := Head{Dialect: csv.Dialect{Delimiter: state[0], SkipSpace: state[1]&skipSpaceBit != 0}}
 	head.Width = binary.LittleEndian.Uint16(state[2:])
 	head.Digest = binary.LittleEndian.Uint32(state[4:])
 	if !head.isEmpty() {
-		t.top = &joinTop{head: head, hasHeader: state[1] == 1}
+		t.top = &joinTop{head: head, hasHeader: state[1]&hasHeaderBit != 0}
 	}
 	return t
 }
@@ -44,11 +50,14 @@ func (t *Trimmer) AppendState(state []byte) []byte {
 	if t.top != nil {
 		top = *t.top
 	}
-	var hasHeader byte
+	var bits byte
 	if top.hasHeader {
-		hasHeader = 1
+		bits |= hasHeaderBit
 	}
-	state = append(state, top.head.Delimiter, hasHeader)
+	if top.head.SkipSpace {
+		bits |= skipSpaceBit
+	}
+	state = append(state, top.head.Delimiter, bits)
 	state = binary.LittleEndian.AppendUint16(state, top.head.Width)
 	return binary.LittleEndian.AppendUint32(state, top.head.Digest)
 }

@@ -23,6 +23,8 @@ type Table struct {
 	check func(context.Context) error
 	// regular, if not nil, reports whether each row below the header is one record.
 	regular func(context.Context, tree.Effort) (bool, error)
+	// emptyRows gives the kinds that the stored files beneath a table have.
+	emptyRows func(context.Context) (EmptyRows, error)
 }
 
 // WithoutBOM gives the table less any byte order mark, for mixing its rows with others.

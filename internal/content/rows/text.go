@@ -21,7 +21,7 @@ import (
 const jsonHeadSize = 64 << 10
 
 // ErrNotByLine means that lines were wanted of JSON whose records are not lines.
-var ErrNotByLine = errors.New("its records are not one on each line")
+var ErrNotByLine = fault.Unsupported("its records are not one on each line")
 
 // textStart is what the start of text that is no table says. It is a stored fact.
 type textStart struct {
@@ -43,14 +43,14 @@ func (s Source) textStart(ctx context.Context, effort tree.Effort) (textStart, e
 	// A view has checked the shape of what it was made from.
 	hasShape := s.isJSON() && s.maker() == nil
 	if hasShape {
-		fact = "text/1 JSON"
+		fact = engine.Fact[textStart]("text/2 " + filetype.ByName(s.Name).Records)
 		size = jsonHeadSize
 	}
 	return learnFromStart(ctx, effort, s, fact, func() (textStart, error) {
 		text, err := io.ReadAll(tree.NewReader(ctx, s.File, 0, size))
 		start := textStart{BOM: strings.HasPrefix(string(text[:min(len(text), len(bom))]), bom)}
 		if hasShape {
-			start.Shape = jsonscan.ShapeOf(text, int64(len(text)) < size)
+			start.Shape = s.ShapeOf(text, int64(len(text)) < size)
 		}
 		return start, err
 	})

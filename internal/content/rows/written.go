@@ -78,7 +78,7 @@ func (w *written) open(ctx context.Context, effort tree.Effort, _ bool) (Table, 
 	if err != nil {
 		return Table{}, err
 	}
-	t := Table{Head: head, Lines: w.bytes.File, source: w.bytes}
+	t := Table{Head: head, Lines: w.bytes.File, source: w.bytes, emptyRows: w.emptyRows}
 	t.regular = func(context.Context, tree.Effort) (bool, error) { return true, nil }
 	if head.Quoting == csv.NoQuotes && !head.BareCR {
 		return t, nil
