@@ -101,7 +101,8 @@ func TestTheSecondReleasesStoreIsExtended(t *testing.T) {
 	env, server := start(t)
 	check(t, os.CopyFS(env.Path("store"), os.DirFS(second+"/store")))
 	env.Setenv("DSFS_INDEX_STORE", env.Path("store"))
-	env.Run("index", secondManifest, "long/a.jsonl")
+	// The second path stores only that the field exists, which a count checks.
+	env.Run("index", secondManifest, "long/a.jsonl", "long/@field=text/@lines=1/a.txt")
 	clear(server.fetched)
 	got := env.Run("count", "--cache-dir=empty", secondManifest, "long/@field=text/a.txt", "long/b.jsonl")
 	if !strings.HasSuffix(got, "12000 total\n") {
