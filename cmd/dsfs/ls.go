@@ -13,6 +13,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/records"
 	"dsfs/internal/vfs/walk"
 )
@@ -110,11 +111,12 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 		return r, err
 	}
 	r.Size = ifKnown(totals.Size)
-	if f, _ := records.FormatOf(item.Path); f.Columnar() {
+	name := b.indexedName(ctx, item.Path, file)
+	if f, _ := records.FormatOf(name); f.Columnar() {
 		// Its metadata is all the index that a table has.
 		_, err := columnar.Open(b.Engine, file).Rows(ctx, tree.MetadataOnly)
 		r.Indexed = err == nil
-		table, err := records.Describe(ctx, tree.PerFile, b.Engine, item.Path, file)
+		table, err := records.Describe(ctx, tree.PerFile, b.Engine, name, file)
 		if err == nil {
 			r.Rows = ifKnown(table.Rows)
 			r.Fields = table.Fields
@@ -138,6 +140,19 @@ func (b *batch) row(ctx context.Context, item walk.Item) (row, error) {
 		r.Stored = &info.Stored
 	}
 	return r, nil
+}
+
+// indexedName adds its suffix to Parquet that has none, if it has been indexed as that.
+// To tell otherwise would fetch a block of every file that has no suffix.
+func (b *batch) indexedName(ctx context.Context, name string, file tree.File) string {
+	suffixed, possible := datafiles.AsParquet(name)
+	if !possible {
+		return name
+	}
+	if _, err := columnar.Open(b.Engine, file).Rows(ctx, tree.MetadataOnly); err != nil {
+		return name
+	}
+	return suffixed
 }
 
 // rowWithID adds the id of a joined file, which takes the version of every file of its corpus.

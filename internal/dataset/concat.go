@@ -24,19 +24,21 @@ const entryCost = 512
 type concatenation struct {
 	open  tree.Opener
 	parts int
+	// mixed is the reason not to train on it, or nil.
+	mixed error
 }
 
 func (c concatenation) weight() int64 { return entryCost * int64(c.parts) }
 
-func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tree.Opener, error) {
+func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tree.Entry, error) {
 	var entries []tree.Entry
 	for _, part := range source.Parts {
 		entry, err := s.entry(part, variables)
 		if err != nil {
-			return nil, err
+			return tree.Entry{}, err
 		}
 		if entry.Archive {
-			return nil, errArchive(entry)
+			return tree.Entry{}, errArchive(entry)
 		}
 		entries = append(entries, entry)
 	}
@@ -47,37 +49,53 @@ func (s *scope) concat(source manifest.Concat, variables pattern.Variables) (tre
 				return concatenation{}, err
 			}
 		}
-		return concatenation{rows.Join(s.engine, g.files, source.Options), len(g.files)}, nil
+		return concatenation{rows.Join(s.engine, g.files, source.Options), len(g.files), g.mixed}, nil
 	}
-	hasFolder := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil })
+	needsListing := slices.ContainsFunc(entries, func(entry tree.Entry) bool { return entry.Dir != nil || entry.Corpus != nil })
 	key := fmt.Sprintf("%p %q", source.Parts, variables)
-	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
-		listing := effort
-		if !hasFolder {
-			listing = tree.Wait // it takes no request
+	gathered := func(ctx context.Context, effort tree.Effort) (concatenation, error) {
+		if !needsListing {
+			effort = tree.Wait // it takes no request
 		}
-		joined, err := s.concats.Get(ctx, listing, key, gather)
+		return s.concats.Get(ctx, effort, key, gather)
+	}
+	entry := tree.Entry{Open: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		joined, err := gathered(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
 		return joined.open(ctx, effort)
-	}, nil
+	}}
+	if needsListing {
+		entry.Corpus = &tree.Corpus{
+			ID: func(context.Context, tree.Effort) (string, error) { return "", nil },
+			RefuseMixed: func(ctx context.Context, effort tree.Effort) error {
+				joined, err := gathered(ctx, effort)
+				return cmp.Or(err, joined.mixed)
+			},
+		}
+	}
+	return entry, nil
 }
 
 // gathering collects the files of a concatenation.
 type gathering struct {
 	files []tree.Entry
+	mixed error
 }
 
-// add appends a file, or the data files beneath a folder.
+// add appends a file, or the data files beneath a folder. Whoever names two splits as
+// parts of their own has asked to mix them, but one folder may hold both unnoticed.
 func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
 	if entry.Dir == nil {
-		return g.addFile(entry)
+		return g.addFile(ctx, entry)
 	}
 	walk := datafiles.Walk{
 		List:  inWrittenOrder,
 		Enter: func(_ string, folder tree.Entry) bool { return !folder.Archive },
 	}
+	hasTraining := false
+	heldOut := ""
 	for found := range walk.Beneath(ctx, entry.Dir) {
 		if found.Err != nil {
 			return found.Failure()
@@ -85,14 +103,26 @@ func (g *gathering) add(ctx context.Context, entry tree.Entry) error {
 		if found.LeftOut {
 			continue
 		}
-		if err := g.addFile(found.Entry); err != nil {
+		if err := g.addFile(ctx, found.Entry); err != nil {
 			return err
+		}
+		switch split := datafiles.SplitOf(found.Path); {
+		case split == datafiles.Train:
+			hasTraining = true
+		case split.HeldOut():
+			heldOut = cmp.Or(heldOut, found.Path)
+		}
+	}
+	if hasTraining && heldOut != "" {
+		g.mixed = &datafiles.MixedError{
+			HeldOut: heldOut,
+			Advice:  "give `concat` a pattern for the training files or, to mix them, a list with a pattern for each split",
 		}
 	}
 	return nil
 }
 
-func (g *gathering) addFile(entry tree.Entry) error {
+func (g *gathering) addFile(ctx context.Context, entry tree.Entry) error {
 	switch {
 	case entry.Archive:
 		return errArchive(entry)
@@ -102,6 +132,15 @@ func (g *gathering) addFile(entry tree.Entry) error {
 		return concat.ErrParts
 	}
 	g.files = append(g.files, entry)
+	if entry.Corpus == nil || entry.Corpus.RefuseMixed == nil {
+		return nil
+	}
+	// The part is itself made of a folder.
+	err := entry.Corpus.RefuseMixed(ctx, tree.Wait)
+	if _, mixed := errors.AsType[*datafiles.MixedError](err); !mixed {
+		return err
+	}
+	g.mixed = err
 	return nil
 }
 

@@ -71,6 +71,7 @@ func newScope(e *engine.Engine, options Options) *scope {
 		pieces:        memo.New(budget.Pieces.Of(e.Memory()), (*pieceList).weight),
 	}
 	shared.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
+	shared.tableLogs, _ = lru.New[string, error](recentLogs)
 	s := &scope{site: shared, engine: e}
 	return s.on(liveInventory{e.Store(), shared.mountPoint})
 }
@@ -96,6 +97,8 @@ type site struct {
 	// pinnedTogether has the IDs of recent joins of pieces that have no version, so
 	// that two files over the same pieces do not drop each other's pins.
 	pinnedTogether *lru.Cache[tree.ID, struct{}]
+	// tableLogs has, for each place that was looked at, the refusal of its table or nil.
+	tableLogs *lru.Cache[string, error]
 }
 
 // scope is the command line, or one manifest.

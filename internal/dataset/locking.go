@@ -142,10 +142,12 @@ func (l *locker) addFolder(ctx context.Context, dir storedDir) error {
 		})
 	case *folder:
 		// The lock would lack the log, and so pass for a plain folder.
+		refuse := datafiles.RefuseHiddenTable
 		if contents.branches != nil {
-			if err := datafiles.RefuseTable(ctx, dir); err != nil {
-				return err
-			}
+			refuse = datafiles.RefuseTable
+		}
+		if err := refuse(ctx, dir); err != nil {
+			return err
 		}
 	}
 	for entry, err := range dir.List(ctx) {

@@ -16,7 +16,7 @@ func (s *scope) mix(source manifest.Mix, variables pattern.Variables) (tree.Open
 		if err != nil {
 			return nil, err
 		}
-		inputs = append(inputs, entry)
+		inputs = append(inputs, views.ForTraining(entry))
 	}
 	return derive.Mix(s.engine, inputs, source.Options, source.Table), nil
 }
@@ -39,7 +39,8 @@ func (s *scope) subset(source manifest.Subset, shown string, variables pattern.V
 		return tree.Entry{}, err
 	}
 	list, err := s.file(source.List, variables)
-	return tree.Entry{Name: input.Name, Open: derive.Subset(s.engine, input, list, source.Mode, source.Table)}, err
+	open := derive.Subset(s.engine, input, list, source.Mode, source.Table)
+	return tree.Entry{Name: input.Name, Open: open, Corpus: input.Corpus}, err
 }
 
 func isColumnar(name string) bool { return filetype.ByName(name).Records.Columnar() }

@@ -44,6 +44,9 @@ func (s *scope) item(source manifest.Source, shown string, variables pattern.Var
 		made.entry.Shard, made.raw.Shard = false, false
 	case manifest.View:
 		return s.view(source, shown, variables)
+	case manifest.Concat:
+		made.entry, err = s.concat(source, variables)
+		made.entry.Name = shown
 	case manifest.Subset:
 		made.entry, err = s.subset(source, shown, variables)
 	case manifest.Builtin:
@@ -84,8 +87,6 @@ func (s *scope) view(source manifest.View, shown string, variables pattern.Varia
 func (s *scope) derived(source manifest.Source, variables pattern.Variables) (tree.Opener, error) {
 	e := s.engine
 	switch source := source.(type) {
-	case manifest.Concat:
-		return s.concat(source, variables)
 	case manifest.ConcatMembers:
 		source.Options.Glob = variables.Fill(source.Options.Glob)
 		from, err := s.archive(source.Archive, variables)
@@ -161,7 +162,7 @@ func (made item) asText() (tree.Entry, error) {
 		}
 		return file, err
 	}
-	return tree.Entry{Name: entry.Name, Open: open}, nil
+	return tree.Entry{Name: entry.Name, Open: open, Corpus: entry.Corpus}, nil
 }
 
 func errArchive(entry tree.Entry) error {

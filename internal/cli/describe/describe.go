@@ -22,6 +22,7 @@ import (
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/naming"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
@@ -61,6 +62,7 @@ type survey struct {
 	Corpus
 
 	leftOut leftOut
+	guesser datafiles.Guesser
 	groups  map[string]*group
 	objects map[uint64]struct{}
 }
@@ -99,7 +101,7 @@ func (s *survey) list(ctx context.Context) (archives int) {
 			s.Failed(item)
 		default:
 			s.leftOut.addJoin(item.Entry.Corpus)
-			s.take(ctx, s.groupOf(item.Path), item, f)
+			s.take(ctx, s.groupOf(s.nameOf(ctx, item)), item, f)
 		}
 	}
 	return archives
@@ -137,6 +139,11 @@ func (s *survey) take(ctx context.Context, g *group, item walk.Item, f *file) {
 		return
 	}
 	s.add(ctx, g, item, f, 1)
+}
+
+// nameOf gives a file's path, ending with the suffix of its format.
+func (s *survey) nameOf(ctx context.Context, item walk.Item) string {
+	return s.guesser.WithSuffix(ctx, item.Path, item.Entry)
 }
 
 // groupOf gives the group of a file's format, or else of its suffix.

@@ -41,7 +41,7 @@ func (s *survey) open(ctx context.Context, item walk.Item, effort tree.Effort) (
 	if err != nil {
 		return nil, err
 	}
-	return s.inspect(ctx, item.Path, opened)
+	return s.inspect(ctx, s.nameOf(ctx, item), opened)
 }
 
 func (s *survey) inspect(ctx context.Context, name string, opened tree.File) (f *file, err error) {

@@ -35,10 +35,11 @@ var (
 		"dataset-metadata.json", "datapackage.json", "croissant.json", // Kaggle, Frictionless and Croissant
 	}
 	// commonMetadataNames could also be a dataset's own, so they are left out only
-	// beside shards of another format.
+	// beside shards.
 	commonMetadataNames = []string{
 		"state.json", "metadata.json", "meta.json", "manifest.json", "schema.json", "info.json",
 		"stats.json", "statistics.json", "summary.json",
+		"sizes.json", "shardindex.json", // WebDataset
 	}
 	// settingsSuffixes are those of metadata that is in no format of data.
 	settingsSuffixes = []string{".yaml", ".yml", ".xml", ".crc"}
@@ -128,8 +129,8 @@ func (f *Folder) holdsShards(ctx context.Context) (bool, error) {
 	return f.hasShards, nil
 }
 
-// isShard reports whether an entry is surely part of a dataset. A .json file is
-// not, since it may as well be metadata, or one document among many.
+// isShard reports whether an entry is surely part of a dataset. A .json file may as
+// well be metadata, so it must be numbered or named after a split.
 func isShard(entry tree.Entry) bool {
 	name := nameBeforeViews(entry)
 	if strings.HasPrefix(name, "_") || naming.Litter(name) {
@@ -138,10 +139,20 @@ func isShard(entry tree.Entry) bool {
 	if strings.HasPrefix(name, "part-") || strings.Contains(name, "-of-") {
 		return true
 	}
-	if entry.Dir != nil {
-		_, isSplit := splitWords[filetype.Lower(name)]
-		return isSplit || strings.Contains(name, "=")
+	switch {
+	case entry.Archive:
+		return isNumbered(name) || isSplitWord(name)
+	case entry.Dir != nil:
+		return isSplitWord(name) || strings.Contains(name, "=")
 	}
 	records := filetype.BySuffix(Suffix(name)).Records
-	return records != "" && records != filetype.JSON
+	if records == filetype.JSON {
+		stem := strings.TrimSuffix(name, path.Ext(name))
+		return isNumbered(stem) || isSplitWord(stem)
+	}
+	return records != ""
 }
+
+func isNumbered(name string) bool { return strings.TrimRight(name, digits) != name }
+
+func isSplitWord(name string) bool { return splitWords[filetype.Lower(name)] != NoSplit }

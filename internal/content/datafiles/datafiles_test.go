@@ -39,6 +39,7 @@ func (p paths) List(context.Context) iter.Seq2[tree.Entry, error] {
 			entry := tree.Entry{Name: name}
 			if folder, ok := folders[name]; ok {
 				entry.Dir = folder
+				entry.Name, entry.Archive = strings.CutSuffix(name, ".tar")
 			}
 			if !yield(entry, nil) {
 				return
@@ -73,6 +74,8 @@ func TestLayoutsOfWriters(t *testing.T) {
 		"Spark, by _":  {"_year=2020/part-0.csv", "_schema.yaml"},
 		"Mosaic":       {"shard.00000.jsonl", "index.json"},
 		"img2dataset":  {"00000.parquet", "00000_stats.json"},
+		"JSON shards":  {"shard_0000.json shard_0001.json", "manifest.json"},
+		"yearly JSON":  {"2023_stats.json 2024_stats.json", ""},
 		"a mailbox":    {"_sent_mail/1. inbox/1.", ""},
 		"a camera":     {"_DSC0001.jpg", ""},
 		"documents":    {"metadata.json reviews.json", ""},
@@ -80,6 +83,27 @@ func TestLayoutsOfWriters(t *testing.T) {
 	} {
 		if got := dataOf(t, Walk{}, c.data+" "+c.others); got != c.data {
 			t.Errorf("%s: the data is %q", writer, got)
+		}
+	}
+}
+
+func TestMetadataBesideWebDatasetShards(t *testing.T) {
+	if got := dataOf(t, Walk{}, "00000.tar/a.json 00000_stats.json sizes.json"); got != "00000/a.json" {
+		t.Errorf("the data is %q", got)
+	}
+}
+
+func TestLogsAbove(t *testing.T) {
+	for url, want := range map[string]string{
+		"/t/":              "",
+		"/t/a=1/b=2/":      "/t/_delta_log/ /t/.hoodie/",
+		"/a=1/":            "/_delta_log/ /.hoodie/",
+		"s3://b/t/data/":   "s3://b/t/metadata/",
+		"s3://data/":       "",
+		"gs://b/data/a=1/": "gs://b/data/_delta_log/ gs://b/data/.hoodie/ gs://b/metadata/",
+	} {
+		if got := strings.Join(LogsAbove(url), " "); got != want {
+			t.Errorf("LogsAbove(%q) = %q", url, got)
 		}
 	}
 }

@@ -1,9 +1,11 @@
 package datafiles
 
 import (
+	"fmt"
 	"strings"
 
 	"dsfs/internal/base/filetype"
+	"dsfs/internal/base/printable"
 )
 
 // Split is the part of a dataset that a file's path names.
@@ -26,6 +28,16 @@ var splitWords = map[string]Split{
 
 // HeldOut reports whether the split must not be trained on.
 func (s Split) HeldOut() bool { return s == Validation || s == Test }
+
+// MixedError is the reason not to train on files of which some are held out.
+type MixedError struct {
+	HeldOut string // the path of one such file
+	Advice  string
+}
+
+func (e *MixedError) Error() string {
+	return fmt.Sprintf("this would mix held-out files, such as %s, into the training data; %s", printable.String(e.HeldOut), e.Advice)
+}
 
 // SplitOf reads a path. The first held-out word in it wins. A name with words of
 // both kinds, such as "train_test_split", counts only if no other name has a word.

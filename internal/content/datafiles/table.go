@@ -26,14 +26,22 @@ type loggedTable struct {
 	lister string
 }
 
+// The folders that hold logs.
+const (
+	deltaLog   = "_delta_log"
+	hudiLog    = ".hoodie"
+	IcebergLog = "metadata"
+)
+
 var loggedTables = []loggedTable{
-	{name: "a Delta table", log: "_delta_log", lister: "deltalake's DeltaTable(path).file_uris()"},
-	{name: "a Hudi table", log: ".hoodie", lister: "Spark's spark.read.format('hudi').load(path).inputFiles()"},
-	{name: "an Iceberg table", log: "metadata", proves: isIcebergMetadata, lister: "the column file_path of pyiceberg's table.inspect.data_files()"},
+	{name: "a Delta table", log: deltaLog, lister: "deltalake's DeltaTable(path).file_uris()"},
+	{name: "a Hudi table", log: hudiLog, lister: "Spark's spark.read.format('hudi').load(path).inputFiles()"},
+	{name: "an Iceberg table", log: IcebergLog, proves: isIcebergMetadata, lister: "the column file_path of pyiceberg's table.inspect.data_files()"},
 }
 
+// icebergMetadata matches the names of Iceberg's metadata files and of its manifests.
 var icebergMetadata = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(v\d+|\d+-[0-9a-f-]+)(\.gz)?\.metadata\.json$`)
+	return regexp.MustCompile(`^((v\d+|\d+-[0-9a-f-]+)(\.gz)?\.metadata\.json(\.gz)?|[0-9a-f-]{36}-m\d+\.avro)$`)
 })
 
 func isIcebergMetadata(name string) bool { return icebergMetadata().MatchString(name) }
@@ -43,7 +51,8 @@ func MayHoldLog(name string) bool {
 	return slices.ContainsFunc(loggedTables, func(table loggedTable) bool { return table.log == name })
 }
 
-// RefuseTable gives an error if dir is the top of a Delta, Hudi or Iceberg table.
+// RefuseTable gives an error if dir is the top of a Delta, Hudi or Iceberg table, or
+// if its source starts inside one.
 func RefuseTable(ctx context.Context, dir tree.Dir) error {
 	for _, table := range loggedTables {
 		found, err := table.isIn(ctx, dir)
@@ -51,12 +60,24 @@ func RefuseTable(ctx context.Context, dir tree.Dir) error {
 			return err
 		}
 		if found {
-			return fmt.Errorf("%w: this is %s, whose folder keeps deleted and outdated rows beside the live ones; "+
-				"save the live files from %s, one on each line, and name that file with `list:` in a manifest",
-				fault.ErrUnsupported, table.name, table.lister)
+			return table.refusal()
 		}
 	}
+	return RefuseHiddenTable(ctx, dir)
+}
+
+// RefuseHiddenTable gives an error if dir belongs to a table whose log it does not show.
+func RefuseHiddenTable(ctx context.Context, dir tree.Dir) error {
+	if _, err := dir.Lookup(ctx, TableQuery); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	return nil
+}
+
+func (t loggedTable) refusal() error {
+	return fmt.Errorf("%w: this is %s, whose folder keeps deleted and outdated rows beside the live ones; "+
+		"save the live files from %s, one on each line, and name that file with `list:` in a manifest",
+		fault.ErrUnsupported, t.name, t.lister)
 }
 
 func (t loggedTable) isIn(ctx context.Context, dir tree.Dir) (bool, error) {

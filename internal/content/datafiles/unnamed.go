@@ -7,6 +7,7 @@ import (
 	"iter"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"dsfs/internal/base/filetype"
@@ -49,6 +50,37 @@ func lacksSuffix(name string) bool {
 	suffix := Suffix(name)
 	isCounter := len(suffix)-len(strings.TrimRight(suffix, digits)) >= 3
 	return suffix == "" || isCounter
+}
+
+// AsParquet gives the name that WithSuffix would give if the file were Parquet, or
+// false if its name says otherwise. It is for callers that must not read the file.
+func AsParquet(name string) (string, bool) {
+	if suffix := buriedSuffix(name); suffix != "" {
+		return name + suffix, suffix == parquetSuffix
+	}
+	return name + parquetSuffix, lacksSuffix(name)
+}
+
+// Guesser is WithSuffix for estimates. Of all the numbered shards that lack a suffix,
+// it reads the start of one, and takes the others to be the same.
+type Guesser struct {
+	once    sync.Once
+	parquet bool
+}
+
+// WithSuffix takes the path of an entry. It is safe for concurrent use.
+func (g *Guesser) WithSuffix(ctx context.Context, name string, entry tree.Entry) string {
+	numbered := strings.ContainsAny(entry.Name, digits)
+	if !mayBeParquet(entry) || !numbered || isKnownEmpty(ctx, entry) {
+		return name + buriedSuffix(name)
+	}
+	g.once.Do(func() {
+		g.parquet, _ = isParquet(ctx, entry) // the caller meets any error again
+	})
+	if g.parquet {
+		return name + parquetSuffix
+	}
+	return name
 }
 
 // WithSuffixes gives a folder in which files have the names that WithSuffix gives

@@ -174,8 +174,8 @@ func (j *joinedFiles) newEntry(stem, suffix string, numbers []int32) tree.Entry 
 	view := j.folder.joinView
 	corpus := &tree.Corpus{LeftOut: j.notData + len(j.members) - len(numbers)}
 	corpus.ID = func(ctx context.Context, effort tree.Effort) (string, error) { return j.corpusID(ctx, effort, numbers) }
-	if !view.mixed {
-		corpus.Mixed = j.refuseMixedSplits(numbers, suffix)
+	if err := j.refuseMixedSplits(numbers, suffix); err != nil && !view.mixed {
+		corpus.RefuseMixed = func(context.Context, tree.Effort) error { return err }
 	}
 	entry := tree.Entry{Name: stem + suffix, Corpus: corpus}
 	chosen := view.choose(numbers)

@@ -1,11 +1,10 @@
 package views
 
 import (
-	"fmt"
+	"context"
 	"slices"
 	"strings"
 
-	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/datafiles"
 )
@@ -27,8 +26,7 @@ func (j *joinedFiles) refuseMixedSplits(numbers []int32, suffix string) error {
 	if training < 0 || heldOut < 0 {
 		return nil
 	}
-	return fmt.Errorf("this would mix held-out files, such as %s, into the training data; read train%s, or write @join,mixed",
-		printable.String(j.members[numbers[heldOut]].path), suffix)
+	return &datafiles.MixedError{HeldOut: j.members[numbers[heldOut]].path, Advice: "read train" + suffix + ", or write @join,mixed"}
 }
 
 // isForTraining reports whether a view's name shuffles rows or deals them out to ranks.
@@ -54,8 +52,23 @@ func isForTraining(name string) bool {
 
 // guardSplits makes a file of mixed splits unreadable under a view for training.
 func (d *folder) guardSplits(entry tree.Entry) tree.Entry {
-	if d.training && entry.Corpus != nil && entry.Corpus.Mixed != nil {
-		entry.Open = failing(entry.Corpus.Mixed)
+	if d.training {
+		return ForTraining(entry)
 	}
 	return entry
+}
+
+// ForTraining gives an entry that cannot be opened if its file mixes splits unasked.
+func ForTraining(entry tree.Entry) tree.Entry {
+	if entry.Corpus == nil || entry.Corpus.RefuseMixed == nil {
+		return entry
+	}
+	guarded := entry
+	guarded.Open = func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+		if err := entry.Corpus.RefuseMixed(ctx, effort); err != nil {
+			return nil, err
+		}
+		return entry.Open(ctx, effort)
+	}
+	return guarded
 }

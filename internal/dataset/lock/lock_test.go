@@ -131,6 +131,26 @@ func TestSecretsAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestSecretsThatCannotBeTakenOutAreRefused(t *testing.T) {
+	for _, text := range []string{
+		`"{n=1..2}": "https://host/{n}?key=s3cret&part={n}"`,
+		`a: "https://host/1?key=s3cret\u0026part=1"`,
+		`# was https://host/a?access_token=s3cret`,
+		`a: {command: [curl, -H, "Authorization: Bearer s3cret", "https://host/a"]}`,
+		`a: {command: [psql, "postgres://me:s3cret@db/events"]}`,
+	} {
+		secrets := Secrets{}
+		secrets.Note("https://host/1?key=s3cret&part=1", text)
+		if got, err := secrets.Remove(text); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("got %q, %v", got, err)
+		}
+	}
+	const harmless = `a: {command: [sh, -c, 'curl -H "Authorization: Bearer $TOKEN" "https://host/a?token=$TOKEN"'], url: "hf://datasets/a/b@main/"}`
+	if got, err := (Secrets{}).Remove(harmless); got != harmless {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(written(f, exampleHeader, exampleObjects), "name")
 	f.Fuzz(func(t *testing.T, text, name string) {

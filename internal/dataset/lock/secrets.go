@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"dsfs/internal/store"
 	"dsfs/internal/store/web"
@@ -56,13 +57,39 @@ func (s Secrets) Note(url, text string) {
 		s["://"+login] = "://"
 	}
 	_, query := store.CutQuery(rest)
-	if query != publicQuery(query) && strings.Contains(text, query) {
+	if query == publicQuery(query) {
+		return
+	}
+	if strings.Contains(text, query) {
 		s[query] = publicQuery(query)
+	}
+	// A query that has a variable or an escape in it cannot be found whole. So each of
+	// its secrets stands for itself, and is an error if it is still there afterwards.
+	for parameter := range strings.SplitSeq(query[1:], "&") {
+		if !strings.Contains(parameter, "=") || publicQuery(parameter) != "" {
+			continue
+		}
+		for _, written := range []string{"?" + parameter, "&" + parameter} {
+			if _, known := s[written]; !known && strings.Contains(text, written) {
+				s[written] = written
+			}
+		}
 	}
 }
 
-// Remove gives a manifest's text without the secrets. If it then still has a login
-// or a signature, as in a comment, the error names the line.
+// credentials matches what is a secret wherever it stands, as in a comment or a command.
+var credentials = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + strings.Join([]string{
+		`https?://[^\s/]*@`,
+		`://[^\s/:]*:[^\s/$]+@`,
+		`[?&](\w*token|\w*secret|password|api[_-]?key)=\w`,
+		`authorization: *(bearer|basic|token) +\w`,
+		`\bhf_[a-z0-9]{30}`,
+	}, "|"))
+})
+
+// Remove gives a manifest's text without the secrets. If it then still has one,
+// as in a comment, the error names the line.
 func (s Secrets) Remove(text string) (string, error) {
 	longestFirst := slices.SortedFunc(maps.Keys(s), func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
@@ -70,12 +97,13 @@ func (s Secrets) Remove(text string) (string, error) {
 		pairs = append(pairs, secret, s[secret])
 	}
 	text = strings.NewReplacer(pairs...).Replace(text)
-	login := regexp.MustCompile(`(?i)https?://[^\s/]*@`)
 	query := regexp.MustCompile(`\?[^\s"']+`)
 	isSigned := func(query string) bool { return web.WithoutSignature(query[1:]) != query[1:] }
+	kept := slices.DeleteFunc(longestFirst, func(secret string) bool { return s[secret] != secret })
 	for i, line := range strings.Split(text, "\n") {
-		if login.MatchString(line) || slices.ContainsFunc(query.FindAllString(line, -1), isSigned) {
-			return "", fmt.Errorf("line %d has a login or a signature, which a lock must not hold; remove it", i+1)
+		keepsSecret := slices.ContainsFunc(kept, func(secret string) bool { return strings.Contains(line, secret) })
+		if keepsSecret || credentials().MatchString(line) || slices.ContainsFunc(query.FindAllString(line, -1), isSigned) {
+			return "", fmt.Errorf("line %d has a login, a token or a signature, which a lock must not hold; remove it", i+1)
 		}
 	}
 	return text, nil
