@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"dsfs/readers/csv"
@@ -16,13 +17,17 @@ const StreamStateSize = 8
 const (
 	hasHeaderBit = 1 << iota
 	skipSpaceBit
+	pastSecondBit
 )
 
 // Trimmer drops from streams what Join drops from files. It is for parts that are
-// met one by one, and so it judges a header by the first part alone.
+// met one by one, and so it judges a header by the first part alone. Where the
+// second shows that to be in doubt, it is an error.
 type Trimmer struct {
 	options JoinOptions
 	top     *joinTop // nil until a part has had rows
+	// pastSecond says that two parts have had rows.
+	pastSecond bool
 	// topText is the start of a later part, up to the end of its header. Most parts
 	// start with the same bytes, and then need no closer look.
 	topText []byte
@@ -35,6 +40,7 @@ func NewTrimmer(options JoinOptions, state []byte) *Trimmer {
 	if len(state) != StreamStateSize {
 		return t
 	}
+	t.pastSecond = state[1]&pastSecondBit != 0
 	head := Head{Dialect: csv.Dialect{Delimiter: state[0], SkipSpace: state[1]&skipSpaceBit != 0}}
 	head.Width = binary.LittleEndian.Uint16(state[2:])
 	head.Digest = binary.LittleEndian.Uint32(state[4:])
@@ -56,6 +62,9 @@ func (t *Trimmer) AppendState(state []byte) []byte {
 	}
 	if top.head.SkipSpace {
 		bits |= skipSpaceBit
+	}
+	if t.pastSecond {
+		bits |= pastSecondBit
 	}
 	state = append(state, top.head.Delimiter, bits)
 	state = binary.LittleEndian.AppendUint16(state, top.head.Width)
@@ -105,6 +114,11 @@ func (t *Trimmer) measure(head Head, size int64) (int64, error) {
 		prefix, _ := t.top.dropped(topFile, head)
 		return prefix.Size, nil
 	}
+	guessedData := t.options.Header == GuessHeader && !t.top.hasHeader
+	if guessedData && !t.pastSecond && head.Digest == t.top.head.Digest {
+		return 0, fmt.Errorf("%w: it starts with the same row as the first file, which looks like data; say `header: true` or `header: false`", ErrAmbiguous)
+	}
+	t.pastSecond = true
 	prefix, _ := t.top.dropped(laterFile, head)
 	return prefix.Size, t.top.admit(head, t.options.Header)
 }
