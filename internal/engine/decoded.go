@@ -69,7 +69,8 @@ func (e *Engine) Plain(raw tree.Bytes) tree.File {
 }
 
 func (e *Engine) newDecoded(id tree.ID, raw tree.Bytes, codec *readers.Codec) *decodedFile {
-	d, info := &decodedFile{raw: raw, stored: tree.Known(raw).Size}, raw.Info()
+	d := &decodedFile{raw: raw, stored: tree.Known(raw).Size}
+	info := raw.Info()
 	d.chosen.Store(codec)
 	d.init(e, Producer{
 		ID: id, Info: tree.Info{Source: info.Source, Stored: info.Stored, ModTime: info.ModTime},
@@ -176,19 +177,30 @@ func (d *decodedFile) Totals(ctx context.Context, effort tree.Effort, wanted tre
 		return d.awaitTotals(ctx, wanted)
 	}
 	totals, err := d.file.Totals(ctx, effort, wanted)
-	switch object := d.object(); {
-	case err != nil:
+	if err != nil {
 		return totals, err
-	case totals.Lines != tree.Unknown && effort < tree.PerFile:
-	case totals.Lines == tree.Unknown && effort >= tree.Listing && d.small():
+	}
+	counted := totals.Lines != tree.Unknown
+	if !counted && effort >= tree.Listing && d.small() {
 		return d.measure(ctx)
-	case d.stored == 0, effort != tree.Instant && object != nil && object.Local():
+	}
+	worthRecognizing := !counted || effort >= tree.PerFile
+	if worthRecognizing && d.isCheapToRecognize(effort) {
 		_, err = d.recognize(ctx)
 	}
 	if d.isPlain() && d.stored != tree.Unknown {
 		totals.Size = d.stored
 	}
 	return totals, err
+}
+
+// isCheapToRecognize reports whether effort allows a look at the first bytes.
+func (d *decodedFile) isCheapToRecognize(effort tree.Effort) bool {
+	if d.stored == 0 {
+		return true
+	}
+	object := d.object()
+	return effort != tree.Instant && object != nil && object.Local()
 }
 
 // awaitTotals scans the file, unless it proves to be plain and only its size is wanted.
@@ -273,7 +285,8 @@ func (d *decodedFile) run(ctx context.Context, work readers.Job) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 	}
-	if err = codec.Decode(in, work); err != nil && in.err == nil {
+	err = codec.Decode(in, work)
+	if err != nil && in.err == nil {
 		err = fmt.Errorf("%s: %w", d.source(), err)
 	}
 	return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -21,6 +22,11 @@ const (
 	// so more would hide nothing; the stored bytes have their own readahead.
 	scanAhead = 4 << 20
 )
+
+// errTryAgain says that what a caller waited for has not come, but that nothing
+// is wrong: its job was ended, or the index has grown or been replaced. It never
+// gets past withIndex, which starts over with the index that is then in use.
+var errTryAgain = errors.New("try again")
 
 // route is where a new job would start, and how far a replay would go.
 type route struct {
@@ -41,94 +47,158 @@ func (ix *fileIndex) routeTo(ctx context.Context, n int64) (route, error) {
 }
 
 // obtain lends block n, as ix describes it, to a reader who wants those up to
-// goal too. Neither a block nor an error means: try again.
+// goal too. It may return errTryAgain.
 func (f *file) obtain(ctx context.Context, ix *fileIndex, n, goal int64) (*cache.Block, error) {
 	totals, complete := ix.Totals()
 	indexed := n < cache.Blocks(totals.Size)
-	switch load := f.kind.loader(); {
-	case complete && !indexed && f.completeIndex() == ix:
+	pastEnd := complete && !indexed
+	if pastEnd && f.completeIndex() == ix {
 		return nil, io.EOF
-	case complete && !indexed, !complete && f.storage.holdsContent():
-		return nil, f.awaitScan(ctx, ix, tree.End)
-	case !indexed:
-	case load != nil:
-		if b := f.engine.blocks.Get(f.blockKey(n)); b != nil {
-			return b, nil
-		}
-		return load(ctx, ix, n)
-	default:
-		if b, err := f.cachedBlock(ctx, ix, n); b != nil || err != nil {
+	}
+	// The end is not certain until the scan has made its last checks, and a
+	// materialized file serves nothing until it is whole.
+	beingMaterialized := !complete && f.storage.holdsContent()
+	if pastEnd || beingMaterialized {
+		return nil, f.retryAfterScan(ctx, ix, tree.End)
+	}
+	if indexed {
+		b, err := f.blockWithoutJob(ctx, ix, n)
+		if b != nil || err != nil {
 			return b, err
 		}
 	}
+	return f.blockFromJob(ctx, ix, n, goal)
+}
+
+// blockWithoutJob lends an indexed block that is cached or can be loaded. It
+// returns nil if only a job can make it.
+func (f *file) blockWithoutJob(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {
+	load := f.kind.loader()
+	if b := f.engine.blocks.Get(f.blockKey(n)); b != nil {
+		return b, nil
+	}
+	if load != nil {
+		return load(ctx, ix, n)
+	}
+	return f.repackedBlock(ctx, ix, n)
+}
+
+// blockFromJob waits for a job to make block n. It may return errTryAgain.
+func (f *file) blockFromJob(ctx context.Context, ix *fileIndex, n, goal int64) (*cache.Block, error) {
 	route, err := ix.routeTo(ctx, n)
 	if err != nil {
 		return nil, err
 	}
 	b, j, w, err := f.demand(ctx, ix, n, goal, route)
-	if j == nil {
+	if b != nil || err != nil {
 		return b, err
 	}
 	f.engine.misses.Add(1)
-	return j.wait(ctx, &j.waiters, w)
+	b, err = j.wait(ctx, &j.waiters, w)
+	if b == nil && err == nil {
+		return nil, errTryAgain // the job was ended first
+	}
+	return b, err
 }
 
 // demand lends block n if it has come meanwhile, or else puts the caller in the
-// queue of a job that will make it.
+// queue of a job that will make it. It may return errTryAgain.
 func (f *file) demand(ctx context.Context, ix *fileIndex, n, goal int64, route route) (*cache.Block, *job, *cache.Waiter, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// A block from an index that was dropped may be beyond this one's end.
 	if n < ix.blocks() {
-		if b := f.engine.blocks.Get(f.blockKey(n)); b != nil || f.kind.loader() != nil {
+		if b := f.engine.blocks.Get(f.blockKey(n)); b != nil {
 			return b, nil, nil, nil
+		}
+		if f.kind.loader() != nil {
+			return nil, nil, nil, errTryAgain // the scan has passed it, so it can be loaded now
 		}
 	}
 	j, err := f.jobFor(ctx, ix, n, route, false)
-	if j == nil {
+	if err != nil {
 		return nil, nil, nil, err
 	}
-	j.goal = max(j.goal, min(goal, j.limit))
+	goal = min(goal, j.limit)
+	j.goal = max(j.goal, goal)
 	return nil, j, j.enqueue(&j.waiters, n), nil
 }
 
-// awaitScan waits until the scan has counted so many newlines, or has ended.
-func (f *file) awaitScan(ctx context.Context, ix *fileIndex, newlines int64) error {
+// retryAfterScan waits until the scan has counted so many newlines, or has ended.
+// It then returns errTryAgain, so that the caller looks at the index afresh.
+func (f *file) retryAfterScan(ctx context.Context, ix *fileIndex, newlines int64) error {
 	route, err := ix.routeTo(ctx, tree.End)
 	if err != nil {
 		return err
 	}
-	var j *job
-	var w *cache.Waiter
+	j, w, err := f.demandNewlines(ctx, ix, newlines, route)
+	if err != nil {
+		return err
+	}
+	if _, err := j.wait(ctx, &j.counters, w); err != nil {
+		return err
+	}
+	return errTryAgain
+}
+
+// demandNewlines puts the caller in the scan's queue of those who wait for a
+// count of newlines. It returns errTryAgain if there is nothing to wait for.
+func (f *file) demandNewlines(ctx context.Context, ix *fileIndex, newlines int64, route route) (*job, *cache.Waiter, error) {
 	f.mu.Lock()
-	if totals, _ := ix.Totals(); totals.Newlines < newlines {
-		if j, err = f.jobFor(ctx, ix, tree.End, route, false); j != nil {
-			j.toEnd = j.toEnd || newlines == tree.End
-			j.sequential, w = true, j.enqueue(&j.counters, newlines)
-		}
+	defer f.mu.Unlock()
+	if totals, _ := ix.Totals(); totals.Newlines >= newlines {
+		return nil, nil, errTryAgain
 	}
-	f.mu.Unlock()
-	if j != nil {
-		_, err = j.wait(ctx, &j.counters, w)
+	j, err := f.jobFor(ctx, ix, tree.End, route, false)
+	if err != nil {
+		return nil, nil, err
 	}
-	return err
+	if newlines == tree.End {
+		j.toEnd = true
+	}
+	j.sequential = true
+	return j, j.enqueue(&j.counters, newlines), nil
 }
 
 // jobFor returns the job that will reach block n soonest, starting one if need
-// be. It returns nil if ix is out of date. The lock is held.
+// be. It returns errTryAgain if ix is out of date. The lock is held.
 func (f *file) jobFor(ctx context.Context, ix *fileIndex, n int64, route route, early bool) (*job, error) {
+	if f.index != ix {
+		return nil, errTryAgain
+	}
 	indexed := ix.blocks()
-	switch {
-	case f.index != ix, n >= indexed && ix.saved != nil:
-		return nil, nil
-	case n >= indexed && ix.scan != nil:
+	pastIndex := n >= indexed
+	if pastIndex && ix.saved != nil {
+		return nil, errTryAgain
+	}
+	if pastIndex && ix.scan != nil {
 		return &ix.scan.job, nil
 	}
-	var best *job
+	if j := ix.nearestJob(n, route); j != nil {
+		return j, nil
+	}
+	// After the last checkpoint, a scan would have to repeat a replay's work.
+	inLastSpan := pastIndex || route.To.Out == 0
+	needsScan := ix.saved == nil && ix.scan == nil
+	if needsScan && inLastSpan {
+		return f.startScan(ctx, ix, route, min(n, indexed))
+	}
+	return f.startReplay(ctx, ix, route, n, early)
+}
+
+// nearestJob returns the running job that is closest behind block n, or nil if
+// a new one would do better. The file's lock is held.
+func (ix *fileIndex) nearestJob(n int64, route route) *job {
+	var nearest *job
 	consider := func(j *job) {
+		covers := j.next <= n && n < j.limit
 		// One that is behind the checkpoint will do if it is going that far anyway.
-		if j.next <= n && n < j.limit && j.goal >= route.From.Out/blockSize && j.ctx.Err() == nil && (best == nil || j.next > best.next) {
-			best = j
+		reachesCheckpoint := j.goal >= route.From.Out/blockSize
+		if !covers || !reachesCheckpoint || j.ctx.Err() != nil {
+			return
+		}
+		if nearest == nil || j.next > nearest.next {
+			nearest = j
 		}
 	}
 	for _, r := range ix.replays {
@@ -137,28 +207,28 @@ func (f *file) jobFor(ctx context.Context, ix *fileIndex, n int64, route route, 
 	if ix.scan != nil {
 		consider(&ix.scan.job)
 	}
-	switch {
-	case best != nil:
-		return best, nil
-	case ix.saved == nil && ix.scan == nil && (n >= indexed || route.To.Out == 0):
-		// After the last checkpoint, a scan would have to repeat a replay's work.
-		return f.startScan(ctx, ix, route, min(n, indexed))
+	return nearest
+}
+
+// readAheadLimit returns the offset that readahead must not pass, for a read
+// that ends at end.
+func (f *file) readAheadLimit(end int64) int64 {
+	if totals := f.totals.Load(); totals != nil {
+		return max(totals.Size, 1) // a limit of 0 would mean none
 	}
-	return f.startReplay(ctx, ix, route, n, early)
+	var scanned int64
+	if ix := f.currentIndex(); ix != nil {
+		scanned = ix.blocks() * blockSize
+	}
+	// The read itself may be far ahead of the scan, and be given up.
+	reader := min(end, scanned+scanAhead)
+	return max(reader+scanAhead, scanned)
 }
 
 // readAhead sets jobs to work beyond a read of [off, end), as far as its reader
 // has earned. Errors are left for that reader to meet.
 func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
-	limit := cmp.Or(plan.Limit, tree.End)
-	if ix := f.currentIndex(); ix != nil && f.totals.Load() == nil {
-		// The read itself may be far ahead of the scan, and be given up.
-		limit = min(limit, max(min(end, ix.blocks()*blockSize+scanAhead), ix.blocks()*blockSize-scanAhead)+scanAhead)
-	} else if totals := f.totals.Load(); totals != nil {
-		limit = min(limit, max(totals.Size, 1))
-	} else {
-		limit = min(limit, min(end, scanAhead)+scanAhead)
-	}
+	limit := min(cmp.Or(plan.Limit, tree.End), f.readAheadLimit(end))
 	from, to := f.tracker.Read(off, end, tree.Plan{Sure: plan.Sure, Limit: limit})
 	if from >= to {
 		return
@@ -172,8 +242,9 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 	}
 	// So far ahead, a whole replay is little more, and it takes one request.
 	early := to-end >= 2*replayLength
-	for n, last := from/blockSize, cache.Blocks(to); n < last; {
-		if n < ix.blocks() && (f.engine.blocks.Expect(f.blockKey(n)) || f.isRepacked(n)) {
+	last := cache.Blocks(to)
+	for n := from / blockSize; n < last; {
+		if n < ix.blocks() && f.expectCached(n) {
 			n++
 			continue
 		}
@@ -186,8 +257,8 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 			f.mu.Unlock()
 			continue // a job has passed it meanwhile
 		}
-		j, _ := f.jobFor(ctx, ix, n, route, early)
-		if j != nil {
+		j, err := f.jobFor(ctx, ix, n, route, early)
+		if err == nil {
 			goal := min(last, j.limit)
 			if early && j.limit != tree.End {
 				goal = min(j.limit, cache.Blocks(limit))
@@ -195,11 +266,20 @@ func (f *file) readAhead(ctx context.Context, off, end int64, plan tree.Plan) {
 			j.runAhead(from/blockSize, goal)
 		}
 		f.mu.Unlock()
-		if j == nil {
+		if err != nil {
 			return
 		}
 		n = j.limit
 	}
+}
+
+// expectCached reports whether block n is in memory or repacked on disk. If it is
+// in memory, the cache is told that it will soon be read.
+func (f *file) expectCached(n int64) bool {
+	if f.engine.blocks.Expect(f.blockKey(n)) {
+		return true
+	}
+	return f.isRepacked(n)
 }
 
 // scanLead is how long a reader that has caught up with a long scan lets it get
@@ -217,5 +297,10 @@ func (f *file) closeBehindScan(n int64) bool {
 	}
 	const plenty = scanAhead / blockSize / 2
 	s := f.index.scan
-	return !s.paused && s.next <= n && s.aheadFrom > 0 && n > s.aheadFrom+4*plenty && s.goal > n+plenty
+	if s.paused || s.next > n || s.aheadFrom == 0 {
+		return false
+	}
+	longWayBehind := n > s.aheadFrom+4*plenty
+	plentyAhead := s.goal > n+plenty
+	return longWayBehind && plentyAhead
 }

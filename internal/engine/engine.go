@@ -5,10 +5,35 @@
 // job runs the producer from a checkpoint, cuts the output into blocks, and puts
 // them in the memory cache. There are two kinds. The one job that goes past the
 // end of the index is the scan, which extends it. Any other is a replay, whose
-// blocks must match the index. A job belongs to no reader. It runs while anyone
-// waits for it or readahead wants more, and then pauses. Package scheduler gives
-// it memory, and may page its window out or end it; readers that were waiting
-// for an ended job start another.
+// blocks must match the index.
+//
+// # An example
+//
+// A program reads the first lines of a.jsonl.zst, which has no index yet.
+//
+//  1. file.ReadAt (file.go) does not find block 0 in memory. It opens an empty
+//     index (fileindex.go) and asks for a job that will make the block
+//     (demand.go). There is none, so the scan starts, and the reader waits in its
+//     queue.
+//  2. The scan runs the zstd codec (decoded.go) over the stored bytes (input.go).
+//     For each block of output it adds a checksum and a count of newlines to the
+//     index (scan.go), caches the block, and hands it to the reader (job.go). Now
+//     and then the codec marks a checkpoint, where decoding can start again.
+//  3. The program stops reading. Nobody wants the next block, so the scan pauses.
+//  4. Another program asks for the file's size, and waits for the same scan to
+//     reach the end. The index is then complete, and is saved.
+//  5. Later a program reads at 1 GiB, and that block is no longer in memory. A
+//     replay (replay.go) starts at the last checkpoint before it, and compares
+//     each block with the index before it serves it.
+//  6. If programs keep seeking into that span, a replay also saves its blocks in
+//     the disk cache (repack.go), so that they need not be decoded again.
+//
+// A job belongs to no reader. It runs while anyone waits for it or readahead
+// wants more. Package scheduler gives it memory, and may move its window to disk
+// or end it. Readers that were waiting for an ended job get errTryAgain, which
+// makes file.withIndex go round again and start another job.
+//
+// # Locks
 //
 // Locks are taken in this order: a file's opening; the file's own, which also
 // guards its jobs' shared fields; the engine's; the scheduler's; an index's or a
@@ -139,8 +164,9 @@ func New(options Options) (*Engine, error) {
 	if options.Verify {
 		dataSize = 0
 	}
-	var usable bool
-	if c.disk, usable = indexstore.OpenCache(cacheDir, dataSize, c.log); !usable {
+	disk, usable := indexstore.OpenCache(cacheDir, dataSize, c.log)
+	c.disk = disk
+	if !usable {
 		cacheDir = ""
 	}
 	c.fetcher = fetch.New(fetch.Options{

@@ -62,7 +62,10 @@ func (f *file) loader() loader                        { return nil }
 func (f *file) bounded() bool                         { return false }
 
 func (f *file) init(e *Engine, p Producer, k kind) {
-	f.engine, f.producer, f.kind, f.owner = e, p, k, cache.NewOwner()
+	f.engine = e
+	f.producer = p
+	f.kind = k
+	f.owner = cache.NewOwner()
 	// Each core can replay one stretch ahead, and as many again can be fetching.
 	f.tracker = readahead.Tracker{Pool: &e.readahead, Max: int64(max(e.cores, 4)) * 2 * replayLength, Step: 1 << 20}
 }
@@ -76,7 +79,10 @@ func (f *file) ID() tree.ID { return f.producer.ID }
 func (f *file) Inputs() []tree.Bytes { return f.producer.Inputs }
 
 func (f *file) Slice(first, end int64) tree.File {
-	if f.producer.Slice == nil || f.producer.SliceOnlyCold && tree.Known(f).Size != tree.Unknown {
+	if f.producer.Slice == nil {
+		return nil
+	}
+	if f.producer.SliceOnlyCold && tree.Known(f).Size != tree.Unknown {
 		return nil
 	}
 	return f.producer.Slice(first, end)
@@ -87,14 +93,19 @@ func (f *file) Info() tree.Info {
 	info.State = tree.Cold
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	switch ix := f.index; {
-	case f.totals.Load() != nil:
-		info.State, info.Progress = tree.Indexed, 1
-	case ix != nil:
-		info.Scanned = ix.blocks() * blockSize
-		if info.Progress = f.progressAt(ix.consumed.Load()); ix.scan != nil && ix.scan.wanted() {
-			info.State = tree.Scanning
-		}
+	if f.totals.Load() != nil {
+		info.State = tree.Indexed
+		info.Progress = 1
+		return info
+	}
+	ix := f.index
+	if ix == nil {
+		return info
+	}
+	info.Scanned = ix.blocks() * blockSize
+	info.Progress = f.progressAt(ix.consumed.Load())
+	if ix.scan != nil && ix.scan.wanted() {
+		info.State = tree.Scanning
 	}
 	return info
 }
@@ -104,7 +115,8 @@ func (f *file) progressAt(in int64) float64 {
 	if f.producer.Extent <= 0 {
 		return 0
 	}
-	return min(max(float64(in)/float64(f.producer.Extent), 0), 1)
+	fraction := float64(max(in, 0)) / float64(f.producer.Extent)
+	return min(fraction, 1)
 }
 
 // learn fixes the file's totals. Programs may have acted on them, so any that
@@ -172,24 +184,27 @@ func (f *file) Newlines(ctx context.Context, off int64) (newlines int64, err err
 	if off <= 0 {
 		return 0, f.err()
 	}
-	if totals := f.totals.Load(); off == tree.End || totals != nil && off >= totals.Size {
+	totals := f.totals.Load()
+	pastKnownEnd := totals != nil && off >= totals.Size
+	if off == tree.End || pastKnownEnd {
 		_, newlines, err = tree.LinesOf(ctx, f, tree.Wait)
 		return newlines, err
 	}
 	n := (off - 1) / blockSize
-	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
+	err = f.withIndex(ctx, func(ix *fileIndex) error {
 		b, entry, err := f.blockAndEntry(ctx, ix, n)
-		switch {
-		case err == io.EOF:
+		if err == io.EOF {
 			totals, _ := ix.Totals()
 			newlines = totals.Newlines
-			return true, nil
-		case b == nil:
-			return false, err
+			return nil
+		}
+		if err != nil {
+			return err
 		}
 		defer b.Release()
-		newlines = entry.NewlinesBefore + int64(lines.Count(b.Data[:min(off-n*blockSize, int64(len(b.Data)))]))
-		return true, nil
+		before := min(off-n*blockSize, int64(len(b.Data)))
+		newlines = entry.NewlinesBefore + int64(lines.Count(b.Data[:before]))
+		return nil
 	})
 	return newlines, err
 }
@@ -201,34 +216,36 @@ func (f *file) LineStart(ctx context.Context, line int64) (off int64, err error)
 	if totals := f.totals.Load(); totals != nil && line >= totals.Lines {
 		return totals.Size, f.err()
 	}
-	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
-		switch totals, complete := ix.Totals(); {
-		case complete && line >= totals.Lines:
+	err = f.withIndex(ctx, func(ix *fileIndex) error {
+		totals, complete := ix.Totals()
+		if complete && line >= totals.Lines {
 			off = totals.Size
-			return true, nil
-		case line > totals.Newlines:
-			return false, f.awaitScan(ctx, ix, line)
+			return nil
+		}
+		if line > totals.Newlines {
+			return f.retryAfterScan(ctx, ix, line)
 		}
 		entry, err := ix.BlockOfNewline(ctx, line)
 		if err != nil {
-			return false, err
+			return err
 		}
 		b, _, err := f.blockAndEntry(ctx, ix, entry.Number)
-		if b == nil {
-			return false, err
+		if err != nil {
+			return err
 		}
 		defer b.Release()
-		off = entry.Number*blockSize + int64(lines.Start(b.Data, int(line-entry.NewlinesBefore)))
-		return true, nil
+		inBlock := lines.Start(b.Data, int(line-entry.NewlinesBefore))
+		off = entry.Number*blockSize + int64(inBlock)
+		return nil
 	})
 	return off, err
 }
 
-// blockAndEntry lends block n together with its entry in ix. Neither a block
-// nor an error means: try again.
+// blockAndEntry lends block n together with its entry in ix. It may return
+// errTryAgain.
 func (f *file) blockAndEntry(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, index.Block, error) {
 	b, err := f.obtain(ctx, ix, n, n+1)
-	if b == nil {
+	if err != nil {
 		return nil, index.Block{}, err
 	}
 	entry, err := ix.Block(ctx, n)
@@ -258,12 +275,15 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 		if f.closeBehindScan(n) {
 			time.Sleep(scanLead)
 		}
-		return f.block(ctx, n, min(cache.Blocks(off+int64(len(p))), n+maxReadGoal))
+		goal := min(cache.Blocks(off+int64(len(p))), n+maxReadGoal)
+		return f.block(ctx, n, goal)
 	})
 	end := off + int64(n)
 	if totals := f.totals.Load(); totals != nil && end >= totals.Size {
 		f.tracker.Ended(totals.Size)
-	} else if end%blockSize != 0 && f.tracker.Sequential(off) {
+		return n, err
+	}
+	if end%blockSize != 0 && f.tracker.Sequential(off) {
 		// The reader will come back for the rest of its block. If it is slow, the
 		// block would be evicted by then, and the job be past it.
 		f.engine.blocks.Expect(f.blockKey(end / blockSize))
@@ -284,9 +304,9 @@ func (f *file) block(ctx context.Context, n, goal int64) (b *cache.Block, err er
 	if totals := f.totals.Load(); totals != nil && n >= cache.Blocks(totals.Size) {
 		return nil, cmp.Or(f.err(), io.EOF)
 	}
-	err = f.withIndex(ctx, func(ix *fileIndex) (done bool, err error) {
+	err = f.withIndex(ctx, func(ix *fileIndex) (err error) {
 		b, err = f.obtain(ctx, ix, n, goal)
-		return b != nil, err
+		return err
 	})
 	if err != nil {
 		b.Release()

@@ -36,8 +36,16 @@ const (
 
 func (s storage) holdsContent() bool { return s == content || s == privateContent }
 
+// rowOnly reports whether a file of this size has a summary row in place of an index file.
 func (s storage) rowOnly(size int64) bool {
-	return s == indexOrRow && size <= blockSize || s == rowIfShort && size <= replayLength
+	switch s {
+	case indexOrRow:
+		return size <= blockSize
+	case rowIfShort:
+		return size <= replayLength
+	default:
+		return false
+	}
 }
 
 // fileIndex is the index that a file is using, and the jobs that rely on it.
@@ -68,7 +76,10 @@ func (f *file) identity() indexstore.File {
 // usesSaved reports whether saved indexes are looked for and added to. What is
 // private cannot be made again, or has nothing to be verified against.
 func (f *file) usesSaved() bool {
-	return !f.identity().ID.Volatile && (!f.engine.options.Verify || f.storage == privateContent)
+	if f.identity().ID.Volatile {
+		return false
+	}
+	return !f.engine.options.Verify || f.storage == privateContent
 }
 
 func (f *file) currentIndex() *fileIndex {
@@ -91,8 +102,12 @@ func (f *file) completeIndex() *fileIndex {
 func (f *file) worthSearching() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	settled := f.index != nil && (f.index.saved != nil || f.index.scan != nil)
-	return !settled && time.Since(f.searched) > indexstore.RetryAfter && f.usesSaved()
+	if ix := f.index; ix != nil {
+		if ix.saved != nil || ix.scan != nil {
+			return false
+		}
+	}
+	return time.Since(f.searched) > indexstore.RetryAfter && f.usesSaved()
 }
 
 // savedTotals returns the totals if they are known, or saved where effort reaches.
@@ -106,9 +121,12 @@ func (f *file) savedTotals(ctx context.Context, effort tree.Effort) (*index.Tota
 	}
 	done := scheduler.Waiting(ctx, nil)
 	totals, found := f.engine.indexes.Totals(ctx, effort, f.identity())
-	if done(); found {
+	done()
+	if found {
 		_ = f.learn(totals) // f.err reports it
-	} else if effort >= tree.PerFile {
+		return f.totals.Load(), f.err()
+	}
+	if effort >= tree.PerFile {
 		if err := f.search(ctx, effort); err != nil {
 			return nil, err
 		}
@@ -131,7 +149,8 @@ func (f *file) search(ctx context.Context, effort tree.Effort) error {
 			f.mu.Unlock()
 		}
 		return f.err()
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	totals, _ := saved.Totals()
@@ -156,8 +175,11 @@ func (f *file) openIndex(ctx context.Context) (*fileIndex, error) {
 		return nil, err
 	}
 	codec, err := f.kind.codec(ctx)
-	if ix := f.currentIndex(); ix != nil || err != nil {
-		return ix, err
+	if err != nil {
+		return nil, err
+	}
+	if ix := f.currentIndex(); ix != nil {
+		return ix, nil
 	}
 	f.opening.Lock()
 	defer f.opening.Unlock()
@@ -190,13 +212,16 @@ func (f *file) drop(ix *fileIndex) (wasCurrent bool) {
 		return false
 	}
 	f.mu.Lock()
-	if wasCurrent = f.index == ix; wasCurrent {
-		f.index, f.searched = nil, time.Time{}
+	wasCurrent = f.index == ix
+	if wasCurrent {
+		f.index = nil
+		f.searched = time.Time{}
 	}
 	for _, r := range ix.replays {
 		r.task.Cancel()
 	}
-	scanning, unfinished := ix.scan != nil, ix.saved == nil
+	scanning := ix.scan != nil
+	unfinished := ix.saved == nil
 	if scanning {
 		ix.scan.task.Cancel()
 	}
@@ -214,27 +239,32 @@ func (f *file) close() {
 	}
 }
 
-// withIndex calls try with the file's index, finished or not, until it is done.
-// An index that proves to be damaged is replaced on the way.
-func (f *file) withIndex(ctx context.Context, try func(*fileIndex) (done bool, err error)) error {
+// withIndex calls try with the file's index, finished or not, and again for as
+// long as it returns errTryAgain. An index that proves to be damaged is replaced
+// on the way.
+func (f *file) withIndex(ctx context.Context, try func(*fileIndex) error) error {
 	return f.engine.fetcher.OutlastOutage(func() error {
-		for repairs := 0; ; {
+		repairs := 0
+		for {
 			ix, err := f.openIndex(ctx)
 			if err != nil {
 				return err
 			}
-			done, err := try(ix)
-			switch {
-			case f.err() != nil:
+			err = try(ix)
+			if f.err() != nil {
 				return f.err()
-			case errors.Is(err, index.ErrDamaged):
-				f.refuse(ctx, ix, err)
-				if repairs++; repairs > maxRepairs {
-					// Not wrapped, or a file that reads this one would blame its own index.
-					return fmt.Errorf("%s: %s", f.source(), err.Error())
-				}
-			case err != nil || done:
+			}
+			if errors.Is(err, errTryAgain) {
+				continue
+			}
+			if !errors.Is(err, index.ErrDamaged) {
 				return err
+			}
+			f.refuse(ctx, ix, err)
+			repairs++
+			if repairs > maxRepairs {
+				// Not wrapped, or a file that reads this one would blame its own index.
+				return fmt.Errorf("%s: %s", f.source(), err.Error())
 			}
 		}
 	})
@@ -253,11 +283,12 @@ func (f *file) refuse(ctx context.Context, ix *fileIndex, cause error) {
 
 // complete returns the file's complete index, scanning it if need be.
 func (f *file) complete(ctx context.Context) (complete *fileIndex, err error) {
-	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
-		if complete = f.completeIndex(); complete != nil {
-			return true, nil
+	err = f.withIndex(ctx, func(ix *fileIndex) error {
+		complete = f.completeIndex()
+		if complete == nil {
+			return f.retryAfterScan(ctx, ix, tree.End)
 		}
-		return false, f.awaitScan(ctx, ix, tree.End)
+		return nil
 	})
 	return complete, err
 }

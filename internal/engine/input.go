@@ -31,11 +31,12 @@ func (in *input) pageable(keep int64, buffers func() [][]byte) {
 func (in *input) Read(p []byte) (n int, err error) {
 	// The rest of this block is at hand, while the next may cost a download.
 	p = p[:min(int64(len(p)), blockSize-in.off%blockSize)]
-	if len(in.held) > 0 {
+	switch {
+	case len(in.held) > 0:
 		n = in.takeHeld(p)
-	} else if in.paging {
+	case in.paging:
 		n, err = in.readOrPageOut(p)
-	} else {
+	default:
 		n, err = in.read(in.ctx, p)
 	}
 	in.off += int64(n)

@@ -163,7 +163,10 @@ func (j *job) produce(mark func(readers.Checkpoint) error, workers int) error {
 
 // isLong is false for a replay between checkpoints that are as close as usual. Its
 // neighbours can run beside it, so it needs only one core.
-func (j *job) isLong() bool { return j.limit-j.route.From.Out/blockSize > 4*replayLength/blockSize }
+func (j *job) isLong() bool {
+	blocks := j.limit - j.route.From.Out/blockSize
+	return blocks > 4*replayLength/blockSize
+}
 
 // Write cuts the producer's output into blocks.
 func (j *job) Write(p []byte) (int, error) {
@@ -197,7 +200,7 @@ func (j *job) emit() error {
 	if err := j.pass.accept(j.number, j.block.Data); err != nil {
 		return err
 	}
-	pause, stray := j.serve()
+	pause, idle := j.serve()
 	if j.number >= j.limit {
 		return errEnded
 	}
@@ -214,14 +217,16 @@ func (j *job) emit() error {
 	if at-checkpoint >= longSpan {
 		life = longIdleLife
 	}
-	if j.task.Pause(j.wake, life, stray) != nil {
+	if j.task.Pause(j.wake, life, idle) != nil {
 		return errEnded
 	}
 	return nil
 }
 
-// serve caches the accepted block, and hands it to those who wait for it.
-func (j *job) serve() (pause, stray bool) {
+// serve caches the accepted block, and hands it to those who wait for it. It
+// reports whether the job should pause, and whether it will then be idle: no
+// reader is known to be coming back.
+func (j *job) serve() (pause, idle bool) {
 	f := j.file
 	b := j.block
 	n := j.number
@@ -238,7 +243,7 @@ func (j *job) serve() (pause, stray bool) {
 	j.paused = j.next < j.limit && !j.wanted()
 	j.watch(readaheadLife)
 	pause = j.paused
-	stray = !j.sequential
+	idle = !j.sequential
 	repack := j.repack
 	j.repack = repack && !pause
 	f.mu.Unlock()

@@ -56,7 +56,8 @@ func (e *Engine) Materialize(ctx context.Context, effort tree.Effort, m Material
 	f := getOrCreate(e, e.materialized, m.ID, func() *materializedFile {
 		f := new(materializedFile)
 		f.init(e, Producer{ID: m.ID, Info: m.Info, Inputs: m.Inputs, Run: m.run}, f)
-		if f.storage = content; m.Private {
+		f.storage = content
+		if m.Private {
 			f.storage = privateContent
 		}
 		return f
@@ -68,16 +69,16 @@ func (e *Engine) Materialize(ctx context.Context, effort tree.Effort, m Material
 		return nil, fault.ErrWouldWait
 	}
 	result := versioned{f, m.ID}
-	err := f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
+	err := f.withIndex(ctx, func(ix *fileIndex) error {
 		if f.completeIndex() != ix {
 			if effort != tree.Wait {
-				return false, fault.ErrWouldWait
+				return fault.ErrWouldWait
 			}
-			return false, f.awaitScan(ctx, ix, tree.End)
+			return f.retryAfterScan(ctx, ix, tree.End)
 		}
 		sum, err := f.digest(ctx, ix)
 		result.id.Version = m.ID.Version + " " + sum
-		return true, err
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -87,7 +88,8 @@ func (e *Engine) Materialize(ctx context.Context, effort tree.Effort, m Material
 
 // run builds the bytes, and stores each block in the index that is being made.
 func (m Materialized) run(ctx context.Context, job readers.Job) error {
-	out := bufio.NewWriterSize(&blockStorer{source: m.Info.Source, index: jobOf(ctx).index.writer, out: job.Out}, blockSize)
+	storer := &blockStorer{source: m.Info.Source, index: jobOf(ctx).index.writer, out: job.Out}
+	out := bufio.NewWriterSize(storer, blockSize)
 	if err := m.Build(ctx, wholeBlocks{out}); err != nil {
 		return err
 	}
@@ -132,7 +134,8 @@ func (f *materializedFile) digest(ctx context.Context, ix *fileIndex) (string, e
 		return "", err
 	}
 	now := &digested{ix, sum}
-	if !f.digested.CompareAndSwap(nil, now) && f.digested.Load().sum != sum {
+	isFirst := f.digested.CompareAndSwap(nil, now)
+	if !isFirst && f.digested.Load().sum != sum {
 		return "", f.fail(fmt.Errorf("%s: %w: it had to be made again, and came out differently", f.source(), fault.ErrChanged))
 	}
 	f.digested.Store(now)

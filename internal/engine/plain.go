@@ -58,13 +58,13 @@ func (d *decodedFile) readPlain(ctx context.Context, p []byte, off int64, plan t
 		if b != nil {
 			return b, nil
 		}
-		err = d.withIndex(ctx, func(ix *fileIndex) (_ bool, err error) {
+		err = d.withIndex(ctx, func(ix *fileIndex) (err error) {
 			if n < ix.blocks() {
 				b, err = d.loadPlain(ctx, ix, n, plan)
 			} else {
 				b, err = d.obtain(ctx, ix, n, n+1)
 			}
-			return b != nil, err
+			return err
 		})
 		if err != nil {
 			b.Release()

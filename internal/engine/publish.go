@@ -98,8 +98,11 @@ func (f *file) scanForIndex(ctx context.Context) error {
 		f.engine.log.Warn("the server gives no ETag or date, so the index cannot be kept", "file", f.source())
 	}
 	totals, err := f.savedTotals(ctx, tree.Wait)
-	if err != nil || totals != nil && f.storage.rowOnly(totals.Size) {
+	if err != nil {
 		return err
+	}
+	if totals != nil && f.storage.rowOnly(totals.Size) {
+		return nil
 	}
 	_, err = f.soundIndex(ctx)
 	return err
@@ -107,14 +110,15 @@ func (f *file) scanForIndex(ctx context.Context) error {
 
 // soundIndex returns the file's complete index, replacing a damaged one.
 func (f *file) soundIndex(ctx context.Context) (saved *indexstore.Saved, err error) {
-	err = f.withIndex(ctx, func(ix *fileIndex) (bool, error) {
+	err = f.withIndex(ctx, func(ix *fileIndex) error {
 		if f.completeIndex() != ix {
-			return false, f.awaitScan(ctx, ix, tree.End)
+			return f.retryAfterScan(ctx, ix, tree.End)
 		}
-		if saved = ix.saved; ix.writer != nil {
-			return true, nil
+		saved = ix.saved
+		if ix.writer != nil {
+			return nil // this process has just made it
 		}
-		return true, saved.Recheck(ctx)
+		return saved.Recheck(ctx)
 	})
 	return saved, err
 }

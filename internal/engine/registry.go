@@ -93,7 +93,9 @@ func (f *file) fail(err error) error {
 func (f *file) forgetInput() {
 	if input := f.lastInput.Load(); input != nil {
 		input.forgetInput()
-	} else if len(f.Inputs()) == 1 {
+		return
+	}
+	if len(f.Inputs()) == 1 {
 		Forget(f)
 	}
 }

@@ -69,7 +69,8 @@ func (j *job) repackEnd(n, wasted int64) int64 {
 		return n + 1 + min(repackGrowth*wasted, most)
 	}
 	ahead := max(repackAhead/blockSize, wasted)
-	end := min(n+1+min(ahead, most), j.limit)
+	ahead = min(ahead, most)
+	end := min(n+1+ahead, j.limit)
 	if spanEnd := j.route.To.Out; spanEnd > n*blockSize {
 		return min(end, cache.Blocks(spanEnd))
 	}
@@ -88,10 +89,10 @@ func (f *file) repackBlock(n int64, data []byte) {
 	}
 }
 
-// cachedBlock lends block n if it is in memory, or repacked in the disk cache.
-func (f *file) cachedBlock(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {
-	if b := f.engine.blocks.Get(f.blockKey(n)); b != nil || !f.repackable() {
-		return b, nil
+// repackedBlock lends block n if it is repacked in the disk cache, or else returns nil.
+func (f *file) repackedBlock(ctx context.Context, ix *fileIndex, n int64) (*cache.Block, error) {
+	if !f.repackable() {
+		return nil, nil
 	}
 	buffer := packBuffers.Get().(*packBuffer)
 	defer packBuffers.Put(buffer)
@@ -100,12 +101,15 @@ func (f *file) cachedBlock(ctx context.Context, ix *fileIndex, n int64) (*cache.
 		return nil, nil
 	}
 	b, err := f.unpack(ctx, ix, n, packed)
-	if b != nil {
-		f.engine.hits.Add(1)
-	} else if err == nil {
-		f.engine.disk.Remove(f.repackName())
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	if b == nil {
+		f.engine.disk.Remove(f.repackName()) // it is damaged
+		return nil, nil
+	}
+	f.engine.hits.Add(1)
+	return b, nil
 }
 
 // unpack caches and lends block n, unless packed is not what ix says it is.

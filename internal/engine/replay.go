@@ -18,7 +18,8 @@ type replay struct {
 func (f *file) startReplay(ctx context.Context, ix *fileIndex, route route, n int64, early bool) (*job, error) {
 	r := &replay{job: job{file: f, index: ix, route: route, limit: ix.blocks()}, early: early}
 	if route.until.Out > 0 {
-		r.limit = min(max(cache.Blocks(route.until.Out), n+1), r.limit)
+		until := max(cache.Blocks(route.until.Out), n+1)
+		r.limit = min(r.limit, until)
 	}
 	r.pass = r
 	if err := r.start(ctx, n); err != nil {

@@ -70,7 +70,8 @@ func (s *scan) leave() {
 }
 
 func (s *scan) cleanUp() {
-	f, ix := s.file, s.index
+	f := s.file
+	ix := s.index
 	f.engine.mu.Lock()
 	delete(f.engine.scans, s)
 	f.engine.mu.Unlock()
@@ -120,14 +121,16 @@ func (s *scan) accept(n int64, data []byte) error {
 
 // finish completes the index when the producer has reached the end.
 func (s *scan) finish() error {
-	f, ix := s.file, s.index
+	f := s.file
+	ix := s.index
 	totals, _ := ix.Totals()
 	if s.stopped != nil || s.ctx.Err() != nil {
 		return errEnded
 	}
 	// A resumed scan always has more to add.
 	addedNothing := s.block == nil && totals.Size > 0
-	if s.skip > 0 || s.number*blockSize != totals.Size || addedNothing {
+	endedElsewhere := s.skip > 0 || s.number*blockSize != totals.Size
+	if endedElsewhere || addedNothing {
 		return f.mismatch(s.number)
 	}
 	var last []byte
