@@ -35,7 +35,8 @@ func OpenFile(ctx context.Context, path string, id Identity) (*Index, error) {
 // SourceOf returns a Source that reads r.
 func SourceOf(r io.ReaderAt) Source {
 	return func(_ context.Context, p []byte, off int64) error {
-		switch n, err := r.ReadAt(p, off); {
+		n, err := r.ReadAt(p, off)
+		switch {
 		case n == len(p):
 			return nil
 		case errors.Is(err, io.EOF):

@@ -5,6 +5,26 @@
 // entries as it goes, so a killed scan resumes from its last page. A finished
 // scan adds a directory of the pages and renames the file into place. Readers
 // hold only that directory, and load pages and states when they need them.
+//
+// For example, the index of a file of 200 MiB, which is 1,600 blocks, might be:
+//
+//	header     the format's version, the file's Identity, the codec's name
+//	state      what the codec needs to start again at 8 MiB
+//	state      ... at 16 MiB, and so on
+//	page       blocks 0 to 1023, and the checkpoints marked meanwhile
+//	state      ...
+//	last page  blocks 1024 to 1599, and their checkpoints
+//	directory  the totals, and each page's place, blocks and newlines
+//	trailer    where the directory starts
+//
+// To find the line after the millionth newline, Index.BlockOfNewline picks a page
+// from the directory, loads it, and picks the block. Index.Span gives the last
+// checkpoint before that block, and Index.State loads its state. The caller
+// decodes from there, and compares what it gets with the checksum in Index.Block.
+//
+// A Row holds only a file's totals, or one fact about it. A Summary is the sorted
+// rows of one folder, and a RowTable is a local hash table of rows.
+//
 // docs/index-format.md gives the layout.
 package index
 
@@ -71,14 +91,18 @@ type Identity [sha256.Size]byte
 
 // Identify returns the identity of a version of the named file.
 func Identify(name, version string) Identity {
-	return sha256.Sum256(append(binary.LittleEndian.AppendUint64(nil, uint64(len(name))), name+version...))
+	data := binary.LittleEndian.AppendUint64(nil, uint64(len(name)))
+	data = append(data, name...)
+	data = append(data, version...)
+	return sha256.Sum256(data)
 }
 
 func encodeHeader(id Identity, codec string) []byte {
 	var name [maxCodecName]byte
 	copy(name[:], codec)
 	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
-	header = append(append(header, id[:]...), name[:]...)
+	header = append(header, id[:]...)
+	header = append(header, name[:]...)
 	return binary.LittleEndian.AppendUint32(header, Checksum(header))
 }
 
@@ -92,9 +116,11 @@ func decodeHeader(header []byte, want Identity) (codec string, err error) {
 	if version := fields.uint32(); version > Version {
 		return "", fmt.Errorf("%w (format %d)", ErrTooNew, version)
 	}
-	id, name := fields.bytes(len(want)), fields.bytes(maxCodecName)
+	id := fields.bytes(len(want))
+	name := fields.bytes(maxCodecName)
+	sum := fields.uint32()
 	switch {
-	case fields.uint32() != Checksum(header[:headerSize-4]):
+	case sum != Checksum(header[:headerSize-4]):
 		return "", fmt.Errorf("%w: bad header", ErrDamaged)
 	case Identity(id) != want:
 		return "", ErrStale
@@ -114,18 +140,30 @@ func (r ref) append(out []byte) []byte {
 	if r.length == 0 {
 		return out
 	}
-	return binary.LittleEndian.AppendUint32(binary.AppendUvarint(out, uint64(r.offset)), r.sum)
+	out = binary.AppendUvarint(out, uint64(r.offset))
+	return binary.LittleEndian.AppendUint32(out, r.sum)
 }
 
 // decodeRecordHead reads the head of the record that starts at offset.
 func decodeRecordHead(head []byte, offset int64) (kind byte, payload ref) {
-	return head[0], ref{offset + recordHead, int64(binary.LittleEndian.Uint32(head[1:])), binary.LittleEndian.Uint32(head[5:])}
+	return head[0], ref{
+		offset: offset + recordHead,
+		length: int64(binary.LittleEndian.Uint32(head[1:])),
+		sum:    binary.LittleEndian.Uint32(head[5:]),
+	}
 }
 
 // decoder reads fields, and gives zeros once anything is wrong.
 type decoder struct {
 	data []byte
 	bad  bool
+}
+
+// require marks the data as wrong unless ok.
+func (d *decoder) require(ok bool) {
+	if !ok {
+		d.bad = true
+	}
 }
 
 func (d *decoder) bytes(n int) []byte {
@@ -152,7 +190,7 @@ func (d *decoder) number(most int64) int64 {
 
 func (d *decoder) signed() int64 {
 	value, n := binary.Varint(d.data)
-	d.bad = d.bad || n <= 0
+	d.require(n > 0)
 	d.data = d.data[max(n, 0):]
 	return value
 }
@@ -160,7 +198,8 @@ func (d *decoder) signed() int64 {
 func (d *decoder) ref(longest int64) ref {
 	r := ref{length: d.number(longest)}
 	if r.length > 0 {
-		r.offset, r.sum = d.number(math.MaxInt64/2), d.uint32()
+		r.offset = d.number(math.MaxInt64 / 2)
+		r.sum = d.uint32()
 	}
 	return r
 }

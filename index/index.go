@@ -39,7 +39,7 @@ func Open(ctx context.Context, source Source, length int64, id Identity) (*Index
 	if length < int64(headerSize+recordHead+trailerSize) {
 		return nil, fmt.Errorf("%w: too short", ErrDamaged)
 	}
-	header, trailer, head := make([]byte, headerSize), make([]byte, trailerSize), make([]byte, recordHead)
+	header := make([]byte, headerSize)
 	if err := source(ctx, header, 0); err != nil {
 		return nil, err
 	}
@@ -48,6 +48,7 @@ func Open(ctx context.Context, source Source, length int64, id Identity) (*Index
 		return nil, err
 	}
 	end := length - int64(trailerSize)
+	trailer := make([]byte, trailerSize)
 	if err := source(ctx, trailer, end); err != nil {
 		return nil, err
 	}
@@ -55,6 +56,7 @@ func Open(ctx context.Context, source Source, length int64, id Identity) (*Index
 	if string(trailer[8:]) != magic || start > uint64(end-recordHead) {
 		return nil, fmt.Errorf("%w: bad trailer", ErrDamaged)
 	}
+	head := make([]byte, recordHead)
 	if err := source(ctx, head, int64(start)); err != nil {
 		return nil, err
 	}
@@ -75,7 +77,8 @@ func Open(ctx context.Context, source Source, length int64, id Identity) (*Index
 
 func (ix *Index) read(ctx context.Context, at ref) ([]byte, error) {
 	ix.mu.RLock()
-	source, length := ix.source, ix.length
+	source := ix.source
+	length := ix.length
 	ix.mu.RUnlock()
 	if length > 0 && at.offset+at.length > length {
 		return nil, fmt.Errorf("%w: a record lies past the end", ErrDamaged)
@@ -115,7 +118,8 @@ func (ix *Index) find(ctx context.Context, early func(pageRef) bool) (*page, err
 		snapshot := *ix.open // entries are only ever appended
 		return &snapshot, nil
 	}
-	number := max(sort.Search(len(ix.pages), func(i int) bool { return !early(ix.pages[i]) })-1, 0)
+	firstLate := sort.Search(len(ix.pages), func(i int) bool { return !early(ix.pages[i]) })
+	number := max(firstLate-1, 0)
 	at := ix.pages[number]
 	ix.mu.RUnlock()
 	return ix.load(ctx, number, at)
@@ -157,7 +161,8 @@ func (ix *Index) BlockOfNewline(ctx context.Context, n int64) (Block, error) {
 	if err != nil {
 		return Block{}, err
 	}
-	return p.block(sort.Search(len(p.blocks), func(i int) bool { return p.newlinesBefore+int64(p.blocks[i].newlines) >= n })), nil
+	i := sort.Search(len(p.blocks), func(i int) bool { return p.newlinesBefore+int64(p.blocks[i].newlines) >= n })
+	return p.block(i), nil
 }
 
 // Span lies between two neighbouring checkpoints.
@@ -223,7 +228,8 @@ func (ix *Index) Digest(ctx context.Context) (string, error) {
 		var entries []byte
 		for i := range p.blocks {
 			block := p.block(i)
-			entries = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(entries, block.Checksum), uint32(block.Newlines))
+			entries = binary.LittleEndian.AppendUint32(entries, block.Checksum)
+			entries = binary.LittleEndian.AppendUint32(entries, uint32(block.Newlines))
 		}
 		hash.Write(entries)
 		return nil

@@ -38,7 +38,12 @@ func (p *page) block(i int) Block {
 	if i > 0 {
 		before = p.blocks[i-1].newlines
 	}
-	return Block{p.firstBlock + int64(i), p.blocks[i].checksum, p.newlinesBefore + int64(before), int64(p.blocks[i].newlines - before)}
+	return Block{
+		Number:         p.firstBlock + int64(i),
+		Checksum:       p.blocks[i].checksum,
+		NewlinesBefore: p.newlinesBefore + int64(before),
+		Newlines:       int64(p.blocks[i].newlines - before),
+	}
 }
 
 func (p *page) newlines() int64 {
@@ -55,7 +60,8 @@ func (p *page) add(checksum uint32, newlines int) {
 // totals covers this page's blocks and all before, taking them to be whole.
 func (p *page) totals() Totals {
 	newlines := p.newlinesBefore + p.newlines()
-	return Totals{(p.firstBlock + int64(len(p.blocks))) * BlockSize, newlines, newlines}
+	blocks := p.firstBlock + int64(len(p.blocks))
+	return Totals{Size: blocks * BlockSize, Newlines: newlines, Lines: newlines}
 }
 
 // following returns the empty page that comes after p.
@@ -71,12 +77,15 @@ func (p *page) encode() []byte {
 	out := binary.AppendUvarint(nil, uint64(len(p.blocks)))
 	for i := range p.blocks {
 		block := p.block(i)
-		out = binary.AppendUvarint(binary.LittleEndian.AppendUint32(out, block.Checksum), uint64(block.Newlines))
+		out = binary.LittleEndian.AppendUint32(out, block.Checksum)
+		out = binary.AppendUvarint(out, uint64(block.Newlines))
 	}
 	out = binary.AppendUvarint(out, uint64(len(p.checkpoints)))
 	var previous int64
 	for _, c := range p.checkpoints {
-		out = c.state.append(binary.AppendVarint(binary.AppendUvarint(out, uint64(c.Out-previous)), c.In))
+		out = binary.AppendUvarint(out, uint64(c.Out-previous))
+		out = binary.AppendVarint(out, c.In)
+		out = c.state.append(out)
 		previous = c.Out
 	}
 	return out
@@ -96,7 +105,7 @@ func decodePage(data []byte, firstBlock, newlinesBefore int64) (*page, error) {
 		out += d.number(math.MaxInt64 - out)
 		p.checkpoints[i] = Checkpoint{Out: out, In: d.signed(), state: d.ref(maxState)}
 	}
-	d.bad = d.bad || len(p.checkpoints) == 0
+	d.require(len(p.checkpoints) > 0)
 	return p, d.finish("page")
 }
 
@@ -125,7 +134,8 @@ type Totals struct {
 func (t Totals) With(last []byte, newlines int) Totals {
 	t.Size += int64(len(last))
 	t.Newlines += int64(newlines)
-	if t.Lines = t.Newlines; len(last) > 0 && last[len(last)-1] != '\n' {
+	t.Lines = t.Newlines
+	if len(last) > 0 && last[len(last)-1] != '\n' {
 		t.Lines++
 	}
 	return t
@@ -156,12 +166,18 @@ func decodeDirectory(data []byte) (Totals, []pageRef, error) {
 		p.blocks = d.number(pageEntries)
 		p.newlines = d.number(p.blocks * BlockSize)
 		p.firstCheckpoint = d.number(totals.Size)
-		d.bad = d.bad || p.firstCheckpoint < checkpoint || i == 0 && p.firstCheckpoint != 0
-		pages[i], checkpoint = p, p.firstCheckpoint
+		d.require(p.firstCheckpoint >= checkpoint)
+		if i == 0 {
+			d.require(p.firstCheckpoint == 0)
+		}
+		pages[i] = p
+		checkpoint = p.firstCheckpoint
 		blocks += p.blocks
 		totals.Newlines += p.newlines
 	}
 	totals.Lines += totals.Newlines
-	d.bad = d.bad || len(pages) == 0 || blocks != (totals.Size+BlockSize-1)/BlockSize || totals.Lines > totals.Size
+	d.require(len(pages) > 0)
+	d.require(blocks == (totals.Size+BlockSize-1)/BlockSize)
+	d.require(totals.Lines <= totals.Size)
 	return totals, pages, d.finish("directory")
 }

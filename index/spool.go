@@ -51,12 +51,14 @@ func (s *spool) claim(flags int) bool {
 	if err != nil {
 		return false
 	}
+	err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 	// Its last holder may have finished and renamed it before letting go.
-	if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || !isAt(file, partial) {
+	if err != nil || !isAt(file, partial) {
 		file.Close()
 		return false
 	}
-	s.file, s.named = file, true
+	s.file = file
+	s.named = true
 	return true
 }
 
@@ -110,7 +112,8 @@ func (s *spool) flush() error {
 	}
 	if s.file == nil {
 		var err error
-		if s.claim(os.O_CREATE) {
+		claimed := s.claim(os.O_CREATE)
+		if claimed {
 			err = s.file.Truncate(0)
 		} else {
 			s.file, err = s.scratch()
@@ -123,7 +126,10 @@ func (s *spool) flush() error {
 		s.charge(int64(len(s.tail)))
 	}
 	_, err := s.file.WriteAt(s.tail, s.written)
-	if err != nil && s.named && s.moveToScratch() == nil {
+	if err != nil && s.named {
+		if moveErr := s.moveToScratch(); moveErr != nil {
+			return err
+		}
 		_, err = s.file.WriteAt(s.tail, s.written)
 	}
 	if err != nil {
@@ -145,7 +151,8 @@ func (s *spool) moveToScratch() error {
 		return err
 	}
 	s.file.Close()
-	s.file, s.named = file, false
+	s.file = file
+	s.named = false
 	return nil
 }
 
@@ -156,7 +163,8 @@ func (s *spool) readAt(ctx context.Context, p []byte, off int64) error {
 	if off+int64(len(p)) > s.written+int64(len(s.tail)) {
 		return fmt.Errorf("%w: a record lies past the end", ErrDamaged)
 	}
-	stored := p[:min(int64(len(p)), max(s.written-off, 0))]
+	inFile := max(s.written-off, 0)
+	stored := p[:min(int64(len(p)), inFile)]
 	copy(p[len(stored):], s.tail[max(off-s.written, 0):])
 	switch {
 	case len(stored) == 0:
@@ -187,7 +195,8 @@ func (s *spool) publish() error {
 		return err
 	}
 	s.file.Close()
-	s.file, s.named = nil, false
+	s.file = nil
+	s.named = false
 	return nil
 }
 
@@ -215,7 +224,9 @@ func (s *spool) copyIntoPlace() error {
 // same scan.
 func (s *spool) moveIntoPlace(file *os.File) error {
 	mode := fs.FileMode(0o600)
-	if old, err := os.Stat(s.path); s.evictable && (err != nil || old.Mode()&Evictable != 0) {
+	old, err := os.Stat(s.path)
+	replacesPermanent := err == nil && old.Mode()&Evictable == 0
+	if s.evictable && !replacesPermanent {
 		mode |= Evictable
 	}
 	_ = file.Chmod(mode) // without the mark it stays
@@ -232,7 +243,8 @@ func (s *spool) close(discard bool) {
 	if s.file != nil {
 		s.file.Close()
 	}
-	s.named, s.closed = false, true
+	s.named = false
+	s.closed = true
 }
 
 // detach deletes the partial file, and goes on with no path.
@@ -240,7 +252,8 @@ func (s *spool) detach() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.removePartial()
-	s.path, s.named = "", false
+	s.path = ""
+	s.named = false
 }
 
 func (s *spool) removePartial() {

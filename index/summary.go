@@ -95,7 +95,8 @@ func OpenSummary(ctx context.Context, source Source, length int64) (*Summary, er
 		return nil, err
 	}
 	body := length - int64(summaryHeaderSize)
-	switch rest, ok := bytes.CutPrefix(header, []byte(summaryMagic)); {
+	rest, ok := bytes.CutPrefix(header, []byte(summaryMagic))
+	switch {
 	case ok && binary.LittleEndian.Uint32(rest) > summaryVersion:
 		return nil, ErrTooNew
 	case !ok || body%int64(rowSize) != 0:
@@ -112,15 +113,18 @@ func (s *Summary) Find(ctx context.Context, key Key) (row Row, found bool, err e
 	// takes over if a few such guesses do not find it.
 	const guesses = 8
 	data := make([]byte, rowSize)
+	low, high := int64(0), s.rows
 	lowKey, highKey := 0.0, 1.0
-	for low, high, try := int64(0), s.rows, 0; low < high; try++ {
+	for try := 0; low < high; try++ {
 		middle := low + (high-low)/2
 		if try < guesses && lowKey < highKey {
-			middle = min(low+int64((key.fraction()-lowKey)/(highKey-lowKey)*float64(high-low)), high-1)
+			share := (key.fraction() - lowKey) / (highKey - lowKey)
+			middle = min(low+int64(share*float64(high-low)), high-1)
 		}
-		if err = s.source(ctx, data, rowOffset(middle)); err == nil {
-			row, err = decodeRow(data)
+		if err := s.source(ctx, data, rowOffset(middle)); err != nil {
+			return Row{}, false, err
 		}
+		row, err = decodeRow(data)
 		if err != nil {
 			return Row{}, false, err
 		}
@@ -128,9 +132,11 @@ func (s *Summary) Find(ctx context.Context, key Key) (row Row, found bool, err e
 		case 0:
 			return row, true, nil
 		case -1:
-			low, lowKey = middle+1, row.Key.fraction()
+			low = middle + 1
+			lowKey = row.Key.fraction()
 		default:
-			high, highKey = middle, row.Key.fraction()
+			high = middle
+			highKey = row.Key.fraction()
 		}
 	}
 	return Row{}, false, nil

@@ -64,7 +64,8 @@ func (t *RowTable) Put(row Row) error {
 // locate returns where key belongs, and the row's bytes if it is there.
 func (t *RowTable) locate(file *os.File, key Key) (offset int64, data []byte, err error) {
 	var bucket [bucketSize]byte
-	hash, firstSlot := binary.LittleEndian.Uint64(key[:]), int(binary.LittleEndian.Uint16(key[8:]))
+	hash := binary.LittleEndian.Uint64(key[:])
+	firstSlot := int(binary.LittleEndian.Uint16(key[8:]))
 	for level := 0; ; level++ {
 		buckets := int64(firstBuckets) << level
 		start := (buckets - firstBuckets + int64(hash%uint64(buckets))) * bucketSize
@@ -82,7 +83,9 @@ func (t *RowTable) locate(file *os.File, key Key) (offset int64, data []byte, er
 				return start + int64(at), nil, nil
 			}
 		}
-		if nextEnd := (4*buckets - firstBuckets) * bucketSize; level == maxTableLevel || t.MaxSize > 0 && nextEnd > t.MaxSize {
+		nextLevelEnd := (4*buckets - firstBuckets) * bucketSize
+		full := t.MaxSize > 0 && nextLevelEnd > t.MaxSize
+		if full || level == maxTableLevel {
 			return start + int64(rand.N(bucketSlots)*rowSize), nil, nil
 		}
 	}

@@ -48,13 +48,16 @@ func Create(path string, id Identity, codec string, scratch func() (*os.File, er
 // Resume is Create, but goes on from the sound part of an earlier attempt.
 func Resume(path string, id Identity, codec string, scratch func() (*os.File, error)) *Writer {
 	w := Create(path, id, codec, scratch)
-	if !w.spool.claim(0) {
+	claimed := w.spool.claim(0)
+	if !claimed {
 		return w
 	}
-	if end := w.recover(id); end > 0 {
-		w.spool.written, w.spool.tail = end, nil
+	end := w.recover(id)
+	if end > 0 {
+		w.spool.written = end
+		w.spool.tail = nil
 	}
-	if w.spool.file.Truncate(w.spool.written) != nil {
+	if err := w.spool.file.Truncate(w.spool.written); err != nil {
 		w.Discard()
 		return Create("", id, codec, scratch)
 	}
@@ -65,7 +68,8 @@ func Resume(path string, id Identity, codec string, scratch func() (*os.File, er
 // that is not. charge is told of the disk that the index is about to take at its
 // path. Call it before anything is added.
 func (w *Writer) MakeEvictable(charge func(bytes int64)) {
-	w.spool.evictable, w.spool.charge = true, charge
+	w.spool.evictable = true
+	w.spool.charge = charge
 }
 
 // Path returns where Finish will put the index, or "" for nowhere.
@@ -84,7 +88,9 @@ func (w *Writer) Detach() {
 
 // recover takes in the partial file's pages, and returns where the last one ends.
 func (w *Writer) recover(id Identity) (end int64) {
-	file, header, head := w.spool.file, make([]byte, headerSize), make([]byte, recordHead)
+	file := w.spool.file
+	header := make([]byte, headerSize)
+	head := make([]byte, recordHead)
 	if _, err := file.ReadAt(header, 0); err != nil {
 		return 0
 	}
@@ -96,9 +102,11 @@ func (w *Writer) recover(id Identity) (end int64) {
 			return end
 		}
 		kind, at := decodeRecordHead(head, offset)
-		if offset = at.offset + at.length; kind == kindState {
+		offset = at.offset + at.length
+		if kind == kindState {
 			continue
-		} else if kind != kindPage || at.length > maxPage {
+		}
+		if kind != kindPage || at.length > maxPage {
 			return end
 		}
 		data := make([]byte, at.length)
@@ -109,15 +117,19 @@ func (w *Writer) recover(id Identity) (end int64) {
 		if err != nil || p.checkpoints[0] != w.open.checkpoints[0] {
 			return end
 		}
-		w.pages, w.open, end = append(w.pages, p.describe(at)), p.following(), offset
+		w.pages = append(w.pages, p.describe(at))
+		w.open = p.following()
+		end = offset
 		w.totals = w.open.totals()
 	}
 }
 
 func (w *Writer) record(kind byte, payload []byte) ref {
 	sum := Checksum(payload)
-	head := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32([]byte{kind}, uint32(len(payload))), sum)
-	return ref{w.spool.append(head, payload) + recordHead, int64(len(payload)), sum}
+	head := binary.LittleEndian.AppendUint32([]byte{kind}, uint32(len(payload)))
+	head = binary.LittleEndian.AppendUint32(head, sum)
+	start := w.spool.append(head, payload)
+	return ref{offset: start + recordHead, length: int64(len(payload)), sum: sum}
 }
 
 // AddBlock appends a block of BlockSize bytes.
@@ -139,7 +151,10 @@ func (w *Writer) AddCheckpoint(c readers.Checkpoint) error {
 	if w.open == nil {
 		return nil
 	}
-	if last := w.open.checkpoints[len(w.open.checkpoints)-1]; c.Out <= last.Out && (c.Out != 0 || last != Checkpoint{}) {
+	last := w.open.checkpoints[len(w.open.checkpoints)-1]
+	// Every index begins with an empty checkpoint at 0, which a real one may follow.
+	firstAtZero := c.Out == 0 && last == Checkpoint{}
+	if c.Out <= last.Out && !firstAtZero {
 		return nil
 	}
 	if len(c.State) > maxState {
@@ -163,19 +178,26 @@ func (w *Writer) AddCheckpoint(c readers.Checkpoint) error {
 
 func (w *Writer) saveIfDue() {
 	full := max(len(w.open.blocks), len(w.open.checkpoints)) == pageEntries
-	if full || len(w.open.checkpoints) > 1 && time.Since(w.saved) > saveEvery {
+	overdue := len(w.open.checkpoints) > 1 && time.Since(w.saved) > saveEvery
+	if full || overdue {
 		w.closePage()
-	} else if buffered := w.spool.buffered(); buffered < smallIndex || buffered > maxBuffered {
+		_ = w.spool.flush() // what is not written stays in memory
 		return
 	}
-	_ = w.spool.flush() // what is not written stays in memory
+	// Past maxBuffered the disk is failing, and is not tried again for every block.
+	buffered := w.spool.buffered()
+	if smallIndex <= buffered && buffered <= maxBuffered {
+		_ = w.spool.flush()
+	}
 }
 
 func (w *Writer) closePage() {
 	at := w.record(kindPage, w.open.encode())
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.pages, w.open, w.saved = append(w.pages, w.open.describe(at)), w.open.following(), time.Now()
+	w.pages = append(w.pages, w.open.describe(at))
+	w.open = w.open.following()
+	w.saved = time.Now()
 }
 
 // Save writes out what a later scan could resume from.
@@ -199,10 +221,12 @@ func (w *Writer) Finish(last []byte, newlines int) error {
 		w.open.add(Checksum(last), newlines)
 	}
 	w.totals = w.totals.With(last, newlines)
-	w.pages = append(w.pages, w.open.describe(w.record(kindLastPage, w.open.encode())))
+	lastPage := w.record(kindLastPage, w.open.encode())
+	w.pages = append(w.pages, w.open.describe(lastPage))
 	directory := w.record(kindDirectory, encodeDirectory(w.totals, w.pages))
 	w.appendTrailer(directory)
-	w.open, w.fingerprint = nil, directory.sum
+	w.open = nil
+	w.fingerprint = directory.sum
 	w.mu.Unlock()
 	return w.spool.publish()
 }

@@ -250,7 +250,7 @@ func (j *job) serve() (pause, idle bool) {
 	if repack {
 		f.repackBlock(n, b.Data)
 	}
-	return pause, stray
+	return pause, idle
 }
 
 // cache puts a block in the queue that fits how soon it will be read. The file's lock is held.

@@ -34,26 +34,47 @@ func (h *Handle) Claim(first, end int64) (n int64, busy bool) {
 	free := func(e entry) bool { return isAbsent(e) && !h.claimedByOther(e) }
 	next := first
 	for next < end && (next == first || next%segmentBlocks == 0) {
-		if !h.disk.writable() || h.failed(h.loadToWrite(next)) {
+		if !h.prepareToWrite(next) {
 			return next - first + h.Missing(next, end), false
 		}
 		from := next
 		next = h.run(from, end, free)
 		if next == from {
-			return next - first, next == first && isAbsent(h.entry(first))
+			busy = next == first && isAbsent(h.entry(first))
+			return next - first, busy
 		}
-		h.failed(h.writeEntries(from, next, func(int64) entry { return entry{claimTime(), 0, h.disk.token} }))
+		h.fillEntries(from, next, entry{offset: claimTime(), checksum: h.disk.token})
 	}
 	return next - first, false
 }
 
 // Unclaim gives up this process's claims on blocks [first, end).
 func (h *Handle) Unclaim(first, end int64) {
-	for first < end && h.disk.writable() && !h.failed(h.loadToWrite(first)) {
-		next := h.run(first, end, func(e entry) bool { return isAbsent(e) && e.checksum == h.disk.token })
-		h.failed(h.writeEntries(first, next, func(int64) entry { return entry{} }))
+	ownClaim := func(e entry) bool { return isAbsent(e) && e.checksum == h.disk.token }
+	for first < end {
+		if !h.prepareToWrite(first) {
+			return
+		}
+		next := h.run(first, end, ownClaim)
+		h.fillEntries(first, next, entry{})
 		first = max(next, first+1)
 	}
+}
+
+// prepareToWrite opens a block's segment for writing, and reports whether it could.
+func (h *Handle) prepareToWrite(block int64) bool {
+	if !h.disk.writable() {
+		return false
+	}
+	err := h.loadToWrite(block)
+	h.noteError(err)
+	return err == nil
+}
+
+// fillEntries gives blocks [first, end) of the open segment the same entry.
+func (h *Handle) fillEntries(first, end int64, e entry) {
+	err := h.writeEntries(first, end, func(int64) entry { return e })
+	h.noteError(err)
 }
 
 // Pause waits a moment for another process, or until ctx ends.
@@ -102,7 +123,11 @@ func (d *Disk) Settle(name Name, caching bool) {
 // settles it instead.
 func (d *Disk) AwaitMark(ctx context.Context, name Name) {
 	for start := time.Now(); time.Since(start) < claimLife; {
-		if info, err := os.Stat(d.segment(name, 0)); err != nil || info.Mode().Perm() != markerPending || Pause(ctx) != nil {
+		info, err := os.Stat(d.segment(name, 0))
+		if err != nil || info.Mode().Perm() != markerPending {
+			return
+		}
+		if err := Pause(ctx); err != nil {
 			return
 		}
 	}

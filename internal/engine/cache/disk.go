@@ -41,7 +41,11 @@ type Disk struct {
 // NewDisk keeps at most size bytes in dir, which must exist.
 func NewDisk(dir string, size int64, log *slog.Logger) *Disk {
 	d := &Disk{dir: dir, size: size, log: log, token: rand.Uint32() | 1}
-	d.quota = Quota{Dir: dir, Limit: func() int64 { return size }, Evict: func(size int64) (int64, error) { return evict(dir, size) }}
+	d.quota = Quota{
+		Dir:   dir,
+		Limit: func() int64 { return size },
+		Evict: func(size int64) (int64, error) { return evict(dir, size) },
+	}
 	return d
 }
 
@@ -86,7 +90,10 @@ func (d *Disk) Put(name Name, block int64, data []byte) {
 // writable is false for a Disk that is nil, has no room for a block, or has
 // just failed.
 func (d *Disk) writable() bool {
-	return d != nil && d.size >= 2*BlockSize && time.Since(time.Unix(0, d.failedAt.Load())) >= restAfterFailure
+	if d == nil || d.size < 2*BlockSize {
+		return false
+	}
+	return time.Since(time.Unix(0, d.failedAt.Load())) >= restAfterFailure
 }
 
 func (d *Disk) noteFailure(err error) {

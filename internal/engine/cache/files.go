@@ -60,9 +60,12 @@ func List(dir string, folders, files *regexp.Regexp) (Listing, error) {
 		before := len(listing.Files)
 		children, _ := os.ReadDir(folder) // another process may have removed it
 		for _, child := range children {
-			if info, err := child.Info(); err == nil && info.Mode().IsRegular() && files.MatchString(child.Name()) {
-				listing.Files = append(listing.Files, File{filepath.Join(folder, child.Name()), allocated(info), info.Mode(), info.ModTime()})
+			info, err := child.Info()
+			if err != nil || !info.Mode().IsRegular() || !files.MatchString(child.Name()) {
+				continue
 			}
+			path := filepath.Join(folder, child.Name())
+			listing.Files = append(listing.Files, File{path, allocated(info), info.Mode(), info.ModTime()})
 		}
 		if len(listing.Files) > before || len(children) == 0 {
 			listing.Folders[folder] = Allocated(folder)
@@ -102,7 +105,8 @@ func (l Listing) Shrink(size int64, spare func(File) bool) (left int64, err erro
 	for _, file := range l.Files {
 		if left <= size && size > 0 {
 			break
-		} else if spare != nil && spare(file) {
+		}
+		if spare != nil && spare(file) {
 			continue
 		}
 		if err := removeIfThere(file.Path); err != nil {
@@ -126,7 +130,8 @@ func removeIfThere(path string) error {
 func create(path string, flags int, mode uint32) (file *os.File, madeFolder bool, err error) {
 	// An eviction may remove the new folder while it is still empty.
 	for range 3 {
-		if file, err = openPlain(path, flags|unix.O_CREAT, mode); !errors.Is(err, fs.ErrNotExist) {
+		file, err = openPlain(path, flags|unix.O_CREAT, mode)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -1,5 +1,33 @@
 // Package cache keeps blocks of stored and decoded bytes, in memory and on
 // disk, within fixed sizes.
+//
+// # In memory
+//
+// Memory lends out buffers of BlockSize bytes. A decoder calls Take for an empty
+// one, fills it, calls Put to cache it under a Key, and calls Release. A reader
+// calls Get, copies what it needs, and calls Release too. A block is evicted only
+// while nobody holds it. Blocks that a streaming reader has finished go first
+// (stream.go), then the least recently used, and last those that were read ahead
+// and still wait for their reader.
+//
+// # On disk
+//
+// Disk is a folder that any number of processes share. Suppose that two of them
+// want block 70 of one object at the same moment.
+//
+//  1. Both derive the same Name from the object's URL and version. Block 70 belongs
+//     in the file NAME.1, the segment that holds blocks 64 to 127 (segment.go).
+//  2. The first process finds the block's entry in that segment empty. It writes a
+//     claim there (claim.go), and starts its request.
+//  3. The second finds the claim, and looks again every few milliseconds. If the
+//     first process dies, the claim lapses and the second fetches the block itself.
+//  4. The first takes room from the Quota (quota.go), which evicts old segments if
+//     the folder is full (evict.go). It appends the block to the segment, and then
+//     replaces its claim with the block's offset, length and checksum.
+//  5. The second reads the block, and checks it against that checksum.
+//
+// No lock guards a segment. A race or a crash can only cause a wrong checksum,
+// which counts as a miss.
 package cache
 
 import (
@@ -175,7 +203,9 @@ func (m *Memory) put(key Key, b *Block, queue *list.List) {
 	defer m.mu.Unlock()
 	if old := m.cached[key]; old != nil {
 		m.enqueue(old, queue)
-	} else if !b.spare {
+		return
+	}
+	if !b.spare {
 		b.key = key
 		m.cached[key] = b
 		m.enqueue(b, queue)
@@ -246,7 +276,13 @@ func (m *Memory) Resize(size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.limit = int(size / BlockSize)
-	for m.used > m.limit && (len(m.free) > 0 || m.evict()) {
+	for m.used > m.limit {
+		if len(m.free) == 0 {
+			m.evict()
+		}
+		if len(m.free) == 0 {
+			return // the rest are on loan
+		}
 		b := pop(&m.free)
 		_ = unix.Madvise(b.Data[:BlockSize], unix.MADV_DONTNEED) // only advice
 		m.shed = append(m.shed, b)

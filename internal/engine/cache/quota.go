@@ -33,7 +33,8 @@ func (q *Quota) Take(size int64) error {
 	defer q.mu.Unlock()
 	if size > q.credit {
 		limit := q.Limit()
-		if err := q.claim(max(size, min(limit/512, 8<<20)), limit); err != nil {
+		batch := min(limit/512, 8<<20)
+		if err := q.claim(max(size, batch), limit); err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,8 @@ func (q *Quota) claim(batch, limit int64) error {
 		})
 		if err != nil {
 			return err
-		} else if granted {
+		}
+		if granted {
 			break
 		}
 		// Evicting a sixteenth at a time spreads the cost of listing the folder.
@@ -79,7 +81,9 @@ func (q *Quota) claim(batch, limit int64) error {
 			// If another process has counted meanwhile, its figure is the newer.
 			granted = l.count == before.count || l.claimed < 0
 			if granted {
-				*l = ledger{left + batch + q.credit + max(l.claimed-before.claimed, 0), rand.Int64()}
+				claimedMeanwhile := max(l.claimed-before.claimed, 0)
+				l.claimed = left + batch + q.credit + claimedMeanwhile
+				l.count = rand.Int64()
 			}
 		})
 		if err != nil {
@@ -93,7 +97,11 @@ func (q *Quota) claim(batch, limit int64) error {
 // Give returns room that is no longer used.
 func (q *Quota) Give(size int64) {
 	// A refund that is lost only brings the next count forward.
-	_ = updateLedger(q.Dir, func(l *ledger) { l.claimed = max(l.claimed-size, min(l.claimed, 0)) })
+	_ = updateLedger(q.Dir, func(l *ledger) {
+		if l.claimed >= 0 {
+			l.claimed = max(l.claimed-size, 0)
+		}
+	})
 }
 
 // Close gives back what was claimed and not used.
@@ -134,7 +142,8 @@ type ledger struct {
 
 func parseLedger(text []byte) (l ledger) {
 	var again int64
-	if n, _ := fmt.Sscan(string(text), &l.claimed, &again, &l.count); n < 2 || l.claimed != again {
+	n, _ := fmt.Sscan(string(text), &l.claimed, &again, &l.count)
+	if n < 2 || l.claimed != again {
 		return ledger{claimed: -1}
 	}
 	return l
@@ -164,7 +173,8 @@ func lockLedger(dir string) (*os.File, error) {
 			return nil, err
 		}
 		// On a filesystem without locks, a lost update lasts until the next count.
-		if !errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return file, nil
 		}
 		file.Close()

@@ -17,12 +17,14 @@ func ReadAt(p []byte, off int64, get func(n int64) (*Block, error)) (int, error)
 		if err != nil {
 			return done, err
 		}
-		n := copy(p[done:], b.Data[min(int(off%BlockSize), len(b.Data)):])
+		start := min(int(off%BlockSize), len(b.Data))
+		n := copy(p[done:], b.Data[start:])
 		b.Release()
 		if n == 0 {
 			return done, io.EOF
 		}
-		done, off = done+n, off+int64(n)
+		done += n
+		off += int64(n)
 	}
 	return done, nil
 }

@@ -67,7 +67,9 @@ func (h *Handle) Close() {
 	if h.file != nil {
 		h.file.Close()
 	}
-	h.file, h.writable, h.touched = nil, false, false
+	h.file = nil
+	h.writable = false
+	h.touched = false
 	clear(h.table[:])
 }
 
@@ -96,7 +98,9 @@ func (h *Handle) loadToWrite(block int64) error {
 		if err != nil {
 			return err
 		}
-		h.file, h.number, h.writable = file, block/segmentBlocks, true
+		h.file = file
+		h.number = block / segmentBlocks
+		h.writable = true
 	}
 	// This comes after the open, so that a later Remove deletes this very file.
 	if h.stale != nil && h.stale() {
@@ -129,7 +133,8 @@ func (h *Handle) append(parts ...[]byte) (end int64, err error) {
 		return 0, err
 	}
 	n, err := unix.Writev(int(fd), parts)
-	if _, restoreErr := unix.FcntlInt(fd, unix.F_SETFL, 0); err != nil || restoreErr != nil {
+	_, restoreErr := unix.FcntlInt(fd, unix.F_SETFL, 0)
+	if err != nil || restoreErr != nil {
 		return 0, errors.Join(err, restoreErr)
 	}
 	if int64(n) < totalLength(parts) {
@@ -147,7 +152,11 @@ func totalLength(parts [][]byte) (length int64) {
 
 func (h *Handle) entry(block int64) entry {
 	data := h.table[block%segmentBlocks*entrySize:]
-	return entry{binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[4:]), binary.LittleEndian.Uint32(data[8:])}
+	return entry{
+		offset:   binary.LittleEndian.Uint32(data),
+		length:   binary.LittleEndian.Uint32(data[4:]),
+		checksum: binary.LittleEndian.Uint32(data[8:]),
+	}
 }
 
 // writeEntries sets the entries of blocks [first, end) of the open segment.
@@ -196,7 +205,8 @@ func (h *Handle) Get(block int64, buf []byte) []byte {
 			return nil
 		}
 		data := buf[:min(int(e.length), cap(buf))]
-		if _, err := h.file.ReadAt(data, int64(e.offset)); err == nil && checksum(h.name, block, data) == e.checksum {
+		_, err := h.file.ReadAt(data, int64(e.offset))
+		if err == nil && checksum(h.name, block, data) == e.checksum {
 			h.touch()
 			return data
 		}
@@ -236,10 +246,12 @@ func (h *Handle) Missing(first, end int64) int64 {
 func (h *Handle) Put(first int64, blocks ...[]byte) {
 	for len(blocks) > 0 && h.disk.writable() {
 		n, err := h.putRun(first, blocks)
-		if h.failed(err) {
+		if err != nil {
+			h.noteError(err)
 			return
 		}
-		first, blocks = first+n, blocks[n:]
+		first += n
+		blocks = blocks[n:]
 	}
 }
 
@@ -249,7 +261,8 @@ func (h *Handle) putRun(first int64, blocks [][]byte) (int64, error) {
 		return 0, err
 	}
 	// No write is so large that the quota could not make room for it.
-	end := h.run(first, first+min(int64(len(blocks)), 1+h.disk.size/32/BlockSize), isAbsent)
+	most := 1 + h.disk.size/32/BlockSize
+	end := h.run(first, first+min(int64(len(blocks)), most), isAbsent)
 	if end == first {
 		return 1, nil
 	}
@@ -270,10 +283,10 @@ func (h *Handle) putRun(first int64, blocks [][]byte) (int64, error) {
 	})
 }
 
-func (h *Handle) failed(err error) bool {
+// noteError rests the Disk after a write that failed. err may be nil.
+func (h *Handle) noteError(err error) {
 	if err != nil && !errors.Is(err, errStale) {
 		h.disk.noteFailure(err)
 		h.Close()
 	}
-	return err != nil
 }

@@ -1,6 +1,23 @@
 // Package fetch turns a stored object into cached bytes that are pinned to one
 // version. Each block is fetched once while it fits the cache, however many
 // readers want it, and sequential readers get parallel requests ahead of them.
+//
+// Suppose that a decoder reads https://example.com/a.zst from its start.
+//
+//  1. Fetcher.PinAndRead (pin.go) asks the server for the first block. The reply
+//     gives the object's size and ETag. That version is now pinned: every later
+//     request names it, and fails with fault.ErrChanged if it has been replaced.
+//  2. Object.ReadAt (object.go) tells package readahead of each read, and starts
+//     flights for the blocks that are wanted now or soon. A flight (flight.go) is a
+//     goroutine that brings a few MiB of neighbouring blocks into memory.
+//  3. The flight takes what it can from the disk cache. For the rest it claims the
+//     blocks, so that other processes wait for them, and makes one Range request.
+//  4. As each block arrives, the flight hands it to the readers who wait for it,
+//     and to a diskWriter (writer.go), which stores it while the next one arrives.
+//
+// If the server ignores Range, all flights share one reply that runs from the
+// start (whole.go). If it gives no length either, the size is unknown until that
+// reply ends (unsized.go).
 package fetch
 
 import (
@@ -150,7 +167,8 @@ func (f *Fetcher) object(p pin) *Object {
 		}
 		o.owner.Store(uint64(cache.NewOwner()))
 		if !p.Local {
-			o.disk, o.name = f.Disk, cache.NameOf("stored", o.id.Name, o.id.Version)
+			o.disk = f.Disk
+			o.name = cache.NameOf("stored", o.id.Name, o.id.Version)
 		}
 		if o.id.Volatile && o.disk != nil {
 			f.mu.Lock()
@@ -173,7 +191,8 @@ func (f *Fetcher) unpin(v version) {
 // all of it fits.
 func (f *Fetcher) reserve(size int64) (int64, error) {
 	for {
-		reserved, granted := f.reserved.Load(), size
+		reserved := f.reserved.Load()
+		granted := size
 		if f.Limit > 0 && reserved+size > f.Limit {
 			granted = (f.Limit - reserved) / cache.BlockSize * cache.BlockSize
 		}
@@ -191,10 +210,12 @@ func (f *Fetcher) reserve(size int64) (int64, error) {
 // fault.ErrUnavailable.
 func (f *Fetcher) OutlastOutage(try func() error) error {
 	since := time.Now()
-	if err := try(); !errors.Is(err, fault.ErrUnavailable) || time.Since(since) >= f.Outage/2 {
-		return err
+	err := try()
+	joinedLate := errors.Is(err, fault.ErrUnavailable) && time.Since(since) < f.Outage/2
+	if joinedLate {
+		return try()
 	}
-	return try()
+	return err
 }
 
 // Stats are totals since the start. Hits and Misses count blocks that came

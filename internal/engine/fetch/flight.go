@@ -82,23 +82,33 @@ func (o *Object) endFlight(f *flight, err error) {
 }
 
 func (o *Object) runFlight(f *flight) error {
-	for ; f.next < f.end; o.whole.moved() {
-		err := f.ctx.Err()
-		switch {
-		case err != nil || o.fromCache(f):
-		case o.whole.needed.Load():
-			err = o.fromWholeBody(f)
-		default:
-			if err = o.fromStore(f); errors.Is(err, store.ErrNoRanges) {
-				o.whole.needed.Store(true)
-				continue
-			}
-		}
-		if err != nil {
+	for f.next < f.end {
+		if err := o.advance(f); err != nil {
 			return err
 		}
+		o.whole.moved()
 	}
 	return nil
+}
+
+// advance takes one step towards the flight's next block, by the cheapest way.
+func (o *Object) advance(f *flight) error {
+	if err := f.ctx.Err(); err != nil {
+		return err
+	}
+	delivered := o.fromCache(f)
+	if delivered {
+		return nil
+	}
+	if o.whole.needed.Load() {
+		return o.fromWholeBody(f)
+	}
+	err := o.fromStore(f)
+	if errors.Is(err, store.ErrNoRanges) {
+		o.whole.needed.Store(true)
+		return nil
+	}
+	return err
 }
 
 // fromCache delivers the flight's next block if that needs no request.
@@ -130,8 +140,12 @@ func (o *Object) fromStore(f *flight) error {
 	blocks, busy := f.disk.Claim(f.next, f.end)
 	if busy {
 		return cache.Pause(f.ctx)
-	} else if blocks == 0 && o.fromCache(f) {
-		return nil
+	}
+	if blocks == 0 {
+		delivered := o.fromCache(f) // another process has just stored it
+		if delivered {
+			return nil
+		}
 	}
 	end := f.next + max(blocks, 1)
 	writer := o.startWriter(f, end)

@@ -3,6 +3,7 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,9 @@ const (
 	// who gives up ends those of its object that nobody waits for.
 	maxFlights = 128
 )
+
+// errFlightCancelled tells a reader to start another flight.
+var errFlightCancelled = errors.New("the flight was cancelled")
 
 // reach is the furthest that an object is fetched ahead of one reader.
 func (f *Fetcher) reach(stored store.Object) int64 {
@@ -148,10 +152,12 @@ func (o *Object) copyBlocks(ctx context.Context, p []byte, off int64) (int, erro
 		o.tracker.Waited(off)
 		var b *cache.Block
 		err := o.fetcher.OutlastOutage(func() (err error) {
-			for b == nil && err == nil {
+			for {
 				b, err = o.await(ctx, n)
+				if !errors.Is(err, errFlightCancelled) {
+					return err
+				}
 			}
-			return err
 		})
 		return b, err
 	})
@@ -160,19 +166,22 @@ func (o *Object) copyBlocks(ctx context.Context, p []byte, off int64) (int, erro
 // prepare starts flights for the blocks of [from, to) that are neither in
 // memory nor on their way. A wider window gets larger requests.
 func (o *Object) prepare(from, to, window int64) {
-	most := min(max(window/8, minRequest), maxRequest) / cache.BlockSize
+	request := max(window/8, minRequest)
+	most := min(request, maxRequest) / cache.BlockSize
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	wanted := func(n int64) bool { return o.flightFor(n) == nil && !o.fetcher.Memory.Expect(o.key(n)) }
-	for n, last := from/cache.BlockSize, cache.Blocks(to); n < last && len(o.flights) < maxFlights; n++ {
+	last := cache.Blocks(to)
+	for n := from / cache.BlockSize; n < last && len(o.flights) < maxFlights; n++ {
 		if !wanted(n) {
 			continue
 		}
 		// A short remainder is not worth a request of its own.
-		limit, end := last, n+1
+		limit := last
 		if last-n > most*3/2 {
 			limit = n + most
 		}
+		end := n + 1
 		for end < limit && wanted(end) {
 			end++
 		}
@@ -184,8 +193,7 @@ func (o *Object) prepare(from, to, window int64) {
 }
 
 // await waits for block n, which is handed over directly, so that no amount
-// of eviction can keep it from arriving. Neither a block nor an error means
-// that the flight was cancelled.
+// of eviction can keep it from arriving. It may return errFlightCancelled.
 func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	o.mu.Lock()
 	if b := o.fetcher.Memory.Get(o.key(n)); b != nil {
@@ -205,6 +213,9 @@ func (o *Object) await(ctx context.Context, n int64) (*cache.Block, error) {
 	b, err := f.waiters.Wait(ctx, w, &o.mu)
 	if ctx.Err() != nil && o.fetcher.inFlight.Load() >= maxFlights {
 		o.cancelUnawaited()
+	}
+	if b == nil && err == nil {
+		return nil, errFlightCancelled
 	}
 	return b, err
 }

@@ -28,7 +28,8 @@ func (f *Fetcher) Current(ctx context.Context, url string, n int64) (*Object, er
 		return f.stat(ctx, url)
 	}
 	marker := cache.NameOf("seen", key)
-	if !f.Disk.Mark(marker) {
+	isFirst := f.Disk.Mark(marker)
+	if !isFirst {
 		defer f.Disk.AwaitMark(ctx, marker)
 		return f.stat(ctx, url)
 	}
@@ -62,7 +63,8 @@ func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed 
 	request, cancel := context.WithCancel(f.ctx)
 	detach := context.AfterFunc(ctx, cancel)
 	stored, body, err := store.StatOpen(request, f.Store, url, n)
-	if !detach() && err == nil {
+	gaveUp := !detach()
+	if gaveUp && err == nil {
 		body.Close()
 		err = context.Cause(ctx)
 	}
@@ -75,7 +77,10 @@ func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed 
 		return nil, err
 	}
 	o := f.object(newPin(f.Store.Key(url), stored))
-	size := min(n, max(stored.Size, 0)) // no bytes come with an unknown size
+	size := min(n, stored.Size)
+	if stored.Size == store.UnknownSize {
+		size = 0 // no bytes come with an unknown size
+	}
 	f.reserved.Add(size - n)
 	f.requests.Add(1)
 	o.mu.Lock()
@@ -172,7 +177,8 @@ func (f *Fetcher) requestPin(ctx context.Context, url string, n int64) (*Object,
 	if err != nil {
 		return nil, err
 	}
-	if first, raced, _ := f.pins.PeekOrAdd(o.version.key, pin{o.stored, o.version}); raced {
+	first, raced, _ := f.pins.PeekOrAdd(o.version.key, pin{o.stored, o.version})
+	if raced {
 		o = f.object(first)
 	}
 	return o, nil

@@ -26,7 +26,11 @@ func (o *Object) Streamable() bool {
 // leaveBehind lets go of what a streaming reader has just read.
 func (o *Object) leaveBehind(off, end int64) {
 	finishedBlock := off/cache.BlockSize < end/cache.BlockSize
-	if finishedBlock && o.Streamable() && o.stream.Read(off, end, streamSlop) {
+	if !finishedBlock || !o.Streamable() {
+		return
+	}
+	streaming := o.stream.Read(off, end, streamSlop)
+	if streaming {
 		o.fetcher.Memory.Spend(o.key(0).Owner, off, end)
 	}
 }

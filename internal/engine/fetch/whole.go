@@ -39,7 +39,8 @@ func (o *Object) fromWholeBody(f *flight) error {
 	if f.next >= cache.Blocks(o.size()) {
 		return io.EOF // the flight began before the size was known
 	}
-	if o.fromCache(f) {
+	delivered := o.fromCache(f)
+	if delivered {
 		return nil // another flight passed it meanwhile
 	}
 	if w.body == nil || w.next > f.next {
@@ -48,7 +49,8 @@ func (o *Object) fromWholeBody(f *flight) error {
 		if err != nil {
 			return err
 		}
-		w.body, w.idle = body, time.AfterFunc(wholeBodyIdle, func() {
+		w.body = body
+		w.idle = time.AfterFunc(wholeBodyIdle, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.close()
@@ -105,5 +107,6 @@ func (w *wholeBody) close() {
 		w.body.Close()
 		w.idle.Stop()
 	}
-	w.body, w.next = nil, 0
+	w.body = nil
+	w.next = 0
 }

@@ -48,17 +48,26 @@ func (w *diskWriter) run(disk *cache.Handle, next, end int64) {
 				disk.Unclaim(next, end)
 				return
 			}
-			batch, data := []*cache.Block{b}, [][]byte{b.Data}
+			batch := []*cache.Block{b}
 			for range len(w.blocks) {
-				b = <-w.blocks
-				batch, data = append(batch, b), append(data, b.Data)
+				batch = append(batch, <-w.blocks)
 			}
-			disk.Put(next, data...)
-			for _, b := range batch {
-				b.Release()
-			}
-			next, heard = next+int64(len(batch)), time.Now()
+			writeAndRelease(disk, next, batch)
+			next += int64(len(batch))
+			heard = time.Now()
 		}
+	}
+}
+
+// writeAndRelease stores consecutive blocks, of which the first has this number.
+func writeAndRelease(disk *cache.Handle, first int64, blocks []*cache.Block) {
+	data := make([][]byte, len(blocks))
+	for i, b := range blocks {
+		data[i] = b.Data
+	}
+	disk.Put(first, data...)
+	for _, b := range blocks {
+		b.Release()
 	}
 }
 

@@ -35,7 +35,8 @@ func OpenCache(cacheDir string, size int64, log *slog.Logger) (disk *cache.Disk,
 	if cacheDir == "" {
 		return nil, false
 	}
-	blocks, indexes := filepath.Join(cacheDir, blocksFolder), filepath.Join(cacheDir, indexesFolder)
+	blocks := filepath.Join(cacheDir, blocksFolder)
+	indexes := filepath.Join(cacheDir, indexesFolder)
 	if err := errors.Join(cache.MakePrivate(blocks), cache.MakePrivate(indexes)); err != nil {
 		log.Warn("running without a cache; choose another folder with --cache-dir", "error", err)
 		return nil, false
@@ -85,10 +86,13 @@ func evict(dir string, size int64, grace time.Duration) (int64, error) {
 		return 0, err
 	}
 	table := filepath.Join(dir, rowsName)
-	some, rows := evictable(all), cache.Allocated(table)
+	some := evictable(all)
+	rows := cache.Allocated(table)
 	// A table that grew under a larger limit cannot shrink, and would leave no room.
-	if rows > size/2 && os.Remove(table) == nil {
-		rows = 0
+	if rows > size/2 {
+		if err := os.Remove(table); err == nil {
+			rows = 0
+		}
 	}
 	slices.SortFunc(some.Files, func(a, b cache.File) int { return a.ModTime.Compare(b.ModTime) })
 	left, err := some.Shrink(size-rows, func(file cache.File) bool {
@@ -106,8 +110,15 @@ func isWanted(path string, grace time.Duration) bool {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	return err != nil || !isEvictable(path, info.Mode()) || time.Since(info.ModTime()).Abs() < grace ||
-		errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+	if err != nil || !isEvictable(path, info.Mode()) {
+		return true
+	}
+	if time.Since(info.ModTime()).Abs() < grace {
+		return true
+	}
+	// A scan holds a lock on the index that it is writing.
+	err = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	return errors.Is(err, unix.EWOULDBLOCK)
 }
 
 func trim(dir string, size int64) error {
@@ -128,7 +139,8 @@ type Usage struct {
 
 // Inspect measures a cache folder.
 func Inspect(cacheDir string) (Usage, error) {
-	blocks, dir := filepath.Join(cacheDir, blocksFolder), filepath.Join(cacheDir, indexesFolder)
+	blocks := filepath.Join(cacheDir, blocksFolder)
+	dir := filepath.Join(cacheDir, indexesFolder)
 	segments, err := cache.Segments(blocks)
 	if err != nil {
 		return Usage{}, err
@@ -136,13 +148,17 @@ func Inspect(cacheDir string) (Usage, error) {
 	indexes, err := cache.List(dir, folderNames, indexNames)
 	usage := Usage{DataBytes: segments.Size(), IndexBytes: indexes.Size(), IndexFiles: int64(len(indexes.Files))}
 	for _, file := range segments.Files {
-		usage.DataFiles += min(file.Size, 1) // an empty one is only a marker
+		if file.Size > 0 { // an empty one is only a marker
+			usage.DataFiles++
+		}
 	}
 	usage.EvictableBytes = evictable(indexes).Size() + cache.Allocated(filepath.Join(dir, rowsName))
 	for _, table := range []string{rowsName, permanentRowsName} {
 		size := cache.Allocated(filepath.Join(dir, table))
 		usage.IndexBytes += size
-		usage.IndexFiles += min(size, 1)
+		if size > 0 {
+			usage.IndexFiles++
+		}
 	}
 	usage.TotalBytes = usage.DataBytes + usage.IndexBytes
 	for _, top := range []string{blocks, dir} {
@@ -165,7 +181,8 @@ func Prune(cacheDir string, size int64, indexes bool) error {
 	case size > 0:
 		err = trim(dir, evictableLimit(size))
 	}
-	return errors.Join(err, cache.Prune(filepath.Join(cacheDir, blocksFolder), size-min(cache.Claimed(dir), size/2)))
+	dataSize := size - min(cache.Claimed(dir), size/2)
+	return errors.Join(err, cache.Prune(filepath.Join(cacheDir, blocksFolder), dataSize))
 }
 
 func removeIndexes(dir string) error {

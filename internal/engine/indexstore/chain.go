@@ -8,6 +8,21 @@
 // each folder's summary in an index store. A Chain is the cache folder followed
 // by any number of index stores. docs/index-format.md gives the layouts.
 //
+// Suppose that `dsfs index` runs on one machine, and training on a hundred others.
+//
+//  1. On the first machine, a scan calls Chain.Begin and Chain.Finish (saved.go),
+//     which leave the shard's index in the cache folder (local.go).
+//  2. Chain.Publish (publish.go) copies it to the index store, and holds back a row
+//     with the shard's size and lines. Chain.Summarize then merges all such rows
+//     into the summary of the shard's folder.
+//  3. On another machine, a program lists that folder. Chain.Totals finds nothing
+//     in the cache folder, so it fetches the summary, once (folder.go), and answers
+//     for every shard from that.
+//  4. The program seeks in one shard. Chain.Find opens that shard's index in the
+//     store (remote.go), and only the parts that are used are fetched.
+//  5. If a part proves to be damaged, Saved.Refuse stops Find from offering that
+//     index, and the engine scans the shard.
+//
 // A place that fails costs its readers a scan and not an error, unless the file
 // is Private.
 package indexstore
@@ -117,7 +132,8 @@ func (c *Chain) With(url string) *Chain {
 	longer, ok := c.longer.Load(url)
 	if !ok {
 		store, _ := c.remotes.LoadOrStore(url, newRemote(url, c.shared))
-		longer, _ = c.longer.LoadOrStore(url, &Chain{shared: c.shared, stores: append(slices.Clip(c.stores), store.(*remote))})
+		stores := append(slices.Clip(c.stores), store.(*remote))
+		longer, _ = c.longer.LoadOrStore(url, &Chain{shared: c.shared, stores: stores})
 	}
 	return longer.(*Chain)
 }
@@ -194,7 +210,8 @@ func (c *Chain) Find(ctx context.Context, effort tree.Effort, f File) (*Saved, e
 			// Not wrapped, or the caller would blame an index of its own.
 			return nil, fmt.Errorf("%s: cannot read its stored copy: %s", f.Source, err.Error())
 		case err != nil:
-			if known, _ := c.refusals.ContainsOrAdd(p.where(f.ID), refusal{}); !known {
+			logged, _ := c.refusals.ContainsOrAdd(p.where(f.ID), refusal{})
+			if !logged {
 				c.logIgnored(f, p, err)
 			}
 		case !c.refused(p.where(f.ID), ix):

@@ -69,7 +69,8 @@ func (r *remote) reweigh(key index.Key, f *folder) {
 	if f.summary != nil {
 		weight += min(f.summary.content.Size(), maxInMemory)
 	}
-	r.weight, f.weight = r.weight+weight-f.weight, weight
+	r.weight += weight - f.weight
+	f.weight = weight
 	for r.weight > maxWeight {
 		r.folders.RemoveOldest()
 	}
@@ -87,7 +88,8 @@ func (r *remote) summary(ctx context.Context, key index.Key, refresh bool) *summ
 	}
 	if f.reading == nil {
 		known := f.summary
-		if !r.spawn(func() { r.refresh(key, f, known) }) {
+		started := r.spawn(func() { r.refresh(key, f, known) })
+		if !started {
 			return known
 		}
 		f.reading = make(chan struct{})
@@ -115,7 +117,9 @@ func (r *remote) refresh(key index.Key, f *folder, known *summary) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	close(f.reading)
-	f.summary, f.readAt, f.reading = fresh, time.Now(), nil
+	f.summary = fresh
+	f.readAt = time.Now()
+	f.reading = nil
 	r.reweigh(key, f)
 }
 
@@ -127,7 +131,8 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 		first = 0
 	}
 	err := r.read(ctx, url, first, func(object *fetch.Object) (err error) {
-		if s = known; known != nil && known.version == object.ID().Version {
+		if known != nil && known.version == object.ID().Version {
+			s = known
 			return nil
 		}
 		size := object.Info().Stored
@@ -136,19 +141,7 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 		if _, err := index.OpenSummary(ctx, source, size); err != nil {
 			return err
 		}
-		s, err = r.newSummary(ctx, func(out io.Writer) error {
-			buffer := make([]byte, min(size, pieceSize))
-			for off := int64(0); off < size; off += int64(len(buffer)) {
-				piece := buffer[:min(size-off, int64(len(buffer)))]
-				if err := source(ctx, piece, off); err != nil {
-					return err
-				}
-				if _, err := out.Write(piece); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		s, err = r.newSummary(ctx, func(out io.Writer) error { return copySource(ctx, out, source, size) })
 		if err != nil {
 			return err
 		}
@@ -159,6 +152,21 @@ func (r *remote) readSummary(ctx context.Context, url string, known *summary) (*
 		return nil, err
 	}
 	return s, nil
+}
+
+// copySource writes the first size bytes of source to out.
+func copySource(ctx context.Context, out io.Writer, source index.Source, size int64) error {
+	buffer := make([]byte, min(size, chunkSize))
+	for off := int64(0); off < size; off += chunkSize {
+		chunk := buffer[:min(size-off, chunkSize)]
+		if err := source(ctx, chunk, off); err != nil {
+			return err
+		}
+		if _, err := out.Write(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // newSummary holds what write gives. A scratch file is closed once the summary
@@ -183,7 +191,8 @@ func (s *summary) find(ctx context.Context, key index.Key) (row index.Row, found
 }
 
 func (r *remote) mayHave(ctx context.Context, id tree.ID) bool {
-	folder, key := index.KeyOf(id.Folder), index.KeyOf(id.Name)
+	folder := index.KeyOf(id.Folder)
+	key := index.KeyOf(id.Name)
 	_, found := r.summary(ctx, folder, false).find(ctx, key)
 	if !found {
 		_, found = r.summary(ctx, folder, true).find(ctx, key)
@@ -192,10 +201,13 @@ func (r *remote) mayHave(ctx context.Context, id tree.ID) bool {
 }
 
 func (r *remote) row(ctx context.Context, effort tree.Effort, f File) (index.Row, string, bool) {
-	folder, key := index.KeyOf(f.ID.Folder), index.KeyOf(f.ID.Name)
-	// A row for this very version never goes out of date.
-	for _, refresh := range []bool{false, r.near || effort > tree.Instant} {
-		if row, ok := r.summary(ctx, folder, refresh).find(ctx, key); ok && row.Identity == f.identity() {
+	folder := index.KeyOf(f.ID.Folder)
+	key := index.KeyOf(f.ID.Name)
+	mayRefresh := r.near || effort > tree.Instant
+	// A row for this very version never goes out of date, so the copy at hand comes first.
+	for _, refresh := range []bool{false, mayRefresh} {
+		row, ok := r.summary(ctx, folder, refresh).find(ctx, key)
+		if ok && row.Identity == f.identity() {
 			return row, r.Fetcher.Store.Key(r.locate(folder, index.SummaryName)), true
 		}
 	}
@@ -216,8 +228,11 @@ func (r *remote) noteMiss(id tree.ID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.folder(key)
-	if f.misses++; !r.near && f.misses >= listAfter && time.Since(f.listedAt) >= RetryAfter {
-		f.listed, f.listedAt = nil, time.Now()
+	f.misses++
+	worthListing := !r.near && f.misses >= listAfter
+	if worthListing && time.Since(f.listedAt) >= RetryAfter {
+		f.listed = nil
+		f.listedAt = time.Now()
 		r.spawn(func() { r.list(key, f) })
 	}
 }
@@ -225,11 +240,14 @@ func (r *remote) noteMiss(id tree.ID) {
 func (r *remote) list(key index.Key, f *folder) {
 	ctx, cancel := context.WithTimeout(r.ctx, patience)
 	defer cancel()
-	listed, seen := map[index.Key]bool{}, 0
+	listed := map[index.Key]bool{}
+	seen := 0
 	for entry, err := range r.Fetcher.Store.List(ctx, r.locate(key, "")) {
 		if errors.Is(err, fs.ErrNotExist) && seen == 0 {
 			break
-		} else if seen++; err != nil || seen > maxListed {
+		}
+		seen++
+		if err != nil || seen > maxListed {
 			return
 		}
 		if name, ok := index.ParseFileName(entry.Name); ok {

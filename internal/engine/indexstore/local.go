@@ -35,7 +35,8 @@ type local struct {
 }
 
 func newLocal(cacheDir string, cacheSize int64) *local {
-	dir, limit := filepath.Join(cacheDir, indexesFolder), evictableLimit(cacheSize)
+	dir := filepath.Join(cacheDir, indexesFolder)
+	limit := evictableLimit(cacheSize)
 	return &local{
 		dir: dir,
 		quota: cache.Quota{
@@ -77,7 +78,11 @@ func (l *local) open(ctx context.Context, _ tree.Effort, f File) (*index.Index, 
 func (l *local) discard(ctx context.Context, f File, fingerprint uint32) bool {
 	// One with another fingerprint is another process's, and sound.
 	ix, err := l.open(ctx, tree.Instant, f)
-	return (isDamage(err) || err == nil && ix.Fingerprint() == fingerprint) && os.Remove(l.where(f.ID)) == nil
+	sameIndex := err == nil && ix.Fingerprint() == fingerprint
+	if !sameIndex && !isDamage(err) {
+		return false
+	}
+	return os.Remove(l.where(f.ID)) == nil
 }
 
 func (l *local) charge(bytes int64) {
@@ -90,9 +95,11 @@ func (l *local) putRow(row index.Row) error {
 		return l.permanentRows.Put(row)
 	}
 	// A tiny file is scanned again whenever it is read.
-	if old, ok := l.rows.Get(row.Key); old == row {
+	old, ok := l.rows.Get(row.Key)
+	if old == row {
 		return nil
-	} else if !ok {
+	}
+	if !ok {
 		l.charge(rowCost)
 	}
 	return l.rows.Put(row)
@@ -101,10 +108,15 @@ func (l *local) putRow(row index.Row) error {
 // finish puts an index in place, and settles what it was charged as it grew.
 func (l *local) finish(f File, w *index.Writer, last []byte, newlines int) error {
 	replaced := l.evictableBytes(f.ID)
-	if err := w.Finish(last, newlines); err != nil || f.Private {
+	if err := w.Finish(last, newlines); err != nil {
 		return err
 	}
-	if more := l.evictableBytes(f.ID) - replaced - w.File(context.Background()).Size(); more >= 0 {
+	if f.Private {
+		return nil
+	}
+	charged := w.File(context.Background()).Size()
+	more := l.evictableBytes(f.ID) - replaced - charged
+	if more >= 0 {
 		l.charge(more)
 	} else {
 		l.quota.Give(-more)

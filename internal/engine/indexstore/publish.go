@@ -50,7 +50,8 @@ func (c *Chain) Publish(ctx context.Context, f File, totals index.Totals, saved 
 		return nil
 	}
 	r := c.stores[0]
-	if saved != nil && !saved.rowOnly && saved.place != r && !c.hasSound(ctx, r, f, totals) {
+	hasIndexFile := saved != nil && !saved.rowOnly
+	if hasIndexFile && saved.place != r && !c.hasSound(ctx, r, f, totals) {
 		if err := r.Fetcher.Store.Put(ctx, r.indexURL(f.ID), saved.File(ctx)); err != nil {
 			return fmt.Errorf("write to the index store: %w", err)
 		}
@@ -61,7 +62,8 @@ func (c *Chain) Publish(ctx context.Context, f File, totals index.Totals, saved 
 
 // publishRow holds a row back until there are many, or until Summarize.
 func (r *remote) publishRow(ctx context.Context, id tree.ID, row index.Row) error {
-	if r.addUnsent(index.KeyOf(id.Folder), row) >= maxUnsent {
+	held := r.addUnsent(index.KeyOf(id.Folder), row)
+	if held >= maxUnsent {
 		return r.flush(ctx, false)
 	}
 	return nil
@@ -106,23 +108,29 @@ func (r *remote) flush(ctx context.Context, merge bool) error {
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for folder, rows := range folders {
-		group.Go(func() error {
-			err := r.sendRows(ctx, folder, rows)
-			if err == nil {
-				if rows = nil; merge {
-					err = r.summarize(ctx, folder)
-				}
-			}
-			if err != nil || !merge {
-				r.addUnsent(folder, rows...)
-			}
-			return err
-		})
+		group.Go(func() error { return r.flushFolder(ctx, folder, rows, merge) })
 	}
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("write a summary to the index store: %w", err)
 	}
 	return nil
+}
+
+// flushFolder is flush for one folder.
+func (r *remote) flushFolder(ctx context.Context, folder index.Key, rows []index.Row, merge bool) error {
+	if err := r.sendRows(ctx, folder, rows); err != nil {
+		r.addUnsent(folder, rows...)
+		return err
+	}
+	if !merge {
+		r.addUnsent(folder) // its summary is still due
+		return nil
+	}
+	err := r.summarize(ctx, folder)
+	if err != nil {
+		r.addUnsent(folder)
+	}
+	return err
 }
 
 // sendRows writes a rows file of those rows that the summary lacks.
@@ -180,9 +188,10 @@ func (r *remote) summarize(ctx context.Context, folder index.Key) error {
 			if err != nil {
 				return err
 			}
-			if stored.lacks(ctx, entry.Name, rowsSuffix) {
+			switch {
+			case stored.lacks(ctx, entry.Name, rowsSuffix):
 				rowsFiles = append(rowsFiles, entry)
-			} else if stored.lacks(ctx, entry.Name, index.Suffix) {
+			case stored.lacks(ctx, entry.Name, index.Suffix):
 				indexes = append(indexes, store.Entry{Name: entry.Name})
 			}
 		}
@@ -194,8 +203,12 @@ func (r *remote) summarize(ctx context.Context, folder index.Key) error {
 		}
 		// What remains is from a writer that is still running, or was killed.
 		indexes = slices.DeleteFunc(indexes, func(entry store.Entry) bool { return !merged.lacks(ctx, entry.Name, index.Suffix) })
-		if merged, err = r.merge(ctx, folder, merged, indexes); err != nil || merged == stored {
+		merged, err = r.merge(ctx, folder, merged, indexes)
+		if err != nil {
 			return err
+		}
+		if merged == stored {
+			return nil
 		}
 		if err := r.Fetcher.Store.Put(ctx, r.locate(folder, index.SummaryName), merged.content); err != nil {
 			return err
@@ -221,7 +234,8 @@ func (r *remote) merge(ctx context.Context, folder index.Key, s *summary, files 
 	for len(files) > 0 {
 		batch := files[:min(len(files), parallel)]
 		files = files[len(batch):]
-		read, errs := make([][]index.Row, len(batch)), make([]error, len(batch))
+		read := make([][]index.Row, len(batch))
+		errs := make([]error, len(batch))
 		var group sync.WaitGroup
 		for i, file := range batch {
 			group.Go(func() { read[i], errs[i] = r.readRows(ctx, folder, file.Name) })
@@ -233,7 +247,8 @@ func (r *remote) merge(ctx context.Context, folder index.Key, s *summary, files 
 		for _, more := range read {
 			rows = append(rows, more...)
 		}
-		if len(rows) >= maxUnsent || len(rows) > 0 && len(files) == 0 {
+		lastRows := len(rows) > 0 && len(files) == 0
+		if len(rows) >= maxUnsent || lastRows {
 			old := s
 			var err error
 			if s, err = r.newSummary(ctx, func(out io.Writer) error { return old.Merge(ctx, out, rows) }); err != nil {

@@ -22,10 +22,10 @@ import (
 
 const (
 	// patience is how long an index store may take to answer, or to give one
-	// piece of a file. A store that is down should cost a scan, not an outage of
+	// chunk of a file. A store that is down should cost a scan, not an outage of
 	// its own.
 	patience  = 20 * time.Second
-	pieceSize = 1 << 20
+	chunkSize = 1 << 20
 	// maxReplaced is how often a file that keeps being replaced is read again.
 	maxReplaced = 16
 )
@@ -62,7 +62,11 @@ func (r *remote) indexURL(id tree.ID) string {
 func (r *remote) where(id tree.ID) string { return r.Fetcher.Store.Key(r.indexURL(id)) }
 
 func (r *remote) open(ctx context.Context, effort tree.Effort, f File) (*index.Index, error) {
-	if !r.near && (effort < tree.PerFile || r.knownToLack(f.ID)) || r.resting() {
+	worthAsking := r.near
+	if !r.near && effort >= tree.PerFile {
+		worthAsking = !r.knownToLack(f.ID)
+	}
+	if !worthAsking || r.resting() {
 		return nil, fs.ErrNotExist
 	}
 	ix, err := r.openNow(ctx, f)
@@ -92,7 +96,10 @@ func isUnfit(err error) bool {
 
 func (r *remote) discard(ctx context.Context, f File, _ uint32) bool {
 	// The cached copy may be what is damaged.
-	_ = r.read(ctx, r.indexURL(f.ID), 0, func(object *fetch.Object) error { object.Forget(); return nil })
+	_ = r.read(ctx, r.indexURL(f.ID), 0, func(object *fetch.Object) error {
+		object.Forget()
+		return nil
+	})
 	return false
 }
 
@@ -118,7 +125,8 @@ func (r *remote) read(ctx context.Context, url string, first int64, parse func(*
 		if _, err := tree.Size(ctx, object); err != nil {
 			return err
 		}
-		if err = parse(object); isDamage(err) {
+		err = parse(object)
+		if isDamage(err) {
 			object.Forget()
 		}
 		if !errors.Is(err, replacedError{}) {
@@ -132,13 +140,13 @@ func (r *remote) read(ctx context.Context, url string, first int64, parse func(*
 func (r *remote) source(object *fetch.Object, sure int64) index.Source {
 	return func(ctx context.Context, p []byte, off int64) error {
 		end := max(off+int64(len(p)), sure)
-		for piece := range slices.Chunk(p, pieceSize) {
+		for chunk := range slices.Chunk(p, chunkSize) {
 			brief, cancel := context.WithTimeout(ctx, patience)
-			_, err := object.ReadAt(brief, piece, off, tree.Plan{Sure: end, Limit: end})
+			_, err := object.ReadAt(brief, chunk, off, tree.Plan{Sure: end, Limit: end})
 			cancel()
 			switch {
 			case err == nil:
-				off += int64(len(piece))
+				off += int64(len(chunk))
 			case ctx.Err() != nil:
 				return context.Cause(ctx)
 			case err == io.EOF:
@@ -169,7 +177,8 @@ func (r *remote) noteFailure(ctx context.Context, err error) {
 	defer r.mu.Unlock()
 	// S3 refuses a missing key to those who may not list, so that is no outage.
 	outage := !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fault.ErrLimit)
-	if !r.warned || outage && time.Since(r.failedAt) >= RetryAfter {
+	newOutage := outage && time.Since(r.failedAt) >= RetryAfter
+	if !r.warned || newOutage {
 		r.warned = true
 		r.Log.Warn("cannot read the index store", "store", r.Fetcher.Store.Key(r.url), "error", err)
 	}

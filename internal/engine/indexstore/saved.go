@@ -37,7 +37,10 @@ type refusal struct {
 
 func (c *Chain) refused(where string, ix *index.Index) bool {
 	r, ok := c.refusals.Get(where)
-	return ok && r.fingerprint == ix.Fingerprint() && (r.damaged || time.Since(r.at) < RetryAfter)
+	if !ok || r.fingerprint != ix.Fingerprint() {
+		return false
+	}
+	return r.damaged || time.Since(r.at) < RetryAfter
 }
 
 // isDamage tells an error that proves stored bytes wrong from a failure to get them.
@@ -49,13 +52,21 @@ func isDamage(err error) bool {
 // is damaged, and otherwise for a while, unless it is Private. A damaged one in
 // the cache folder is deleted.
 func (s *Saved) Refuse(ctx context.Context, cause error) {
-	if s.place == nil || s.file.Private && !isDamage(cause) {
+	if s.place == nil {
+		return
+	}
+	damaged := isDamage(cause)
+	if s.file.Private && !damaged {
 		return
 	}
 	s.chain.logIgnored(s.file, s.place, cause)
-	if damaged := isDamage(cause); !damaged || !s.place.discard(ctx, s.file, s.Fingerprint()) {
-		s.chain.refusals.Add(s.place.where(s.file.ID), refusal{s.Fingerprint(), damaged, time.Now()})
+	if damaged {
+		gone := s.place.discard(ctx, s.file, s.Fingerprint())
+		if gone {
+			return
+		}
 	}
+	s.chain.refusals.Add(s.place.where(s.file.ID), refusal{s.Fingerprint(), damaged, time.Now()})
 }
 
 // Recheck reads the whole index to find any damage, unless it is large and
@@ -104,7 +115,8 @@ func (c *Chain) Finish(f File, w *index.Writer, last []byte, newlines int, rowOn
 		totals, _ := w.Totals()
 		s.err = c.local.putRow(f.row(totals))
 	default:
-		if s.err = c.local.finish(f, w, last, newlines); s.err == nil {
+		s.err = c.local.finish(f, w, last, newlines)
+		if s.err == nil {
 			s.place = c.local
 			c.refusals.Remove(c.local.where(f.ID))
 		}
@@ -127,7 +139,7 @@ func (c *Chain) MakePermanent(f File, totals index.Totals, saved *Saved) error {
 	switch {
 	case saved == nil:
 		_ = c.local.makePermanent(f.ID) // there may be no index
-		fallthrough
+		err = c.local.permanentRows.Put(f.row(totals))
 	case saved.rowOnly:
 		err = c.local.permanentRows.Put(f.row(totals))
 	case saved.place == c.local:
@@ -135,7 +147,8 @@ func (c *Chain) MakePermanent(f File, totals index.Totals, saved *Saved) error {
 	default:
 		err = saved.err
 	}
-	if err != nil && (len(c.stores) == 0 || f.Private) {
+	onlyCopy := len(c.stores) == 0 || f.Private
+	if err != nil && onlyCopy {
 		return fmt.Errorf("%s: cannot save the index: %w", f.Source, err)
 	}
 	return nil
@@ -150,7 +163,8 @@ func (c *Chain) Verify(ctx context.Context, f File, fresh *index.Index) error {
 	}
 	totals, _ := fresh.Totals()
 	for _, p := range c.places(f) {
-		switch got, err := checkedDigest(ctx, p, f); {
+		got, err := checkedDigest(ctx, p, f)
+		switch {
 		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, index.ErrStale) || errors.Is(err, index.ErrTooNew):
 		case isDamage(err):
 			// Not wrapped, or the caller would blame the index that it has just made.

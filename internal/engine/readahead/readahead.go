@@ -3,6 +3,19 @@
 //
 // Handles mean nothing here: forked workers share one and read far apart, and
 // the kernel reorders one reader's requests.
+//
+// Each file has a Tracker, which is told of every read. Suppose that a program
+// reads 128 KiB at offset 0. That continues nothing, so it begins a
+// sequentialRead, whose window is empty: a program that only peeks costs no
+// readahead. When the next read starts at 128 KiB, it continues that
+// sequentialRead, and the window becomes half of what has been read before.
+// After 8 MiB, Tracker.Read is thus asking for the bytes up to about 12 MiB. Whenever
+// the reader still has to wait, Tracker.Waited doubles the window. A read at
+// 500 MiB meanwhile begins a second sequentialRead, with a window of its own.
+//
+// A caller that knows how far it will read says so in a tree.Plan, and need not
+// earn its window. In every case the Pool, which all files share, has the last
+// word, so that what is read ahead fits in memory.
 package readahead
 
 import (
@@ -14,11 +27,13 @@ import (
 )
 
 const (
-	// near is how far from a run's end a read may start and still continue it.
-	// It is the largest request that the kernel may reorder.
+	// near is how far from the end of a sequentialRead a read may start and still
+	// continue it. It is the largest request that the kernel may reorder.
 	near = 1 << 20
-	// maxRuns is how many readers of one file are told apart.
-	maxRuns = 64
+	// maxReaders is how many readers of one file are told apart.
+	maxReaders = 64
+	// freeWindow is as far as a reader may work ahead whatever the pool has left.
+	freeWindow = near / 8
 	// steadyWindow is as far as a window grows for a reader that never waits.
 	steadyWindow = 16 << 20
 	// brief is the most that a reader may want and not count as a busy one.
@@ -50,9 +65,11 @@ type tally struct {
 }
 
 func (t *tally) advance(period int64) {
-	if period == t.period+1 {
+	switch period {
+	case t.period:
+	case t.period + 1:
 		*t = tally{period: period, previous: t.now}
-	} else if period != t.period {
+	default:
 		*t = tally{period: period}
 	}
 }
@@ -75,21 +92,36 @@ func (t *tally) set(e *entry, amount int64) {
 func (t *tally) sum() int64 { return t.now + t.previous }
 
 // grant returns how far ahead of r to work, and leases that.
-func (p *Pool) grant(r *run, wanted int64) int64 {
-	now, size := time.Now(), p.Size()
+func (p *Pool) grant(r *sequentialRead, wanted int64) int64 {
+	now := time.Now()
+	size := p.Size()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.leased.advance(now.UnixNano() / int64(leaseTime))
 	p.busy.advance(now.Unix())
-	if now.Unix() > r.pace.period+1 {
+	hasRested := now.Unix() > r.pace.period+1
+	if hasRested {
 		r.burst = r.lastEnd
 	}
 	r.lastEnd = r.end
-	p.busy.set(&r.pace, min(max(wanted-brief, 0), 1))
+	if wanted > brief {
+		p.busy.set(&r.pace, 1)
+	} else {
+		p.busy.set(&r.pace, 0)
+	}
 	p.leased.set(&r.lease, 0)
-	assured := min(size/4/max(p.busy.sum(), 1), max(r.end-r.burst, r.sure-r.end))
-	granted := min(wanted, max((size-p.leased.sum())*3/4, assured, near/8))
-	p.leased.set(&r.lease, max(granted, r.planned-r.end, 0))
+
+	// Busy readers divide a quarter of the pool. Each is assured of its part, up to
+	// what it has read since its last rest or is sure to read.
+	share := size / 4 / max(p.busy.sum(), 1)
+	earned := max(r.end-r.burst, r.sure-r.end)
+	assured := min(share, earned)
+	unleased := size - p.leased.sum()
+	allowed := max(unleased*3/4, assured, freeWindow)
+	granted := min(wanted, allowed)
+
+	alreadyAhead := r.planned - r.end
+	p.leased.set(&r.lease, max(granted, alreadyAhead, 0))
 	return granted
 }
 
@@ -101,12 +133,12 @@ type Tracker struct {
 	// Step is the least that is worth asking for at a time, once the window allows.
 	Step int64
 
-	mu   sync.Mutex
-	runs []*run // most recent first
+	mu      sync.Mutex
+	readers []*sequentialRead // most recent first
 }
 
-// run is one reader's unbroken progress through the file.
-type run struct {
+// sequentialRead is one reader's unbroken progress through the file.
+type sequentialRead struct {
 	start, end int64
 	planned    int64 // readahead has been asked for up to here
 	recheck    int64 // nothing more can be due before the reader gets here
@@ -125,33 +157,44 @@ func (t *Tracker) Read(off, end int64, plan tree.Plan) (from, to int64) {
 	defer t.mu.Unlock()
 	r := t.find(off)
 	if r == nil {
-		r = &run{start: off, end: end, lastEnd: off}
-		if len(t.runs) == maxRuns {
-			t.forget(t.runs[maxRuns-1], 0)
-		}
-		t.runs = append([]*run{r}, t.runs[:min(len(t.runs), maxRuns-1)]...)
+		r = t.begin(off, end)
 	} else {
-		// Only bytes read before this one count, so one read is not yet a run.
-		r.window = max(r.window, min((r.end-r.start)/2, steadyWindow))
+		// Only bytes read before this one count, so a single read earns nothing.
+		earned := min((r.end-r.start)/2, steadyWindow)
+		r.window = max(r.window, earned)
 		r.end = max(r.end, end)
 	}
 	if r.end < r.recheck && plan.Sure <= r.sure {
 		return 0, 0
 	}
 	r.sure = plan.Sure
-	ahead := min(max(r.window, plan.Sure-r.end), t.Max)
+	ahead := max(r.window, plan.Sure-r.end)
+	ahead = min(ahead, t.Max)
 	if plan.Limit > 0 {
 		ahead = min(ahead, plan.Limit-r.end)
 	}
-	if ahead > near/8 || r.lease.amount > 0 {
+	if ahead > freeWindow || r.lease.amount > 0 {
 		ahead = t.Pool.grant(r, ahead)
 	}
-	from, to = max(r.planned, r.end), r.end+ahead
+	from = max(r.planned, r.end)
+	to = r.end + ahead
 	if to <= from {
 		return 0, 0
 	}
-	r.planned, r.recheck = to, r.end+min(ahead/4, t.Step)
+	r.planned = to
+	r.recheck = r.end + min(ahead/4, t.Step)
 	return from, to
+}
+
+// begin follows a new reader, in place of the least recent if there are too many.
+func (t *Tracker) begin(off, end int64) *sequentialRead {
+	if len(t.readers) == maxReaders {
+		t.forget(t.readers[maxReaders-1], 0)
+		t.readers = t.readers[:maxReaders-1]
+	}
+	r := &sequentialRead{start: off, end: end, lastEnd: off}
+	t.readers = append([]*sequentialRead{r}, t.readers...)
+	return r
 }
 
 // Waited notes that the read at off found its bytes missing, which means that
@@ -177,30 +220,42 @@ func (t *Tracker) Sequential(off int64) bool {
 func (t *Tracker) Ended(size int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.runs {
+	for _, r := range t.readers {
 		t.forget(r, size)
 	}
 }
 
-// find gives the run that a read at off continues best, if any does.
-func (t *Tracker) find(off int64) *run {
-	best, gap := -1, int64(math.MaxInt64)
-	for i, r := range t.runs {
-		if distance := max(off-r.end, r.end-off); distance < gap && off >= r.start && off >= r.end-2*near && off-r.end <= min(r.end-r.start, near) {
-			best, gap = i, distance
+// isContinuedAt reports whether a read at off may belong to r. It may be a little
+// behind, or skip ahead by no more than r has read.
+func (r *sequentialRead) isContinuedAt(off int64) bool {
+	earliest := max(r.start, r.end-2*near)
+	longestSkip := min(r.end-r.start, near)
+	return off >= earliest && off-r.end <= longestSkip
+}
+
+// find gives the reader that a read at off continues best, if there is one, and
+// makes it the most recent.
+func (t *Tracker) find(off int64) *sequentialRead {
+	best := -1
+	gap := int64(math.MaxInt64)
+	for i, r := range t.readers {
+		distance := max(off-r.end, r.end-off)
+		if distance < gap && r.isContinuedAt(off) {
+			best = i
+			gap = distance
 		}
 	}
 	if best < 0 {
 		return nil
 	}
-	r := t.runs[best]
-	copy(t.runs[1:], t.runs[:best])
-	t.runs[0] = r
+	r := t.readers[best]
+	copy(t.readers[1:], t.readers[:best])
+	t.readers[0] = r
 	return r
 }
 
-// forget gives up a run's lease beyond end.
-func (t *Tracker) forget(r *run, end int64) {
+// forget gives up a reader's lease beyond end.
+func (t *Tracker) forget(r *sequentialRead, end int64) {
 	if r.planned > end {
 		r.planned = end
 		t.Pool.grant(r, 0)
