@@ -7,6 +7,21 @@
 // instead, since a later member can replace an earlier one. That table is built
 // once, in bounded memory, and stored in the index. It is keyed by shown names
 // and has every link resolved, so using it takes one search and no state.
+//
+// Suppose that a.tar.gz holds, in this order, d/x.txt.gz, d/x.txt.gz again, and a
+// symbolic link l to it, and that a program opens a.tar/l.
+//
+//  1. The folder's Lookup (folder.go) pins the archive, and asks the engine for its
+//     member table (table.go). No index holds one yet, so it is built (build.go).
+//  2. A walk (walk.go) visits the three members, and each becomes a node (node.go):
+//     its kind, its size and where its bytes are. The folder d/ gets one too.
+//  3. The nodes are sorted by stored name. The two d/x.txt.gz are now neighbours,
+//     and the later one wins, as it would if the archive were extracted.
+//  4. Each node gets its shown name, here x.txt, and the link's target is spelled
+//     in shown names, as d/x.txt (links.go). A second sort gives the table.
+//  5. Lookup finds l, and then d and x.txt, with one search each. The node of x.txt
+//     becomes a range of the decoded tar (content.go), which package format then
+//     decodes like any stored object.
 package archive
 
 import (

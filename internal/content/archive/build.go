@@ -34,11 +34,13 @@ func (c *Contents) buildTable(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer release()
-	byStored, byShown := table.NewSorter(space), table.NewSorter(space)
+	byStored := table.NewSorter(space)
 	defer byStored.Close()
+	byShown := table.NewSorter(space)
 	defer byShown.Close()
 	space.Memory /= 2
-	latest, replaced := table.NewSpool(space), table.NewSpool(space)
+	latest := table.NewSpool(space)
+	replaced := table.NewSpool(space)
 	defer latest.Close()
 	defer replaced.Close()
 
@@ -115,30 +117,46 @@ func (c *collector) add(path string, n node) error {
 }
 
 func (c *collector) put(folder, name string, n *node) error {
-	if c.room--; c.room < 0 {
+	if c.room == 0 {
 		return fmt.Errorf("%w: an archive may have %d members", fault.ErrLimit, maxMembers)
 	}
-	c.key, c.value = appendKey(c.key[:0], folder, name), n.appendTo(c.value[:0])
+	c.room--
+	c.key = appendKey(c.key[:0], folder, name)
+	c.value = n.appendTo(c.value[:0])
 	return c.sorter.Add(c.key, c.value)
 }
 
 // dropRepeats makes a table of the last member of each name, and one of the
 // earlier ones, which hard links may still mean.
 func dropRepeats(ctx context.Context, sorted *table.Sorter, latest, replaced io.Writer) error {
-	latestTable, replacedTable := table.NewWriter(latest), table.NewWriter(replaced)
+	latestTable := table.NewWriter(latest)
+	replacedTable := table.NewWriter(replaced)
 	var lastKey, lastValue []byte
-	err := sorted.Drain(ctx, func(key, value []byte) (err error) {
-		if bytes.Equal(key, lastKey) {
-			var n node
-			// Folders have no versions, and a zip has no hard links.
-			if n, err = parseNode(value); err == nil && n.kind != folderNode && value[0]&zipBit == 0 {
-				err = replacedTable.Add(replacedKey(lastKey, n.at), lastValue)
-			}
-		} else if lastKey != nil {
-			err = latestTable.Add(lastKey, lastValue)
+	// fileLast puts the last record in its table, now that the next is known.
+	fileLast := func(key, value []byte) error {
+		if lastKey == nil {
+			return nil
 		}
-		lastKey, lastValue = append(lastKey[:0], key...), append(lastValue[:0], value...)
-		return err
+		if !bytes.Equal(key, lastKey) {
+			return latestTable.Add(lastKey, lastValue)
+		}
+		n, err := parseNode(value)
+		if err != nil {
+			return err
+		}
+		inZip := value[0]&zipBit != 0
+		if n.kind == folderNode || inZip {
+			return nil // folders have no versions, and a zip has no hard links
+		}
+		return replacedTable.Add(replacedKey(lastKey, n.at), lastValue)
+	}
+	err := sorted.Drain(ctx, func(key, value []byte) error {
+		if err := fileLast(key, value); err != nil {
+			return err
+		}
+		lastKey = append(lastKey[:0], key...)
+		lastValue = append(lastValue[:0], value...)
+		return nil
 	})
 	if err == nil && lastKey != nil {
 		err = latestTable.Add(lastKey, lastValue)
@@ -176,7 +194,8 @@ func show(ctx context.Context, latest, replaced *table.Spool, out *table.Sorter)
 		if shown != stored {
 			n.name = "/" + stored
 		}
-		key, value = appendKey(key[:0], folder, shown), n.appendTo(value[:0])
+		key = appendKey(key[:0], folder, shown)
+		value = n.appendTo(value[:0])
 		return cmp.Or(r.err(), out.Add(key, value))
 	}
 	for more := all.Seek(nil); more && ctx.Err() == nil; more = all.Next() {

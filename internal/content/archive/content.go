@@ -89,7 +89,8 @@ func (s *stored) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		return 0, err
 	}
 	want := int(min(int64(len(p)), size-off))
-	switch n, err := s.contents.data.ReadAt(ctx, p[:want], start+off, s.outerPlan(plan, start)); {
+	n, err := s.contents.data.ReadAt(ctx, p[:want], start+off, s.outerPlan(plan, start))
+	switch {
 	case n == len(p):
 		return n, nil
 	case n == want:
@@ -102,15 +103,16 @@ func (s *stored) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 }
 
 // start is the offset of the member's bytes in the archive.
-func (s *stored) start(ctx context.Context) (start int64, err error) {
+func (s *stored) start(ctx context.Context) (int64, error) {
 	if !s.node.isZip() {
 		return s.node.data, nil
 	}
-	if start = s.zipData.Load(); start == 0 {
-		in := tree.ReaderAt(ctx, s.contents.data, s.outerPlan(tree.Plan{}, s.node.zip.Header))
-		start, err = s.node.zip.Data(in)
-		s.zipData.Store(start)
+	if start := s.zipData.Load(); start != 0 {
+		return start, nil
 	}
+	in := tree.ReaderAt(ctx, s.contents.data, s.outerPlan(tree.Plan{}, s.node.zip.Header))
+	start, err := s.node.zip.Data(in)
+	s.zipData.Store(start)
 	return start, err
 }
 
@@ -122,9 +124,10 @@ func (s *stored) outerPlan(plan tree.Plan, start int64) (outer tree.Plan) {
 	if plan.Sure > 0 {
 		outer.Sure = start + min(plan.Sure, size)
 	}
-	if 0 < plan.Limit && plan.Limit < size {
+	switch {
+	case 0 < plan.Limit && plan.Limit < size:
 		outer.Limit = start + plan.Limit
-	} else if size > smallMember && !s.node.inStream {
+	case size > smallMember && !s.node.inStream:
 		outer.Limit = start + size
 	}
 	return outer
@@ -134,10 +137,12 @@ func (s *stored) readSparse(ctx context.Context, p []byte, off int64) (int, erro
 	m := s.sparse.Load()
 	if m == nil {
 		read, err := tar.Read(tree.ReaderAt(ctx, s.contents.data, tree.Plan{Limit: s.node.data}), s.node.at)
-		if err == io.EOF || err == nil && read.Size != s.node.size { // a wrapped EOF is a failure, not the end
-			return 0, fmt.Errorf("%w: the member table does not match the archive", fault.ErrCorrupt)
-		} else if err != nil {
+		ended := err == io.EOF // a wrapped EOF is a failure, not the end
+		if err != nil && !ended {
 			return 0, err
+		}
+		if ended || read.Size != s.node.size {
+			return 0, fmt.Errorf("%w: the member table does not match the archive", fault.ErrCorrupt)
 		}
 		m = &read
 		s.sparse.Store(m)

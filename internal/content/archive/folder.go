@@ -42,11 +42,13 @@ func (f folder) table(ctx context.Context, effort tree.Effort, c *Contents) (mem
 	return c.table(ctx, effort)
 }
 
-func (f folder) pin(ctx context.Context) (p pinned, err error) {
-	if p.Contents, err = f.archive.Pin(ctx, tree.Wait); err == nil {
-		p.members, err = f.table(ctx, tree.Wait, p.Contents)
+func (f folder) pin(ctx context.Context) (pinned, error) {
+	contents, err := f.archive.Pin(ctx, tree.Wait)
+	if err != nil {
+		return pinned{}, err
 	}
-	return p, err
+	members, err := f.table(ctx, tree.Wait, contents)
+	return pinned{contents, members}, err
 }
 
 // Lookup implements tree.Dir.
@@ -79,7 +81,8 @@ func (f folder) list(ctx context.Context, yield func(tree.Entry, error) bool) er
 	if err != nil {
 		return err
 	}
-	cursor, prefix := p.members, appendKey(nil, f.path, "")
+	cursor := p.members
+	prefix := appendKey(nil, f.path, "")
 	if _, ok := cursor.Get(prefix); !ok { // a folder of an earlier version
 		return cmp.Or(cursor.Err(), fs.ErrNotExist)
 	}
@@ -106,10 +109,12 @@ func (f folder) list(ctx context.Context, yield func(tree.Entry, error) bool) er
 
 // entry gives the entry for a name that has the node n in one version.
 func (f folder) entry(p pinned, name string, n node) (tree.Entry, error) {
-	switch stored := n.storedName(name); {
+	stored := n.storedName(name)
+	switch {
 	case !naming.Showable(name):
 	case n.kind == fileNode:
-		return (&file{f, name, p.ID(), p.members.file, n}).entry(), nil
+		member := &file{folder: f, name: name, version: p.ID(), table: p.members.file, node: n}
+		return member.entry(), nil
 	case n.kind == folderNode && strings.HasSuffix(stored, "/") && len(f.path+stored) <= maxPath+1:
 		return tree.Entry{Name: name, Dir: folder{f.archive, f.path + stored, f.raw}}, nil
 	case n.kind == symlinkNode && staysInside(f.path, n.link):
@@ -119,17 +124,22 @@ func (f folder) entry(p pinned, name string, n node) (tree.Entry, error) {
 }
 
 // staysInside holds a link that was read back from an index to the form that
-// resolver.relative gives.
+// resolver.relative gives: ".", or any number of ".." and then plain names.
 func staysInside(folder, target string) bool {
-	levels, rising := strings.Count(folder, "/"), true
-	for element := range strings.SplitSeq(target, "/") {
-		if rising = rising && element == ".."; rising {
-			levels--
-		} else if element == ".." || element == "" || element == "." && target != "." {
+	if target == "." {
+		return true
+	}
+	elements := strings.Split(target, "/")
+	up := 0
+	for up < len(elements) && elements[up] == ".." {
+		up++
+	}
+	for _, name := range elements[up:] {
+		if name == "" || name == "." || name == ".." {
 			return false
 		}
 	}
-	return levels >= 0
+	return up <= strings.Count(folder, "/")
 }
 
 // file is a regular member, of whichever version the archive has when it is opened.
@@ -143,18 +153,22 @@ type file struct {
 }
 
 func (f *file) object() format.Object {
-	return format.Object{Name: f.node.storedName(f.name), Member: true, Undecoded: f.node.unlisted, Pin: func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
+	pin := func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 		raw, _, err := f.pin(ctx, effort)
 		return raw, err
-	}}
+	}
+	return format.Object{Name: f.node.storedName(f.name), Member: true, Undecoded: f.node.unlisted, Pin: pin}
 }
 
 func (f *file) entry() (entry tree.Entry) {
 	outer := f.folder.archive
 	if f.folder.raw {
 		entry = format.Raw(outer.engine, f.object())
-	} else if entry = format.Entry(outer.engine, f.object(), outer.nested); entry.Dir == nil {
-		entry.Open = f.open
+	} else {
+		entry = format.Entry(outer.engine, f.object(), outer.nested)
+		if entry.Dir == nil {
+			entry.Open = f.open
+		}
 	}
 	entry.Name = f.name
 	return entry
@@ -170,9 +184,9 @@ func (f *file) open(ctx context.Context, effort tree.Effort) (tree.File, error) 
 	if err != nil {
 		return nil, err
 	}
-	e, o := f.folder.archive.engine, f.object()
+	o := f.object()
 	o.Plain = n.passesThrough(o)
-	return format.Open(e, o, raw), nil
+	return format.Open(f.folder.archive.engine, o, raw), nil
 }
 
 // pin gives the member's bytes in the archive's current version.
@@ -181,19 +195,22 @@ func (f *file) pin(ctx context.Context, effort tree.Effort) (tree.Bytes, node, e
 	if err != nil {
 		return nil, node{}, err
 	}
-	n, from, path := f.node, f.table, f.folder.path+f.node.storedName(f.name)
-	if c.ID() != f.version {
-		members, err := f.folder.table(ctx, effort, c)
-		if err == nil {
-			n, err = members.find(f.folder.path, f.name)
-		}
-		if err != nil {
-			return nil, node{}, err
-		}
-		if from = members.file; n.kind != fileNode || n.name != f.node.name {
-			return nil, node{}, fmt.Errorf("%s no longer holds %q: %w", c.data.Info().Source, path, fs.ErrNotExist)
-		}
+	path := f.folder.path + f.node.storedName(f.name)
+	if c.ID() == f.version {
+		raw, err := c.member(path, f.node, f.table)
+		return raw, f.node, err
 	}
-	raw, err := c.member(path, n, from)
+	members, err := f.folder.table(ctx, effort, c)
+	if err != nil {
+		return nil, node{}, err
+	}
+	n, err := members.find(f.folder.path, f.name)
+	if err != nil {
+		return nil, node{}, err
+	}
+	if n.kind != fileNode || n.name != f.node.name {
+		return nil, node{}, fmt.Errorf("%s no longer holds %q: %w", c.data.Info().Source, path, fs.ErrNotExist)
+	}
+	raw, err := c.member(path, n, members.file)
 	return raw, n, err
 }

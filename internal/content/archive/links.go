@@ -87,10 +87,8 @@ func (r *resolver) followHardLinks(n node) (node, bool) {
 	for hops := 0; n.kind == hardLinkNode; hops++ {
 		folder, name := splitPath(n.link)
 		target, ok := r.get(folder, name)
-		if ok && target.at >= n.at && r.replaced.Seek(replacedKey(r.key, n.at)) {
-			if key, value := r.replaced.Record(); bytes.Equal(key[:len(key)-9], r.key) {
-				target = r.parse(value)
-			}
+		if ok && target.at >= n.at {
+			target = r.asItWas(target, n.at)
 		}
 		if !ok || target.at >= n.at || hops == maxHops {
 			return n, false
@@ -98,6 +96,21 @@ func (r *resolver) followHardLinks(n node) (node, bool) {
 		n = target
 	}
 	return n, true
+}
+
+// asItWas gives the member that had the name in r.key at a position of the
+// archive. If none had, it gives latest.
+func (r *resolver) asItWas(latest node, at int64) node {
+	found := r.replaced.Seek(replacedKey(r.key, at))
+	if !found {
+		return latest
+	}
+	const suffixSize = 1 + 8 // what replacedKey adds
+	key, value := r.replaced.Record()
+	if !bytes.Equal(key[:len(key)-suffixSize], r.key) {
+		return latest
+	}
+	return r.parse(value)
 }
 
 // pathWalk follows one symbolic link through any others, as the kernel would
@@ -110,14 +123,18 @@ type pathWalk struct {
 // follow gives the folder that target leads to from folder and, unless that
 // folder is itself the target, the name of a file in it.
 func (w *pathWalk) follow(folder, target string) (to, name string, ok bool) {
-	if w.hops++; w.hops > maxHops || target == "" {
+	w.hops++
+	if w.hops > maxHops || target == "" {
 		return "", "", false
 	}
 	if target[0] == '/' { // members lose their leading slash too
 		folder = ""
 	}
 	for element := range strings.SplitSeq(target, "/") {
-		if w.steps++; w.steps > maxSteps || name != "" || element == ".." && folder == "" {
+		w.steps++
+		throughFile := name != ""
+		aboveTop := element == ".." && folder == ""
+		if w.steps > maxSteps || throughFile || aboveTop {
 			return "", "", false
 		}
 		switch element {

@@ -61,7 +61,10 @@ func (n *node) isZip() bool { return n.zip != zip.Content{} }
 
 // passesThrough reports whether the member needs no decoding, nor a look to find that out.
 func (n *node) passesThrough(o format.Object) bool {
-	return n.plain && (n.size == 0 || !o.NeedsLook())
+	if !n.plain {
+		return false
+	}
+	return n.size == 0 || !o.NeedsLook()
 }
 
 // value is the node's value under a name. The key that starts a folder has none.
@@ -74,8 +77,14 @@ func (n *node) value(name string) []byte {
 
 func (n *node) appendTo(to []byte) []byte {
 	isZip := n.isZip()
-	to = append(to, byte(n.kind)|bit(n.plain, plainBit)|bit(n.sparse, sparseBit)|bit(n.inStream, inStreamBit)|
-		bit(isZip, zipBit)|bit(n.zip.Encrypted, encryptedBit)|bit(n.unlisted, unlistedBit))
+	flags := byte(n.kind) |
+		bit(n.plain, plainBit) |
+		bit(n.sparse, sparseBit) |
+		bit(n.inStream, inStreamBit) |
+		bit(isZip, zipBit) |
+		bit(n.zip.Encrypted, encryptedBit) |
+		bit(n.unlisted, unlistedBit)
+	to = append(to, flags)
 	numbers := []int64{n.at, n.size, n.modTime, max(n.data-n.at, 0)}
 	if isZip {
 		numbers = []int64{n.at, n.size, n.modTime, n.zip.Header, n.zip.Stored, int64(n.zip.CRC), int64(n.zip.Method)}
@@ -84,7 +93,8 @@ func (n *node) appendTo(to []byte) []byte {
 		to = binary.AppendVarint(to, number)
 	}
 	to = binary.AppendVarint(to, int64(len(n.name)))
-	return append(append(to, n.name...), n.link...)
+	to = append(to, n.name...)
+	return append(to, n.link...)
 }
 
 func bit(set bool, value byte) byte {
@@ -98,7 +108,9 @@ func parseNode(value []byte) (node, error) {
 	if len(value) == 0 {
 		return node{}, table.ErrDamaged
 	}
-	flags, rest, valid := value[0], value[1:], true
+	flags := value[0]
+	rest := value[1:]
+	valid := true
 	next := func(least, most int64) int64 {
 		number, size := binary.Varint(rest)
 		if size <= 0 || number < least || number > most {
@@ -108,21 +120,34 @@ func parseNode(value []byte) (node, error) {
 		rest = rest[size:]
 		return number
 	}
-	n := node{kind: nodeKind(flags & kindMask), plain: flags&plainBit != 0, sparse: flags&sparseBit != 0, inStream: flags&inStreamBit != 0, unlisted: flags&unlistedBit != 0}
-	n.at, n.size, n.modTime = next(0, largestNumber), next(zip.UnknownSize, math.MaxInt64), next(math.MinInt64, math.MaxInt64)
+	n := node{
+		kind:     nodeKind(flags & kindMask),
+		plain:    flags&plainBit != 0,
+		sparse:   flags&sparseBit != 0,
+		inStream: flags&inStreamBit != 0,
+		unlisted: flags&unlistedBit != 0,
+	}
+	n.at = next(0, largestNumber)
+	n.size = next(zip.UnknownSize, math.MaxInt64)
+	n.modTime = next(math.MinInt64, math.MaxInt64)
 	if flags&zipBit != 0 {
-		n.zip = zip.Content{
-			Header: next(0, largestNumber), Stored: next(0, largestNumber), Size: n.size,
-			CRC: uint32(next(0, math.MaxUint32)), Method: uint16(next(0, math.MaxUint16)), Encrypted: flags&encryptedBit != 0,
-		}
+		n.zip = zip.Content{Size: n.size, Encrypted: flags&encryptedBit != 0}
+		n.zip.Header = next(0, largestNumber)
+		n.zip.Stored = next(0, largestNumber)
+		n.zip.CRC = uint32(next(0, math.MaxUint32))
+		n.zip.Method = uint16(next(0, math.MaxUint16))
 	} else {
 		n.data = n.at + next(0, largestNumber-n.at)
-		valid = valid && n.size >= 0 && (n.sparse || n.size <= largestNumber)
+		tooLarge := !n.sparse && n.size > largestNumber
+		if n.size < 0 || tooLarge {
+			valid = false
+		}
 	}
 	nameSize := int(next(0, maxPath+2))
 	if !valid || nameSize > len(rest) {
 		return node{}, table.ErrDamaged
 	}
-	n.name, n.link = string(rest[:nameSize]), string(rest[nameSize:])
+	n.name = string(rest[:nameSize])
+	n.link = string(rest[nameSize:])
 	return n, nil
 }

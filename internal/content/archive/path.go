@@ -23,11 +23,15 @@ const (
 // appendKey adds the table key of a name in a folder. The doubled slash keeps
 // each folder's entries together, apart from those of the folders in it.
 func appendKey(to []byte, folder, name string) []byte {
-	return append(append(append(append(to, '/'), folder...), '/'), name...)
+	to = append(to, '/')
+	to = append(to, folder...)
+	to = append(to, '/')
+	return append(to, name...)
 }
 
 func splitKey(key []byte) (folder, name string) {
-	text, end := string(key), bytes.Index(key, []byte("//"))
+	text := string(key)
+	end := bytes.Index(key, []byte("//"))
 	return text[1 : end+1], text[end+2:]
 }
 
@@ -35,8 +39,7 @@ func splitKey(key []byte) (folder, name string) {
 // and "." mean nothing, as on any filesystem, so "./a" and "/a" are "a". ".."
 // stays a name, which naming then makes harmless.
 func splitPath(path string) (folder, name string) {
-	if path == "" || path[0] == '/' || path[0] == '.' || path[len(path)-1] == '/' ||
-		strings.Contains(path, "//") || strings.Contains(path, "/.") {
+	if mayNeedCleaning(path) {
 		var elements []string
 		for element := range strings.SplitSeq(path, "/") {
 			if element != "" && element != "." {
@@ -47,6 +50,15 @@ func splitPath(path string) (folder, name string) {
 	}
 	end := strings.LastIndexByte(path, '/') + 1
 	return path[:end], path[end:]
+}
+
+// mayNeedCleaning is false only for a path with no empty element and no ".".
+func mayNeedCleaning(path string) bool {
+	if path == "" {
+		return false
+	}
+	oddEnds := path[0] == '/' || path[0] == '.' || path[len(path)-1] == '/'
+	return oddEnds || strings.Contains(path, "//") || strings.Contains(path, "/.")
 }
 
 // splitFolder gives the parent and the stored name of a folder below the top.

@@ -20,9 +20,8 @@ import (
 // The steps that name the tables' formats (docs/formats/members.md). They cover
 // the naming rule and the set of codecs too, as both shape a table.
 const (
-	tableStep      = "members/2"
-	firstTableStep = "members/1"
-	rawTableStep   = "stored members/1"
+	tableStep    = "members/2"
+	rawTableStep = "stored members/1"
 )
 
 // memberTable is an open table of members.
@@ -65,9 +64,9 @@ func (t memberTable) each(ctx context.Context, visit func(folder, name string, n
 // table opens the member table, and builds it if the index has none.
 func (c *Contents) table(ctx context.Context, effort tree.Effort) (memberTable, error) {
 	return c.materialize(ctx, effort, tableStep, c.Inputs(), func(ctx context.Context, out io.Writer) error {
-		first, err := c.firstTable(ctx)
-		if err == nil && c.stillValid(ctx, first) {
-			return upgrade(ctx, first, out)
+		old, usable := c.usableFirstTable(ctx)
+		if usable {
+			return copyFirstTable(ctx, old, out)
 		}
 		return c.buildTable(ctx, out)
 	})
@@ -166,9 +165,11 @@ func (t memberTable) rawName(folder, shown string, n node) (string, error) {
 func (t memberTable) rawTarget(folder, target string) (string, error) {
 	way, name := path.Split(target)
 	for element := range strings.SplitSeq(strings.TrimSuffix(way, "/"), "/") {
-		if element == ".." && folder != "" {
+		switch {
+		case element == "":
+		case element == ".." && folder != "":
 			folder, _ = splitFolder(folder)
-		} else if element != "" {
+		default:
 			n, err := t.find(folder, element)
 			if err != nil {
 				return "", err
@@ -179,8 +180,10 @@ func (t memberTable) rawTarget(folder, target string) (string, error) {
 	n, err := t.find(folder, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return target, nil
-	} else if err == nil {
-		name, err = t.rawName(folder, name, n)
 	}
+	if err != nil {
+		return "", err
+	}
+	name, err = t.rawName(folder, name, n)
 	return way + name, err
 }

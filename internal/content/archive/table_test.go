@@ -10,6 +10,7 @@ import (
 
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/upgrade"
 	"dsfs/internal/engine"
 	"dsfs/internal/testkit/archivetest"
 	"dsfs/internal/testkit/codectest"
@@ -38,7 +39,7 @@ func TestTablesOfTheFirstRevision(t *testing.T) {
 		}
 		// That revision scanned it all, but saw only the members before the first marker.
 		_, err = tree.Size(t.Context(), whole.data)
-		_, tableErr := whole.materialize(t.Context(), tree.Wait, firstTableStep, nil, func(ctx context.Context, out io.Writer) error {
+		_, tableErr := whole.materialize(t.Context(), tree.Wait, upgrade.FirstTableStep, nil, func(ctx context.Context, out io.Writer) error {
 			return part.buildTable(ctx, out)
 		})
 		if err := errors.Join(err, tableErr); err != nil {

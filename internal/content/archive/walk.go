@@ -83,7 +83,8 @@ func (c *Contents) walk(ctx context.Context, from int64, whole bool, visit func(
 		visited = true
 		return visit(path, n)
 	})
-	if errors.Is(err, fault.ErrCorrupt) && !visited && from == 0 && !errors.As(err, new(readError)) {
+	badFromTheStart := errors.Is(err, fault.ErrCorrupt) && !visited && from == 0
+	if badFromTheStart && !errors.As(err, new(readError)) {
 		err = c.walkOther(ctx, err, visit)
 	}
 	if errors.Is(err, fault.ErrCorrupt) {
@@ -136,20 +137,23 @@ func (c *Contents) reader(ctx context.Context, plan tree.Plan) io.ReaderAt {
 func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func(string, node) error) error {
 	head := make([]byte, readers.HeadSize)
 	var compressed bool
-	for first, landed := at, at; ctx.Err() == nil; {
-		// In a plain tar, look ahead only as far as small members have gone on.
-		reach := at + max(headerReach, (at-landed)/2)
-		plan := tree.Plan{Sure: reach, Limit: reach}
-		if compressed {
-			plan = tree.Plan{}
-			if whole {
-				plan.Sure = tree.End
-			}
+	first := at
+	landed := at // where the last hop over a large member ended
+	for ctx.Err() == nil {
+		var plan tree.Plan
+		switch {
+		case !compressed:
+			// Look ahead only as far as small members have gone on.
+			reach := at + max(headerReach, (at-landed)/2)
+			plan = tree.Plan{Sure: reach, Limit: reach}
+		case whole:
+			plan.Sure = tree.End
 		}
 		in := c.reader(ctx, plan)
 		m, err := tar.Read(in, at)
 		if err == io.EOF { // a wrapped EOF is a failure, not the end
-			if at, err = tar.Appended(in, at); err == nil {
+			at, err = tar.Appended(in, at)
+			if err == nil {
 				continue
 			}
 		}
@@ -157,7 +161,8 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 			// Only the true end of a compressed tar has its checksum.
 			_, err = tree.Size(ctx, c.data)
 			return readFailure(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if at == first {
@@ -169,7 +174,8 @@ func (c *Contents) walkTar(ctx context.Context, at int64, whole bool, visit func
 			if err := readHead(in, &m, start); err != nil {
 				return fmt.Errorf("member %q: %w", m.Name, err)
 			}
-			n.sparse, n.inStream = m.Sparse != nil, compressed
+			n.sparse = m.Sparse != nil
+			n.inStream = compressed
 			n.plain = format.PassesThrough(start)
 		}
 		if m.Kind != tar.Other {
@@ -219,13 +225,17 @@ func (c *Contents) walkZip(ctx context.Context, from int64, whole bool, visit fu
 		plan.Sure = directory.End
 	}
 	for m, err := range directory.Members(c.reader(ctx, plan), from) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		n := node{kind: fileNode, at: m.At, size: m.Size, modTime: m.ModTime.Unix(), zip: m.Content}
-		if strings.HasSuffix(m.Name, "/") && m.Size == 0 {
+		switch {
+		case strings.HasSuffix(m.Name, "/") && m.Size == 0:
 			n.kind = folderNode
-		} else if m.Symlink {
+		case m.Symlink:
 			n.kind = symlinkNode
 		}
 		if err := visit(m.Name, n); err != nil {

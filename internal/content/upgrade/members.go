@@ -16,8 +16,8 @@ import (
 type Archive interface {
 	// Doubtful reports whether it may have a member that was read in another way.
 	Doubtful(ctx context.Context) bool
-	// Appended reports whether members follow the first end marker after a position.
-	Appended(ctx context.Context, at int64) (bool, error)
+	// Tar gives the decoded tar, or nil if the archive is a zip.
+	Tar() tree.Bytes
 	// Refuses reports whether an error is the refusal of a member that was once taken.
 	Refuses(err error) bool
 }
@@ -69,8 +69,8 @@ func check(ctx context.Context, archive Archive, old tree.File, size int64, resu
 	}
 	appended := false
 	_, err = io.Copy(io.Discard, tree.NewReader(ctx, old, start, tree.End))
-	if err == nil {
-		appended, err = archive.Appended(ctx, resumedAt.Load())
+	if tar := archive.Tar(); err == nil && tar != nil {
+		appended, err = hasAppended(ctx, tar, resumedAt.Load())
 	}
 	if appended || fault.Fatal(err) || archive.Refuses(err) {
 		return false, nil

@@ -142,7 +142,10 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 		}
 		if err == nil {
 			err = joiner.Append(part, off, func(off int64) error {
-				return out.Resumable(m.At, func() []byte { return joiner.AppendState(binary.AppendUvarint(nil, uint64(off))) })
+				return out.Resumable(m.At, func() []byte {
+					state := binary.AppendUvarint(nil, uint64(off))
+					return joiner.AppendState(state)
+				})
 			})
 		}
 		if err != nil {

@@ -58,13 +58,15 @@ func (s Selection) Walk(ctx context.Context, c *archive.Contents, from int64) it
 			yield(archive.Member{}, err)
 			return
 		}
-		chosen, example := false, ""
+		chosen := false
+		example := "" // of a member that was not chosen
 		for m, err := range c.Files(ctx, from) {
 			if err == nil && !s.chooses(glob, m.Path) {
 				example = m.Path
 				continue
 			}
-			if chosen = true; !yield(m, err) {
+			chosen = true
+			if !yield(m, err) {
 				return
 			}
 		}
@@ -77,8 +79,9 @@ func (s Selection) Walk(ctx context.Context, c *archive.Contents, from int64) it
 
 func (s Selection) chooses(glob pattern.Pattern, path string) bool {
 	name := baseName(path)
+	hidden := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "__")
 	switch {
-	case !s.Hidden && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "__")):
+	case !s.Hidden && hidden:
 		return false
 	case !s.Hidden && s.skipLitter && archive.IsLitter(path):
 		return false

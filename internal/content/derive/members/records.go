@@ -1,7 +1,6 @@
 package members
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -59,13 +58,15 @@ type RecordOptions struct {
 }
 
 func (o RecordOptions) withDefaults() RecordOptions {
-	o.TextField, o.MetaField = cmp.Or(o.TextField, "text"), cmp.Or(o.MetaField, "meta")
+	o.TextField = cmp.Or(o.TextField, "text")
+	o.MetaField = cmp.Or(o.MetaField, "meta")
 	return o
 }
 
 // Validate reports a mistake in the options.
 func (o RecordOptions) Validate() error {
-	if o = o.withDefaults(); len(o.Meta) > 0 && o.TextField == o.MetaField {
+	o = o.withDefaults()
+	if len(o.Meta) > 0 && o.TextField == o.MetaField {
 		return fmt.Errorf("the text and the metadata cannot share the field %q", o.TextField)
 	}
 	seen := map[string]bool{}
@@ -138,21 +139,28 @@ func (r *recorder) record(ctx context.Context, m archive.Member, off int64) erro
 		if err := r.mark(m, 0); err != nil {
 			return err
 		}
-		r.out = append(AppendString(append(r.out, '{'), []byte(r.TextField)), `: "`...)
+		r.out = append(r.out, '{')
+		r.out = AppendString(r.out, []byte(r.TextField))
+		r.out = append(r.out, `: "`...)
 	}
-	for held := 0; ; {
+	held := 0 // bytes of an unfinished character, at the start of r.in
+	for {
 		n, err := content.Read(r.in[held:])
 		if err != nil && err != io.EOF {
 			return err
 		}
 		text := r.in[:held+n]
-		if err != nil {
-			r.out = append(r.appendMeta(append(appendText(r.out, text), '"'), m.Path), "}\n"...)
+		if err == io.EOF {
+			r.out = appendText(r.out, text)
+			r.out = append(r.out, '"')
+			r.out = r.appendMeta(r.out, m.Path)
+			r.out = append(r.out, "}\n"...)
 			return cmp.Or(r.write(), r.w.Flush())
 		}
 		whole := wholeRunes(text)
 		r.out = appendText(r.out, text[:whole])
-		held, off = copy(r.in, text[whole:]), off+int64(whole)
+		held = copy(r.in, text[whole:])
+		off += int64(whole)
 		if err := r.write(); err != nil {
 			return err
 		}
@@ -178,17 +186,23 @@ func (r *recorder) appendMeta(out []byte, path string) []byte {
 	if len(r.Meta) == 0 {
 		return out
 	}
-	out = append(AppendString(append(out, ", "...), []byte(r.MetaField)), ": "...)
+	out = append(out, ", "...)
+	out = AppendString(out, []byte(r.MetaField))
+	out = append(out, ": "...)
 	quote := AppendString
 	if r.PythonStr {
 		quote = appendRepr
 	}
 	dict := []byte{'{'}
-	for _, key := range r.Meta {
-		dict = append(quote(dict, []byte(key.Key)), ": "...)
-		dict = append(quote(dict, []byte(key.From.of(path))), ", "...)
+	for i, key := range r.Meta {
+		if i > 0 {
+			dict = append(dict, ", "...)
+		}
+		dict = quote(dict, []byte(key.Key))
+		dict = append(dict, ": "...)
+		dict = quote(dict, []byte(key.From.of(path)))
 	}
-	dict = append(bytes.TrimSuffix(dict, []byte(", ")), '}')
+	dict = append(dict, '}')
 	if r.PythonStr {
 		return AppendString(out, dict)
 	}

@@ -12,7 +12,9 @@ import (
 
 // AppendString adds text as a JSON string, less any bytes that are not UTF-8.
 func AppendString(out, text []byte) []byte {
-	return append(appendText(append(out, '"'), text), '"')
+	out = append(out, '"')
+	out = appendText(out, text)
+	return append(out, '"')
 }
 
 // appendText adds the inside of a JSON string. Dropping invalid bytes one at a
@@ -34,9 +36,12 @@ func appendText(out, text []byte) []byte {
 		r, size := utf8.DecodeRune(text[i:])
 		switch {
 		case size == 1:
-			out, copied = escape.JSON(out, text[copied:i]), i+1
+			out = escape.JSON(out, text[copied:i])
+			copied = i + 1
 		case r == '\u0085' || r == '\u2028' || r == '\u2029': // some readers end lines at these
-			out, copied = fmt.Appendf(escape.JSON(out, text[copied:i]), `\u%04x`, r), i+size
+			out = escape.JSON(out, text[copied:i])
+			out = fmt.Appendf(out, `\u%04x`, r)
+			copied = i + size
 		}
 		i += size
 	}
