@@ -10,7 +10,6 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
-	"dsfs/internal/vfs"
 )
 
 // A program that opens a cold shard and asks for its size, as cp, Java and Python's
@@ -51,7 +50,7 @@ func (fs *fileSystem) prefill(c *call) (stop func()) {
 	go func() {
 		defer fs.prefilling.Unlock()
 		// The program meets any other error itself.
-		vfs.LogPanic(fs.files.Log(), fs.followScan(ctx, n))
+		fault.LogPanic(fs.files.Log(), fs.followScan(ctx, n))
 	}()
 	return cancel
 }

@@ -47,7 +47,8 @@ func (c *Cursor) Walk(ctx context.Context, visit func(tree.Entry) bool) (err err
 	}
 	detach := context.AfterFunc(ctx, c.cancel)
 	defer func() {
-		if !detach() {
+		cancelled := !detach()
+		if cancelled {
 			c.Close()
 		}
 	}()
@@ -65,7 +66,8 @@ func (c *Cursor) Walk(ctx context.Context, visit func(tree.Entry) bool) (err err
 		if c.resuming && entry.Name <= c.last {
 			continue
 		}
-		c.last, c.resuming = entry.Name, false
+		c.last = entry.Name
+		c.resuming = false
 		if !visit(entry) {
 			return nil
 		}

@@ -28,7 +28,10 @@ const (
 // is fatal. A caller that gave up, or would not wait, has met none.
 func (n *Node) report(ctx context.Context, result *error, at int64) {
 	err := *result
-	if err == nil || errors.Is(err, fault.ErrWouldWait) || ctx.Err() != nil && !fault.Fatal(err) {
+	if err == nil || errors.Is(err, fault.ErrWouldWait) {
+		return
+	}
+	if ctx.Err() != nil && !fault.Fatal(err) {
 		return
 	}
 	n.mu.Lock()
@@ -113,7 +116,10 @@ func (f *failures) succeeded(n *Node, from, to int64) {
 	if !ok || n.State().Death != nil {
 		return
 	}
-	if known.at == anywhere || from <= known.at && (known.at < to || to == tree.End) || known.content != n.content() {
+	beforeEnd := known.at < to || to == tree.End
+	covered := from <= known.at && beforeEnd
+	replaced := known.content != n.content()
+	if known.at == anywhere || covered || replaced {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.byPath.Remove(n.Key)
@@ -129,6 +135,3 @@ func (f *failures) list() []Failure {
 	}
 	return list
 }
-
-// LogPanic is fault.LogPanic.
-func LogPanic(log *slog.Logger, err error) { fault.LogPanic(log, err) }

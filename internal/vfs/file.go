@@ -116,12 +116,14 @@ func (n *Node) PinForTime(ctx context.Context, reader Reader) error {
 		return nil
 	}
 	_, err := n.Pin(ctx, tree.PerFile)
-	if err == nil {
-		n.fs.ahead.note(n, reader, prefetch.Metadata)
-	} else if errors.Is(err, fault.ErrWouldWait) {
+	if errors.Is(err, fault.ErrWouldWait) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	n.fs.ahead.note(n, reader, prefetch.Metadata)
+	return nil
 }
 
 // Expected reports whether the file is one of those being read ahead. A stat of
@@ -136,7 +138,8 @@ func (n *Node) Newlines(ctx context.Context) (newlines int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if newlines, err = file.Newlines(ctx, tree.End); err == nil {
+	newlines, err = file.Newlines(ctx, tree.End)
+	if err == nil {
 		n.fs.failures.succeeded(n, tree.End, tree.End)
 	}
 	return newlines, err
@@ -151,10 +154,12 @@ func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (go
 	if err != nil {
 		return 0, err
 	}
-	if got, err = file.ReadAt(ctx, p, off, tree.Plan{}); err != nil && err != io.EOF {
+	got, err = file.ReadAt(ctx, p, off, tree.Plan{})
+	if err != nil && err != io.EOF {
 		return 0, err
 	}
-	end, size := off+int64(got), n.State().Size
+	end := off + int64(got)
+	size := n.State().Size
 	if got < len(p) {
 		if size, err = n.size(ctx, tree.Wait); err != nil {
 			return 0, err
@@ -169,11 +174,21 @@ func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (go
 		end = tree.End
 	}
 	n.fs.failures.succeeded(n, off, end)
-	// Reaching the end is not enough, since tail does that.
-	if served := n.served.Add(int64(got)); size != tree.Unknown && served >= size && n.served.CompareAndSwap(served, 0) {
+	n.countServed(reader, int64(got), size)
+	return got, nil
+}
+
+// countServed tells the reading ahead when as many bytes have been read as the file
+// has. Reaching the end is not enough, since tail does that.
+func (n *Node) countServed(reader Reader, bytes, size int64) {
+	served := n.served.Add(bytes)
+	if size == tree.Unknown || served < size {
+		return
+	}
+	first := n.served.CompareAndSwap(served, 0)
+	if first {
 		n.fs.ahead.note(n, reader, prefetch.Content)
 	}
-	return got, nil
 }
 
 // OpenSequential opens the file to be read once, from its start. Close it after use.
@@ -190,7 +205,8 @@ type sequential struct {
 
 func (s *sequential) Read(p []byte) (int, error) {
 	got, err := s.node.Read(s.ctx, 0, p, s.off)
-	if s.off += int64(got); err == nil && got < len(p) {
+	s.off += int64(got)
+	if err == nil && got < len(p) {
 		err = io.EOF
 	}
 	return got, err

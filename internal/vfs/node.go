@@ -99,16 +99,19 @@ func (n *Node) Lookup(ctx context.Context, name string) (child *Node, err error)
 
 // Resolve looks up a relative path, following every link in it.
 func (n *Node) Resolve(ctx context.Context, path string) (*Node, error) {
-	for rest, links := strings.Split(path, "/"), 0; len(rest) > 0; {
+	rest := strings.Split(path, "/")
+	links := 0
+	for len(rest) > 0 {
 		name := rest[0]
 		rest = rest[1:]
 		switch name {
 		case "", ".":
 			continue
 		case "..":
-			if n = n.Parent; n == nil {
+			if n.Parent == nil {
 				return nil, fs.ErrNotExist
 			}
+			n = n.Parent
 			continue
 		}
 		child, err := n.Lookup(ctx, name)
@@ -117,11 +120,13 @@ func (n *Node) Resolve(ctx context.Context, path string) (*Node, error) {
 		}
 		if child.Entry.Link == "" {
 			n = child
-		} else if links++; links > maxLinks {
-			return nil, syscall.ELOOP
-		} else {
-			rest = append(strings.Split(child.Entry.Link, "/"), rest...)
+			continue
 		}
+		links++
+		if links > maxLinks {
+			return nil, syscall.ELOOP
+		}
+		rest = append(strings.Split(child.Entry.Link, "/"), rest...)
 	}
 	return n, nil
 }

@@ -48,9 +48,11 @@ func listShards(ctx context.Context, dir tree.Dir, around string) (_ *shardNames
 		if !entry.Shard || entry.Open == nil {
 			continue
 		}
-		if names = append(names, entry.Name); entry.Name <= around && len(names) > maxNames/4 {
+		names = append(names, entry.Name)
+		if entry.Name <= around && len(names) > maxNames/4 {
 			names = names[1:]
-		} else if len(names) == maxNames {
+		}
+		if len(names) == maxNames {
 			break
 		}
 	}
@@ -92,19 +94,34 @@ func (s *shardNames) after(o order, from string, places int) (string, bool) {
 
 // compareNumbers compares names with each run of digits taken as a number.
 func compareNumbers(a, b string) int {
-	const digits = "0123456789"
 	for a != "" && b != "" {
-		restA, restB := strings.TrimLeft(a, digits), strings.TrimLeft(b, digits)
-		x, y := a[:len(a)-len(restA)], b[:len(b)-len(restB)]
+		x := leadingDigits(a)
+		y := leadingDigits(b)
 		if x == "" || y == "" {
-			x, y, restA, restB = a[:1], b[:1], a[1:], b[1:]
-		} else {
-			x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+			if a[0] != b[0] {
+				return cmp.Compare(a[0], b[0])
+			}
+			a = a[1:]
+			b = b[1:]
+			continue
 		}
-		if c := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); c != 0 {
+		if c := compareDigits(x, y); c != 0 {
 			return c
 		}
-		a, b = restA, restB
+		a = a[len(x):]
+		b = b[len(y):]
 	}
 	return cmp.Compare(len(a), len(b))
+}
+
+func leadingDigits(text string) string {
+	rest := strings.TrimLeft(text, "0123456789")
+	return text[:len(text)-len(rest)]
+}
+
+// compareDigits compares two numbers of any length.
+func compareDigits(x, y string) int {
+	x = strings.TrimLeft(x, "0")
+	y = strings.TrimLeft(y, "0")
+	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 }

@@ -14,24 +14,25 @@ func (p Pattern) Matches(path string) bool {
 		return ok && rest == ""
 	}
 	names := strings.Split(rest, "/")
-	return slices.ContainsFunc(p.Branches, func(branch []Segment) bool {
-		// reached[i] says that the segments so far can spell the first i names.
-		reached := make([]bool, len(names)+1)
-		reached[0] = true
-		for _, segment := range branch {
-			if segment.Deep || segment.rest {
-				if first := slices.Index(reached, true); first >= 0 {
-					for i := first; i < len(reached); i++ {
-						reached[i] = true
-					}
-				}
-				continue
+	return slices.ContainsFunc(p.Branches, func(branch []Segment) bool { return spells(branch, names) })
+}
+
+// spells reports whether a branch matches all of names.
+func spells(branch []Segment, names []string) bool {
+	// reached[i] says that the segments so far can spell the first i names.
+	reached := make([]bool, len(names)+1)
+	reached[0] = true
+	for _, segment := range branch {
+		if segment.Deep || segment.rest {
+			for i := 1; i < len(reached); i++ {
+				reached[i] = reached[i] || reached[i-1]
 			}
-			for i := len(names); i > 0; i-- {
-				reached[i] = reached[i-1] && !segment.Folders && segment.match(names[i-1], true)
-			}
-			reached[0] = false
+			continue
 		}
-		return reached[len(names)]
-	})
+		for i := len(names); i > 0; i-- {
+			reached[i] = reached[i-1] && !segment.Folders && segment.match(names[i-1], true)
+		}
+		reached[0] = false
+	}
+	return reached[len(names)]
 }

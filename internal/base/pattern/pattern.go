@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"iter"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -68,8 +69,8 @@ func Parse(text string) (Pattern, error) {
 		if len(pattern.Branches)+len(pending)+len(values) > MaxBranches || work > 16*MaxLength {
 			return Pattern{}, fmt.Errorf("%w: lists that hold slashes, globs or braces may spell at most %d patterns", fault.ErrLimit, MaxBranches)
 		}
-		for i := range values {
-			pending = append(pending, before+values[len(values)-1-i]+after)
+		for _, value := range slices.Backward(values) {
+			pending = append(pending, before+value+after)
 		}
 		if values != nil {
 			continue
@@ -78,7 +79,8 @@ func Parse(text string) (Pattern, error) {
 		if err != nil {
 			return Pattern{}, err
 		}
-		if paths += count; paths > MaxPaths {
+		paths += count
+		if paths > MaxPaths {
 			return Pattern{}, errPaths
 		}
 		pattern.Branches = append(pattern.Branches, segments)
@@ -101,54 +103,62 @@ func parseBranch(text string) (segments []Segment, paths int, err error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		if paths *= names; paths > MaxPaths {
+		paths *= names
+		if paths > MaxPaths {
 			return nil, 0, errPaths
 		}
 		segments = append(segments, segment)
 	}
 	last := &segments[len(segments)-1]
-	last.rest, last.Deep, last.Folders = last.Deep, false, folders // a last `**` is `*`: a folder comes with all beneath it
+	// A last `**` is `*`, since a folder comes with all beneath it.
+	last.rest = last.Deep
+	last.Deep = false
+	last.Folders = folders
 	return segments, paths, nil
 }
 
 func parseSegment(text string) (Segment, error) {
 	segment := Segment{Deep: text == "**"}
 	for text != "" {
-		plain := firstSpecial(text)
-		if plain < 0 {
-			plain = len(text)
-		}
-		var next part
-		var err error
-		length := 1
-		switch {
-		case plain > 0:
-			next.set, length = literal(unescape(text[:plain])), plain
-		case text[0] == '{':
-			var values []string
-			if values, length = group(text); len(values) == 1 {
-				next.set, err = parseRange(values[0])
-				break
-			}
-			for i := range values {
-				values[i] = unescape(values[i])
-			}
-			next.set = listOf(values)
-		case text[0] == '[':
-			length = classLength(text)
-			next.glob = strings.Replace(text[:length], "[!", "[^", 1)
-			if _, err = path.Match(next.glob, ""); err != nil {
-				err = fmt.Errorf("%s: %w", text[:length], err)
-			}
-		default:
-			next.glob = text[:1]
-		}
+		next, length, err := parsePart(text)
 		if err != nil {
 			return Segment{}, err
 		}
-		segment.parts, text = append(segment.parts, next), text[length:]
+		segment.parts = append(segment.parts, next)
+		text = text[length:]
 	}
 	return segment, nil
+}
+
+// parsePart reads the part that text starts with.
+func parsePart(text string) (_ part, length int, err error) {
+	plain := firstSpecial(text)
+	if plain < 0 {
+		plain = len(text)
+	}
+	switch {
+	case plain > 0:
+		return part{set: literal(unescape(text[:plain]))}, plain, nil
+	case text[0] == '{':
+		values, length := group(text)
+		if len(values) == 1 {
+			numbers, err := parseRange(values[0])
+			return part{set: numbers}, length, err
+		}
+		for i := range values {
+			values[i] = unescape(values[i])
+		}
+		return part{set: listOf(values)}, length, nil
+	case text[0] == '[':
+		class := text[:classLength(text)]
+		glob := strings.Replace(class, "[!", "[^", 1)
+		if _, err := path.Match(glob, ""); err != nil {
+			return part{}, 0, fmt.Errorf("%s: %w", class, err)
+		}
+		return part{glob: glob}, len(class), nil
+	default:
+		return part{glob: text[:1]}, 1, nil
+	}
 }
 
 func (s Segment) sets() product {
@@ -169,7 +179,11 @@ func (s Segment) Names() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		sets := s.sets()
 		size, _ := sets.size() // Parse has checked it
-		for i := 0; i < size && yield(strings.Join(sets.at(i), "")); i++ {
+		for i := range size {
+			name := strings.Join(sets.at(i), "")
+			if !yield(name) {
+				return
+			}
 		}
 	}
 }
@@ -184,7 +198,8 @@ func (s Segment) StartsWithGlob() bool { return s.parts[0].glob != "" }
 func (s Segment) match(name string, hidden bool) bool {
 	// Tracking every offset that the parts so far can reach needs no backtracking.
 	both := make([]bool, 2*(len(name)+1))
-	reached, next := both[:len(name)+1], both[len(name)+1:]
+	reached := both[:len(name)+1]
+	next := both[len(name)+1:]
 	reached[0] = true
 	for _, p := range s.parts {
 		if p.glob != "" && !hidden && strings.HasPrefix(name, ".") {
@@ -193,7 +208,8 @@ func (s Segment) match(name string, hidden bool) bool {
 		for at := range reached {
 			switch {
 			case p.glob == "*":
-				next[at] = reached[at] || at > 0 && next[at-1]
+				goesOn := at > 0 && next[at-1]
+				next[at] = reached[at] || goesOn
 			case !reached[at]:
 			case p.glob == "":
 				p.set.prefixes(name[at:], func(length int) { next[at+length] = true })

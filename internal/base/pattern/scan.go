@@ -52,7 +52,8 @@ const maxDepth = 8
 // group splits the braces that text starts with at their commas. A range is
 // one value. Braces that hold neither a list nor a range have length 0.
 func group(text string) (values []string, length int) {
-	depth, from := 0, 1
+	depth := 0
+	from := 1 // where the current value starts
 	for i := 0; i < len(text) && depth <= maxDepth; i++ {
 		switch c := text[i]; {
 		case escaped(text[i:]):
@@ -62,10 +63,12 @@ func group(text string) (values []string, length int) {
 		case c == '}' && depth > 1:
 			depth--
 		case c == ',' && depth == 1:
-			values, from = append(values, text[from:i]), i+1
+			values = append(values, text[from:i])
+			from = i + 1
 		case c == '}':
 			last := text[from:i]
-			if values == nil && (!strings.Contains(last, "..") || strings.ContainsAny(last, "/{")) {
+			isRange := strings.Contains(last, "..") && !strings.ContainsAny(last, "/{")
+			if values == nil && !isRange {
 				return nil, 0
 			}
 			return append(values, last), i + 1
@@ -79,7 +82,9 @@ func firstFork(text string) (before string, values []string, after string) {
 	for i := 0; i < len(text); i++ {
 		if escaped(text[i:]) {
 			i++
-		} else if text[i] == '{' {
+			continue
+		}
+		if text[i] == '{' {
 			values, length := group(text[i:])
 			if len(values) > 1 && strings.ContainsAny(text[i+1:i+length], "/{*?[") {
 				return text[:i], values, text[i+length:]

@@ -62,7 +62,8 @@ func parseRange(body string) (set, error) {
 	}
 	s := set{first: number(bounds[1]), step: 1}
 	if bounds[3] != "" {
-		if s.step = number(bounds[3]); s.step == 0 {
+		s.step = number(bounds[3])
+		if s.step == 0 {
 			return set{}, errors.New("the step of a range cannot be 0")
 		}
 	}
@@ -103,7 +104,9 @@ func (s set) prefixes(text string, found func(length int)) {
 	var number int64
 	for n := 0; n < min(len(text), 18) && '0' <= text[n] && text[n] <= '9'; n++ {
 		number = number*10 + int64(text[n]-'0')
-		if i := (number - s.first) / s.step; 0 <= i && i < int64(s.count) && s.at(int(i)) == text[:n+1] {
+		i := (number - s.first) / s.step
+		inRange := 0 <= i && i < int64(s.count)
+		if inRange && s.at(int(i)) == text[:n+1] {
 			found(n + 1)
 		}
 	}
@@ -117,7 +120,8 @@ type product []set
 func (p product) size() (int, error) {
 	size := 1
 	for _, s := range p {
-		if size *= s.count; size > MaxNames {
+		size *= s.count
+		if size > MaxNames {
 			return 0, errNames
 		}
 	}

@@ -67,7 +67,8 @@ func ParseTemplate(text string) (Template, error) {
 		if err != nil {
 			return nil, err
 		}
-		if paths *= names; paths > MaxPaths {
+		paths *= names
+		if paths > MaxPaths {
 			return nil, errPaths
 		}
 		template = append(template, level)
@@ -79,7 +80,7 @@ func parseLevel(text string, bound map[string]bool) (Level, error) {
 	var level Level
 	for {
 		before, rest, found := strings.Cut(text, "{")
-		level.sets, level.variables = append(level.sets, literal(before)), append(level.variables, "")
+		level.add(literal(before), "")
 		if !found {
 			return level, nil
 		}
@@ -95,9 +96,15 @@ func parseLevel(text string, bound map[string]bool) (Level, error) {
 			return Level{}, fmt.Errorf("{%s} is given values twice", variable)
 		}
 		bound[variable] = true
-		level.sets, level.variables = append(level.sets, values), append(level.variables, variable)
+		level.add(values, variable)
 		text = after
 	}
+}
+
+// add appends a set, which binds variable unless that is empty.
+func (l *Level) add(values set, variable string) {
+	l.sets = append(l.sets, values)
+	l.variables = append(l.variables, variable)
 }
 
 func parseBinding(body string) (variable string, values set, err error) {

@@ -48,7 +48,9 @@ func Open(in io.ReaderAt, size int64) (*Cursor, error) {
 		return nil, ErrDamaged
 	}
 	c.path = make([]block, height)
-	if !c.load(&c.path[0], binary.LittleEndian.Uint64(footer), uint64(binary.LittleEndian.Uint32(footer[8:])), end) {
+	rootOffset := binary.LittleEndian.Uint64(footer)
+	rootSize := binary.LittleEndian.Uint32(footer[8:])
+	if !c.load(&c.path[0], rootOffset, uint64(rootSize), end) {
 		return nil, c.err
 	}
 	return c, nil
@@ -90,7 +92,8 @@ func (c *Cursor) Next() bool {
 	leaf := len(c.path) - 1
 	level := leaf
 	for c.path[level].at+1 >= c.path[level].count() {
-		if level--; level < 0 {
+		level--
+		if level < 0 {
 			return false
 		}
 	}
@@ -122,8 +125,9 @@ func (c *Cursor) record(b *block, i int) (key, value []byte) {
 		c.fail(ErrDamaged)
 		return nil, nil
 	}
-	start, end := binary.LittleEndian.Uint32(b.starts[4*i:]), uint32(len(b.data)-len(b.starts)-4)
-	limit := end
+	start := binary.LittleEndian.Uint32(b.starts[4*i:])
+	limit := uint32(len(b.data) - len(b.starts) - 4)
+	end := limit
 	if i+1 < b.count() {
 		end = binary.LittleEndian.Uint32(b.starts[4*i+4:])
 	}

@@ -43,7 +43,10 @@ func (h runHeap) Len() int      { return len(h) }
 func (h runHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h runHeap) Less(i, j int) bool {
 	order := bytes.Compare(h[i].key, h[j].key)
-	return order < 0 || order == 0 && h[i].end < h[j].end
+	if order != 0 {
+		return order < 0
+	}
+	return h[i].end < h[j].end
 }
 func (h *runHeap) Push(r any) { *h = append(*h, r.(*runReader)) }
 func (h *runHeap) Pop() any {

@@ -64,7 +64,8 @@ func (s *Sorter) Drain(ctx context.Context, visit func(key, value []byte) error)
 	if err := s.spill(); err != nil {
 		return err
 	}
-	s.records, s.keys = nil, nil
+	s.records = nil
+	s.keys = nil
 	// A merge holds a buffer and a record for each run.
 	width := max(2, s.space.Memory/(runBuffer+s.largest))
 	for len(s.runs) > width {
@@ -77,7 +78,8 @@ func (s *Sorter) Drain(ctx context.Context, visit func(key, value []byte) error)
 
 // Close frees the sorter's memory and disk. It may be called again.
 func (s *Sorter) Close() {
-	s.records, s.keys = nil, nil
+	s.records = nil
+	s.keys = nil
 	s.spool.Close()
 }
 
@@ -92,7 +94,8 @@ func (s *Sorter) sort() {
 }
 
 func (s *Sorter) framed(key span) []byte {
-	return s.records[key.start-frameSize : key.end+binary.LittleEndian.Uint32(s.records[key.start-4:])]
+	valueSize := binary.LittleEndian.Uint32(s.records[key.start-4:])
+	return s.records[key.start-frameSize : key.end+valueSize]
 }
 
 // spill writes the records in memory as one sorted run.
@@ -105,15 +108,18 @@ func (s *Sorter) spill() error {
 		}
 	}
 	s.runs = append(s.runs, run{start, s.spool.Size()})
-	s.records, s.keys = s.records[:0], s.keys[:0]
+	s.records = s.records[:0]
+	s.keys = s.keys[:0]
 	return nil
 }
 
 // mergeGroups makes one run of every width runs, in a new spool.
 func (s *Sorter) mergeGroups(ctx context.Context, width int) error {
-	old, runs := s.spool, s.runs
+	old := s.spool
+	runs := s.runs
 	defer old.Close()
-	s.spool, s.runs = NewSpool(old.space), nil
+	s.spool = NewSpool(old.space)
+	s.runs = nil
 	for group := range slices.Chunk(runs, width) {
 		start := s.spool.Size()
 		err := merge(ctx, old, group, func(framed []byte) error {
@@ -131,7 +137,8 @@ func (s *Sorter) mergeGroups(ctx context.Context, width int) error {
 func appendRecord(to, key, value []byte) []byte {
 	to = binary.LittleEndian.AppendUint32(to, uint32(len(key)))
 	to = binary.LittleEndian.AppendUint32(to, uint32(len(value)))
-	return append(append(to, key...), value...)
+	to = append(to, key...)
+	return append(to, value...)
 }
 
 func splitRecord(framed []byte) (key, value []byte) {

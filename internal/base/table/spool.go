@@ -74,5 +74,6 @@ func (s *Spool) Close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is wanted any more
 	}
-	s.pending, s.file = nil, nil
+	s.pending = nil
+	s.file = nil
 }

@@ -58,7 +58,9 @@ func (w *Writer) add(level int, key, value []byte) error {
 	d.data = append(d.data, key...)
 	d.last = d.data[len(d.data)-len(key):]
 	d.data = append(d.data, value...)
-	if len(d.data)+len(d.starts) < blockSize || level > 0 && d.count() < 2 {
+	hasRoom := len(d.data)+len(d.starts) < blockSize
+	needsChild := level > 0 && d.count() < 2
+	if hasRoom || needsChild {
 		return nil
 	}
 	return w.promote(level)
@@ -76,8 +78,10 @@ func (w *Writer) promote(level int) error {
 }
 
 func (w *Writer) write(d *draft) (size int, err error) {
-	block := binary.LittleEndian.AppendUint32(append(d.data, d.starts...), uint32(d.count()))
-	d.data, d.starts = block[:0], d.starts[:0]
+	d.data = append(d.data, d.starts...)
+	block := binary.LittleEndian.AppendUint32(d.data, uint32(d.count()))
+	d.data = block[:0]
+	d.starts = d.starts[:0]
 	w.written += int64(len(block))
 	return w.out.Write(block)
 }

@@ -37,7 +37,8 @@ func Write(ctx context.Context, w engine.Workspace, name string, f tree.File, nu
 		return err
 	}
 	// One share of memory is for the numbers, and another for their lines.
-	memory := max(min(budget.LargeBuffer.Of(w.Memory()), 16<<20), chunkSize)
+	memory := min(budget.LargeBuffer.Of(w.Memory()), 16<<20)
+	memory = max(memory, chunkSize)
 	release, err := w.Reserve(ctx, 2*memory+3*chunkSize)
 	if err != nil {
 		return err
@@ -64,7 +65,8 @@ func (p *picker) run(numbers io.Reader, batchSize int) error {
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
 	queue := queueNumbers(ctx, numbers, batchSize)
-	for batch := []excerpt(nil); ; {
+	var batch []excerpt
+	for {
 		var paused bool
 		var end error
 		batch, paused, end = queue.take(ctx, batch[:0])
@@ -80,8 +82,11 @@ func (p *picker) run(numbers io.Reader, batchSize int) error {
 		if paused {
 			p.endLine() // which the program at the other end is waiting for
 		}
-		if err := p.out.Flush(); err != nil || end == io.EOF {
+		if err := p.out.Flush(); err != nil {
 			return err
+		}
+		if end == io.EOF {
+			return nil
 		}
 	}
 }
@@ -103,21 +108,25 @@ func (p *picker) find(picks []excerpt) error {
 		}
 	}
 	var previous *excerpt
-	in, rest := cursor.New(p.ctx, p.file, chunkSize), sorted
+	in := cursor.New(p.ctx, p.file, chunkSize)
+	rest := sorted
 	for line := range cursor.Prefetched(p.ctx, p.file, numbers) {
-		var err error
-		if x := rest[0]; previous != nil && previous.line == line {
+		x := rest[0]
+		rest = rest[1:]
+		if previous != nil && previous.line == line {
 			*x = *previous
-		} else {
-			x.spilled = p.spill.size
-			x.size, err = in.Copy(p.spill, line, 1)
+			continue
 		}
+		x.spilled = p.spill.size
+		size, err := in.Copy(p.spill, line, 1)
 		if err == io.EOF {
 			return p.missing(line + 1)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		previous, rest = rest[0], rest[1:]
+		x.size = size
+		previous = x
 	}
 	return nil
 }
@@ -133,13 +142,11 @@ func (p *picker) missing(number int64) error {
 // write writes a batch that has been found. If the spill could not hold it all,
 // it takes as many passes over the file as the spill needs.
 func (p *picker) write(batch []excerpt) error {
-	for held := p.spill.held == p.spill.size; len(batch) > 0; {
+	allHeld := p.spill.held == p.spill.size
+	for len(batch) > 0 {
 		n := len(batch)
-		if !held {
-			n = 1
-			for size := batch[0].size; n < len(batch) && size+batch[n].size <= p.spill.limit; n++ {
-				size += batch[n].size
-			}
+		if !allHeld {
+			n = howManyFit(batch, p.spill.limit)
 			if err := p.find(batch[:n]); err != nil {
 				return err
 			}
@@ -159,14 +166,26 @@ func (p *picker) write(batch []excerpt) error {
 	return nil
 }
 
+// howManyFit returns how many of the first lines fit in limit bytes, but at least one.
+func howManyFit(lines []excerpt, limit int64) int {
+	var size int64
+	for i, x := range lines {
+		size += x.size
+		if size > limit {
+			return max(i, 1)
+		}
+	}
+	return len(lines)
+}
+
 func (p *picker) endLine() {
 	if p.open {
 		_, _ = p.Write([]byte{'\n'}) // a bufio.Writer repeats its error
 	}
 }
 
-// Write passes on a piece of a line, which is never empty.
-func (p *picker) Write(piece []byte) (int, error) {
-	p.open = piece[len(piece)-1] != '\n'
-	return p.out.Write(piece)
+// Write passes on a part of a line, which is never empty.
+func (p *picker) Write(part []byte) (int, error) {
+	p.open = part[len(part)-1] != '\n'
+	return p.out.Write(part)
 }

@@ -72,7 +72,9 @@ type pausingReader struct {
 }
 
 func (r pausingReader) Read(p []byte) (int, error) {
-	if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(r.file.Fd()), Events: unix.POLLIN}}, 0); ready <= 0 {
+	poll := []unix.PollFd{{Fd: int32(r.file.Fd()), Events: unix.POLLIN}}
+	ready, _ := unix.Poll(poll, 0)
+	if ready <= 0 {
 		r.paused()
 	}
 	return r.file.Read(p)

@@ -42,7 +42,9 @@ func (s *spill) Write(p []byte) (int, error) {
 	s.size += int64(len(p))
 	if whole && s.size <= s.limit {
 		if _, err := s.spool.Write(p); err != nil {
-			s.held, s.limit = 0, int64(s.space.Memory)-1 // what is held is given up, and the disk from now on
+			// What is held is given up, and so is the disk from now on.
+			s.held = 0
+			s.limit = int64(s.space.Memory) - 1
 		} else {
 			s.held = s.size
 		}
@@ -66,7 +68,9 @@ func (s *spill) open(ctx context.Context, f tree.File, x excerpt) (*io.SectionRe
 // reset empties the spill.
 func (s *spill) reset() {
 	s.close()
-	s.spool, s.size, s.held = table.NewSpool(s.space), 0, 0
+	s.spool = table.NewSpool(s.space)
+	s.size = 0
+	s.held = 0
 }
 
 func (s *spill) close() { s.spool.Close() }

@@ -47,13 +47,14 @@ func (f *deferred) current() tree.File {
 
 func (f *deferred) Slice(first, end int64) tree.File {
 	r := Range{first, end}
-	return &deferred{parent: f.parent, others: f.others, step: f.step, lines: f.lines.Sub(r), find: func(ctx context.Context, effort tree.Effort) (tree.File, error) {
+	find := func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		found, err := f.resolve(ctx, effort)
 		if err != nil {
 			return nil, err
 		}
 		return r.Of(found), nil
-	}}
+	}
+	return &deferred{parent: f.parent, others: f.others, step: f.step, lines: f.lines.Sub(r), find: find}
 }
 
 func (f *deferred) ID() tree.ID {
@@ -89,14 +90,6 @@ func (f *deferred) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pl
 	return found.ReadAt(ctx, p, off, plan)
 }
 
-func (f *deferred) ask(ctx context.Context, question func(tree.File, context.Context) (int64, error)) (int64, error) {
-	found, err := f.resolve(ctx, tree.Wait)
-	if err != nil {
-		return 0, err
-	}
-	return question(found, ctx)
-}
-
 func (f *deferred) Trace(ctx context.Context, line int64) (tree.Origin, error) {
 	found, err := f.resolve(ctx, tree.Wait)
 	if err != nil {
@@ -106,11 +99,19 @@ func (f *deferred) Trace(ctx context.Context, line int64) (tree.Origin, error) {
 }
 
 func (f *deferred) Newlines(ctx context.Context, off int64) (int64, error) {
-	return f.ask(ctx, func(found tree.File, ctx context.Context) (int64, error) { return found.Newlines(ctx, off) })
+	found, err := f.resolve(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	return found.Newlines(ctx, off)
 }
 
 func (f *deferred) LineStart(ctx context.Context, n int64) (int64, error) {
-	return f.ask(ctx, func(found tree.File, ctx context.Context) (int64, error) { return found.LineStart(ctx, n) })
+	found, err := f.resolve(ctx, tree.Wait)
+	if err != nil {
+		return 0, err
+	}
+	return found.LineStart(ctx, n)
 }
 
 func unlessWouldWait(err error) error {

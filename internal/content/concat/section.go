@@ -61,15 +61,18 @@ func (s *section) Totals(ctx context.Context, effort tree.Effort, wanted tree.Wa
 		return totals, err
 	}
 	if parent.Lines != tree.Unknown {
-		totals.Lines, totals.Newlines = s.lines.UpTo(parent.Lines).Len(), s.lines.UpTo(parent.Newlines).Len()
+		totals.Lines = s.lines.UpTo(parent.Lines).Len()
+		totals.Newlines = s.lines.UpTo(parent.Newlines).Len()
 	}
-	x := s.learn(extent{})
+	x := s.found()
+	wholeParent := totals.Lines == parent.Lines
+	cheapToRead := effort != tree.Instant && parent.Size <= headSize
 	switch {
 	case x.complete:
 	case totals.Lines == 0:
 		x = extent{complete: true}
 	case parent.Size == tree.Unknown || totals.Lines == tree.Unknown:
-	case totals.Lines == parent.Lines, effort != tree.Instant && parent.Size <= headSize:
+	case wholeParent || cheapToRead:
 		x, err = s.finish(ctx)
 	}
 	if x.complete {
@@ -88,14 +91,17 @@ func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pla
 	}
 	at := Add(x.start, off)
 	wanted := len(p)
-	if p = p[:min(int64(wanted), max(x.stop-at, 0))]; len(p) == 0 && wanted > 0 {
+	left := max(x.stop-at, 0)
+	p = p[:min(int64(wanted), left)]
+	if len(p) == 0 && wanted > 0 {
 		return 0, io.EOF
 	}
 	limit := s.horizon(x)
 	if plan.Limit != 0 {
 		limit = min(limit, Add(x.start, plan.Limit))
 	}
-	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: min(Add(x.start, plan.Sure), limit), Limit: limit})
+	sure := min(Add(x.start, plan.Sure), limit)
+	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: sure, Limit: limit})
 	if err == nil && n < wanted {
 		err = io.EOF
 	}
@@ -174,7 +180,7 @@ func (s *section) countParentUpToEnd(ctx context.Context) (lines, newlines int64
 
 // begin finds where the section starts.
 func (s *section) begin(ctx context.Context) (extent, error) {
-	x := s.learn(extent{})
+	x := s.found()
 	if x.started {
 		return x, nil
 	}
@@ -183,9 +189,11 @@ func (s *section) begin(ctx context.Context) (extent, error) {
 		if err != nil {
 			return extent{}, err
 		}
-		x.start, x.stop = start, start
+		x.start = start
+		x.stop = start
 	}
-	x.started, x.complete = true, s.lines.Len() == 0
+	x.started = true
+	x.complete = s.lines.Len() == 0
 	return s.learn(x), nil
 }
 
@@ -214,7 +222,9 @@ func (s *section) reach(ctx context.Context, size int64) (extent, error) {
 	if err != nil || x.complete || x.stop-x.start >= size {
 		return x, err
 	}
-	if known := tree.Known(s.parent); known.Size != tree.Unknown && known.Lines != tree.Unknown && known.Lines <= s.lines.End {
+	parent := tree.Known(s.parent)
+	measured := parent.Size != tree.Unknown && parent.Lines != tree.Unknown
+	if measured && parent.Lines <= s.lines.End {
 		return s.finish(ctx)
 	}
 	if s.lines.End == tree.End {
@@ -236,15 +246,18 @@ func (s *section) probe(ctx context.Context, x extent, size int64) (extent, erro
 		plan := tree.Plan{Limit: max(s.horizon(x), x.stop+int64(len(step)))}
 		n, err := s.parent.ReadAt(ctx, step, x.stop, plan)
 		count := int64(lines.Count(step[:n]))
-		switch left := s.lines.Len() - x.newlines; {
+		left := s.lines.Len() - x.newlines
+		switch {
 		case count >= left:
-			n, x.complete = lines.Start(step[:n], int(left)), true
+			n = lines.Start(step[:n], int(left))
+			x.complete = true
 		case err == io.EOF:
 			x.complete = true
 		case err != nil:
 			return extent{}, err
 		}
-		x.stop, x.newlines = x.stop+int64(n), x.newlines+count
+		x.stop += int64(n)
+		x.newlines += count
 		x = s.learn(x)
 	}
 	return x, nil
@@ -260,11 +273,19 @@ func (s *section) horizon(x extent) int64 {
 	return Add(x.stop, Multiply(meanLine, (s.lines.Len()-x.newlines)/2))
 }
 
+// found returns all that is known.
+func (s *section) found() extent {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known
+}
+
 // learn records x if it says more than is known, and returns all that is known.
 func (s *section) learn(x extent) extent {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if x.started && !s.known.complete && (x.complete || x.stop >= s.known.stop) {
+	saysMore := x.complete || x.stop >= s.known.stop
+	if saysMore && !s.known.complete {
 		s.known = x
 	}
 	return s.known

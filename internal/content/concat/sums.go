@@ -3,6 +3,7 @@ package concat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -50,7 +51,10 @@ func (s *sums) known() (terms []term, complete bool) {
 
 func (s *sums) complete() bool {
 	n := len(s.terms)
-	return n == s.count || n > 0 && s.terms[n-1].last
+	if n == s.count {
+		return true
+	}
+	return n > 0 && s.terms[n-1].last
 }
 
 // extend measures the first upTo items, in parallel. It gives all the terms
@@ -59,30 +63,41 @@ func (s *sums) extend(ctx context.Context, effort tree.Effort, upTo int) ([]term
 	// Short of Wait, batches start small, so that a cold list is given up at once.
 	for batch := 1; ; batch *= 4 {
 		terms, complete := s.known()
-		from, left := len(terms), min(upTo, s.count)-len(terms)
+		from := len(terms)
+		left := min(upTo, s.count) - from
 		if complete || left <= 0 {
 			return terms, nil
 		}
 		if effort != tree.Wait {
 			left = min(left, batch)
 		}
-		measured, done := make([]term, left), make([]bool, left)
+		measured := make([]term, left)
+		done := make([]bool, left)
 		err := InParallel(ctx, left, func(ctx context.Context, i int) (err error) {
 			measured[i], err = s.measure(ctx, effort, from+i)
 			done[i] = err == nil
 			return err
 		})
-		s.mu.Lock()
-		for i := len(s.terms) - from; i < left && done[i] && !s.complete(); i++ {
-			measured[i].amount += before(s.terms, from+i)
-			s.terms = append(s.terms, measured[i])
-		}
-		terms, complete = s.terms, s.complete()
-		s.mu.Unlock()
+		terms, complete = s.record(from, measured, done)
 		if err != nil && !complete {
 			return terms, err
 		}
 	}
+}
+
+// record adds the amounts of the items that start at from, up to the first that is
+// not done. Another caller may have added some of them meanwhile.
+func (s *sums) record(from int, measured []term, done []bool) (terms []term, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := len(s.terms) - from; i < len(measured); i++ {
+		if !done[i] || s.complete() {
+			break
+		}
+		measured[i].amount += before(s.terms, from+i)
+		s.terms = append(s.terms, measured[i])
+	}
+	return s.terms, s.complete()
 }
 
 // place is where a unit, such as a line or a byte, lies in a list.
@@ -100,14 +115,19 @@ func (s *sums) find(ctx context.Context, effort tree.Effort, target int64, holds
 		cheap = tree.MetadataOnly
 	}
 	var background *errgroup.Group
-	for measured, scanned := 0, 0; ; {
+	measured := 0 // items whose amounts came cheaply
+	scanned := 0  // items whose amounts took a scan
+	for {
 		terms, complete := s.known()
 		n := len(terms)
-		if i := sort.Search(n, func(i int) bool { return terms[i].amount > target }); i < n || complete {
-			return place{i, before(terms, i), i < n}, nil
+		i := sort.Search(n, func(i int) bool { return terms[i].amount > target })
+		if i < n || complete {
+			return place{item: i, base: before(terms, i), found: i < n}, nil
 		}
 		more, err := s.extend(ctx, cheap, n+1+measured/2)
-		if measured += len(more) - n; len(more) > n || err == nil {
+		gained := len(more) - n
+		measured += gained
+		if gained > 0 || err == nil {
 			continue
 		}
 		if effort != tree.Wait || unlessWouldWait(err) != nil {
@@ -121,7 +141,8 @@ func (s *sums) find(ctx context.Context, effort tree.Effort, target int64, holds
 			defer cancel()
 		}
 		// The further the target proves to be, the more items are scanned at once.
-		if upTo := n + 1 + min(scanned, workers); scanned > 0 {
+		if scanned > 0 {
+			upTo := n + 1 + min(scanned, workers)
 			ctx := ctx
 			background.Go(func() (err error) {
 				defer fault.Recover(&err)
@@ -129,8 +150,10 @@ func (s *sums) find(ctx context.Context, effort tree.Effort, target int64, holds
 				return err
 			})
 		}
-		if inside, err := holds(ctx, n, target-before(terms, n)); inside || err != nil {
-			return place{n, before(terms, n), true}, err
+		base := before(terms, n)
+		inside, err := holds(ctx, n, target-base)
+		if inside || err != nil {
+			return place{item: n, base: base, found: true}, err
 		}
 		if _, err := s.extend(ctx, tree.Wait, n+1); err != nil {
 			return place{}, err
@@ -151,18 +174,28 @@ func InParallel(ctx context.Context, n int, work func(ctx context.Context, i int
 	for range min(n, workers) {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			for i := next.Add(1) - 1; i < int64(n) && stop.Err() == nil && !wouldWait.Load(); i = next.Add(1) - 1 {
-				if err := work(stop, int(i)); unlessWouldWait(err) != nil {
-					return err
-				} else if err != nil {
+			for stop.Err() == nil && !wouldWait.Load() {
+				i := next.Add(1) - 1
+				if i >= int64(n) {
+					break
+				}
+				err := work(stop, int(i))
+				if errors.Is(err, fault.ErrWouldWait) {
 					wouldWait.Store(true)
+					break
+				}
+				if err != nil {
+					return err
 				}
 			}
 			return nil
 		})
 	}
-	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil || !wouldWait.Load() {
+	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
 		return err
 	}
-	return fault.ErrWouldWait
+	if wouldWait.Load() {
+		return fault.ErrWouldWait
+	}
+	return nil
 }

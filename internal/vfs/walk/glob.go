@@ -141,7 +141,8 @@ func (s *search) enter(child *place, steps []*step) bool {
 	skipped := false
 	for _, step := range steps {
 		switch {
-		case !step.Match(child.Entry.Name), step.Folders && child.Entry.Dir == nil:
+		case !step.Match(child.Entry.Name):
+		case step.Folders && child.Entry.Dir == nil:
 		case step.StartsWithGlob() && child.leftOut:
 			skipped = true
 		case !step.Deep:

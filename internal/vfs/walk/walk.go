@@ -101,9 +101,11 @@ func (v *visitor) argument(typed string) bool {
 			if strings.HasSuffix(typed, "/") {
 				rest += "/"
 			}
-			if glob, bad := pattern.Parse(rest); bad != nil {
+			glob, bad := pattern.Parse(rest)
+			if bad != nil {
 				return v.fail(typed, bad)
-			} else if glob.Fixed == "" {
+			}
+			if glob.Fixed == "" {
 				return v.glob(at, rest, glob.Branches)
 			}
 		}
