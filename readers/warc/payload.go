@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httputil"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -66,11 +67,10 @@ func (u *Unpacker) Payload(r Response, truncated bool) (page []byte, isPage bool
 			return nil, false, u.refused
 		case err == nil:
 			body = unpacked
-		case len(unpacked) == 0 || (!cutAsDeclared && isText(body) && coding != "chunked"):
-			// Some crawlers store the body unpacked, and leave its headers as they were.
-			continue
-		case cutAsDeclared:
+		case cutAsDeclared && len(unpacked) > 0:
 			body = unpacked
+		case isUnpackedAlready(body, coding, unpacked):
+			continue
 		default:
 			return nil, false, nil
 		}
@@ -78,6 +78,19 @@ func (u *Unpacker) Payload(r Response, truncated bool) (page []byte, isPage bool
 	}
 	page, isPage = u.decode(body, r.ContentType)
 	return page, isPage, u.refused
+}
+
+// chunkHeader is the line that a chunk starts with.
+var chunkHeader = regexp.MustCompile(`^[[:xdigit:]]+[ \t]*(;.*)?\r?\n`)
+
+// isUnpackedAlready reports whether a body lacks a coding that could not be undone.
+// Some crawlers store the body unpacked, and leave its headers as they were.
+// unpacked is what undoing it gave before it failed.
+func isUnpackedAlready(body []byte, coding string, unpacked []byte) bool {
+	if coding == "chunked" {
+		return !chunkHeader.Match(body)
+	}
+	return len(unpacked) == 0 || isText(body)
 }
 
 var errUnknownCoding = errors.New("unknown coding")

@@ -37,6 +37,26 @@ func TestPayloadDeclaresItsMemoryAndKeepsToItsLimit(t *testing.T) {
 	}
 }
 
+func TestChunkSizesAreNeverPartOfAPayload(t *testing.T) {
+	const noPage = "none"
+	for body, want := range map[string]string{
+		"2\r\nab\r\n1;x=y\r\nc\r\n0\r\n\r\n": "abc",
+		"<p>stored without its chunks\r\n":   "<p>stored without its chunks\r\n",
+		"2\nab\n1\nc\n0\n\n":                 noPage,
+		"5\r\n":                              noPage,
+		"2\r\nabc\r\n0\r\n\r\n":              noPage,
+	} {
+		response, _ := ParseResponse([]byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + body))
+		page, isPage, err := new(Unpacker).Payload(response, false)
+		if !isPage {
+			page = []byte(noPage)
+		}
+		if err != nil || string(page) != want {
+			t.Errorf("%q gives %q, %v", body, page, err)
+		}
+	}
+}
+
 func FuzzPayload(f *testing.F) {
 	f.Add([]byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Type: text/html; charset=gbk\r\n\r\n1\r\na\r\n0\r\n\r\n"), false)
 	f.Add([]byte("HTTP/1.0 200\nContent-Encoding: deflate, br, zstd\n\nx"), true)
