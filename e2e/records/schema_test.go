@@ -21,6 +21,10 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"tables/b.tsv":             "Text\tID\tnote\nb\t2\tnew\n",
 		"tables/c.csv":             "",
 		"tables/d.parquet":         string(parquetOf(t, "d")),
+		"cases/a.csv":              "n,N\n1,2\n",
+		"cases/b.csv":              "n,m\n3,4\n",
+		"mixed/a.parquet":          string(parquetOf(t, "p")),
+		"mixed/b.jsonl":            `{"url":"u"}` + "\n",
 		"words/a.csv":              "yes,oui\nno,non\n",
 		"words/b.csv":              "cat,chat\ndog,chien\n",
 		"hive/k=a%2Fb/n=1/x.csv":   "id\n1\n",
@@ -39,6 +43,8 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"tables/@csv/@join/all.csv":                            "id,text,note,content\n1,a,,\n2,b,new,\n0,d,,d\n",
 		"tables/@tsv/@join,files=3of4/all.tsv":                 "id\ttext\tnote\tcontent\n0\td\t\td\n",
 		"tables/@field=note/@join/all.txt":                     "\nnew\n\n",
+		"cases/@csv/@join/all.csv":                             "n,N,m\n1,2,\n3,,4\n",
+		"mixed/@jsonl/@join/@csv=text,url/all.csv":             "text,url\np,\n,u\n",
 		"words/@table,noheader/@join/@part=1of2/all.csv":       "1,2\ncat,chat\ndog,chien\n",
 		"hive/@where=n,gt,0/@csv=k,n,id/@join/all.csv":         "k,n,id\na/b,1,1\nc,10,3\nc,2,0\n",
 		"hive/@where=k,eq,c/@jsonl/@join/all.jsonl":            `{"id": 3}` + "\n" + `{"id":0,"text":"p","content":"p","k":"c","n":"2"}` + "\n",
@@ -55,6 +61,8 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"json/@where=m.w,eq,1/@join/all.jsonl":         "no such field",
 		"tables/@csv=id,typo/@join/@shuffle=1/all.csv": "no such field",
 		"tables/@where=typo,eq,1/@field=id/d.txt":      "no such field",
+		"mixed/@jsonl/@join/@field=typo/all.txt":       "no such field",
+		"cases/@csv=n,N/b.csv":                         "no such field",
 		"words/@csv/@join/all.csv":                     "@table,noheader",
 	} {
 		if result := mount.TryShell("cat " + path); result.Code == 0 || result.Stdout != "" {

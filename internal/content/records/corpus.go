@@ -16,6 +16,8 @@ type Corpus struct {
 	size int
 	// member gives the request that made a file, or nil if no record view did.
 	member func(ctx context.Context, effort tree.Effort, i int) (*request, error)
+	// file gives a member itself. It is nil unless NewCorpus made the corpus.
+	file func(ctx context.Context, effort tree.Effort, i int) (tree.File, error)
 	// below is the corpus of the members' inputs.
 	below func() *Corpus
 
@@ -33,13 +35,18 @@ type Corpus struct {
 
 // NewCorpus makes the corpus of size files, at no cost. They need not be record views.
 func NewCorpus(size int, open func(ctx context.Context, effort tree.Effort, i int) (tree.File, error)) *Corpus {
-	return newCorpus(size, func(ctx context.Context, effort tree.Effort, i int) (*request, error) {
-		f, err := tree.Pin(ctx, effort, func(ctx context.Context, effort tree.Effort) (tree.File, error) { return open(ctx, effort, i) })
+	file := func(ctx context.Context, effort tree.Effort, i int) (tree.File, error) {
+		return tree.Pin(ctx, effort, func(ctx context.Context, effort tree.Effort) (tree.File, error) { return open(ctx, effort, i) })
+	}
+	c := newCorpus(size, func(ctx context.Context, effort tree.Effort, i int) (*request, error) {
+		f, err := file(ctx, effort, i)
 		if err != nil {
 			return nil, err
 		}
 		return shownOf(f), nil
 	})
+	c.file = file
+	return c
 }
 
 func corpusOfOne(r *request) *Corpus {

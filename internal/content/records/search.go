@@ -142,7 +142,7 @@ func (s *search) run(ctx context.Context, near tree.File) error {
 				return fmt.Errorf("%s: %w; that is so in the %d GiB that were searched, and to search all, put @jsonl/@join before @%s",
 					s.File.Info().Source, s.met.lacks(s.missing[0]), maxSearched>>30, s.kind)
 			}
-			member, err := s.corpus.member(ctx, tree.Wait, i)
+			member, err := s.searchedMember(ctx, i)
 			if member != nil {
 				err = s.in(ctx, member, member.text(), limit)
 			}
@@ -163,6 +163,24 @@ func (s *search) run(ctx context.Context, near tree.File) error {
 	return fmt.Errorf("%s: %w", s.File.Info().Source, s.met.lacks(s.missing[0]))
 }
 
+// searchedMember gives the request through which a member is searched, or nil. Where
+// Narrow has made some members, the others are JSON Lines that no view has touched,
+// and their fields count too.
+func (s *search) searchedMember(ctx context.Context, i int) (*request, error) {
+	member, err := s.corpus.member(ctx, tree.Wait, i)
+	if member != nil || err != nil {
+		return member, err
+	}
+	if s.corpus.file == nil || !s.isJSON() {
+		return nil, nil
+	}
+	f, err := s.corpus.file(ctx, tree.Wait, i)
+	if err != nil {
+		return nil, err
+	}
+	return &request{Input: Input{File: f}, workspace: s.workspace, format: JSONLines}, nil
+}
+
 // in searches the first bytes of some of one member's text.
 func (s *search) in(ctx context.Context, member *request, text tree.File, limit int64) error {
 	for _, field := range member.Folders {
@@ -175,7 +193,7 @@ func (s *search) in(ctx context.Context, member *request, text tree.File, limit 
 	if member.columns != nil {
 		return s.inColumns(ctx, member.columns)
 	}
-	fields := slices.Clone(s.missing)
+	fields := s.soughtFields()
 	probe := &conversion{input: text, fields: fields, open: textFormats[member.format].opener(member)}
 	if member.kind == eachView && member.isJSON() {
 		probe.open = probeEach

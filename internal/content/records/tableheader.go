@@ -203,7 +203,10 @@ func (s *tableSource) pick(storedNames []string) error {
 		}
 	}
 	for _, field := range s.fields {
-		places := findColumns(names, field)
+		// A column that one field names exactly is not that of a similar field too.
+		places := slices.DeleteFunc(findColumns(names, field), func(place int) bool {
+			return names[place] != field && slices.Contains(s.fields, names[place])
+		})
 		switch len(places) {
 		case 0:
 			s.picks = append(s.picks, absent)
