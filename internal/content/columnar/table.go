@@ -36,6 +36,12 @@ var ErrNoField = column.ErrNoField
 // NoField gives an ErrNoField that lists the fields there are.
 func NoField(name string, fields []string) error { return column.NoField(name, fields) }
 
+// ShownName gives the name under which a named field is shown: without a cast such as ":string".
+func ShownName(field string) string {
+	name, _, _ := column.CutCast(field)
+	return name
+}
+
 // Table is the rows of a Parquet file, an Arrow file or an Arrow stream, or those
 // of them that pass some conditions. Making one from another costs nothing.
 type Table struct {

@@ -86,6 +86,11 @@ func (c *Condition) Orders() bool {
 	return c.Operator == Less || c.Operator == LessOrEqual || c.Operator == Greater || c.Operator == GreaterOrEqual
 }
 
+// HasHugeOperand reports whether the operand is a number that a float need not hold exactly.
+func (c *Condition) HasHugeOperand() bool {
+	return c.isNumber && math.Abs(c.number.float) >= firstInexact
+}
+
 // Null tests a null.
 func (c *Condition) Null() bool { return c.equality(strings.EqualFold(c.Operand, "null")) }
 

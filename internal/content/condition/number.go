@@ -9,6 +9,9 @@ import (
 // maxNumberLength is more than the exact form of any float takes.
 const maxNumberLength = 4096
 
+// firstInexact is where whole numbers start to share a float.
+const firstInexact = 1 << 53
+
 // number keeps whole numbers of 64 bits exact, as a float cannot past 2^53.
 type number struct {
 	float float64
@@ -38,7 +41,7 @@ func parseNumber(text []byte) (number, bool) {
 	if math.IsNaN(float) || (err != nil && !math.IsInf(float, 0)) {
 		return number{}, false
 	}
-	if math.Abs(float) >= 1<<53 {
+	if math.Abs(float) >= firstInexact {
 		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 			return intNumber(n), true
 		}

@@ -194,7 +194,11 @@ func (s *eachSource) enterList() error {
 	if s.unread[0] == 'n' {
 		return s.skip()
 	}
-	return fmt.Errorf("%w: @each needs a list, but %q is %.40q", fault.ErrUnsupported, s.field, s.unread)
+	found := s.unread
+	if end, err := jsonscan.ScanValue(found); err == nil {
+		found = found[:end]
+	}
+	return fmt.Errorf("%w: @each needs a list, but %q is %.40q", fault.ErrUnsupported, s.field, found)
 }
 
 func (s *eachSource) element() (*record, error) {

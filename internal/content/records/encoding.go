@@ -32,6 +32,9 @@ func findEncoding(label string) (encoding.Encoding, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("%.40q is no label of the WHATWG Encoding standard, such as latin1, shift_jis or utf-16", label)
 	}
+	if found == encoding.Replacement {
+		return nil, "", fmt.Errorf("the WHATWG Encoding standard has no decoder for %.40q; convert the file with iconv", label)
+	}
 	name, err := htmlindex.Name(found)
 	return found, name, err
 }
@@ -100,9 +103,14 @@ func transcode(ctx context.Context, job readers.Job, f tree.File, name string) e
 		if err != nil && !atEnd {
 			return err
 		}
-		written, read, err := decoder.Transform(text, in[:n], atEnd)
+		// The decoder is never told of the end, where it would give U+FFFD for a cut character.
+		written, read, err := decoder.Transform(text, in[:n], false)
 		if err != nil && !errors.Is(err, transform.ErrShortSrc) {
 			return err
+		}
+		if atEnd && read < n {
+			return fmt.Errorf("%s: %w: the file ends inside a character of %s; if it is whole, name another encoding",
+				f.Info().Source, fault.ErrCorrupt, name)
 		}
 		if bad := bytes.Index(text[:written], replacement); bad >= 0 && !hasReplacement {
 			return fmt.Errorf("%s: %w: the bytes after %q are not %s; name another encoding",

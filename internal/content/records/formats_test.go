@@ -105,6 +105,13 @@ func TestTableOptions(t *testing.T) {
 	r.expect("csv=id", "x.csv", "id,caf\xe9\n1,\xe9\n", "id\n1\n")
 	r.refuse("table,encoding=shift_jis", "x.csv", "a\n\x81\n", fault.ErrUnsupported, "not shift_jis")
 
+	r.refuse("table,encoding=utf-16", "x.csv", "a\x00\n\x00b\x00c", fault.ErrCorrupt, "ends inside a character")
+	r.refuse("table,encoding=gb18030", "x.csv", "a\n\x81\x30", fault.ErrCorrupt, "ends inside a character")
+	r.expect("table,encoding=iso-2022-jp", "x.csv", "a\n\x1b$BF|\x1b(B", "a\n日\n")
+	if _, err := ParseTable(map[string]string{"encoding=": "iso-2022-kr"}); err == nil {
+		t.Error("an encoding that has no decoder is accepted")
+	}
+
 	text := "id,text\n" + strings.Repeat("1,日本語です\n", 30_000)
 	stored, _ := japanese.ShiftJIS.NewEncoder().String(text)
 	r.expect("table,encoding=sjis", "x.csv", stored, text)
@@ -168,4 +175,22 @@ func TestWARCPayloads(t *testing.T) {
 	content := warcRecord("u", "HTTP/1.1 404 No\r\n\r\n") + response
 	r.expect("jsonl=http_status,payload", "x.warc", content, lines(`{"http_status":null,"payload":null}`, `{"http_status":200,"payload":"page"}`))
 	r.expect("where=http_status,eq,200", "x.warc", content, response)
+}
+
+// Indexes exist of results for which such numbers were rounded, and must not be served.
+func TestAConditionOnAHugeNumberIsExactAndHasANewID(t *testing.T) {
+	r := newRig(t)
+	content := lines(`{"n":18446744073709551614}`, `{"n":18446744073709551615}`)
+	r.expect("where=n,gt,18446744073709551614", "x.jsonl", content, lines(`{"n":18446744073709551615}`))
+	url := r.put("y.jsonl", content)
+	for operand, isReleased := range map[string]bool{"5": true, "18446744073709551614": false, "inf": false} {
+		f, err := r.open("where=n,gt,"+operand, url)
+		if err != nil {
+			t.Fatal(err)
+		}
+		released := tree.ID{}.Then(fmt.Sprintf("@where/1 %s %q", JSONLines, []string{"n", "gt", operand}))
+		if strings.HasSuffix(f.ID().Name, released.Name) != isReleased {
+			t.Errorf("the ID is %s", f.ID().Name)
+		}
+	}
 }

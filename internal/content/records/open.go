@@ -273,6 +273,9 @@ func (r *request) conversion() *conversion {
 		c.condition = r.condition
 		c.hasHeader = from.hasHeader
 		c.copiesWARC = r.format == WARC
+		if r.condition.HasHugeOperand() {
+			c.step += " exact" // indexes exist of results for which such numbers were rounded
+		}
 	}
 	return c
 }
@@ -295,6 +298,7 @@ func (r *request) each() *conversion {
 	asJSON.kind = jsonlView
 	if r.columns != nil {
 		c.input = asJSON.ofColumns()
+		c.fields = []string{columnar.ShownName(r.fields[0])}
 	} else if !r.isJSON() {
 		c.input = asJSON.conversion().produce(r.workspace)
 	}
