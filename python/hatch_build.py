@@ -28,9 +28,8 @@ class BuildProgram(BuildHookInterface):
 
         self.scratch = tempfile.TemporaryDirectory()
         program = str(Path(self.scratch.name, "dsfs"))
-        link = f"-ldflags=-s -w -X main.release={self.metadata.version}"
         subprocess.run(
-            ["go", "build", link, "-o", program, "./cmd/dsfs"],
+            ["go", "build", "-ldflags=-s -w", "-o", program, "./cmd/dsfs"],
             cwd=Path(self.root).parent,
             env={**os.environ, "CGO_ENABLED": "0"},
             check=True,

@@ -19,7 +19,7 @@ func (a *app) manCommand() *cobra.Command {
 			if err := os.MkdirAll(args[0], 0o755); err != nil {
 				return err
 			}
-			return doc.GenManTree(cmd.Root(), &doc.GenManHeader{Source: "dsfs " + version(), Manual: "User Commands"}, args[0])
+			return doc.GenManTree(cmd.Root(), &doc.GenManHeader{Source: "dsfs " + release, Manual: "User Commands"}, args[0])
 		}),
 	}
 }

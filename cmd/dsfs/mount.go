@@ -133,7 +133,7 @@ func (a *app) stayMounted(sources []string, dir string, log *slog.Logger, logPat
 	if err != nil {
 		return err
 	}
-	log.Info("mounted", "dir", m.Dir(), "sources", describeSources(sources), "version", version())
+	log.Info("mounted", "dir", m.Dir(), "sources", describeSources(sources), "version", release)
 	if err := ready(m); err != nil {
 		return errors.Join(err, m.close())
 	}

@@ -37,7 +37,7 @@ Every flag is also a variable: --cache-dir is DSFS_CACHE_DIR.`,
 			cmd.SetOut(a.stderr)
 			return cmp.Or(cmd.Help(), error(exitStatus(exitUsage)))
 		},
-		Version:           version(),
+		Version:           release,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		DisableAutoGenTag: true,

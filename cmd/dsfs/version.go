@@ -3,25 +3,12 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-// release is set by packaging/build.
-var release string
-
-// version is the release, or else what Go noted about the checkout.
-func version() string {
-	if release != "" {
-		return release
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version[1:]
-	}
-	return "devel"
-}
+// release is the newest release in CHANGELOG.md, from which the packages take their version.
+const release = "0.3.0"
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -30,7 +17,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  dsfs version",
 		Args:    takes(0, 0),
 		RunE: does(func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.stdout, "dsfs %s (%s %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(a.stdout, "dsfs %s (%s %s/%s)\n", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		}),
 	}

@@ -10,7 +10,9 @@ import (
 func TestTheManualsExamples(t *testing.T) {
 	testenv.FUSE(t)
 	testenv.Program(t, "python3")
-	for _, page := range []string{"docs/commands.md", "docs/install.md", "docs/sizes.md"} {
+	testenv.Program(t, "curl")
+	pages := []string{"docs/commands.md", "docs/install.md", "docs/sizes.md", "docs/semantics.md", "docs/formats/http.md"}
+	for _, page := range pages {
 		t.Run(page, func(t *testing.T) {
 			if dsfstest.New(t).RunExamples(page) == 0 {
 				t.Error("the page has no examples")

@@ -8,7 +8,7 @@ import (
 	"dsfs/internal/base/order"
 )
 
-// This file follows docs/orders.md step by step, on plain lists. It shares only the
+// This file follows docs/formats/orders.md step by step, on plain lists. It shares only the
 // generator and the permutation P with the program.
 
 func part[T any](rows []T, k, n int) []T { return rows[k*len(rows)/n : (k+1)*len(rows)/n] }

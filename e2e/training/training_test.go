@@ -28,6 +28,10 @@ func TestTheManualsExamples(t *testing.T) {
 	for _, manifest := range regexp.MustCompile("(?s)```yaml\n# (\\S+)\n(.*?)```").FindAllSubmatch(text, -1) {
 		e.Write(string(manifest[1]), manifest[2])
 	}
+	reviews := os.DirFS(filepath.Join(dsfstest.Root(t), "testdata", "reviews"))
+	if err := os.CopyFS(e.Path("reviews"), reviews); err != nil {
+		t.Fatal(err)
+	}
 	if e.RunExamples(page) == 0 {
 		t.Error("the page has no examples")
 	}

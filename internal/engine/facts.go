@@ -25,7 +25,7 @@ const recentFacts = 16 << 10
 // "head/1". A change to what it means needs a new revision.
 //
 // T has a fixed size of at most index.MaxFact bytes, and is stored as package
-// encoding/binary writes it. docs/index-format.md lists the facts.
+// encoding/binary writes it. docs/formats/index.md lists the facts.
 type Fact[T any] string
 
 func (f Fact[T]) id(of tree.ID) tree.ID {

@@ -3,7 +3,7 @@
 //
 // Shuffles, samples and mixtures are files with an identity, so the numbers
 // behind them are part of the format. They use integer arithmetic only, are
-// stated in docs/orders.md, and are pinned by golden tests. Changing anything
+// stated in docs/formats/orders.md, and are pinned by golden tests. Changing anything
 // here changes users' data.
 package order
 

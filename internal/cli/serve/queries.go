@@ -18,7 +18,7 @@ import (
 
 // Queries give a client what plain HTTP cannot: a description that waits for no
 // size, a read from any offset to an unknown end, and the cause of a cut reply.
-// The Python package is built on them, and docs/serve.md describes them.
+// The Python package is built on them, and docs/formats/http.md describes them.
 
 // maxFailures is how many causes of cut replies are remembered.
 const maxFailures = 1024

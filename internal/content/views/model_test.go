@@ -130,7 +130,7 @@ func modelFullShuffle(seed uint64) modelView {
 	return keeping(fmt.Sprintf("@shuffle=%d,full", seed), func(total int) []int { return permuted(total, seed) })
 }
 
-// modelShuffle follows docs/orders.md with plain lists.
+// modelShuffle follows docs/formats/orders.md with plain lists.
 func modelShuffle(seed uint64) modelView {
 	return keeping(fmt.Sprintf("@shuffle=%d", seed), func(total int) (out []int) {
 		rounds := 1
@@ -163,7 +163,7 @@ func modelShuffle(seed uint64) modelView {
 	})
 }
 
-// modelRank follows docs/orders.md place by place.
+// modelRank follows docs/formats/orders.md place by place.
 func modelRank(k, n, lanes, from int) modelView {
 	return keeping(fmt.Sprintf("@rank=%dof%d,lanes=%d,from=%d", k, n, lanes, from), func(total int) (chosen []int) {
 		for place := from; place < total/lanes*lanes; place++ {

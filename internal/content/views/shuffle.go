@@ -50,7 +50,7 @@ func ShuffledLines(total int64, seed uint64) []int64 {
 	return placed
 }
 
-// shuffleOrder is the roundOrder of a shuffle, which docs/orders.md states in
+// shuffleOrder is the roundOrder of a shuffle, which docs/formats/orders.md states in
 // prose. Its streams are the strata.
 //
 // The seed decides which blocks meet, by where each stratum starts. From there

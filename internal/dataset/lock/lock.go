@@ -1,5 +1,5 @@
 // Package lock reads and writes lock files, which fix the objects of a source
-// and their versions. docs/folders.md describes the format for users.
+// and their versions. docs/formats/lock.md describes the format.
 //
 // A lock is text, with tabs between the fields of a line:
 //

@@ -1,4 +1,4 @@
-"""A client of `dsfs serve`, through the queries that docs/serve.md describes."""
+"""A client of `dsfs serve`, through the queries that docs/formats/http.md describes."""
 
 import contextlib
 import errno

@@ -18,7 +18,7 @@ const (
 	passKey  = 4
 )
 
-// alternation says which input fills each place of a mixture. docs/orders.md
+// alternation says which input fills each place of a mixture. docs/formats/orders.md
 // states it in prose.
 type alternation struct {
 	sums []int64 // sums[i] adds up the weights of the inputs before i
