@@ -57,6 +57,7 @@ func TestRowsWithNoValuesKeepTheirMeaningWhenMoved(t *testing.T) {
 			"nulls/b.csv":        "id,x\n3,c\n",
 			"both/a.csv":         "id,x\n1,a\n,\n2,b\n,\n",
 			"bare-padding/a.csv": ",\n1,a\n2,b\n,\n",
+			"bare-sparse/a.csv":  "1,a,\n,,\n2,b,c\n3,d,e\n",
 			"bare-nulls/a.csv":   "1,a\n,\n2, b\n3,c;d;e\n4,f\n",
 		})
 		for _, c := range []struct {
@@ -66,6 +67,7 @@ func TestRowsWithNoValuesKeepTheirMeaningWhenMoved(t *testing.T) {
 			{"excel", "@jsonl", 3}, {"nulls", "@jsonl", 5}, {"excel", "@table/@jsonl", 3}, {"nulls", "@table/@jsonl", 5},
 			{"both/@csv", "@jsonl", 3}, {"both/@csv", "@table/@jsonl", 3},
 			{"bare-padding", "@table,noheader/@jsonl", 2}, {"bare-nulls", "@table,noheader/@jsonl", 5},
+			{"bare-sparse", "@table,noheader/@jsonl", 4},
 		} {
 			path := func(stack string) string { return c.folder + "/" + stack + "/" + c.convert + "/all.jsonl" }
 			want := sortedLines(t, tree, c.folder+"/"+c.convert+"/@join/all.jsonl")
@@ -125,6 +127,7 @@ func TestAdviceForAHeaderlessTableWorksAfterALineView(t *testing.T) {
 	tree := treeOf(t, false, map[string]string{"a.csv": "yes,oui\nno,non\n"})
 	wantRefusal(t, tree, "@part=1of2/a.csv", ",noheader")
 	wantRefusal(t, tree, "@part=1of2,noheader/@jsonl/a.jsonl", "put @table,noheader after the line views")
+	wantRefusal(t, tree, "@part=1of2,noheader/@table/a.csv", "write @table,noheader")
 	got := sortedLines(t, tree, "@part=1of2,noheader/@table,noheader/@jsonl/a.jsonl")
 	if !slices.Equal(got, []string{`{"1":"no","2":"non"}` + "\n"}) {
 		t.Errorf("got %q", got)

@@ -2,8 +2,10 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"dsfs/internal/base/fault"
 	"dsfs/internal/base/tree"
+	"dsfs/internal/content/rows"
 	"dsfs/readers/csv"
 )
 
@@ -42,7 +45,9 @@ func (s *tableSource) start() error {
 	err = s.pick(storedNames)
 	// A first row that has the named fields is the header, whatever follows it.
 	hasNamed := err == nil && s.fields != nil && !slices.Contains(s.picks, absent)
-	if len(s.Columns) == 0 && !hasNamed && !s.written {
+	// A row of data may well have fewer values than those below it.
+	startsWithData := !s.Header && layout.FirstRow == csv.Data
+	if len(s.Columns) == 0 && !hasNamed && !s.written && !startsWithData {
 		if err := s.checkTitle(head, layout.Start.Offset); err != nil {
 			return err
 		}
@@ -61,7 +66,7 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 	if s.source.File != nil && !s.inTableView {
 		return s.inheritLayout()
 	}
-	inherited, err := s.inheritDialect()
+	inherited, err := s.inheritHead()
 	if err != nil {
 		return csv.Layout{}, err
 	}
@@ -82,6 +87,7 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 	layout.Quoting = quoting
 	if layout.Delimiter == inherited.Delimiter {
 		layout.SkipSpace = inherited.SkipSpace
+		layout.FirstRow = cmp.Or(inherited.FirstRow, layout.FirstRow)
 	}
 	if s.inManifest { // which keeps spaces, and takes no sep= line for granted
 		layout.SkipSpace = false
@@ -92,14 +98,13 @@ func (s *tableSource) findLayout(h head) (csv.Layout, error) {
 	return layout, nil
 }
 
-// inheritDialect gives what a join or a view knows, for the options that @table
+// inheritHead gives what a join or a view knows, for the options that @table
 // leaves out. It is zero if there is none, or if a title may have misled it.
-func (s *tableSource) inheritDialect() (csv.Dialect, error) {
+func (s *tableSource) inheritHead() (rows.Head, error) {
 	if s.source.File == nil || s.Skip > 0 {
-		return csv.Dialect{}, nil
+		return rows.Head{}, nil
 	}
-	known, err := s.source.Head(s.ctx, tree.Wait)
-	return known.Dialect, err
+	return s.source.Head(s.ctx, tree.Wait)
 }
 
 // inheritLayout is findLayout for a table that a join or a view has made.
@@ -130,6 +135,9 @@ func (s *tableSource) readNames(layout csv.Layout) ([]string, error) {
 		return s.Columns, nil
 	}
 	row, err := s.readRow()
+	if err == io.EOF && !s.Header && s.source.File != nil {
+		row, err = s.firstRowOfNulls(layout.Top)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +173,17 @@ func (s *tableSource) readNames(layout csv.Layout) ([]string, error) {
 		names = append(names, string(field))
 	}
 	return names, nil
+}
+
+// firstRowOfNulls gives the width of a part that has no other rows, or io.EOF.
+func (s *tableSource) firstRowOfNulls(from csv.Position) ([][]byte, error) {
+	s.rows.Reset(s.reading(from.Offset), from)
+	for {
+		row, err := s.rows.Read()
+		if err != nil || len(row) > 1 {
+			return row, err
+		}
+	}
 }
 
 // checkHeader refuses a first row that shows the dialect to be another.
