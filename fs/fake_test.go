@@ -98,6 +98,8 @@ func (f *fakeFile) entry() tree.Entry {
 
 func (f *fakeFile) ID() tree.ID { return tree.ID{Name: "fake", Version: f.version} }
 
+func (*fakeFile) Inputs() []tree.Bytes { return nil }
+
 func (f *fakeFile) Info() tree.Info {
 	info := tree.Info{Source: "fake://shard", Codec: "zstd", State: tree.Cold, Stored: 1, ModTime: time.Unix(1e9+f.age, 0)}
 	if f.known.Load() {
