@@ -36,7 +36,7 @@ const (
 )
 
 // DefaultMemory is the least that Options.Memory is if it is left zero.
-const DefaultMemory = engine.LeastDefaultMemory
+const DefaultMemory = 512 << 20
 
 // Kinds of error, for errors.Is. A missing object is fs.ErrNotExist, and a
 // refused credential is fs.ErrPermission.
@@ -118,7 +118,10 @@ func Open(ctx context.Context, options Options, sources ...string) (*Tree, error
 		return nil, err
 	}
 	s, err := stack.Open(ctx, config, sources)
-	return (*Tree)(s), err
+	if err != nil {
+		return nil, err
+	}
+	return stack.Give(new(Tree), s), nil
 }
 
 // config fills in the defaults.

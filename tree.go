@@ -12,9 +12,14 @@ import (
 )
 
 // Tree is the files of some sources. It is safe for concurrent use.
-type Tree stack.Stack
+type Tree struct {
+	holder
+}
 
-func (t *Tree) stack() *stack.Stack { return (*stack.Stack)(t) }
+// holder keeps the name of the embedded field unexported.
+type holder = stack.Holder
+
+func (t *Tree) stack() *stack.Stack { return stack.Of(t) }
 
 var _ interface {
 	fs.ReadFileFS

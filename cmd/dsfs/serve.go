@@ -17,6 +17,7 @@ import (
 	"dsfs/internal/cli/daemon"
 	"dsfs/internal/cli/serve"
 	"dsfs/internal/cli/status"
+	"dsfs/internal/stack"
 )
 
 // urlVariable gives a command the server's URL.
@@ -84,7 +85,7 @@ func (a *app) serveHTTP(sources []string, address string, command []string) erro
 		return err
 	}
 	defer s.Close()
-	server, err := serve.Start((*dsfs.Tree)(s.stack), serve.Options{
+	server, err := serve.Start(stack.Give(new(dsfs.Tree), s.stack), serve.Options{
 		Address: address, Memory: s.Memory(), Log: log, ExactSizes: a.sizes == fs.SizesExact, StreamSizes: a.sizes == fs.SizesStream,
 	})
 	if err != nil {

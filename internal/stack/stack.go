@@ -53,9 +53,6 @@ type Config struct {
 
 // Stack is the tree of some sources, with all that lies beneath it. It is safe
 // for concurrent use.
-//
-// The library's Tree is defined as this type, so the command can convert one to the
-// other. For that reason no field is exported: it would join the library's API.
 type Stack struct {
 	engine   *engine.Engine
 	files    *vfs.FS
