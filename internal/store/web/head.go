@@ -92,30 +92,19 @@ func (s *Service) checkHead(ctx context.Context, source *url.URL, claimed descri
 	return err
 }
 
-// getAgrees reports whether a GET confirms what HEAD said. It asks in a way that
-// brings none of the object if HEAD was right.
+// getAgrees reports whether a GET confirms what HEAD said. It asks for the bytes
+// after the claimed end, so that none come if HEAD was right. A server that ignores
+// Range starts to send the object, but only that reply shows its true length.
 func (s *Service) getAgrees(ctx context.Context, source *url.URL, claimed description) (bool, error) {
 	pinned := versionOf(claimed.header)
 	header := pinned.conditions()
 	header.Set("Range", fmt.Sprintf("bytes=%d-", claimed.size))
-	if claimed.header.Get("Accept-Ranges") != "bytes" {
-		// The server may ignore Range, and then only a condition holds the body back.
-		header.Set("Range", wire.Range(0, 1))
-		if pinned.etag != "" {
-			header.Set("If-None-Match", pinned.etag)
-		} else if pinned.modified != "" {
-			header.Set("If-Modified-Since", pinned.modified)
-		}
-	}
 	response, err := s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.get(ctx, source, header) })
 	if err != nil {
 		return false, err
 	}
 	abandon(response)
-	switch response.StatusCode {
-	case http.StatusNotModified:
-		return true, nil
-	case http.StatusRequestedRangeNotSatisfiable:
+	if response.StatusCode == http.StatusRequestedRangeNotSatisfiable {
 		sameSize := response.Header.Get("Content-Range") == fmt.Sprintf("bytes */%d", claimed.size)
 		return sameSize && !differ(pinned.etag, response.Header.Get("ETag")), nil
 	}

@@ -75,6 +75,8 @@ func TestHeadNeverOutweighsGet(t *testing.T) {
 		{quirks: webtest.Quirks{FalseHead: true}},
 		{quirks: webtest.Quirks{FalseHead: true, Validators: webtest.LastModified}},
 		{quirks: webtest.Quirks{FalseHead: true, IgnoreRange: true, Validators: webtest.NoValidators}},
+		{quirks: webtest.Quirks{FalseHead: true, IgnoreRange: true}},
+		{quirks: webtest.Quirks{FalseHead: true, IgnoreRange: true, Validators: webtest.LastModified}},
 		{hook: falseTag},
 		{hook: noLengthForGet},
 	} {
@@ -85,7 +87,7 @@ func TestHeadNeverOutweighsGet(t *testing.T) {
 	}
 }
 
-func TestAnHonestHeadIsCheckedOnceAndCostsNoBytes(t *testing.T) {
+func TestAnHonestHeadIsCheckedOnce(t *testing.T) {
 	for _, quirks := range []webtest.Quirks{{}, {IgnoreRange: true}, {IgnoreRange: true, Validators: webtest.LastModified}} {
 		server, url := serve(t, nil)
 		server.SetQuirks(quirks)
@@ -93,7 +95,8 @@ func TestAnHonestHeadIsCheckedOnceAndCostsNoBytes(t *testing.T) {
 		for range 3 {
 			storetest.Stat(t, s, url)
 		}
-		if server.Requests() != 4 || server.Bytes() != 0 {
+		wastesBytes := server.Bytes() > 0 && !quirks.IgnoreRange
+		if server.Requests() != 4 || wastesBytes {
 			t.Errorf("%+v: %d requests, %d bytes", quirks, server.Requests(), server.Bytes())
 		}
 	}
