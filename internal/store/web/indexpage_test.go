@@ -48,6 +48,41 @@ func TestOnlyLinksBeneathTheFolderCount(t *testing.T) {
 	}
 }
 
+func TestAPageThatMayLeaveFilesOutIsRefused(t *testing.T) {
+	const (
+		title = "<title>Index of /my data/</title>"
+		file  = `<a href="a.gz">a.gz</a>`
+	)
+	for _, c := range []struct{ name, text, doubt string }{
+		{"nginx", indexPages["nginx"], ""},
+		{"Apache", indexPages["Apache"], ""},
+		{"Go", "<!doctype html>\n<meta name=viewport>\n<pre>\n" + file + "\n</pre>", ""},
+		{"Caddy", `<title>/my data/</title><a href="?sort=name&order=desc">Name</a>` + file + `<script></script>`, ""},
+		{"IIS", `<title>host - /data/</title><A HREF="/my%20data/a.gz">a.gz</A>`, ""},
+		{"a title of its own", `<title>Our mirror</title><h1>Index of /my data</h1>` + file, ""},
+		{"a second link", title + file + `<a href="a.gz?info">i</a><a href="sub/?C=N">sub</a>`, ""},
+		{"empty", title + `<a href="?C=N;O=D">Name</a><a href="../">..</a><a href="mailto:me@host">host</a>`, ""},
+
+		{"by hand", `<title>Our corpus</title>Try ` + file + `, the first of 30.`, "not a listing"},
+		{"a sign-in", `<form>Password</form><a href="help">Help</a>`, "not a listing"},
+		{"blank", "", "not a listing"},
+		{"pages", title + file + `<a href="?page=2">2</a>`, "several pages"},
+		{"an offset", title + file + `<a href="./?limit=1&amp;offset=1">more</a>`, "several pages"},
+		{"a next page", title + `<link rel="Next" href="/2.html">` + file, "several pages"},
+		{"signed links", title + file + `<a href="b.gz?signature=1">b.gz</a>`, "has a query"},
+		{"a script", title + `<script src="list.js"></script>`, "no link"},
+		{"a proxy's path", title + `<a href="/inner/a.gz">a.gz</a>`, "no link"},
+		{"a proxy's host", title + `<a href="http://inner/my%20data/a.gz">a.gz</a>`, "no link"},
+	} {
+		page, err := parseIndexPage(strings.NewReader(c.text), indexedFolder)
+		got := page.doubt()
+		asExpected := strings.Contains(got, c.doubt) && (got == "") == (c.doubt == "")
+		if err != nil || !asExpected {
+			t.Errorf("%s: got %q, %v", c.name, got, err)
+		}
+	}
+}
+
 func TestWhatIsNotAnIndexPage(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html")

@@ -78,8 +78,7 @@ func (s *Service) getWhole(ctx context.Context, source *url.URL, header http.Hea
 // true end. A body that has neither a length nor chunks looks whole even when it
 // is cut, so its end is believed only if a second download ends at the same byte.
 func (s *Service) wholeBody(ctx context.Context, source *url.URL, header http.Header, response *http.Response) io.ReadCloser {
-	marksItsEnd := response.ContentLength >= 0 || len(response.TransferEncoding) > 0
-	if marksItsEnd {
+	if marksItsEnd(response) {
 		return response.Body
 	}
 	return &checkedEnd{ReadCloser: response.Body, check: func(size int64) error {
@@ -94,6 +93,11 @@ func (s *Service) wholeBody(ctx context.Context, source *url.URL, header http.He
 		}
 		return err
 	}}
+}
+
+// marksItsEnd reports whether a reply has a length or chunks, so that a cut shows.
+func marksItsEnd(response *http.Response) bool {
+	return response.ContentLength >= 0 || len(response.TransferEncoding) > 0
 }
 
 // checkedEnd is a body that is checked before it reports its end.
