@@ -34,6 +34,9 @@ var (
 	stored = zstd.EncodeTo(nil, large)
 )
 
+// patience is far longer than any reply takes, even on a loaded machine.
+const patience = time.Minute
+
 type rig struct {
 	*Server
 	t   *testing.T
@@ -85,7 +88,7 @@ func (r rig) ask(method, target string, headers ...string) answer {
 			request.Header.Set(name, value)
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Timeout: patience}).Do(request)
 	if err != nil {
 		return answer{err: err}
 	}
@@ -314,6 +317,7 @@ func (r rig) dial(request string) net.Conn {
 	c, err := net.Dial("tcp", strings.TrimPrefix(r.Origin, "http://"))
 	check(r.t, err)
 	r.t.Cleanup(func() { _ = c.Close() })
+	check(r.t, c.SetDeadline(time.Now().Add(patience)))
 	_, err = io.WriteString(c, request)
 	check(r.t, err)
 	return c
