@@ -47,6 +47,10 @@ def test_errors_are_the_fitting_oserror(shards: Path) -> None:
         dsfs.open(shards, "@lines=9-2/0.jsonl")
     with pytest.raises(FileNotFoundError, match="absent"):
         dsfs.open(shards / "absent", "x")
+    with pytest.raises(FileNotFoundError, match="built-in"):
+        dsfs.open("absent.jsonl.zst")
+    with pytest.raises(ValueError, match="empty"):
+        dsfs.open([], "0.jsonl")
     with pytest.raises(IsADirectoryError):
         dsfs.open(shards)
     with pytest.raises(NotADirectoryError):

@@ -12,7 +12,7 @@ from typing import Any
 import pandas
 import pytest
 from conftest import RECORDS, processes
-from torch.utils.data import DataLoader
+from torch.utils.data import ChainDataset, DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import dsfs
@@ -125,6 +125,45 @@ def test_a_state_applies_to_one_pass(shards: Path, workers: int) -> None:
     assert sorted(ids(loader)) == ALL
 
 
+@pytest.mark.parametrize("path", ["@join/@lines=1-640/train.jsonl", "@join,files=0of2/train.jsonl"])
+def test_rows_that_are_held_out_stay_out_in_every_epoch(shards: Path, path: str) -> None:
+    with dsfs.open(shards, path) as file:
+        chosen = [json.loads(line)["id"] for line in file]
+    stream = Stream(shards, path)
+    for epoch in range(4):
+        stream.set_epoch(epoch)
+        assert sorted(record["id"] for record in stream) == chosen
+
+
+def test_a_table_is_read_as_json_lines(tmp_path: Path) -> None:
+    table = tmp_path / "t.csv"
+    pandas.DataFrame({"id": ALL, "text": "two\nlines"}).to_csv(table, index=False)
+    with pytest.raises(ValueError, match="@jsonl"):
+        Stream(table, "t.csv", parse=bytes.decode)
+    assert sorted(int(record["id"]) for record in Stream(table, "@jsonl/t.jsonl")) == ALL
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_loop_that_starts_at_the_wrong_epoch_fails(shards: Path, workers: int) -> None:
+    stream = Stream(shards, PATH)
+    stream.set_epoch(1)
+    loader = StatefulDataLoader(stream, batch_size=8, num_workers=workers)
+    ids(loader, 3)
+    state = loader.state_dict()
+
+    stream = Stream(shards, PATH)
+    stream.load_state_dict(state)
+    with pytest.raises(ValueError, match="start the loop at 1"):
+        stream.set_epoch(0)
+    for epoch in (0, 2):
+        stream = Stream(shards, PATH)
+        loader = StatefulDataLoader(stream, batch_size=8, num_workers=workers)
+        loader.load_state_dict(state)
+        stream.set_epoch(epoch)
+        with pytest.raises(ValueError, match="start the loop at 1"):
+            ids(loader)
+
+
 def test_spawned_workers_use_their_ranks_process(shards: Path) -> None:
     loader = DataLoader(Stream(shards, PATH), batch_size=64, num_workers=1, multiprocessing_context="spawn")
     batches = iter(loader)
@@ -140,6 +179,10 @@ def test_mistakes_are_loud(shards: Path) -> None:
     ids(loader, 1)
     with pytest.raises(RuntimeError, match="workers read ahead"):
         stream.state_dict()
+    with pytest.raises(ValueError, match="not the Stream itself"):
+        stream.state_dict(DataLoader(ChainDataset([stream])), 1)
+    with pytest.raises(ValueError, match="its own state"):
+        stream.state_dict(StatefulDataLoader(stream), 1)
     stream.load_state_dict(state)
     with pytest.raises(RuntimeError, match="persistent workers"):
         ids(loader)

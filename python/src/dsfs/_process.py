@@ -31,6 +31,8 @@ class Command:
     @classmethod
     def of(cls, source: Source, options: Mapping[str, Option]) -> "Command":
         arguments = _texts(source)
+        if not arguments:  # dsfs would show all its built-in datasets
+            raise ValueError("the list of sources is empty")
         for name, value in sorted(options.items()):
             if name != "header":
                 arguments += [f"--{name.replace('_', '-')}={text}" for text in _texts(value)]
@@ -88,9 +90,17 @@ def _program() -> str:
     return found
 
 
+_CAUSES = {
+    "no such file or directory": errno.ENOENT,
+    "does not exist": errno.ENOENT,
+    "permission denied": errno.EACCES,
+    "not a directory": errno.ENOTDIR,
+}
+
+
 def _start_error(message: str, status: int) -> OSError:
-    for number in (errno.ENOENT, errno.EACCES, errno.ENOTDIR):
-        if os.strerror(number).lower() in message:
+    for words, number in _CAUSES.items():
+        if words in message:
             return OSError(number, message)
     wrong_usage = status == 2
     return OSError(errno.EINVAL if wrong_usage else errno.EIO, message or f"dsfs ended with status {status}")

@@ -21,6 +21,7 @@ from ._shares import Share, merge
 
 _STATE_VERSION = 1
 _MAX_WORKERS = 256
+_PUT_JSONL = "put @jsonl first in the path, and end it with .jsonl"
 
 
 class Stream(IterableDataset[Any]):
@@ -53,6 +54,8 @@ class Stream(IterableDataset[Any]):
             raise ValueError("give both rank and world_size, or neither")
         if lanes < 1:
             raise ValueError("lanes must be at least 1")
+        if path.lower().endswith((".csv", ".tsv")):
+            raise ValueError(f"a table's header and its rows of several lines are no records: {_PUT_JSONL}")
         self._path = path
         self._seed = seed
         self._lanes = lanes
@@ -62,6 +65,7 @@ class Stream(IterableDataset[Any]):
         self._corpus = self._corpus_id()
 
         self._resume: Share | None = None  # what the first pass after load_state_dict reads
+        self._chosen_epoch: int | None = None  # by set_epoch
         self._loads = 0
         self._pass: _Pass | None = None  # the latest in this process
         # Workers have copies of this object, so what all must see is in shared memory:
@@ -74,6 +78,9 @@ class Stream(IterableDataset[Any]):
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. A loaded state still applies if it is of this epoch."""
         current = int(self._shared_epoch) if self._resume is None else self._resume.epoch
+        if epoch < current and self._resume is not None and not self._passes.any():
+            raise _wrong_epoch(current, epoch)
+        self._chosen_epoch = epoch
         if epoch != current:
             self._resume = None
             self._pass = None
@@ -87,11 +94,12 @@ class Stream(IterableDataset[Any]):
         begun = int(self._passes[workers, worker])
         self._passes[workers, worker] = min(begun + 1, 2)
         share = self._unread(first_pass=begun == 0)
+        resumed = share is self._resume
         if info is not None:
             self._resume = None  # a persistent worker is not told when the epoch changes
         if share.workers == 1 and share.read == 0:
             share = share.deal(worker, max(workers, 1), ranks)
-        self._pass = _Pass(share, ranks)
+        self._pass = _Pass(share, ranks, resumed)
         return self._records(self._pass, rank)
 
     def state_dict(self, loader: DataLoader[Any] | None = None, batches: int = 0) -> dict[str, Any]:
@@ -151,6 +159,10 @@ class Stream(IterableDataset[Any]):
         return self._resume if first_pass and self._resume else Share(int(self._shared_epoch))
 
     def _after_batches(self, loader: DataLoader[Any], batches: int) -> Share:
+        if loader.dataset is not self:
+            raise ValueError("this loader's dataset is not the Stream itself, so its batches do not count the records")
+        if hasattr(loader, "state_dict"):
+            raise ValueError("this loader keeps its own state: save loader.state_dict()")
         if batches > 0 and not getattr(loader, "in_order", True):
             raise ValueError("with in_order=False, a number of batches does not say which were taken")
         _, ranks = self._find_rank()
@@ -189,6 +201,9 @@ class Stream(IterableDataset[Any]):
     def _records(self, current: "_Pass", rank: int) -> Iterator[Any]:
         self._check(rank, current.ranks)
         share, parse = current.share, self._parse
+        # A StatefulDataLoader loads its state only now, which is after set_epoch.
+        if current.resumed and self._chosen_epoch is not None and self._chosen_epoch != share.epoch:
+            raise _wrong_epoch(share.epoch, self._chosen_epoch)
         early, pattern, period = share.places(rank, current.ranks)
         lines = self._lines(share.epoch, pattern, period)
         if early:
@@ -217,7 +232,9 @@ class Stream(IterableDataset[Any]):
         *folders, name = self._path.split("/")
         if self._seed is not None:
             seed = self._seed + epoch
-            folders = [f"{folder},seed={seed}" if _UNSEEDED_JOIN.match(folder) else folder for folder in folders]
+            # A seed would change what files= or a later view selects, such as the rows that are held out.
+            if folders and _WHOLE_JOIN.match(folders[-1]):
+                folders[-1] += f",seed={seed}"
             folders.append(f"@shuffle={seed}")
         return "/".join([*folders, view, name])
 
@@ -244,13 +261,18 @@ class _Pass:
 
     share: Share
     ranks: int
+    resumed: bool
     records: int = 0
 
     def progress(self) -> Share:
         return dataclasses.replace(self.share, read=self.share.read + self.records * self.ranks)
 
 
-_UNSEEDED_JOIN = re.compile(r"@join\b(?!.*[,+]seed[=_])")
+def _wrong_epoch(saved: int, chosen: int) -> ValueError:
+    return ValueError(f"the loaded state is of epoch {saved}, but set_epoch chose {chosen}: start the loop at {saved}")
+
+
+_WHOLE_JOIN = re.compile(r"@join\b(?!.*[,+](seed|files)[=_])", re.IGNORECASE)
 _decode_json = json.JSONDecoder().raw_decode
 
 
@@ -266,7 +288,7 @@ def _parse_json(line: bytes) -> Any:
     try:
         return json.loads(line)
     except ValueError as error:
-        advice = "put @jsonl in the path, or give parse=" if line.strip() else "put @clean in the path"
+        advice = f"{_PUT_JSONL}, or give parse=" if line.strip() else "put @clean in the path"
         raise ValueError(f"the line {line[:80]!r} is not JSON: {advice}") from error
 
 
