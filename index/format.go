@@ -25,7 +25,7 @@
 // A Row holds only a file's totals, or one fact about it. A Summary is the sorted
 // rows of one folder, and a RowTable is a local hash table of rows.
 //
-// docs/index-format.md gives the layout.
+// docs/formats/index.md gives the layout.
 package index
 
 import (

@@ -29,7 +29,7 @@ class BuildProgram(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         program = str(Path(self.scratch.name, "dsfs"))
         subprocess.run(
-            ["go", "build", "-ldflags=-s -w", "-o", program, "./cmd/dsfs"],
+            ["go", "build", "-tags=disable_grpc_modules", "-ldflags=-s -w", "-o", program, "./cmd/dsfs"],
             cwd=Path(self.root).parent,
             env={**os.environ, "CGO_ENABLED": "0"},
             check=True,

@@ -6,7 +6,7 @@
 // machines read, and only Publish writes to it. Both hold FOLDER-KEY/FILE-KEY.dsi
 // for each index. Totals are rows: of a hash table in the cache folder, and of
 // each folder's summary in an index store. A Chain is the cache folder followed
-// by any number of index stores. docs/index-format.md gives the layouts.
+// by any number of index stores. docs/formats/index.md gives the layouts.
 //
 // Suppose that `dsfs index` runs on one machine, and training on a hundred others.
 //
