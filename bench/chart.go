@@ -24,13 +24,16 @@ func (r report) chart() string {
 		speedup         float64
 	}
 	var bars []bar
-	least, most := 0.5, 2.0
+	least := 0.5
+	most := 2.0
 	for _, o := range r.Workloads {
 		name := o.Name
 		for i, row := range o.Rows {
 			if speedup := o.speedup(i); speedup > 0 {
-				bars, name = append(bars, bar{name, row.Entrant, speedup}), ""
-				least, most = min(least, speedup), max(most, speedup)
+				bars = append(bars, bar{name, row.Entrant, speedup})
+				name = ""
+				least = min(least, speedup)
+				most = max(most, speedup)
 			}
 		}
 	}
@@ -53,10 +56,15 @@ func (r report) chart() string {
 		text(x(tick), plotTop-10, "middle", fmt.Sprintf("%g×", tick))
 	}
 	for i, b := range bars {
-		top, end := plotTop+rowHeight*i, x(b.speedup)
-		colour, anchor, label := "#2a72b5", "start", end+5
+		top := plotTop + rowHeight*i
+		end := x(b.speedup)
+		colour := "#2a72b5"
+		anchor := "start"
+		label := end + 5
 		if b.speedup < 1 {
-			colour, anchor, label = "#d9822b", "end", end-5
+			colour = "#d9822b"
+			anchor = "end"
+			label = end - 5
 		}
 		fmt.Fprintf(&svg, `<rect x="%.1f" y="%d" width="%.1f" height="14" fill="%s"/>`+"\n", min(end, x(1)), top+3, max(math.Abs(end-x(1)), 1), colour)
 		text(12, top+14, "start", b.workload)

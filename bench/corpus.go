@@ -56,7 +56,8 @@ func writeDocuments(out io.Writer, text string, size int64) error {
 		if len(texts) == 0 {
 			for rest := text; rest != ""; {
 				n := min(len(rest), 64+int(1400*math.Exp(random.NormFloat64())))
-				texts, rest = append(texts, rest[:n]), rest[n:]
+				texts = append(texts, rest[:n])
+				rest = rest[n:]
 			}
 			random.Shuffle(len(texts), func(i, j int) { texts[i], texts[j] = texts[j], texts[i] })
 		}
@@ -68,7 +69,8 @@ func writeDocuments(out io.Writer, text string, size int64) error {
 		if err != nil {
 			return err
 		}
-		texts, size = texts[1:], size-int64(n)
+		texts = texts[1:]
+		size -= int64(n)
 	}
 	return nil
 }

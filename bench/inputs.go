@@ -71,7 +71,8 @@ func newInputs(data, from string, size int64) (*inputs, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size = min(size, info.Size()); size < 1<<20 {
+		size = min(size, info.Size())
+		if size < 1<<20 {
 			return nil, fmt.Errorf("%s is too small: the least is 1 MiB", from)
 		}
 		name = fmt.Sprintf("%s-%d", info.Name(), info.ModTime().Unix())
@@ -175,7 +176,8 @@ func memberName(n int) string {
 
 // writeMailbox writes a tar with one member for each of the corpus's first lines.
 func (in *inputs) writeMailbox(out io.Writer) error {
-	archive, n := tar.NewWriter(out), 0
+	archive := tar.NewWriter(out)
+	n := 0
 	err := eachLine(in.path(corpus), func(line []byte) (bool, error) {
 		if err := archive.WriteHeader(&tar.Header{Name: memberName(n), Mode: 0o644, Size: int64(len(line))}); err != nil {
 			return false, err

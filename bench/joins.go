@@ -115,7 +115,8 @@ func joinResume(t *trial, input string) error {
 	}
 	left := digest{size: whole.size - read.size, lines: whole.lines - read.lines, crc: whole.crc - read.crc}
 	// The bytes fetched are compared with what is left, and the index would be too.
-	t.figures.Object, t.figures.Index = t.figures.Object*float64(left.size)/float64(whole.size), 0
+	t.figures.Object = t.figures.Object * float64(left.size) / float64(whole.size)
+	t.figures.Index = 0
 	return t.readRanks(input, index, fmt.Sprintf("%s/@skip=%d,parts=%d", epoch, done, ranks)+"/@part=%dof%d", 5, left)
 }
 

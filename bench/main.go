@@ -55,7 +55,8 @@ func parseFlags() options {
 	ratarmount, _ := exec.LookPath("ratarmount")
 	python, _ := exec.LookPath("python3")
 	flag.Func("size", "decoded `size` of the main shard (default 1GiB)", func(text string) (err error) {
-		if o.size, err = humanize.ParseBytes(text); err == nil && o.size < 1<<20 {
+		o.size, err = humanize.ParseBytes(text)
+		if err == nil && o.size < 1<<20 {
 			return errors.New("the least is 1MiB")
 		}
 		return err
@@ -131,7 +132,8 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	b.dsfs, b.ratarmount = mounter{dsfsName, o.dsfs}, mounter{"ratarmount", o.ratarmount}
+	b.dsfs = mounter{dsfsName, o.dsfs}
+	b.ratarmount = mounter{"ratarmount", o.ratarmount}
 	return b.measure(ctx, chosen, o)
 }
 
@@ -166,7 +168,8 @@ func (b *bench) measure(ctx context.Context, chosen []workload, o options) error
 // race runs a workload's entrants in turn. One that fails drops out.
 func (b *bench) race(ctx context.Context, w workload, runs int) []row {
 	entrants := w.entrants(b, w.input)
-	rows, trials := make([]row, len(entrants)), make([][]figures, len(entrants))
+	rows := make([]row, len(entrants))
+	trials := make([][]figures, len(entrants))
 	for range runs {
 		for i, e := range entrants {
 			if rows[i].Failure != "" || ctx.Err() != nil {

@@ -58,14 +58,17 @@ func (t *trial) start(m mounter, input, index string) (*daemon, error) {
 		return nil, err
 	}
 	args := []string{"mount", "--foreground", "--cache-dir", filepath.Join(dir, "cache")}
-	if m.name != dsfsName {
-		args = []string{"--foreground", "--parallelization=0", "--index-file", filepath.Join(cmp.Or(index, dir), "index.sqlite")}
-	} else if index != "" {
+	if index != "" {
 		args = append(args, "--index-store", index)
 	}
+	if m.name != dsfsName {
+		args = []string{"--foreground", "--parallelization=0", "--index-file", filepath.Join(cmp.Or(index, dir), "index.sqlite")}
+	}
 	ctx, cancel := context.WithCancel(t.ctx)
-	d.cmd, d.cancel = command(ctx, m.program, append(args, t.origin.url+"/"+t.inputs.source(input), d.point)...), cancel
-	d.cmd.Stdout, d.cmd.Stderr = &d.log, &d.log
+	d.cmd = command(ctx, m.program, append(args, t.origin.url+"/"+t.inputs.source(input), d.point)...)
+	d.cancel = cancel
+	d.cmd.Stdout = &d.log
+	d.cmd.Stderr = &d.log
 	if err := d.cmd.Start(); err != nil {
 		cancel()
 		return nil, err

@@ -46,7 +46,8 @@ func (o *origin) close() { o.server.Close() }
 func (o *origin) sentOnceQuiet() int64 {
 	for {
 		sent := o.sent.Load()
-		if time.Sleep(250 * time.Millisecond); o.sent.Load() == sent {
+		time.Sleep(250 * time.Millisecond)
+		if o.sent.Load() == sent {
 			return sent
 		}
 	}

@@ -33,7 +33,8 @@ func shell(ctx context.Context, script string, args ...string) *exec.Cmd {
 // output runs cmd and returns what it printed, unless that already has somewhere to go.
 func output(cmd *exec.Cmd) (string, error) {
 	var printed, complaint strings.Builder
-	if cmd.Stderr = &complaint; cmd.Stdout == nil {
+	cmd.Stderr = &complaint
+	if cmd.Stdout == nil {
 		cmd.Stdout = &printed
 	}
 	if err := cmd.Run(); err != nil {

@@ -65,7 +65,8 @@ func (in *inputs) writeTable(out io.Writer) error {
 // recordDigest stands for JSON Lines, however they are escaped: their number, and a sample of their texts.
 func recordDigest(lines io.Reader) (d digest, err error) {
 	err = scanLines(lines, func(line []byte) (bool, error) {
-		if d.lines++; d.lines%checkEvery != 1 {
+		d.lines++
+		if d.lines%checkEvery != 1 {
 			return true, nil
 		}
 		text, err := textOf(line)
@@ -190,7 +191,8 @@ func (q query) race(t *trial, input string, cmd *exec.Cmd) error {
 		var sum int64
 		err := t.watch(cmd, func(printed io.Reader) error {
 			return scanLines(printed, func(line []byte) (bool, error) {
-				if sum++; !q.inLines {
+				sum++
+				if !q.inLines {
 					sum += int64(len(line)) - 1
 				}
 				return true, nil

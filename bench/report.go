@@ -70,7 +70,9 @@ func (r report) markdown() string {
 				cells[0] = fmt.Sprintf("`%s`: %s", o.Name, o.About)
 			}
 			if row.Failure == "" {
-				cells[2], cells[3], cells[4] = formatSeconds(row.Seconds), formatSpeedup(o.speedup(i)), formatFetched(row.figures)
+				cells[2] = formatSeconds(row.Seconds)
+				cells[3] = formatSpeedup(o.speedup(i))
+				cells[4] = formatFetched(row.figures)
 			}
 			if row.PeakMemory > 0 {
 				cells[5] = fmt.Sprintf("%.0f MiB", row.PeakMemory/(1<<20))
@@ -118,9 +120,10 @@ func formatSpeedup(ratio float64) string {
 // formatFetched also compares with the object.
 func formatFetched(f figures) string {
 	text := figure(f.Fetched/1e6) + " MB"
-	if f.Fetched >= f.Object/2 {
+	switch {
+	case f.Fetched >= f.Object/2:
 		text += fmt.Sprintf(" (%.2f×)", f.Fetched/f.Object)
-	} else if f.Fetched > 0 {
+	case f.Fetched > 0:
 		text += fmt.Sprintf(" (%.2f%%)", 100*f.Fetched/f.Object)
 	}
 	return text

@@ -35,7 +35,8 @@ func randomPieces(path string, count int) ([]piece, error) {
 	}
 	defer file.Close()
 	size, err := treeSize(path)
-	random, pieces := rand.New(rand.NewPCG(1, 1)), make([]piece, count)
+	random := rand.New(rand.NewPCG(1, 1))
+	pieces := make([]piece, count)
 	for i := 0; i < count && err == nil; i++ {
 		pieces[i], err = readPiece(file, random.Int64N(size-readSize), readSize)
 	}
@@ -105,9 +106,11 @@ func loneSeek(t *trial, input string) error {
 		if err := t.seek(t.dsfs, input, nil, pieces[i:i+1]); err != nil {
 			return err
 		}
-		seconds, fetched = seconds+t.figures.Seconds, fetched+t.figures.Fetched
+		seconds += t.figures.Seconds
+		fetched += t.figures.Fetched
 	}
-	t.figures.Seconds, t.figures.Fetched = seconds/loneReads, fetched/loneReads
+	t.figures.Seconds = seconds / loneReads
+	t.figures.Fetched = fetched / loneReads
 	return nil
 }
 

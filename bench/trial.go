@@ -68,12 +68,14 @@ func (b *bench) try(ctx context.Context, e entrant, input string) (figures, erro
 	defer os.RemoveAll(dir)
 	t := &trial{bench: b, ctx: ctx, dir: dir}
 	object, err := treeSize(b.inputs.path(input))
-	if t.figures.Object = float64(object); err == nil {
+	t.figures.Object = float64(object)
+	if err == nil {
 		err = e.run(t)
 	}
 	for _, d := range t.daemons {
 		t.figures.PeakMemory = max(t.figures.PeakMemory, float64(peakMemory(d.cmd)))
-		if log := d.stop(); err != nil && log != "" {
+		log := d.stop()
+		if err != nil && log != "" {
 			err = fmt.Errorf("%w\n%s", err, log)
 		}
 	}
@@ -84,7 +86,8 @@ func (b *bench) try(ctx context.Context, e entrant, input string) (figures, erro
 func (t *trial) timed(over link, operations int, work func() error) error {
 	t.origin.link.Store(&over)
 	defer t.origin.link.Store(&link{})
-	sent, began := t.origin.sent.Load(), time.Now()
+	sent := t.origin.sent.Load()
+	began := time.Now()
 	err := work()
 	t.figures.Seconds = time.Since(began).Seconds() / float64(operations)
 	t.figures.Fetched = float64(t.origin.sent.Load()-sent) / float64(operations)
@@ -108,7 +111,8 @@ func (t *trial) watch(cmd *exec.Cmd, read func(printed io.Reader) error) error {
 	if err != nil {
 		return err
 	}
-	finished, peak := make(chan error), uint64(0)
+	finished := make(chan error)
+	peak := uint64(0)
 	go func() { finished <- errors.Join(read(printed), printed.Close()) }()
 	for {
 		peak = max(peak, peakMemory(cmd))

@@ -29,7 +29,8 @@ func randomLines(path string) (numbers []int, lines []piece, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		numbers, lines = append(numbers, n+1), append(lines, line)
+		numbers = append(numbers, n+1)
+		lines = append(lines, line)
 	}
 	return numbers, lines, nil
 }
@@ -96,9 +97,12 @@ func parts(b *bench, input string) []entrant {
 			if err != nil {
 				return err
 			}
-			paths, want := make([]string, count), make([]digest, count)
-			for k, lines := 0, len(starts)-1; k < count; k++ {
-				start, end := starts[k*lines/count], starts[(k+1)*lines/count]
+			paths := make([]string, count)
+			want := make([]digest, count)
+			lines := len(starts) - 1
+			for k := range count {
+				start := starts[k*lines/count]
+				end := starts[(k+1)*lines/count]
 				if want[k], err = digestOf(plain, start, end-start); err != nil {
 					return err
 				}
@@ -129,7 +133,9 @@ func parts(b *bench, input string) []entrant {
 // lineDigest stands for a file's lines, whatever their order.
 func lineDigest(path string) (d digest, err error) {
 	err = eachLine(path, func(line []byte) (bool, error) {
-		d.size, d.lines, d.crc = d.size+int64(len(line)), d.lines+1, d.crc+crc32.ChecksumIEEE(line)
+		d.size += int64(len(line))
+		d.lines++
+		d.crc += crc32.ChecksumIEEE(line)
 		return true, nil
 	})
 	return d, err

@@ -76,11 +76,13 @@ func (b *block) decode(in *input) error {
 
 func (b *block) header(in *input) error {
 	used := b.recent[:0]
-	for high, ranges := 0, in.bits(16); high < 16; high++ {
+	ranges := in.bits(16)
+	for high := range 16 {
 		if ranges<<high&0x8000 == 0 {
 			continue
 		}
-		for low, members := 0, in.bits(16); low < 16; low++ {
+		members := in.bits(16)
+		for low := range 16 {
 			if members<<low&0x8000 != 0 {
 				used = append(used, byte(high<<4|low))
 			}
@@ -88,7 +90,8 @@ func (b *block) header(in *input) error {
 	}
 	b.endSymbol = len(used) + 1
 
-	codes, selectors := in.bits(3), in.bits(15)
+	codes := in.bits(3)
+	selectors := in.bits(15)
 	if len(used) == 0 || codes < minCodes || codes > maxCodes || selectors == 0 {
 		return in.corrupt("invalid block header")
 	}
@@ -117,7 +120,8 @@ func (b *block) readSelectors(in *input, count, codes int) error {
 			return in.corrupt("invalid selector")
 		}
 		in.pos += rank + 1
-		selector, moved := recent>>(8*rank)&0xff, uint64(1)<<(8*rank+8)-1
+		selector := (recent >> (8 * rank)) & 0xff
+		moved := uint64(1)<<(8*rank+8) - 1
 		recent = recent&^moved | (recent<<8|selector)&moved
 		if len(b.selectors) < maxSelectors {
 			b.selectors = append(b.selectors, uint8(selector))

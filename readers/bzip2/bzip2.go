@@ -150,7 +150,8 @@ func (d *decoder) streamHeader() error {
 			return d.in.corrupt("not the start of a bzip2 stream")
 		}
 	}
-	d.level, d.crc = d.in.bits(8)-'0', 0
+	d.level = d.in.bits(8) - '0'
+	d.crc = 0
 	if d.level < 1 || d.level > maxLevel {
 		return d.in.corrupt("invalid block size")
 	}
@@ -159,7 +160,8 @@ func (d *decoder) streamHeader() error {
 
 func (d *decoder) streamTrailer() error {
 	d.in.pos += magicBits
-	if stored := uint32(d.in.bits(32)); d.in.err != nil || stored != d.crc {
+	stored := uint32(d.in.bits(32))
+	if d.in.err != nil || stored != d.crc {
 		return d.in.corrupt("stream checksum does not match")
 	}
 	d.in.pos = (d.in.pos + 7) &^ 7
@@ -218,6 +220,8 @@ func (d *decoder) resume() error {
 	if len(state) != stateSize || state[0] != stateRevision || state[1] > 7 || state[2] < 1 || state[2] > maxLevel {
 		return fmt.Errorf("%w: invalid bzip2 checkpoint", fault.ErrCorrupt)
 	}
-	d.in.pos, d.level, d.crc = int(state[1]), int(state[2]), binary.LittleEndian.Uint32(state[3:])
+	d.in.pos = int(state[1])
+	d.level = int(state[2])
+	d.crc = binary.LittleEndian.Uint32(state[3:])
 	return nil
 }

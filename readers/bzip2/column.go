@@ -12,7 +12,8 @@ import "encoding/binary"
 func (b *block) readColumn(in *input) (int, error) {
 	clear(b.counts[:])
 	var symbols [groupSize]uint16
-	size, weight := 0, 1
+	size := 0
+	weight := 1
 	for _, selector := range b.selectors {
 		c := &b.codes[selector]
 		if c.overfull {
@@ -35,7 +36,8 @@ func (b *block) readColumn(in *input) (int, error) {
 		if last == b.endSymbol {
 			n--
 		}
-		if size, weight = b.extend(symbols[:n], size, weight); size > maxBlockSize {
+		size, weight = b.extend(symbols[:n], size, weight)
+		if size > maxBlockSize {
 			return 0, in.corrupt("a block is too large")
 		}
 		if last == b.endSymbol {
@@ -57,7 +59,8 @@ type move struct {
 }
 
 var moves = func() (moves [nearRanks + 1]move) {
-	moves[0].digit, moves[1].digit = 1, 2
+	moves[0].digit = 1
+	moves[1].digit = 2
 	for rank := 1; rank < nearRanks; rank++ {
 		moves[rank+1] = move{low: 1<<(8*rank+8) - 1, high: 1<<(8*max(rank-7, 0)) - 1, isRank: 1}
 	}

@@ -60,7 +60,8 @@ func (g *guesser) widen(job readers.Job) error {
 func (g *guesser) take() (b *block, ready bool) {
 	at := g.in.offset()
 	if g.open < at {
-		g.open, g.next = 0, max(g.next, at)
+		g.open = 0
+		g.next = max(g.next, at)
 	}
 	for g.workers > 1 {
 		g.launch()
@@ -118,18 +119,24 @@ func (g *guesser) search() bool {
 func (g *guesser) launch() {
 	for len(g.running) < g.workers {
 		end := g.in.end()
-		mayGrow := g.in.sourceErr == nil
-		if g.search() {
-			end = g.next/8 + 1
-		} else if g.open == 0 || (mayGrow && end-g.open/8 < maxGuessSize) {
+		found := g.search()
+		if g.open == 0 {
 			return
+		}
+		mayGrow := g.in.sourceErr == nil && end-g.open/8 < maxGuessSize
+		if !found && mayGrow {
+			return
+		}
+		if found {
+			end = g.next/8 + 1
 		}
 		start := g.open / 8
 		data := g.in.buf[start-g.in.base : min(end, start+maxGuessSize)-g.in.base]
 
 		next := &guess{start: g.open, block: g.acquire(), done: make(chan struct{})}
 		next.block.packed = append(slices.Grow(next.block.packed[:0], len(data)+slack), data...)
-		g.running, g.open = append(g.running, next), 0
+		g.running = append(g.running, next)
+		g.open = 0
 		go next.run()
 	}
 }

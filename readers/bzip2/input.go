@@ -137,7 +137,8 @@ func (in *input) readAhead() <-chan arrival {
 }
 
 func (in *input) accept(a arrival) {
-	in.pending, in.sourceErr = nil, a.err
+	in.pending = nil
+	in.sourceErr = a.err
 	if len(in.buf)+a.n+slack > cap(in.buf) {
 		used := min(in.pos/8, len(in.buf))
 		in.buf = in.buf[:copy(in.buf, in.buf[used:])]

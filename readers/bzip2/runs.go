@@ -27,7 +27,8 @@ func (b *block) output() iter.Seq[[]byte] {
 			if read == len(b.text) {
 				b.whole = b.scratch[:written]
 			}
-			if text = text[read:]; !yield(b.scratch[:written]) {
+			text = text[read:]
+			if !yield(b.scratch[:written]) {
 				return
 			}
 		}
@@ -83,7 +84,8 @@ func (b *block) checksum() uint32 {
 		for len(p) > 0 {
 			n := min(len(p), len(reversed))
 			reverseBits(reversed[:n], p[:n])
-			crc, p = crc32.Update(crc, crc32.IEEETable, reversed[:n]), p[n:]
+			crc = crc32.Update(crc, crc32.IEEETable, reversed[:n])
+			p = p[n:]
 		}
 	}
 	return bits.Reverse32(crc)

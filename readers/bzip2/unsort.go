@@ -64,7 +64,8 @@ func (b *block) follow(pieces []piece) {
 	var current [lanes]*piece
 	started := 0
 	begin := func(lane int, at uint32) {
-		rows[lane], current[lane] = uint32(started*pieceRows), &pieces[started]
+		rows[lane] = uint32(started * pieceRows)
+		current[lane] = &pieces[started]
 		pieces[started].start = at
 		started++
 	}
@@ -74,11 +75,13 @@ func (b *block) follow(pieces []piece) {
 	for step, more := uint32(0), true; more; {
 		step = b.advance(&rows, step)
 		for lane, p := range &current {
-			p.end, p.next = uint32(lane*laneSize)+step, rows[lane]
+			p.end = uint32(lane*laneSize) + step
+			p.next = rows[lane]
 			if p.next%pieceRows != 0 {
 				continue
 			}
-			if more = started < len(pieces); more {
+			more = started < len(pieces)
+			if more {
 				begin(lane, p.end)
 			}
 		}

@@ -155,7 +155,8 @@ func (d *decoder) dynamicHeader() error {
 	if err != nil {
 		return err
 	}
-	symbols, distances := firstLength+counts&31, 1+counts>>5&31
+	symbols := firstLength + counts&31
+	distances := 1 + (counts>>5)&31
 	tooManyDistances := distances > maxDistances && !d.deflate64
 	if symbols > maxSymbols || tooManyDistances {
 		return d.corrupt("a block has too many symbols")

@@ -54,7 +54,8 @@ func (d *decoder) markInside() error {
 		}
 	}
 	// Among short members, a free checkpoint is about to come.
-	long := d.decoded()-d.memberStart >= min(cmp.Or(d.job.Spacing, chunkSize), chunkSize)
+	longMember := min(cmp.Or(d.job.Spacing, chunkSize), chunkSize)
+	long := d.decoded()-d.memberStart >= longMember
 	if long && d.pacer.Due(d.decoded(), d.consumed()) {
 		d.draft = drafts.Get().(*draft)
 		d.draft.begin(d)

@@ -50,7 +50,9 @@ func (c *code) build(lengths []uint8) bool {
 		next = c.first[n] + count[n]
 		c.start[n+1] = c.start[n] + count[n]
 	}
-	if next != 1<<maxCodeBits && (used > 1 || used != count[1]) {
+	complete := next == 1<<maxCodeBits
+	trivial := used <= 1 && used == count[1]
+	if !complete && !trivial {
 		return false
 	}
 

@@ -238,8 +238,15 @@ func (d *decoder) rest() error {
 		}
 		d.outBase += int64(d.head - windowSize)
 		copy(d.out[:], d.out[d.head-windowSize:d.head])
-		d.head, d.written, d.summed = windowSize, windowSize, windowSize
+		d.startAfterWindow()
 	}
 	d.schedule()
 	return d.markInside()
+}
+
+// startAfterWindow makes out hold only a window, which has been written and summed.
+func (d *decoder) startAfterWindow() {
+	d.head = windowSize
+	d.written = windowSize
+	d.summed = windowSize
 }

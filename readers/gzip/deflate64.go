@@ -91,7 +91,8 @@ func (d *decoder64) step() error {
 	}
 	n := min(d.block.left, len(d.buffered()))
 	d.window = append(d.window, d.buffered()[:n]...)
-	d.pos, d.block.left = d.pos+8*n, d.block.left-n
+	d.pos += 8 * n
+	d.block.left -= n
 	return nil
 }
 
@@ -154,7 +155,8 @@ func (d *decoder64) emit() error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	d.crc, d.outBase = crc32.Update(d.crc, crc32.IEEETable, fresh), d.outBase+int64(len(fresh))
+	d.crc = crc32.Update(d.crc, crc32.IEEETable, fresh)
+	d.outBase += int64(len(fresh))
 	_, err := d.job.Out.Write(fresh)
 	if len(d.window) >= window64+chunkSize {
 		d.window = append(d.window[:0], d.window[len(d.window)-window64:]...)
@@ -188,7 +190,8 @@ func (d *decoder64) restore(state []byte) error {
 	if err != nil || size > window64 || state[0] != stateRevision64 || state[1] > 7 {
 		return d.corrupt("invalid checkpoint")
 	}
-	d.emitted, d.crc = size, binary.LittleEndian.Uint32(state[2:])
+	d.emitted = size
+	d.crc = binary.LittleEndian.Uint32(state[2:])
 	_, err = d.bits(int(state[1]))
 	return err
 }

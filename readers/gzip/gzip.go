@@ -138,7 +138,9 @@ func (d *decoder) header() error {
 			return d.corrupt("header checksum does not match")
 		}
 	}
-	d.block, d.crc, d.memberStart = block{}, 0, d.decoded()
+	d.block = block{}
+	d.crc = 0
+	d.memberStart = d.decoded()
 	return nil
 }
 

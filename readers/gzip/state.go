@@ -102,14 +102,18 @@ func (r *draft) finish() (readers.Checkpoint, error) {
 
 // collectRuns splits the window into runs of used bytes, and counts them.
 func (r *draft) collectRuns() (runs int) {
-	r.gaps, r.lengths, r.kept = r.gaps[:0], r.lengths[:0], r.kept[:0]
+	r.gaps = r.gaps[:0]
+	r.lengths = r.lengths[:0]
+	r.kept = r.kept[:0]
 	next := func(value byte, from int) int {
 		if i := bytes.IndexByte(r.used[from:], value); i >= 0 {
 			return from + i
 		}
 		return windowSize
 	}
-	for done, start := 0, next(1, 0); start < windowSize; runs++ {
+	done := 0
+	start := next(1, 0)
+	for start < windowSize {
 		end := next(0, start)
 		following := next(1, end)
 		for following < windowSize && following-end < minGap {
@@ -119,7 +123,9 @@ func (r *draft) collectRuns() (runs int) {
 		r.gaps = binary.AppendUvarint(r.gaps, uint64(start-done))
 		r.lengths = binary.AppendUvarint(r.lengths, uint64(end-start))
 		r.kept = append(r.kept, r.window[start:end]...)
-		done, start = end, following
+		runs++
+		done = end
+		start = following
 	}
 	return runs
 }
@@ -130,12 +136,14 @@ func (d *decoder) resume(in io.Reader, job readers.Job) error {
 	if len(state) < stateHeadSize || state[0] != stateRevision || state[1]>>6 != 0 {
 		return errState
 	}
-	flags, size := state[1], binary.LittleEndian.Uint64(state[6:])
+	flags := state[1]
+	size := binary.LittleEndian.Uint64(state[6:])
 	if size > uint64(job.From.Out) {
 		return errState
 	}
 	body := new(stateBody)
-	if d.run(bytes.NewReader(state[stateHeadSize:]), readers.Job{Out: body}, Deflate{}.stream) != nil {
+	packed := bytes.NewReader(state[stateHeadSize:])
+	if err := d.run(packed, readers.Job{Out: body}, Deflate{}.stream); err != nil {
 		return errState
 	}
 
@@ -144,7 +152,7 @@ func (d *decoder) resume(in io.Reader, job readers.Job) error {
 	d.crc = binary.LittleEndian.Uint32(state[2:])
 	d.memberStart -= int64(size)
 	d.outBase -= windowSize
-	d.head, d.written, d.summed = windowSize, windowSize, windowSize
+	d.startAfterWindow()
 	d.block = block{kind: blockKind(flags >> 3 & 3), final: flags>>5 != 0}
 	if !d.restoreBlock(body) || !body.window(d.out[:windowSize]) {
 		return errState
@@ -165,9 +173,13 @@ func (d *decoder) restoreBlock(body *stateBody) bool {
 		d.block.codes = &d.dynamic
 		symbols := body.take(body.number(maxSymbols))
 		distances := body.take(body.number(maxDistances))
-		return len(symbols) >= firstLength && len(distances) > 0 &&
-			max(slices.Max(symbols), slices.Max(distances)) <= maxCodeBits &&
-			d.dynamic.build(symbols, distances)
+		if len(symbols) < firstLength || len(distances) == 0 {
+			return false
+		}
+		if slices.Max(symbols) > maxCodeBits || slices.Max(distances) > maxCodeBits {
+			return false
+		}
+		return d.dynamic.build(symbols, distances)
 	}
 	return true
 }
@@ -218,7 +230,8 @@ func (b *stateBody) window(window []byte) bool {
 		}
 	}
 	for i := range gaps {
-		gap, length := int(gaps[i]), int(lengths[i])
+		gap := int(gaps[i])
+		length := int(lengths[i])
 		if gap+length > len(window) {
 			return false
 		}

@@ -47,7 +47,8 @@ type tables struct {
 
 func (t *tables) build(symbols, distances *code) {
 	t.buildFirst(symbols)
-	t.distances[0], t.literals[0] = 0, noDistance
+	t.distances[0] = 0
+	t.literals[0] = noDistance
 	for n := 1; n <= secondBits; n++ {
 		widen(t.distances[:], n)
 		for _, w := range distances.ofLength(n) {

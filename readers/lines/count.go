@@ -39,7 +39,8 @@ func advance(p []byte, n int64) (end int, found int64) {
 			if found+count >= n {
 				break
 			}
-			end, found = next, found+count
+			end = next
+			found += count
 		}
 	}
 	for ; found < n; found++ {

@@ -26,7 +26,9 @@ func (checked) Match([]byte) bool { return false }
 func (c checked) Decode(in io.Reader, job readers.Job) error {
 	s := &summer{job: job, written: job.From.Out}
 	if state := job.From.State; len(state) >= checkedStateSize {
-		s.crc, s.summed, job.From.State = le.Uint32(state), int64(le.Uint64(state[4:])), state[checkedStateSize:]
+		s.crc = le.Uint32(state)
+		s.summed = int64(le.Uint64(state[4:]))
+		job.From.State = state[checkedStateSize:]
 	}
 	if s.summed < s.written {
 		return fmt.Errorf("%w: invalid checkpoint in a zip member", fault.ErrCorrupt)
@@ -34,7 +36,8 @@ func (c checked) Decode(in io.Reader, job readers.Job) error {
 	if job.Mark == nil {
 		return c.Codec.Decode(in, job)
 	}
-	job.Out, job.Mark = s, s.hold
+	job.Out = s
+	job.Mark = s.hold
 	if err := c.Codec.Decode(in, job); err != nil {
 		return err
 	}

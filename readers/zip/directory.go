@@ -65,15 +65,20 @@ func endsArchive(record []byte) bool {
 }
 
 func parseEnd(in io.ReaderAt, record []byte, end int64) (Directory, error) {
-	disk, count := uint32(le.Uint16(record[4:])), uint64(le.Uint16(record[10:]))
-	size, offset := uint64(le.Uint32(record[12:])), uint64(le.Uint32(record[16:]))
+	disk := uint32(le.Uint16(record[4:]))
+	count := uint64(le.Uint16(record[10:]))
+	size := uint64(le.Uint32(record[12:]))
+	offset := uint64(le.Uint32(record[16:]))
 	record64, at, err := findEnd64(in, end)
 	if err != nil {
 		return Directory{}, err
 	}
 	if record64 != nil {
-		end, disk = at, le.Uint32(record64[16:])
-		count, size, offset = le.Uint64(record64[32:]), le.Uint64(record64[40:]), le.Uint64(record64[48:])
+		end = at
+		disk = le.Uint32(record64[16:])
+		count = le.Uint64(record64[32:])
+		size = le.Uint64(record64[40:])
+		offset = le.Uint64(record64[48:])
 	}
 	if disk != 0 {
 		return Directory{}, errSplit
@@ -84,7 +89,8 @@ func parseEnd(in io.ReaderAt, record []byte, end int64) (Directory, error) {
 	start := end - int64(size)
 	d := Directory{Start: start, End: end, count: count, base: start - int64(offset)}
 	if record64 == nil && d.base > 0 && d.base%wrapSize == 0 {
-		d.base, d.wrapped = 0, true
+		d.base = 0
+		d.wrapped = true
 	}
 	return d, nil
 }
@@ -99,7 +105,8 @@ func findEnd64(in io.ReaderAt, end int64) (record []byte, at int64, err error) {
 	if err := readAt(in, both, at); err != nil {
 		return nil, 0, err
 	}
-	record, locator := both[:end64Size], both[end64Size:]
+	record = both[:end64Size]
+	locator := both[end64Size:]
 	if !bytes.HasPrefix(locator, []byte(locatorMagic)) {
 		return nil, 0, nil
 	}
@@ -129,7 +136,8 @@ func (d Directory) Members(in io.ReaderAt, from int64) iter.Seq2[Member, error] 
 }
 
 func (d Directory) each(in io.ReaderAt, from int64, yield func(Member, error) bool) error {
-	if from != 0 && (from < d.Start || from > d.End) {
+	outside := from < d.Start || from > d.End
+	if from != 0 && outside {
 		return fmt.Errorf("%w: position %d is outside the zip directory", fault.ErrCorrupt, from)
 	}
 	if d.wrapped {
@@ -138,8 +146,11 @@ func (d Directory) each(in io.ReaderAt, from int64, yield func(Member, error) bo
 	var count int64
 	for at := max(from, d.Start); at < d.End; count++ {
 		m, err := d.read(in, at)
-		if err != nil || !yield(m, nil) {
+		if err != nil {
 			return err
+		}
+		if !yield(m, nil) {
+			return nil
 		}
 		at = m.next
 	}
@@ -159,7 +170,8 @@ func (d Directory) checkCount(read int64) error {
 }
 
 func readAt(in io.ReaderAt, p []byte, off int64) error {
-	switch n, err := in.ReadAt(p, off); {
+	n, err := in.ReadAt(p, off)
+	switch {
 	case n == len(p):
 		return nil
 	case err == io.EOF:

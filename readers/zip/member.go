@@ -57,8 +57,10 @@ func (d Directory) read(in io.ReaderAt, off int64) (Member, error) {
 	if err := readAt(in, fixed, off); err != nil {
 		return Member{}, err
 	}
-	nameSize, extraSize := int(le.Uint16(fixed[28:])), int(le.Uint16(fixed[30:]))
-	next := off + int64(memberSize+nameSize+extraSize+int(le.Uint16(fixed[32:])))
+	nameSize := int(le.Uint16(fixed[28:]))
+	extraSize := int(le.Uint16(fixed[30:]))
+	commentSize := int(le.Uint16(fixed[32:]))
+	next := off + int64(memberSize+nameSize+extraSize+commentSize)
 	if !bytes.HasPrefix(fixed, []byte(memberMagic)) || next > d.End {
 		return Member{}, errDirectory
 	}
@@ -66,10 +68,12 @@ func (d Directory) read(in io.ReaderAt, off int64) (Member, error) {
 	if err := readAt(in, rest, off+memberSize); err != nil {
 		return Member{}, err
 	}
-	host, extra := fixed[5], rest[nameSize:]
+	host := fixed[5]
+	extra := rest[nameSize:]
+	hasUnixMode := host == hostUnix || host == hostMacOS
 	m := Member{
 		Name:    memberName(rest[:nameSize], host, extra),
-		Symlink: (host == hostUnix || host == hostMacOS) && le.Uint16(fixed[40:])&0o170000 == 0o120000,
+		Symlink: hasUnixMode && le.Uint16(fixed[40:])&0o170000 == 0o120000,
 		ModTime: modTime(le.Uint16(fixed[14:]), le.Uint16(fixed[12:]), extra),
 		Content: Content{
 			Encrypted: fixed[8]&1 != 0,
@@ -84,15 +88,18 @@ func (d Directory) read(in io.ReaderAt, off int64) (Member, error) {
 	wide := extraField(extra, zip64Tag)
 	for _, field := range []*int64{&m.Size, &m.Stored, &m.Header} {
 		if *field == math.MaxUint32 && len(wide) >= 8 {
-			*field, wide = int64(le.Uint64(wide)), wide[8:]
+			*field = int64(le.Uint64(wide))
+			wide = wide[8:]
 		}
 	}
 	room := d.Start - d.base - localSize
-	if m.Size < 0 || m.Stored < 0 || m.Header < 0 || m.Header > room || m.Stored > room-m.Header {
+	negative := m.Size < 0 || m.Stored < 0 || m.Header < 0
+	if negative || m.Header > room || m.Stored > room-m.Header {
 		return Member{}, errDirectory
 	}
 	m.Header += d.base
-	if wide == nil && m.Method == methodDeflate && m.Stored >= DoubtfulStored && le.Uint16(fixed[4:]) == finderVersion {
+	byFinder := wide == nil && le.Uint16(fixed[4:]) == finderVersion
+	if byFinder && m.Method == methodDeflate && m.Stored >= DoubtfulStored {
 		m.Size = UnknownSize
 	}
 	return m, nil
@@ -113,9 +120,12 @@ func (c Content) Data(in io.ReaderAt) (int64, error) {
 // memberName undoes the habits of DOS and Windows, as unzip does.
 func memberName(stored []byte, host byte, extra []byte) string {
 	windows := host == hostFAT || host == hostNTFS || host == hostVFAT
-	if field := extraField(extra, unicodePathTag); len(field) > 5 && field[0] == 1 && le.Uint32(field[1:]) == crc32.ChecksumIEEE(stored) {
+	field := extraField(extra, unicodePathTag)
+	hasUnicodeName := len(field) > 5 && field[0] == 1 && le.Uint32(field[1:]) == crc32.ChecksumIEEE(stored)
+	switch {
+	case hasUnicodeName:
 		stored = field[5:]
-	} else if windows && !utf8.Valid(stored) {
+	case windows && !utf8.Valid(stored):
 		stored, _ = charmap.CodePage437.NewDecoder().Bytes(stored) // every byte is a character
 	}
 	name := string(stored)

@@ -69,20 +69,26 @@ func (stored) Match([]byte) bool { return false }
 
 func (s stored) Decode(in io.Reader, job readers.Job) error {
 	var crc uint32
-	if len(job.From.State) == 4 {
-		crc = le.Uint32(job.From.State)
-	} else if job.From.Out != 0 {
+	hasState := len(job.From.State) == 4
+	if !hasState && job.From.Out != 0 {
 		return fmt.Errorf("%w: invalid checkpoint in a stored zip member", fault.ErrCorrupt)
+	}
+	if hasState {
+		crc = le.Uint32(job.From.State)
 	}
 	size := min(copySize, cmp.Or(job.Spacing, copySize), s.size+1)
 	if err := job.Reserve(size); err != nil {
 		return err
 	}
 	buffered := bufio.NewReaderSize(in, int(size))
-	for at, marked := job.From.Out, job.From.Out; ; {
-		if _, err := buffered.Peek(1); err == io.EOF {
+	at := job.From.Out
+	marked := at
+	for {
+		_, err := buffered.Peek(1)
+		if err == io.EOF {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if job.Mark != nil && at-marked >= cmp.Or(job.Spacing, 1<<20) {

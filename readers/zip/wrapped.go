@@ -25,42 +25,59 @@ const (
 	maxWrapped = 4 << 20
 )
 
-// eachWrapped is each for an archive whose offsets have wrapped.
-func (d Directory) eachWrapped(in io.ReaderAt, from int64, yield func(Member, error) bool) error {
-	// A member starts at the first possible place after the last.
-	var headers []int64
-	var reached int64
+// placeHeaders gives the offset of each local header, taking it that a member starts
+// at the first possible place after the last. It also gives where the last one ends.
+func (d Directory) placeHeaders(in io.ReaderAt) (headers []int64, reached int64, err error) {
 	for at := d.Start; at < d.End; {
 		m, err := d.read(in, at)
 		if err != nil {
-			return err
+			return nil, 0, err
 		}
 		header := reached + (m.Header-reached)&(wrapSize-1)
-		if reached = header + m.Stored; reached > d.Start {
-			return errDirectory
+		reached = header + m.Stored
+		if reached > d.Start {
+			return nil, 0, errDirectory
 		}
-		if at, headers = m.next, append(headers, header); len(headers) > maxWrapped {
-			return fmt.Errorf("%w: a zip archive over 4 GiB without zip64 may have %d members", fault.ErrLimit, maxWrapped)
+		if len(headers) == maxWrapped {
+			return nil, 0, fmt.Errorf("%w: a zip archive over 4 GiB without zip64 may have %d members", fault.ErrLimit, maxWrapped)
 		}
+		headers = append(headers, header)
+		at = m.next
 	}
 	if len(headers) == 0 {
-		return errDirectory
+		return nil, 0, errDirectory
+	}
+	return headers, reached, nil
+}
+
+// eachWrapped is each for an archive whose offsets have wrapped.
+func (d Directory) eachWrapped(in io.ReaderAt, from int64, yield func(Member, error) bool) error {
+	headers, reached, err := d.placeHeaders(in)
+	if err != nil {
+		return err
 	}
 	lost, err := lostBytes(in, headers, d.Start-reached)
-	if err = cmp.Or(err, d.checkCount(int64(len(headers)))); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := d.checkCount(int64(len(headers))); err != nil {
 		return err
 	}
 	var shift int64
-	for i, at := 0, d.Start; i < len(headers); i++ {
+	at := d.Start
+	for i, header := range headers {
 		m, err := d.read(in, at)
 		if err != nil {
 			return err
 		}
-		m.Header, m.Stored = headers[i]+shift, m.Stored+lost[i]
-		if shift += lost[i]; lost[i] > 0 && m.Method == methodStored {
-			m.Size = m.Stored
-		} else if lost[i] > 0 {
+		m.Header = header + shift
+		if lost[i] > 0 {
+			shift += lost[i]
+			m.Stored += lost[i]
 			m.Size = UnknownSize
+			if m.Method == methodStored {
+				m.Size = m.Stored
+			}
 		}
 		if at >= from && !yield(m, nil) {
 			break
@@ -75,7 +92,8 @@ func (d Directory) eachWrapped(in io.ReaderAt, from int64, yield func(Member, er
 // one whose local header is not where it is expected.
 func lostBytes(in io.ReaderAt, headers []int64, gap int64) (lost map[int]int64, failure error) {
 	lost = map[int]int64{}
-	for first, shift := 1, int64(0); gap-shift >= wrapSize; shift += wrapSize {
+	first := 1
+	for shift := int64(0); gap-shift >= wrapSize; shift += wrapSize {
 		first += sort.Search(len(headers)-first, func(i int) bool {
 			_, err := Content{Header: headers[first+i] + shift}.Data(in)
 			if !errors.Is(err, fault.ErrCorrupt) {

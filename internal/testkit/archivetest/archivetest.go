@@ -64,9 +64,10 @@ func Zip(t testing.TB, method uint16, members ...Member) []byte {
 	w := zip.NewWriter(&out)
 	for _, m := range members {
 		header := &zip.FileHeader{Name: m.Name, Method: method, Modified: ModTime}
-		if m.flag == tar.TypeSymlink {
+		switch {
+		case m.flag == tar.TypeSymlink:
 			header.SetMode(fs.ModeSymlink | 0o777)
-		} else if !strings.HasSuffix(m.Name, "/") {
+		case !strings.HasSuffix(m.Name, "/"):
 			header.SetMode(0o644)
 		}
 		body, err := w.CreateHeader(header)

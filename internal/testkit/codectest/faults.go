@@ -72,7 +72,11 @@ func (s Sample) cut(t *testing.T, codec readers.Codec, from readers.Checkpoint) 
 		whole := slices.ContainsFunc(s.Ends, func(end int) bool {
 			return end <= length && len(bytes.TrimLeft(s.Packed[end:length], "\x00")) == 0
 		})
-		if whole && err != nil || !whole && !Corrupt(err) {
+		asExpected := Corrupt(err)
+		if whole {
+			asExpected = err == nil
+		}
+		if !asExpected {
 			t.Fatalf("scan from %d, cut to %d of %d bytes: error is %v", from.Out, length, len(s.Packed), err)
 		}
 		if !bytes.HasPrefix(s.Plain[from.Out:], got) {
@@ -84,7 +88,8 @@ func (s Sample) cut(t *testing.T, codec readers.Codec, from readers.Checkpoint) 
 func (s Sample) flip(t *testing.T, codec readers.Codec, from readers.Checkpoint) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, at := range positions(int(from.In), len(s.Packed), 256) {
-		damaged, bit := slices.Clone(s.Packed), random.IntN(8)
+		damaged := slices.Clone(s.Packed)
+		bit := random.IntN(8)
 		damaged[at] ^= 1 << bit
 		got, _, err := Scan(codec, damaged, from, s.Spacing)
 		// Every format has bits that change nothing, such as a time stamp.
@@ -120,7 +125,8 @@ func (s Sample) failInput(t *testing.T, codec readers.Codec, from readers.Checkp
 				var out bytes.Buffer
 				job := NewJob(from, &out)
 				if scanning {
-					job.Spacing, job.Mark = s.Spacing, func(readers.Checkpoint) error { return nil }
+					job.Spacing = s.Spacing
+					job.Mark = func(readers.Checkpoint) error { return nil }
 				}
 				err := codec.Decode(io.MultiReader(bytes.NewReader(s.Packed[from.In:length]), iotest.ErrReader(cause)), job)
 				if !errors.Is(err, cause) || errors.Is(err, fault.ErrCorrupt) {
@@ -153,7 +159,8 @@ func (s Sample) failCallbacks(t *testing.T, codec readers.Codec, from readers.Ch
 			job := NewJob(from, writerFunc(func(p []byte) (int, error) { return len(p), call() }))
 			job.Reserve = func(int64) error { return call() }
 			if scanning {
-				job.Spacing, job.Mark = s.Spacing, func(readers.Checkpoint) error { return call() }
+				job.Spacing = s.Spacing
+				job.Mark = func(readers.Checkpoint) error { return call() }
 			}
 			err := codec.Decode(bytes.NewReader(s.Packed[from.In:]), job)
 			if calls.Load() < failing && err == nil {
@@ -170,7 +177,8 @@ func (s Sample) damageState(t *testing.T, codec readers.Codec, from readers.Chec
 	random := rand.New(rand.NewPCG(3, 3))
 	states := [][]byte{slices.Concat(from.State, []byte{0}), bytes.Repeat([]byte{0xff}, 64), make([]byte, 64)}
 	for _, at := range positions(0, len(from.State), 128) {
-		flipped, saturated := slices.Clone(from.State), slices.Clone(from.State)
+		flipped := slices.Clone(from.State)
+		saturated := slices.Clone(from.State)
 		flipped[at] ^= 1 << random.IntN(8)
 		copy(saturated[at:], "\xff\xff\xff\x7f")
 		states = append(states, from.State[:at], flipped, saturated)
@@ -220,7 +228,8 @@ type limitedWriter struct {
 }
 
 func (w *limitedWriter) Write(p []byte) (int, error) {
-	if w.room -= len(p); w.room < 0 {
+	w.room -= len(p)
+	if w.room < 0 {
 		return 0, fault.ErrLimit
 	}
 	return w.Writer.Write(p)

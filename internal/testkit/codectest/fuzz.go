@@ -30,9 +30,11 @@ func FuzzInput(f *testing.F, codec readers.Codec, reference func(packed []byte) 
 			}
 			return nil
 		}
-		if err := codec.Decode(bytes.NewReader(packed), job); refusal(err) {
+		err := codec.Decode(bytes.NewReader(packed), job)
+		if refusal(err) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		s := Sample{Plain: out.Bytes(), Packed: packed}

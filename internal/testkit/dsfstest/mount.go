@@ -47,7 +47,8 @@ func (e *Env) MountAt(dir string, args ...string) *Mount {
 
 	cmd := e.command(context.Background(), "dsfs", slices.Concat([]string{"mount", "--foreground"}, args, []string{dir})...)
 	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+notices.LocalAddr().String())
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	e.check(cmd.Start())
 	m := &Mount{Dir: dir, Process: cmd.Process, env: e, log: log.Name(), exited: make(chan struct{})}
 	go func() {

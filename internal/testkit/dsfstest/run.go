@@ -41,7 +41,8 @@ func (e *Env) command(ctx context.Context, name string, args ...string) *exec.Cm
 func (e *Env) Finish(cmd *exec.Cmd) Result {
 	e.t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	began := time.Now()
 	err := cmd.Run()
 	if time.Since(began) >= e.Timeout {

@@ -37,10 +37,15 @@ func (s *Server) handle(serve func(http.ResponseWriter, request)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.head()
-		commit, access, token := cmp.Or(s.refs[r.PathValue("rev")], r.PathValue("rev")), s.access, r.Header.Get("Authorization")
-		known := request{r, commit, s.commits[commit], access.Token == "" || token == "Bearer "+access.Token, s.epoch}
+		commit := cmp.Or(s.refs[r.PathValue("rev")], r.PathValue("rev"))
+		access := s.access
+		token := r.Header.Get("Authorization")
+		allowed := access.Token == "" || token == "Bearer "+access.Token
+		known := request{r, commit, s.commits[commit], allowed, s.epoch}
 		s.mu.Unlock()
-		switch hidden := r.PathValue("org")+"/"+r.PathValue("name") != Repo || !known.allowed && !access.Gated; {
+		private := !allowed && !access.Gated
+		hidden := private || r.PathValue("org")+"/"+r.PathValue("name") != Repo
+		switch {
 		case token == "Bearer "+ExpiredToken:
 			w.Header().Set("X-Error-Message", "Invalid credentials in Authorization header")
 			w.WriteHeader(http.StatusUnauthorized)
@@ -78,11 +83,13 @@ func (s *Server) tree(w http.ResponseWriter, r request) {
 	for path, f := range r.files {
 		rest, inside := strings.CutPrefix(path, prefix)
 		entry := treeEntry{Type: "file", Path: path, OID: f.oid, Size: len(f.content)}
-		if name, _, deeper := strings.Cut(rest, "/"); deeper {
+		name, _, deeper := strings.Cut(rest, "/")
+		switch {
+		case deeper:
 			entry = treeEntry{Type: "directory", Path: prefix + name}
-		} else if f.sha256 != "" && r.allowed {
+		case f.sha256 != "" && r.allowed:
 			entry.LFS = &largeEntry{f.sha256}
-		} else if f.sha256 != "" {
+		case f.sha256 != "":
 			entry.LFS = &largeEntry{strings.Repeat("*", 64)}
 		}
 		if inside {
@@ -96,7 +103,8 @@ func (s *Server) tree(w http.ResponseWriter, r request) {
 	paths := slices.Sorted(maps.Keys(entries))
 	slices.Reverse(paths) // no order is promised
 	cursor, _ := strconv.Atoi(r.URL.Query().Get("cursor"))
-	if paths = paths[cursor:]; len(paths) > pageSize {
+	paths = paths[cursor:]
+	if len(paths) > pageSize {
 		paths = paths[:pageSize]
 		// Like a mirror, it names a host other than its own.
 		w.Header().Set("Link", fmt.Sprintf(`<%s%s?cursor=%d>; rel="next"`, s.CDN.URL, r.URL.EscapedPath(), cursor+pageSize))
@@ -113,10 +121,12 @@ func (r request) file(w http.ResponseWriter) (file, bool) {
 	f, found := r.files[r.PathValue("path")]
 	if !r.allowed {
 		refuse(w, http.StatusUnauthorized, "GatedRepo")
-	} else if !found {
+		return f, false
+	}
+	if !found {
 		refuse(w, http.StatusNotFound, "EntryNotFound")
 	}
-	return f, found && r.allowed
+	return f, found
 }
 
 func (s *Server) resolve(w http.ResponseWriter, r request) {
@@ -153,10 +163,12 @@ func (s *Server) small(w http.ResponseWriter, r request) {
 
 func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	content, epoch := s.large[r.URL.Path[1:]], s.epoch
+	content := s.large[r.URL.Path[1:]]
+	epoch := s.epoch
 	s.leaked = s.leaked || r.Header.Get("Authorization") != "" || r.Referer() != ""
 	s.mu.Unlock()
-	if content == nil || r.URL.RawQuery != sign(epoch, r.Method) && r.URL.RawQuery != sign(epoch, r.Method+r.Header.Get("Range")) {
+	signed := r.URL.RawQuery == sign(epoch, r.Method) || r.URL.RawQuery == sign(epoch, r.Method+r.Header.Get("Range"))
+	if content == nil || !signed {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}

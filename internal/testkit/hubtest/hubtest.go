@@ -64,7 +64,8 @@ func New(t testing.TB) *Server {
 	mux.Handle("GET /api/datasets/{org}/{name}/tree/{rev}/{path...}", s.handle(s.tree))
 	mux.Handle("GET /datasets/{org}/{name}/resolve/{rev}/{path...}", s.handle(s.resolve))
 	mux.Handle("GET /api/resolve-cache/datasets/{org}/{name}/{rev}/{path...}", s.handle(s.small))
-	s.Front, s.CDN = webtest.NewFront(t, mux), webtest.NewFront(t, http.HandlerFunc(s.download))
+	s.Front = webtest.NewFront(t, mux)
+	s.CDN = webtest.NewFront(t, http.HandlerFunc(s.download))
 	return s
 }
 

@@ -108,7 +108,8 @@ func Refuse(w http.ResponseWriter, status int, code string) {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	access, signature := s.access.Load(), r.Header.Get("Authorization")
+	access := s.access.Load()
+	signature := r.Header.Get("Authorization")
 	bucket, name, _ := strings.Cut(r.URL.Path[1:], "/")
 	switch {
 	case bucket == DirectoryBucket:

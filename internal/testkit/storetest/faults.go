@@ -55,7 +55,8 @@ func (b Backend) testEachRequestFails(t *testing.T) {
 		for n := range int(front.Requests() - before) {
 			for _, kind := range []webtest.Fault{webtest.Fail, webtest.Cut, webtest.Drop} {
 				front.FailNth(n+1, kind)
-				if scenario(); t.Failed() {
+				scenario()
+				if t.Failed() {
 					t.Fatalf("with fault %d in request %d", kind, n+1)
 				}
 			}
@@ -78,22 +79,28 @@ func (b Backend) testRandomFaults(t *testing.T) {
 
 func (b Backend) testResumes(t *testing.T) {
 	content := Content(1, 1<<20)
-	url, s := b.Set("object", content), b.Connect(patient)
+	url := b.Set("object", content)
+	s := b.Connect(patient)
 	object := Stat(t, s, url)
 	data := b.Fronts[len(b.Fronts)-1]
-	requests, sent := data.Requests(), data.Bytes()
+	requests := data.Requests()
+	sent := data.Bytes()
 	for n := range 3 {
 		data.FailNth(n+1, webtest.Cut)
 	}
 	WantRange(t, s, object, content, 0, object.Size)
-	if requests, sent = data.Requests()-requests, data.Bytes()-sent; requests != 4 || sent != object.Size {
+	requests = data.Requests() - requests
+	sent = data.Bytes() - sent
+	if requests != 4 || sent != object.Size {
 		t.Errorf("%d requests sent %d bytes, want 4 and %d", requests, sent, object.Size)
 	}
 }
 
 func (b Backend) testOutage(t *testing.T) {
 	content := Content(1, 5000)
-	url, s, impatient := b.Set("object", content), b.Connect(patient), b.Connect(100*time.Millisecond)
+	url := b.Set("object", content)
+	s := b.Connect(patient)
+	impatient := b.Connect(100 * time.Millisecond)
 	object := Stat(t, s, url)
 	data := b.Fronts[len(b.Fronts)-1]
 	data.Down()
@@ -152,7 +159,8 @@ func (b Backend) testFailedPage(t *testing.T) {
 func (b Backend) testRefused(t *testing.T) {
 	url := b.Set("object", []byte("x"))
 	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden} {
-		s, front := b.Connect(patient), b.Fronts[0]
+		s := b.Connect(patient)
+		front := b.Fronts[0]
 		front.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
 			w.WriteHeader(status)
 			return true

@@ -89,7 +89,8 @@ func WantStatOpen(t *testing.T, s store.Store, url string, content []byte, n int
 // WantError checks that err wraps kind, unless that is nil, and says each phrase.
 func WantError(t *testing.T, err, kind error, phrases ...string) {
 	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) {
+	wrongKind := kind != nil && !errors.Is(err, kind)
+	if err == nil || wrongKind {
 		t.Errorf("got error %v, want %v", err, kind)
 		return
 	}

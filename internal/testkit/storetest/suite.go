@@ -59,7 +59,9 @@ const patient = time.Minute
 
 func (b Backend) testRanges(t *testing.T) {
 	content := Content(1, 300_000)
-	large, small, empty := b.Set("large", content), b.Set("small", content[:1]), b.Set("empty", nil)
+	large := b.Set("large", content)
+	small := b.Set("small", content[:1])
+	empty := b.Set("empty", nil)
 	s := b.Connect(patient)
 	WantObject(t, s, small, content[:1])
 	WantObject(t, s, empty, nil)
@@ -165,7 +167,8 @@ func (b Backend) testPaging(t *testing.T) {
 }
 
 func (b Backend) testReplaced(t *testing.T) {
-	old, fresh := Content(1, 100_000), Content(2, 100_000)
+	old := Content(1, 100_000)
+	fresh := Content(2, 100_000)
 	url := b.Set("object", old)
 	s := b.Connect(patient)
 	pinned := WantObject(t, s, url, old)
@@ -176,7 +179,8 @@ func (b Backend) testReplaced(t *testing.T) {
 	defer body.Close()
 	wantOld := func(got []byte, err error) {
 		t.Helper()
-		if !bytes.HasPrefix(old, got) || len(got) < len(old) && !errors.Is(err, fault.ErrChanged) {
+		silentlyShort := len(got) < len(old) && !errors.Is(err, fault.ErrChanged)
+		if !bytes.HasPrefix(old, got) || silentlyShort {
 			t.Errorf("got %d bytes, old %v, error %v", len(got), bytes.HasPrefix(old, got), err)
 		}
 	}

@@ -42,7 +42,11 @@ type Hook func(w http.ResponseWriter, r *http.Request) bool
 func Refuse(n int64, status int, body string, match func(*http.Request) bool) Hook {
 	var seen atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) bool {
-		if match != nil && !match(r) || seen.Add(1) > n {
+		if match != nil && !match(r) {
+			return false
+		}
+		matched := seen.Add(1)
+		if matched > n {
 			return false
 		}
 		http.Error(w, body, status)
@@ -100,7 +104,8 @@ func (f *Front) Connections() int64 { return f.connections.Load() }
 func (f *Front) SetFaults(faults Faults) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.faults, f.random = faults, rand.New(rand.NewPCG(faults.Seed, 0))
+	f.faults = faults
+	f.random = rand.New(rand.NewPCG(faults.Seed, 0))
 	clear(f.planned)
 }
 

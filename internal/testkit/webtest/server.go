@@ -134,7 +134,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var first, last int64
 	if quirks.IgnoreRange {
 		r.Header.Del("Range")
-	} else if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last); err == nil && quirks.MaxRange > 0 {
+	}
+	_, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last)
+	if err == nil && quirks.MaxRange > 0 {
 		r.Header.Set("Range", "bytes="+strconv.FormatInt(first, 10)+"-"+strconv.FormatInt(min(last, first+quirks.MaxRange-1), 10))
 	}
 	http.ServeContent(quirkyWriter{w, quirks}, r, "", object.modified, bytes.NewReader(object.content))
