@@ -62,7 +62,7 @@ type row struct {
 }
 
 func (a *app) ls(ctx context.Context, b *batch, paths []string, asJSON bool) error {
-	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true, Litter: true}
+	files := walk.Walk{Root: b.root, Paths: paths, Archives: walk.EnterNamed, Links: true, Ignored: true}
 	describe := b.row
 	if asJSON {
 		describe = b.rowWithID

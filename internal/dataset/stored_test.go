@@ -239,7 +239,7 @@ func TestOpenersShareOneListingOfPieces(t *testing.T) {
 	}
 }
 
-func TestConcatSkipsLitter(t *testing.T) {
+func TestConcatSkipsIgnoredNames(t *testing.T) {
 	w := newWorld(t)
 	w.fill("d/_SUCCESS done  d/.a.crc crc  d/a A  d/_temporary/b B  d/_sent S")
 	w.manifest("data.yaml", "all: {concat: d/}", "glob: {concat: 'd/*'}", "named: {concat: 'd/{a,_SUCCESS}'}")

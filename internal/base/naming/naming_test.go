@@ -105,13 +105,13 @@ func TestNamesNeverMergeOrVanish(t *testing.T) {
 	}
 }
 
-func TestLitterAndPieces(t *testing.T) {
+func TestIgnoredNamesAndPieces(t *testing.T) {
 	for name, want := range map[string]bool{
 		".DS_Store": true, "._a.csv": true, "__MACOSX": true, "_SUCCESS": true, "_committed_123": true, "Thumbs.db": true, "d_$folder$": true,
 		"_sent_mail": false, "__init__.py": false, "..~dir": false, "a.csv": false,
 	} {
-		if Litter(name) != want {
-			t.Errorf("Litter(%q) is not %t", name, want)
+		if Ignored(name) != want {
+			t.Errorf("Ignored(%q) is not %t", name, want)
 		}
 	}
 	for name, want := range map[string]string{

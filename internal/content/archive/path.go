@@ -67,10 +67,10 @@ func splitFolder(folder string) (parent, name string) {
 	return folder[:end], folder[end:]
 }
 
-// IsLitter reports whether a member's path has a name that a walk would skip.
-func IsLitter(path string) bool {
+// IsIgnored reports whether a member's path has a name that a walk would skip.
+func IsIgnored(path string) bool {
 	return slices.ContainsFunc(strings.Split(path, "/"), func(element string) bool {
-		return element != "." && element != ".." && naming.Litter(element)
+		return element != "." && element != ".." && naming.Ignored(element)
 	})
 }
 

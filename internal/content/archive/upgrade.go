@@ -91,5 +91,5 @@ func readDifferently(path string) bool {
 	if strings.HasPrefix(name, ".") {
 		return false // every release skips it
 	}
-	return format.TextByName(name) != nil || IsLitter(path)
+	return format.TextByName(name) != nil || IsIgnored(path)
 }

@@ -63,7 +63,7 @@ func (f *Folder) LeavesOut(ctx context.Context, entry tree.Entry) (bool, error) 
 	switch {
 	case entry.Named:
 		return false, nil
-	case naming.Litter(name), naming.Litter(entry.Name):
+	case naming.Ignored(name), naming.Ignored(entry.Name):
 		return true, nil
 	case entry.Archive:
 		return name == "dummy_data", nil // Hugging Face datasets
@@ -133,7 +133,7 @@ func (f *Folder) holdsShards(ctx context.Context) (bool, error) {
 // well be metadata, so it must be numbered or named after a split.
 func isShard(entry tree.Entry) bool {
 	name := nameBeforeViews(entry)
-	if strings.HasPrefix(name, "_") || naming.Litter(name) {
+	if strings.HasPrefix(name, "_") || naming.Ignored(name) {
 		return false
 	}
 	if strings.HasPrefix(name, "part-") || strings.Contains(name, "-of-") {

@@ -191,7 +191,7 @@ func (d *suffixedDir) takeSample(ctx context.Context) (map[string]bool, error) {
 }
 
 func mayBeParquet(entry tree.Entry) bool {
-	return entry.Shard && lacksSuffix(entry.Name) && !naming.Litter(entry.Name)
+	return entry.Shard && lacksSuffix(entry.Name) && !naming.Ignored(entry.Name)
 }
 
 func isParquet(ctx context.Context, entry tree.Entry) (bool, error) {

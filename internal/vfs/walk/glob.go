@@ -88,7 +88,7 @@ func (s *search) visit(at *place, steps []*step) bool {
 	}
 	rules := datafiles.In(at.Entry.Dir)
 	for child, err := range s.children(at, steps) {
-		if err == nil && !s.Litter {
+		if err == nil && !s.Ignored {
 			child.leftOut, err = rules.LeavesOut(s.ctx, child.Entry)
 		}
 		var more bool

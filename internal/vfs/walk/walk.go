@@ -51,7 +51,7 @@ type Walk struct {
 	Paths    []string // none means everything
 	Archives Archives
 	Links    bool // links beneath a folder become Items
-	Litter   bool // so does what is not data
+	Ignored  bool // so does what is not data
 	// Tables lets the walk into Delta tables and their kin, whose files must not be
 	// joined or counted.
 	Tables bool
@@ -152,7 +152,7 @@ func (v *visitor) beneath(at *place, named bool) bool {
 	}
 	files := datafiles.Walk{
 		Enter:      func(_ string, folder tree.Entry) bool { return v.enters(folder, false) },
-		Everything: v.Litter,
+		Everything: v.Ignored,
 		Tables:     v.Tables,
 	}
 	for found := range files.Beneath(v.ctx, at.Entry.Dir) {
@@ -191,7 +191,7 @@ func (v *visitor) leaveOut(name string) {
 	}
 }
 
-func (v *visitor) refusesTables() bool { return !v.Tables && !v.Litter }
+func (v *visitor) refusesTables() bool { return !v.Tables && !v.Ignored }
 
 // refuseTablesAbove gives an error if at is a folder inside a table, such as a partition.
 func (v *visitor) refuseTablesAbove(at *place) error {

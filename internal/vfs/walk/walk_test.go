@@ -229,7 +229,7 @@ func TestMapKeepsOrderAndStaysNearTheReader(t *testing.T) {
 	}
 }
 
-func TestOnlyLitterIsAnError(t *testing.T) {
+func TestOnlyIgnoredNamesAreAnError(t *testing.T) {
 	root := build("hidden/.a", "hidden/.b", "mixed/.a", "mixed/b", "mixed/sub/_SUCCESS", "empty/")
 	if got := found(t, Walk{Root: root, Paths: []string{"mixed", "empty", "hidden/.a"}}); got != "mixed/b hidden/.a" {
 		t.Error(got)

@@ -27,7 +27,7 @@ type ConcatOptions struct {
 // Concat puts the decoded members end to end, by the rules of derive.Joiner.
 // They must be text.
 func Concat(e *engine.Engine, a *archive.Archive, options ConcatOptions) tree.Opener {
-	options.skipLitter = true
+	options.skipIgnored = true
 	step := fmt.Sprintf("%s %s", options.step(), options.JoinOptions)
 	return func(ctx context.Context, effort tree.Effort) (tree.File, error) {
 		c, err := a.Pin(ctx, effort)

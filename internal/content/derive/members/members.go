@@ -32,8 +32,8 @@ type Selection struct {
 	// Hidden keeps the members whose base name starts with "." or "__", which
 	// dataset loaders skip.
 	Hidden bool
-	// skipLitter also leaves out what a walk of a folder does, unless Hidden is set.
-	skipLitter bool
+	// skipIgnored also leaves out what a walk of a folder does, unless Hidden is set.
+	skipIgnored bool
 }
 
 // Validate reports a mistake in the options.
@@ -83,7 +83,7 @@ func (s Selection) chooses(glob pattern.Pattern, path string) bool {
 	switch {
 	case !s.Hidden && hidden:
 		return false
-	case !s.Hidden && s.skipLitter && archive.IsLitter(path):
+	case !s.Hidden && s.skipIgnored && archive.IsIgnored(path):
 		return false
 	case s.Glob == "":
 		return true
