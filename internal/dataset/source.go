@@ -156,7 +156,7 @@ func (made item) asText() (tree.Entry, error) {
 		}
 		file, err := entry.Open(ctx, effort)
 		if err == nil && effort >= tree.PerFile && made.raw != nil && made.raw.Name == entry.Name {
-			// The first release took a small stand-in with no codec's suffix for data.
+			// The first release took a small error page with no codec's suffix for data.
 			// What it derived from one has an index, and so would never read it.
 			_, err = file.Totals(ctx, tree.Listing, tree.WantAll)
 		}

@@ -323,7 +323,7 @@ func TestView(t *testing.T) {
 	}
 }
 
-func TestAStandInFailsWhatIsDerivedFromItAtOnce(t *testing.T) {
+func TestAnErrorPageFailsWhatIsDerivedFromItAtOnce(t *testing.T) {
 	w := newWorld(t)
 	w.put("https://h/t.csv", "<html>\n<body>Sign in\n")
 	w.manifest("data.yaml", "x: {csv: 'https://h/t.csv'}")

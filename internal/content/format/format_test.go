@@ -151,7 +151,7 @@ func TestWhatIsNotTheDataIsAnError(t *testing.T) {
 	}
 }
 
-func TestAStandInIsNotRemembered(t *testing.T) {
+func TestAnErrorPageIsNotRemembered(t *testing.T) {
 	rig := enginetest.New(t)
 	rig.Objects.Set(web+"a.jsonl", []byte(page))
 	if _, err := read(t, open(t, rig, web+"a.jsonl")); !errors.Is(err, fault.ErrCorrupt) {

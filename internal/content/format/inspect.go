@@ -95,7 +95,7 @@ func (f *file) inspect(ctx context.Context) (l layout, err error) {
 		}
 	}
 	l.kind = filetype.ByContent(head)
-	if what := f.standIn(head, plain); what != "" {
+	if what := f.errorPageOrPointer(head, plain); what != "" {
 		engine.Forget(f.raw)
 		return l, fmt.Errorf("%s: %w: it is %s", f.source(), fault.ErrCorrupt, what)
 	}

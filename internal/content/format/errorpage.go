@@ -39,9 +39,9 @@ var (
 	replyKeys   = strings.Fields("code status statuscode status_code error_code errorcode reason documentation_url requestid request_id success ok title type path timestamp")
 )
 
-// standIn says what stands in for the data, or gives "". plain says that no codec
+// errorPageOrPointer says what came instead of the data, or gives "". plain says that no codec
 // was found around head.
-func (f *file) standIn(head []byte, plain bool) string {
+func (f *file) errorPageOrPointer(head []byte, plain bool) string {
 	namedCompressed := f.claim == naming.Compressed || f.claim == naming.CompressedTar
 	if namedCompressed && !plain {
 		return "" // whoever compressed it had the data
