@@ -68,7 +68,7 @@ func newScope(e *engine.Engine, options Options) *scope {
 		log:           cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		tables:        memo.New(budget.Listings.Of(e.Memory()), (*nameTable).weight),
 		concats:       memo.New(budget.Concats.Of(e.Memory()), concatenation.weight),
-		pieces:        memo.New(budget.Pieces.Of(e.Memory()), (*pieceList).weight),
+		volumes:       memo.New(budget.Volumes.Of(e.Memory()), (*volumeList).weight),
 	}
 	shared.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
 	shared.tableLogs, _ = lru.New[string, error](recentLogs)
@@ -92,10 +92,10 @@ type site struct {
 	log           *slog.Logger
 	tables        *memo.Memo[*nameTable]
 	concats       *memo.Memo[concatenation]
-	pieces        *memo.Memo[*pieceList]
+	volumes       *memo.Memo[*volumeList]
 	joining       memo.Shared[tree.Bytes]
-	// pinnedTogether has the IDs of recent joins of pieces that have no version, so
-	// that two files over the same pieces do not drop each other's pins.
+	// pinnedTogether has the IDs of recent joins of volumes that have no version, so
+	// that two files over the same volumes do not drop each other's pins.
 	pinnedTogether *lru.Cache[tree.ID, struct{}]
 	// tableLogs has, for each place that was looked at, the refusal of its table or nil.
 	tableLogs *lru.Cache[string, error]

@@ -16,12 +16,12 @@ import (
 	"dsfs/internal/store"
 )
 
-// joinCurrent joins pieces as they are now. An earlier pin may be out of date,
+// joinCurrent joins volumes as they are now. An earlier pin may be out of date,
 // and no read would notice that while its bytes are cached.
-func (s *scope) joinCurrent(ctx context.Context, pieces []piece) (tree.Bytes, error) {
+func (s *scope) joinCurrent(ctx context.Context, volumes []volume) (tree.Bytes, error) {
 	var mu sync.Mutex
 	var unversioned []tree.Bytes // earlier pins, of which only the size can be checked
-	whole, err := join(ctx, tree.Wait, pieces, func(url string, listed *store.Object) tree.Pinner {
+	whole, err := join(ctx, tree.Wait, volumes, func(url string, listed *store.Object) tree.Pinner {
 		return func(ctx context.Context, effort tree.Effort) (tree.Bytes, error) {
 			pinned, err := s.earlierPin(ctx, url, listed)
 			if errors.Is(err, fault.ErrWouldWait) {
@@ -39,7 +39,7 @@ func (s *scope) joinCurrent(ctx context.Context, pieces []piece) (tree.Bytes, er
 		for _, pinned := range unversioned {
 			engine.Forget(pinned)
 		}
-		whole, err = join(ctx, tree.Wait, pieces, s.object)
+		whole, err = join(ctx, tree.Wait, volumes, s.object)
 	}
 	if err == nil && whole.ID().Volatile {
 		s.pinnedTogether.Add(whole.ID(), struct{}{})
@@ -70,28 +70,28 @@ func (s *scope) earlierPin(ctx context.Context, url string, listed *store.Object
 
 // joined is stored objects end to end, byte for byte.
 type joined struct {
-	pieces []tree.Bytes
-	ends   []int64
-	id     tree.ID
-	info   tree.Info
+	volumes []tree.Bytes
+	ends    []int64
+	id      tree.ID
+	info    tree.Info
 }
 
-func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(string, *store.Object) tree.Pinner) (tree.Bytes, error) {
-	j := &joined{pieces: make([]tree.Bytes, len(pieces))}
+func join(ctx context.Context, effort tree.Effort, volumes []volume, object func(string, *store.Object) tree.Pinner) (tree.Bytes, error) {
+	j := &joined{volumes: make([]tree.Bytes, len(volumes))}
 	group, stop := errgroup.WithContext(ctx)
 	group.SetLimit(probers)
-	for i, p := range pieces {
+	for i, p := range volumes {
 		group.Go(func() (err error) {
-			j.pieces[i], err = object(p.url, p.listed)(stop, min(effort, tree.PerFile))
+			j.volumes[i], err = object(p.url, p.listed)(stop, min(effort, tree.PerFile))
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	j.info = tree.Info{Source: fmt.Sprintf("%s and %d more", j.pieces[0].Info().Source, len(pieces)-1), State: tree.Cold}
-	ids := make([]tree.ID, len(pieces))
-	for i, p := range j.pieces {
+	j.info = tree.Info{Source: fmt.Sprintf("%s and %d more", j.volumes[0].Info().Source, len(volumes)-1), State: tree.Cold}
+	ids := make([]tree.ID, len(volumes))
+	for i, p := range j.volumes {
 		size, err := tree.Size(ctx, p)
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func join(ctx context.Context, effort tree.Effort, pieces []piece, object func(s
 
 func (j *joined) ID() tree.ID          { return j.id }
 func (j *joined) Info() tree.Info      { return j.info }
-func (j *joined) Inputs() []tree.Bytes { return j.pieces }
+func (j *joined) Inputs() []tree.Bytes { return j.volumes }
 
 func (j *joined) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
 	return tree.OnlySize(j.info.Stored), nil
@@ -117,7 +117,7 @@ func (j *joined) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, e
 
 func (j *joined) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (done int, err error) {
 	for i := sort.Search(len(j.ends), func(i int) bool { return j.ends[i] > off }); done < len(p); i++ {
-		if i == len(j.pieces) {
+		if i == len(j.volumes) {
 			return done, io.EOF
 		}
 		var start int64
@@ -126,7 +126,7 @@ func (j *joined) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		}
 		at := off + int64(done)
 		want := p[done:][:min(int64(len(p)-done), j.ends[i]-at)]
-		n, err := j.pieces[i].ReadAt(ctx, want, at-start, tree.Plan{Sure: max(plan.Sure-start, 0), Limit: max(plan.Limit-start, 0)})
+		n, err := j.volumes[i].ReadAt(ctx, want, at-start, tree.Plan{Sure: max(plan.Sure-start, 0), Limit: max(plan.Limit-start, 0)})
 		done += n
 		if n < len(want) {
 			return done, err

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// sortByNumber puts the pieces of one object in order. skips reports whether
+// sortByNumber puts the volumes of one object in order. skips reports whether
 // their numbering has a gap just before the i-th.
 func sortByNumber(children []child) (skips func(i int) bool) {
 	suffix := afterNumber(children)

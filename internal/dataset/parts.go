@@ -17,32 +17,32 @@ import (
 	"dsfs/internal/store"
 )
 
-// maxPieces is far above what split and 7-Zip users make.
-const maxPieces = 100_000
+// maxVolumes is far above what split and 7-Zip users make.
+const maxVolumes = 100_000
 
-// checksumSuffixes are those of files that are published beside pieces, and that a glob would take for one.
+// checksumSuffixes are those of files that are published beside volumes, and that a glob would take for one.
 var checksumSuffixes = []string{".md5", ".md5sum", ".sha1", ".sha256", ".sha256sum", ".sha512", ".sfv", ".sig", ".asc"}
 
-// piece is one stored piece of an object that was cut up.
-type piece struct {
+// volume is one stored volume of an object that was cut up.
+type volume struct {
 	url    string
 	listed *store.Object
 }
 
-// pieceList is the pieces that were found at one time, and what they made then.
-type pieceList struct {
-	pieces []piece
-	whole  tree.ID
+// volumeList is the volumes that were found at one time, and what they made then.
+type volumeList struct {
+	volumes []volume
+	whole   tree.ID
 }
 
-func (l *pieceList) weight() int64 { return entryCost * int64(len(l.pieces)) }
+func (l *volumeList) weight() int64 { return entryCost * int64(len(l.volumes)) }
 
-// joinedObject gives the object that a manifest's `parts` are the pieces of.
+// joinedObject gives the object that a manifest's `parts` are the volumes of.
 func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables) format.Object {
 	key := fmt.Sprintf("%p %q", source.URLs, variables)
 	s.locker.later(func(ctx context.Context) error {
-		pieces, err := s.findAllPieces(ctx, source, variables)
-		for _, p := range pieces {
+		volumes, err := s.findAllVolumes(ctx, source, variables)
+		for _, p := range volumes {
 			s.locker.noteObject(p.url, p.listed)
 		}
 		return err
@@ -53,13 +53,13 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 		if whole, err := s.joinAgain(ctx, tree.Wait, key); !errors.Is(err, errOutdated) {
 			return whole, err
 		}
-		pieces, err := s.findAllPieces(ctx, source, variables)
+		volumes, err := s.findAllVolumes(ctx, source, variables)
 		if err != nil {
 			return nil, err
 		}
-		whole, err := s.joinCurrent(ctx, pieces)
+		whole, err := s.joinCurrent(ctx, volumes)
 		if err == nil {
-			s.pieces.Put(key, &pieceList{pieces, whole.ID()})
+			s.volumes.Put(key, &volumeList{volumes, whole.ID()})
 		}
 		return whole, err
 	}
@@ -76,13 +76,13 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 var errOutdated = errors.New("the pieces must be listed")
 
 // joinAgain gives what the list under key made before. If there is no list, or a
-// piece is known to have changed or gone, the error is errOutdated.
+// volume is known to have changed or gone, the error is errOutdated.
 func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (tree.Bytes, error) {
-	list, ok := s.pieces.Find(key)
+	list, ok := s.volumes.Find(key)
 	if !ok {
 		return nil, errOutdated
 	}
-	whole, err := join(ctx, effort, list.pieces, s.object)
+	whole, err := join(ctx, effort, list.volumes, s.object)
 	changed := err == nil && whole.ID() != list.whole
 	if changed || errors.Is(err, fs.ErrNotExist) {
 		return nil, errOutdated
@@ -90,24 +90,24 @@ func (s *scope) joinAgain(ctx context.Context, effort tree.Effort, key string) (
 	return whole, err
 }
 
-func (s *scope) findAllPieces(ctx context.Context, source manifest.Parts, variables pattern.Variables) ([]piece, error) {
-	var pieces []piece
+func (s *scope) findAllVolumes(ctx context.Context, source manifest.Parts, variables pattern.Variables) ([]volume, error) {
+	var volumes []volume
 	for _, ref := range source.URLs {
-		found, err := s.findPieces(ctx, variables.Fill(ref))
+		found, err := s.findVolumes(ctx, variables.Fill(ref))
 		if err != nil {
 			return nil, s.hinted(ctx, err)
 		}
-		pieces = append(pieces, found...)
+		volumes = append(volumes, found...)
 	}
-	return pieces, nil
+	return volumes, nil
 }
 
-// findPieces gives the objects that a pattern selects: in the order of its
+// findVolumes gives the objects that a pattern selects: in the order of its
 // braces, and otherwise by name, with x.9 before x.10.
-func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
+func (s *scope) findVolumes(ctx context.Context, ref string) ([]volume, error) {
 	location, err := s.place.Locate(ref)
 	if err != nil || location.Branches == nil {
-		return []piece{{url: location.URL + location.Query}}, err
+		return []volume{{url: location.URL + location.Query}}, err
 	}
 	in := &folder{scope: s, address: location.URL + location.Query, branches: location.Branches, pattern: ref, top: true}
 	var children []child
@@ -116,8 +116,8 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 		case c.rank == unselected:
 		case c.isFolder():
 			return fmt.Errorf("%s is a folder, but `parts` joins the objects of one folder", s.key(in.url(c)))
-		case len(children) == maxPieces:
-			return fmt.Errorf("%w: `parts` may join %d objects", fault.ErrLimit, maxPieces)
+		case len(children) == maxVolumes:
+			return fmt.Errorf("%w: `parts` may join %d objects", fault.ErrLimit, maxVolumes)
 		case c.rank > 0 || !slices.Contains(checksumSuffixes, strings.ToLower(path.Ext(c.stored))):
 			children = append(children, c)
 		}
@@ -130,12 +130,12 @@ func (s *scope) findPieces(ctx context.Context, ref string) ([]piece, error) {
 		return nil, err
 	}
 	skips := sortByNumber(children)
-	pieces := make([]piece, len(children))
+	volumes := make([]volume, len(children))
 	for i, c := range children {
 		if i > 0 && c.rank == 0 && skips(i) {
 			return nil, fmt.Errorf("%s: a piece is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
 		}
-		pieces[i] = piece{in.url(c), c.listed}
+		volumes[i] = volume{in.url(c), c.listed}
 	}
-	return pieces, nil
+	return volumes, nil
 }

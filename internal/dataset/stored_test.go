@@ -56,8 +56,8 @@ func TestAsAndParts(t *testing.T) {
 	}
 }
 
-func TestPiecesAreListedAgainOnceOneChanges(t *testing.T) {
-	for _, pieces := range []string{"gs://b/t.0 n  gs://b/t.1 e  gs://b/t.2 w", "gs://b/t.0 new"} {
+func TestVolumesAreListedAgainOnceOneChanges(t *testing.T) {
+	for _, volumes := range []string{"gs://b/t.0 n  gs://b/t.1 e  gs://b/t.2 w", "gs://b/t.0 new"} {
 		w := newWorld(t)
 		w.fill("gs://b/t.0 old  gs://b/t.1 text")
 		w.manifest("data.yaml", "t: {parts: 'gs://b/t.*'}")
@@ -69,18 +69,18 @@ func TestPiecesAreListedAgainOnceOneChanges(t *testing.T) {
 			t.Fatal(err)
 		}
 		w.Objects.Delete("gs://b/t.1")
-		w.fill(pieces)
+		w.fill(volumes)
 		got, err := w.content(entry)
 		for tries := 0; err != nil && tries < 3; tries++ {
 			got, err = w.content(entry)
 		}
 		if got != "new" || err != nil {
-			t.Errorf("%s gives %q, %v", pieces, got, err)
+			t.Errorf("%s gives %q, %v", volumes, got, err)
 		}
 	}
 }
 
-func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
+func TestCachedVolumesAreNotJoinedToNewOnes(t *testing.T) {
 	for _, version := range []struct{ before, after string }{{"old", "new"}, {"old", ""}, {"", ""}} {
 		w := newWorld(t)
 		w.fill("gs://b/other.0 other")
@@ -124,12 +124,12 @@ func TestCachedPiecesAreNotJoinedToNewOnes(t *testing.T) {
 	}
 }
 
-// A piece may have been pinned under its own name, or for a list that was since evicted.
-func TestAPieceReadEarlierIsNotJoinedToNewOnes(t *testing.T) {
-	for _, pieces := range []string{"gs://b/t.{0,1}", "gs://b/t.*"} {
+// A volume may have been pinned under its own name, or for a list that was since evicted.
+func TestAVolumeReadEarlierIsNotJoinedToNewOnes(t *testing.T) {
+	for _, volumes := range []string{"gs://b/t.{0,1}", "gs://b/t.*"} {
 		w := newWorld(t)
 		w.fill("gs://b/t.0 old  gs://b/t.1 text")
-		w.manifest("data.yaml", "t: {parts: '"+pieces+"'}")
+		w.manifest("data.yaml", "t: {parts: '"+volumes+"'}")
 		root := w.build("data.yaml")
 		first, err := w.Object(t.Context(), tree.Wait, "gs://b/t.0", nil)
 		if err == nil {
@@ -144,12 +144,12 @@ func TestAPieceReadEarlierIsNotJoinedToNewOnes(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got, err := w.content(entry); got != "newwords" || err != nil {
-			t.Errorf("%s gives %q, %v", pieces, got, err)
+			t.Errorf("%s gives %q, %v", volumes, got, err)
 		}
 	}
 }
 
-func TestFilesThatShareUnversionedPiecesKeepTheirPins(t *testing.T) {
+func TestFilesThatShareUnversionedVolumesKeepTheirPins(t *testing.T) {
 	w := newWorld(t)
 	w.manifest("data.yaml", "t: {parts: 'https://h/t.{0,1}'}", "u: {parts: ['https://h/t.0', 'https://h/t.1']}")
 	root := w.build("data.yaml")
@@ -178,27 +178,27 @@ func TestFilesThatShareUnversionedPiecesKeepTheirPins(t *testing.T) {
 		if openBoth(); w.Objects.Requests() > before || err != nil || got != "one"+text {
 			t.Errorf("got %q, %v, and %d more requests", got, err, w.Objects.Requests()-before)
 		}
-		piece, err := w.Object(t.Context(), tree.Wait, "https://h/t.1", nil)
+		volume, err := w.Object(t.Context(), tree.Wait, "https://h/t.1", nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		engine.Forget(piece) // as if it were evicted
+		engine.Forget(volume) // as if it were evicted
 	}
 }
 
-func TestAChangedPieceOutdatesItsUnversionedNeighbours(t *testing.T) {
+func TestAChangedVolumeOutdatesItsUnversionedNeighbours(t *testing.T) {
 	w := newWorld(t)
 	w.manifest("data.yaml", "t: {parts: 'https://h/t.{0,1}'}", "u: {parts: 'https://h/t.{0..1}'}")
 	root := w.build("data.yaml")
 	for _, step := range [][]string{{"t", "old", "text"}, {"u", "new", "words"}} {
-		name, pieces := step[0], step[1:]
-		w.Objects.SetVersion("https://h/t.0", []byte(pieces[0]), "")
-		w.Objects.SetVersion("https://h/t.1", []byte(pieces[1]), "")
+		name, volumes := step[0], step[1:]
+		w.Objects.SetVersion("https://h/t.0", []byte(volumes[0]), "")
+		w.Objects.SetVersion("https://h/t.1", []byte(volumes[1]), "")
 		entry, _ := w.lookup(root, name)
 		var readers sync.WaitGroup
 		for range 8 {
 			readers.Go(func() {
-				if got, err := w.content(entry); got != pieces[0]+pieces[1] || err != nil {
+				if got, err := w.content(entry); got != volumes[0]+volumes[1] || err != nil {
 					t.Errorf("%s gives %q, %v", name, got, err)
 				}
 			})
@@ -207,7 +207,7 @@ func TestAChangedPieceOutdatesItsUnversionedNeighbours(t *testing.T) {
 	}
 }
 
-func TestOpenersShareOneListingOfPieces(t *testing.T) {
+func TestOpenersShareOneListingOfVolumes(t *testing.T) {
 	w := newWorld(t)
 	w.fill("gs://b/t.0 old  gs://b/t.1 text")
 	w.manifest("data.yaml", "t: {parts: 'gs://b/t.*'}")

@@ -43,7 +43,7 @@ const (
 	Listings     = Whole / 16
 	Joins        = Whole / 16
 	Concats      = Whole / 32
-	Pieces       = Whole / 64
+	Volumes      = Whole / 64
 	ServeBuffers = Whole / 64
 )
 

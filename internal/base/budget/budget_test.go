@@ -10,7 +10,7 @@ func TestSharesAddUp(t *testing.T) {
 		"shuffles":            {AllShuffles + LargeBuffer, Work},
 		"one table":           {Pipeline + LargeBuffer + Batch, Work},
 		"the cache":           {Readahead, Cache},
-		"the heap":            {Listings + Joins + Concats + Pieces + ServeBuffers, Heap},
+		"the heap":            {Listings + Joins + Concats + Volumes + ServeBuffers, Heap},
 	} {
 		if c.parts > c.whole {
 			t.Errorf("%s: the parts take %d of %d", name, c.parts, c.whole)

@@ -105,7 +105,7 @@ func TestNamesNeverMergeOrVanish(t *testing.T) {
 	}
 }
 
-func TestIgnoredNamesAndPieces(t *testing.T) {
+func TestIgnoredNamesAndVolumes(t *testing.T) {
 	for name, want := range map[string]bool{
 		".DS_Store": true, "._a.csv": true, "__MACOSX": true, "_SUCCESS": true, "_committed_123": true, "Thumbs.db": true, "d_$folder$": true,
 		"_sent_mail": false, "__init__.py": false, "..~dir": false, "a.csv": false,
@@ -118,8 +118,8 @@ func TestIgnoredNamesAndPieces(t *testing.T) {
 		"d.tar.gz.00": "d.tar.gz", "d.zip.001": "d.zip", "d.tar.part-aa": "d.tar", "d.jsonl.zst.ab": "d.jsonl.zst", "d.tgz_part_03": "d.tgz",
 		"d.tar.gz.1": "d.tar.gz", "d.tar.1": "", "d.tar.2021": "", "d.tar.0012": "d.tar", "d.gz.20240101": "", "d.tar.gz.md5": "", "d.tar.xz": "", "train.txt.00": "", "quiz.00": "",
 	} {
-		if whole, ok := Piece(name); ok != (want != "") || ok && whole != want {
-			t.Errorf("Piece(%q) = %q, %t", name, whole, ok)
+		if whole, ok := Volume(name); ok != (want != "") || ok && whole != want {
+			t.Errorf("Volume(%q) = %q, %t", name, whole, ok)
 		}
 	}
 }

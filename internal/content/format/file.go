@@ -26,7 +26,7 @@ type file struct {
 	shown    string
 	claim    naming.Kind
 	asStored bool
-	whole    string // what it is a piece of, going by its name
+	whole    string // what it is a volume of, going by its name
 
 	resolved atomic.Pointer[resolution]
 }
@@ -44,7 +44,7 @@ func Open(e *engine.Engine, o Object, raw tree.Bytes) tree.File {
 	}
 	f := &file{Object: o, engine: e, raw: raw}
 	f.shown, f.claim = o.split()
-	if whole, ok := naming.Piece(o.Name); ok {
+	if whole, ok := naming.Volume(o.Name); ok {
 		f.whole = whole
 	}
 	f.asStored = keepsCodec(o.Name)
@@ -133,7 +133,7 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 	return n, f.explain(err)
 }
 
-// explain adds the likely cause to a failure of what is named like a piece.
+// explain adds the likely cause to a failure of what is named like a volume.
 func (f *file) explain(err error) error {
 	if f.whole == "" || !errors.Is(err, fault.ErrCorrupt) {
 		return err

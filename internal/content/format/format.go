@@ -78,8 +78,8 @@ func MayBePointer(size int64) bool { return 126 <= size && size <= 140 }
 // NeedsLook reports whether the name alone is reason to check the content.
 func (o Object) NeedsLook() bool {
 	_, kind := o.split()
-	_, piece := naming.Piece(o.Name)
-	return kind != naming.Plain || piece
+	_, volume := naming.Volume(o.Name)
+	return kind != naming.Plain || volume
 }
 
 // Contained is for content under an archive's name that is no such archive. It

@@ -145,7 +145,7 @@ func keepsCodec(name string) bool {
 // checkClaim lets content differ from its name only where it is recognisably
 // something else. Anything else may be damage.
 func (f *file) checkClaim(head []byte, k *kind, plain bool) error {
-	// The first piece of a compressed file is not plain, and fails where it ends.
+	// The first volume of a compressed file is not plain, and fails where it ends.
 	if f.whole != "" && plain {
 		_, whole := naming.Split(f.whole)
 		if whole == naming.Tar || whole == naming.Zip || !isCleanText(head) {

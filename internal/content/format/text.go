@@ -19,7 +19,7 @@ var ErrBinary = fault.Unsupported("not lines of text")
 // Kinds that only a name shows.
 var (
 	undecoded = kind{Name: "compressed", Advice: "use the name without that suffix, which is decoded"}
-	piece     = kind{Name: "one piece of a split file", Advice: "join the pieces with `parts:` in a manifest"}
+	volume    = kind{Name: "one piece of a split file", Advice: "join the pieces with `parts:` in a manifest"}
 )
 
 func refuse(k *kind, name string) error {
@@ -33,9 +33,9 @@ func refuse(k *kind, name string) error {
 // not text. It costs nothing.
 func TextByName(name string) error {
 	base := path.Base(name)
-	if whole, ok := naming.Piece(base); ok {
+	if whole, ok := naming.Volume(base); ok {
 		if _, claim := naming.Split(whole); claim.Archive() {
-			return refuse(&piece, name)
+			return refuse(&volume, name)
 		}
 	}
 	if naming.Rare(base) {

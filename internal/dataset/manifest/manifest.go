@@ -60,7 +60,7 @@ type Stored struct {
 	As string
 }
 
-// Parts is the pieces of one object, end to end. Each URL may be a pattern.
+// Parts is the volumes of one object, end to end. Each URL may be a pattern.
 type Parts struct {
 	URLs []string
 	// As is the whole object's stored name.

@@ -192,8 +192,8 @@ func (p *parser) storedName(node *yaml.Node) string {
 	return name
 }
 
-// pieceMark matches the end of a pattern for pieces, from the mark that numbers them.
-var pieceMark = sync.OnceValue(func() *regexp.Regexp {
+// volumeMark matches the end of a pattern for volumes, from the mark that numbers them.
+var volumeMark = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)([._-](part|split))?[._-]?(\d*|a{0,2})([*?[]|\{[^}]*(,|\.\.)).*$`)
 })
 
@@ -219,8 +219,8 @@ func (p *parser) parts(node *yaml.Node, r role) Source {
 		}
 		ref, _ = store.CutQuery(ref)
 		name := path.Base(ref)
-		parts.As = cmp.Or(pieceMark().ReplaceAllString(name, ""), "parts")
-		if whole, ok := naming.Piece(parts.As); ok {
+		parts.As = cmp.Or(volumeMark().ReplaceAllString(name, ""), "parts")
+		if whole, ok := naming.Volume(parts.As); ok {
 			parts.As = whole
 		}
 	}
