@@ -143,7 +143,7 @@ type ledger struct {
 func parseLedger(text []byte) (l ledger) {
 	var again int64
 	n, _ := fmt.Sscan(string(text), &l.claimed, &again, &l.count)
-	if n < 2 || l.claimed != again {
+	if n < 3 || l.claimed != again {
 		return ledger{claimed: -1}
 	}
 	return l
