@@ -43,10 +43,10 @@ type Job struct {
 	// Pageable, if not nil, takes a codec's offer to do without all but keep
 	// bytes of its memory while it is inside Reserve, TryReserve, Out.Write or a
 	// Read of its input. It must make those calls from one goroutine, and this
-	// one before them. buffers is called inside them. It gives the large buffers,
-	// which no other goroutine may touch until that call returns. They are moved
-	// to disk meanwhile and come back unchanged, unless all further output is refused.
-	Pageable func(keep int64, buffers func() [][]byte)
+	// one before them. offer is called inside them. No other goroutine may touch
+	// the buffers that it gives until that call returns. They are moved to disk
+	// meanwhile and come back unchanged, unless all further output is refused.
+	Pageable func(keep int64, offer func() Offer)
 	// Workers is how many cores the job may keep busy, at least 1.
 	Workers int
 	// SpareCores, if not nil, gives how many cores other jobs leave idle just now,
@@ -56,6 +56,34 @@ type Job struct {
 	// that is left of it, can be read without a download. A codec may read those
 	// ahead of its output. It is called from the goroutine that reads.
 	AtHand func(bytes int) bool
+}
+
+// Offer is the reserved memory that a waiting job can do without. Whatever it
+// leaves out goes on counting as in use.
+type Offer struct {
+	// Buffers can be moved to disk.
+	Buffers [][]byte
+	// Unused is how many reserved bytes hold nothing just now, such as the room
+	// for a window to grow in.
+	Unused int64
+}
+
+// Add offers a reservation of so many bytes, of which only the buffers are in use.
+func (o *Offer) Add(reserved int64, buffers ...[]byte) {
+	for _, buffer := range buffers {
+		o.Buffers = append(o.Buffers, buffer)
+		reserved -= int64(len(buffer))
+	}
+	o.Unused += max(reserved, 0)
+}
+
+// Size is the bytes that are offered in all.
+func (o *Offer) Size() int64 {
+	size := o.Unused
+	for _, buffer := range o.Buffers {
+		size += int64(len(buffer))
+	}
+	return size
 }
 
 // Helpers returns how many goroutines beside its own the job should keep busy just now.

@@ -23,9 +23,9 @@ type input struct {
 	held   []byte // the bytes at off, if they were fetched while the codec waited
 }
 
-func (in *input) pageable(keep int64, buffers func() [][]byte) {
+func (in *input) pageable(keep int64, offer func() readers.Offer) {
 	in.paging = true
-	in.job.task.Pageable(keep, buffers)
+	in.job.task.Pageable(keep, offer)
 }
 
 func (in *input) Read(p []byte) (n int, err error) {

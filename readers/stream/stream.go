@@ -47,7 +47,7 @@ func (c Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	}
 	d := &decoder{job: job, source: in, window: func() []byte { return nil }}
 	if job.Pageable != nil && c.windowed {
-		job.Pageable(baseMemory+tableMemory, func() [][]byte { return [][]byte{d.window()} })
+		job.Pageable(baseMemory+tableMemory, d.offer)
 	}
 	if err := d.reserve(0); err != nil {
 		return err
@@ -81,6 +81,15 @@ type decoder struct {
 	window   func() []byte // the library's, if it is large
 	reserved int64
 	failure  error
+}
+
+// offer gives the memory that can be paged out, if the library's window is found.
+func (d *decoder) offer() readers.Offer {
+	var offer readers.Offer
+	if window := d.window(); window != nil {
+		offer.Add(d.reserved-baseMemory-tableMemory, window)
+	}
+	return offer
 }
 
 func (d *decoder) fail(err error) error {

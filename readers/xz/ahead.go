@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"dsfs/internal/base/fault"
+	"dsfs/readers"
 	"dsfs/readers/internal/framing"
 )
 
@@ -70,9 +71,10 @@ func (d *decoder) tryAhead(header blockHeader) (started bool, err error) {
 	}
 	b := &aheadBlock{header: header, memory: memory, done: make(chan struct{})}
 	start := d.in.Offset()
-	d.filling = make([]byte, size)
-	b.inputErr = d.in.Fill(d.filling)
-	b.input = d.filling[:d.in.Offset()-start]
+	b.input = make([]byte, size)
+	d.filling = b
+	b.inputErr = d.in.Fill(b.input)
+	b.input = b.input[:d.in.Offset()-start]
 	d.filling = nil
 	d.ahead = append(d.ahead, b)
 	go b.decode(start, d.state.Check)
@@ -151,12 +153,20 @@ func (d *decoder) abandon() {
 	}
 }
 
-// buffers gives the memory that can be paged out, once no other goroutine uses it.
-func (d *decoder) buffers() [][]byte {
-	buffers := [][]byte{framing.PrivateBytes(d.blocks.lzma, "dict", "buf", "data"), d.filling}
+// offer gives the memory that can be paged out, once no other goroutine uses it.
+func (d *decoder) offer() readers.Offer {
+	var offer readers.Offer
+	if d.blocks.lzma == nil {
+		offer.Add(d.dictionary)
+	} else if dictionary := framing.PrivateBytes(d.blocks.lzma, "dict", "buf", "data"); dictionary != nil {
+		offer.Add(d.dictionary, dictionary)
+	}
+	if d.filling != nil {
+		offer.Add(d.filling.memory, d.filling.input)
+	}
 	for _, b := range d.ahead {
 		<-b.done
-		buffers = append(buffers, b.input, b.output)
+		offer.Add(b.memory, b.input, b.output)
 	}
-	return buffers
+	return offer
 }

@@ -48,7 +48,7 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	d := newDecoder(in, job)
 	defer d.abandon()
 	if job.Pageable != nil {
-		job.Pageable(fixedMemory, d.buffers)
+		job.Pageable(fixedMemory, d.offer)
 	}
 	afterStream := len(job.From.State) > 0
 	if afterStream {
@@ -103,7 +103,7 @@ type decoder struct {
 	dictionary int64        // the memory that is reserved for it
 
 	ahead   []*aheadBlock // oldest first
-	filling []byte        // the input of the next of those, while it is read
+	filling *aheadBlock   // the next of those, while its input is read
 }
 
 func newDecoder(in io.Reader, job readers.Job) *decoder {

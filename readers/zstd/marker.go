@@ -219,16 +219,16 @@ func (m *marker) release(c *candidate) error {
 	return m.decoder.memory.Shrink(c.reserved)
 }
 
-// buffers waits for packing to end, and gives the candidates' large buffers.
-func (m *marker) buffers() (buffers [][]byte) {
+// addTo waits for packing to end, and offers the candidates' memory.
+func (m *marker) addTo(offer *readers.Offer) {
 	m.awaitPacking()
 	for _, c := range slices.Concat(m.closed, m.open) {
-		buffers = append(buffers, c.collector.used)
+		buffers := [][]byte{c.collector.used, c.checkpoint.State}
 		for _, part := range c.collector.sparse.parts() {
 			buffers = append(buffers, (*part)[:cap(*part)])
 		}
+		offer.Add(c.reserved, buffers...)
 	}
-	return buffers
 }
 
 func (m *marker) awaitPacking() {

@@ -23,21 +23,24 @@ func TestPagingWithHelpersAndCandidates(t *testing.T) {
 	stored := bytes.NewReader(pack(t, plain, maxBlock/2, zstd.WithWindowSize(1<<19)))
 	var out bytes.Buffer
 	var mostOffered int64
-	var buffers func() [][]byte
+	var reserved int64
+	var offer func() readers.Offer
 	calls := 0
 	page := func() {
 		calls++
 		if calls%7 != 0 {
 			return
 		}
-		offered := int64(0)
-		for _, buffer := range buffers() {
+		offered := offer()
+		if kept := reserved - offered.Size(); kept > fixedMemory {
+			t.Errorf("%d bytes are kept", kept)
+		}
+		for _, buffer := range offered.Buffers {
 			saved := slices.Clone(buffer)
 			clear(buffer)
 			copy(buffer, saved)
-			offered += int64(len(buffer))
 		}
-		mostOffered = max(mostOffered, offered)
+		mostOffered = max(mostOffered, offered.Size()-offered.Unused)
 	}
 	job := codectest.NewJob(readers.Checkpoint{}, writerFunc(func(p []byte) (int, error) {
 		page()
@@ -45,11 +48,14 @@ func TestPagingWithHelpersAndCandidates(t *testing.T) {
 	}))
 	job.Spacing = 1 << 20
 	job.Mark = func(readers.Checkpoint) error { return nil }
-	job.Reserve = func(int64) error {
-		page()
+	job.Reserve = func(bytes int64) error {
+		if bytes > reserved {
+			page()
+		}
+		reserved = bytes
 		return nil
 	}
-	job.Pageable = func(_ int64, offered func() [][]byte) { buffers = offered }
+	job.Pageable = func(_ int64, give func() readers.Offer) { offer = give }
 	err := Codec{}.Decode(readerFunc(func(p []byte) (int, error) {
 		page()
 		return stored.Read(p)

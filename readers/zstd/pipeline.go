@@ -248,17 +248,18 @@ func (p *pipeline) startHelper() {
 	})
 }
 
-// buffers waits for the helpers, and gives the space of all pairs but the one
+// addTo waits for the helpers, and offers the space of all pairs but the one
 // that counts as fixed memory.
-func (p *pipeline) buffers() (buffers [][]byte) {
+func (p *pipeline) addTo(offer *readers.Offer) {
 	p.running.Wait()
+	var buffers [][]byte
 	for _, owned := range p.owned[min(1, len(p.owned)):] {
 		for i := range owned.room {
 			space := owned.room[i].space
 			buffers = append(buffers, unsafe.Slice((*byte)(unsafe.Pointer(space)), unsafe.Sizeof(*space)))
 		}
 	}
-	return buffers
+	offer.Add(int64(p.allowed-1)*pairMemory, buffers...)
 }
 
 // close waits for the helpers, and gives up the pairs.

@@ -77,7 +77,7 @@ func (Codec) Decode(in io.Reader, job readers.Job) (err error) {
 	d := newDecoder(in, job)
 	defer d.close()
 	if job.Pageable != nil {
-		job.Pageable(fixedMemory, d.buffers)
+		job.Pageable(fixedMemory, d.offer)
 	}
 	if len(job.From.State) > 0 {
 		if err := d.resume(); err != nil {
@@ -128,13 +128,14 @@ func (d *decoder) close() {
 	}
 }
 
-// buffers gives the memory that can be paged out, once no other goroutine uses it.
-func (d *decoder) buffers() [][]byte {
-	buffers := append([][]byte{d.window.ring}, d.pipeline.buffers()...)
+// offer gives the memory that can be paged out, once no other goroutine uses it.
+func (d *decoder) offer() readers.Offer {
+	offer := readers.Offer{Buffers: [][]byte{d.window.ring}}
+	d.pipeline.addTo(&offer)
 	if d.marker != nil {
-		buffers = append(buffers, d.marker.buffers()...)
+		d.marker.addTo(&offer)
 	}
-	return buffers
+	return offer
 }
 
 // resume puts the decoder in the state of the checkpoint that the job starts at.

@@ -75,7 +75,10 @@ func (t *Task) adjust(ctx context.Context, more int64) error {
 }
 
 func (t *Task) giveBack(bytes int64) {
-	t.pool.alter(t, func() { t.size = max(t.size-bytes, 0) })
+	t.pool.alter(t, func() {
+		t.size = max(t.size-bytes, 0)
+		t.kept = max(t.kept-bytes, 0) // what is on disk cannot be given back
+	})
 }
 
 // acquire waits until r is granted. Meanwhile the task pages out if it is asked to.
@@ -142,6 +145,7 @@ func (t *Task) grant(r *request, now time.Time) {
 		t.size += r.more
 		t.pagedOut = false
 		t.onDisk = 0
+		t.kept = 0
 	})
 	t.savedAt = t.savedAt.Add(now.Sub(t.since))
 	t.since = now

@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/readers"
 )
 
 // window is the pageable part of a task. It is paged out on the job's own
@@ -19,22 +21,23 @@ import (
 // bytes again when that call returns, unless the task has ended. Only that
 // goroutine uses it, except that the scheduler may call interrupt.
 type window struct {
-	buffers   func() [][]byte // nil if nothing is pageable
-	ctx       context.Context // ends when the task is asked to page out
+	offer     func() readers.Offer // nil if nothing is pageable
+	ctx       context.Context      // ends when the task is asked to page out
 	interrupt context.CancelFunc
 
 	file     *os.File // while paged out
 	pages    [][]byte
 	written  int64
+	offered  int64
 	checksum uint32
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Pageable is readers.Job's Pageable.
-func (t *Task) Pageable(keep int64, buffers func() [][]byte) {
+func (t *Task) Pageable(keep int64, offer func() readers.Offer) {
 	t.scheduler.update(func() {
-		t.window.buffers = buffers
+		t.window.offer = offer
 		t.window.ctx, t.window.interrupt = context.WithCancel(t.ctx)
 		t.pool.alter(t, func() { t.maxFixed = keep })
 	})
@@ -48,7 +51,7 @@ func (t *Task) askToPageOut() {
 
 // wanted is ready when the window should be paged out, or the job has ended.
 func (w *window) wanted() <-chan struct{} {
-	if w.buffers == nil {
+	if w.offer == nil {
 		return nil
 	}
 	return w.ctx.Done()
@@ -59,7 +62,7 @@ func (w *window) wanted() <-chan struct{} {
 // out. It must then leave the job's buffers alone.
 func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
 	w := &t.window
-	if w.buffers == nil {
+	if w.offer == nil {
 		return wait(t.ctx, true)
 	}
 	if w.ctx.Err() == nil {
@@ -91,9 +94,9 @@ func (t *Task) pageOut() {
 	}
 	s := t.scheduler
 	w := &t.window
-	written, err := w.save(s.options.Scratch)
+	err := w.save(s.options.Scratch)
 	if err != nil {
-		w.buffers = nil
+		w.offer = nil
 		s.warning.Do(func() {
 			s.options.Log.Warn("cannot page a decoder's window out, so some data may be decoded more than once", "error", err)
 		})
@@ -107,26 +110,29 @@ func (t *Task) pageOut() {
 				return
 			}
 			t.pagedOut = true
-			t.onDisk = written
+			t.onDisk = w.written
+			t.kept = max(t.size-w.offered, 0)
 		})
 	})
 }
 
 // save writes the window's pages to a file, and gives them to the kernel.
-func (w *window) save(scratch func() (*os.File, error)) (written int64, err error) {
+func (w *window) save(scratch func() (*os.File, error)) error {
 	if w.file != nil {
-		return w.written, nil // the task was asked again before it had read them back
+		return nil // the task was asked again before it had read them back
 	}
 	file, err := scratch()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	w.file = file
-	for _, buffer := range w.buffers() {
+	offer := w.offer()
+	w.offered = offer.Size()
+	for _, buffer := range offer.Buffers {
 		pages := wholePages(buffer)
 		if _, err := file.Write(pages); err != nil {
 			w.discard()
-			return 0, err
+			return err
 		}
 		w.pages = append(w.pages, pages)
 		w.written += int64(len(pages))
@@ -135,7 +141,7 @@ func (w *window) save(scratch func() (*os.File, error)) (written int64, err erro
 	for _, pages := range w.pages {
 		_ = unix.Madvise(pages, unix.MADV_DONTNEED) // only advice
 	}
-	return w.written, nil
+	return nil
 }
 
 // wholePages returns the part of a buffer that shares no page with other memory.
@@ -193,5 +199,6 @@ func (w *window) discard() {
 	w.file = nil
 	w.pages = nil
 	w.written = 0
+	w.offered = 0
 	w.checksum = 0
 }

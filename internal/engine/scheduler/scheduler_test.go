@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"dsfs/internal/base/fault"
+	"dsfs/readers"
 )
 
 // These tests run on synctest's clock. A job "works" by sleeping, and a
@@ -80,7 +81,10 @@ func (r *rig) decoder(caller context.Context, size int64) (*decoder, error) {
 		d.window[i] = byte(rand.N(255) + 1)
 	}
 	d.want = bytes.Clone(d.window)
-	d.Pageable(mib/4, func() [][]byte { return [][]byte{d.window} })
+	d.Pageable(mib/4, func() (offer readers.Offer) {
+		offer.Add(d.reserved-mib/4, d.window)
+		return offer
+	})
 	return d, d.Reserve(size)
 }
 
@@ -322,7 +326,7 @@ func TestFullDiskLeavesWindowsInMemory(t *testing.T) {
 func TestWindowThatIsNotFoundIsNotCountedAsFreed(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		lost := r.Start(t.Context(), t.Context())
-		lost.Pageable(mib/4, func() [][]byte { return [][]byte{nil} })
+		lost.Pageable(mib/4, func() readers.Offer { return readers.Offer{} })
 		if err := errors.Join(lost.Reserve(20*mib), lost.Progress(100*mib, 0)); err != nil {
 			t.Fatal(err)
 		}
@@ -336,6 +340,27 @@ func TestWindowThatIsNotFoundIsNotCountedAsFreed(t *testing.T) {
 		}
 		other.Done()
 		time.Sleep(2 * time.Minute)
+	})
+}
+
+func TestOnlyWhatWasOfferedCountsAsFreed(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		d, err := r.decoder(t.Context(), 9*mib)
+		defer d.Done()
+		release, borrowErr := r.Borrow(d.Context(), 5*mib)
+		if err := errors.Join(err, borrowErr); err != nil {
+			t.Fatal(err)
+		}
+		r.update(d.askToPageOut)
+		d.pageOut()
+		withLoan := r.Resident()
+		release()
+		if withLoan != 5*mib+mib/4 || r.Resident() != mib/4 {
+			t.Errorf("%d bytes are resident with the loan, and %d without", withLoan, r.Resident())
+		}
+		if err := errors.Join(d.acquire(t.Context(), new(request)), d.decode(1)); err != nil || r.Resident() != 9*mib {
+			t.Errorf("%d bytes are resident after paging in: %v", r.Resident(), err)
+		}
 	})
 }
 

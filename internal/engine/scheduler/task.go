@@ -64,16 +64,16 @@ type holding struct {
 	maxFixed int64 // the most of size that cannot be paged out, or 0 for all
 	pagedOut bool
 	onDisk   int64 // the bytes that were written when it was
+	kept     int64 // the part of size that its codec did not offer then
 }
 
-// fixedOf returns how much of a size could not be paged out. A task whose codec
-// found nothing to write has freed nothing, whatever it had offered.
+// fixedOf returns how much of a size could not be paged out. While a task is
+// paged out, that is at least what it has in fact kept, whatever it had promised.
 func (h holding) fixedOf(size int64) int64 {
-	wroteNothing := h.pagedOut && h.onDisk == 0
-	if h.maxFixed == 0 || wroteNothing {
+	if h.maxFixed == 0 {
 		return size
 	}
-	return min(size, h.maxFixed)
+	return min(size, max(h.maxFixed, h.kept))
 }
 
 func (h holding) fixed() int64 { return h.fixedOf(h.size) }

@@ -177,19 +177,33 @@ func (r shortReader) Read(p []byte) (int, error) {
 
 // Pageable checks that the codec offers buffers of at least so many bytes for
 // paging, and that they hold its window: with them spoiled, the output is wrong.
+// It must offer all the memory that it has promised to.
 func Pageable(t *testing.T, codec readers.Codec, s Sample, least int) {
 	t.Helper()
 	var out bytes.Buffer
-	buffers, most := func() [][]byte { return nil }, 0
+	var keep, reserved int64
+	var offer func() readers.Offer
+	most := 0
 	job := NewJob(readers.Checkpoint{}, writerFunc(func(p []byte) (int, error) {
 		n, err := out.Write(p)
-		for _, buffer := range buffers() {
+		offered := offer()
+		if kept := reserved - offered.Size(); kept > keep {
+			t.Errorf("%s keeps %d bytes, and promised to keep %d", codec.Name(), kept, keep)
+		}
+		for _, buffer := range offered.Buffers {
 			most = max(most, len(buffer))
 			clear(buffer)
 		}
 		return n, err
 	}))
-	job.Pageable = func(_ int64, offered func() [][]byte) { buffers = offered }
+	job.Reserve = func(bytes int64) error {
+		reserved = bytes
+		return nil
+	}
+	job.Pageable = func(bytes int64, give func() readers.Offer) {
+		keep = bytes
+		offer = give
+	}
 	if err := codec.Decode(bytes.NewReader(s.Packed), job); most < least || err == nil && bytes.Equal(out.Bytes(), s.Plain) {
 		t.Errorf("%s offered %d bytes, and gave %d without them: %v", codec.Name(), most, out.Len(), err)
 	}
