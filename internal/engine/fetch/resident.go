@@ -23,14 +23,19 @@ func (o *Object) Streamable() bool {
 	return onDisk && o.size() != endless && o.fetcher.Memory.Exceeds(o.size())
 }
 
-// leaveBehind lets go of what a streaming reader has just read.
+// leaveBehind lets go of what a streaming reader has just read. It does so for any
+// reader of a local file, whose pages the kernel keeps anyway.
 func (o *Object) leaveBehind(off, end int64) {
 	finishedBlock := off/cache.BlockSize < end/cache.BlockSize
-	if !finishedBlock || !o.Streamable() {
+	if !finishedBlock {
 		return
 	}
-	streaming := o.stream.Read(off, end, streamSlop)
-	if streaming {
+	if o.stored.Local || o.noteRead(off, end) {
 		o.fetcher.Memory.Spend(o.key(0).Owner, off, end)
 	}
+}
+
+// noteRead reports whether a read is part of a stream through a large object.
+func (o *Object) noteRead(off, end int64) bool {
+	return o.Streamable() && o.stream.Read(off, end, streamSlop)
 }
