@@ -6,7 +6,10 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
+
+	"dsfs/internal/base/regular"
 )
 
 const (
@@ -17,7 +20,8 @@ const (
 )
 
 // RowTable is a hash table of rows in a local file, which processes share with
-// no lock. It holds nothing in memory.
+// no lock. It holds nothing in memory, and opens the file for each use, so that it
+// notices at once when another process has deleted or made it.
 //
 // The file is a series of levels, each with twice the buckets of the one
 // before. A row goes into the first level where its bucket has room, so the
@@ -33,7 +37,7 @@ type RowTable struct {
 
 // Get returns the row with the given key.
 func (t *RowTable) Get(key Key) (Row, bool) {
-	file, err := os.Open(t.Path)
+	file, err := regular.Open(t.Path, os.O_RDONLY, 0)
 	if err != nil {
 		return Row{}, false
 	}
@@ -50,7 +54,7 @@ func (t *RowTable) Get(key Key) (Row, bool) {
 func (t *RowTable) Put(row Row) error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	file, err := os.OpenFile(t.Path, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := regular.Open(t.Path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (t *RowTable) locate(file *os.File, key Key) (offset int64, data []byte, er
 			at := (firstSlot + i) % bucketSlots * rowSize
 			switch Key(bucket[at:]) {
 			case key:
-				return start + int64(at), bucket[at : at+rowSize], nil
+				return start + int64(at), slices.Clone(bucket[at : at+rowSize]), nil
 			case Key{}:
 				return start + int64(at), nil, nil
 			}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/internal/base/regular"
 )
 
 // pageSize is the unit in which a usual filesystem gives out room.
@@ -130,7 +132,7 @@ func removeIfThere(path string) error {
 func create(path string, flags int, mode uint32) (file *os.File, madeFolder bool, err error) {
 	// An eviction may remove the new folder while it is still empty.
 	for range 3 {
-		file, err = openPlain(path, flags|unix.O_CREAT, mode)
+		file, err = regular.Open(path, flags|unix.O_CREAT, mode)
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
@@ -140,14 +142,4 @@ func create(path string, flags int, mode uint32) (file *os.File, madeFolder bool
 		madeFolder = true
 	}
 	return file, madeFolder, err
-}
-
-// openPlain is os.OpenFile without its five system calls that try to hand a
-// regular file to the network poller.
-func openPlain(path string, flags int, mode uint32) (*os.File, error) {
-	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, mode)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(fd), path), nil
 }

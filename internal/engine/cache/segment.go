@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dsfs/internal/base/regular"
 )
 
 // A segment is one file that holds up to segmentBlocks neighbouring blocks, and
@@ -82,7 +84,7 @@ func (h *Handle) load(block int64) (whole bool) {
 		if h.disk == nil {
 			return false
 		}
-		h.file, _ = openPlain(h.disk.segment(h.name, block), unix.O_RDONLY, 0)
+		h.file, _ = regular.Open(h.disk.segment(h.name, block), unix.O_RDONLY, 0)
 		h.number = block / segmentBlocks
 	}
 	n, _ := h.file.ReadAt(h.table[:], 0) // what is missing or unreadable is absent
