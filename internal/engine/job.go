@@ -200,7 +200,7 @@ func (j *job) emit() error {
 	if err := j.pass.accept(j.number, j.block.Data); err != nil {
 		return err
 	}
-	pause, idle := j.serve()
+	pause, expendable := j.serve()
 	if j.number >= j.limit {
 		return errEnded
 	}
@@ -217,16 +217,16 @@ func (j *job) emit() error {
 	if at-checkpoint >= longSpan {
 		life = longIdleLife
 	}
-	if j.task.Pause(j.wake, life, idle) != nil {
+	if j.task.Pause(j.wake, life, expendable) != nil {
 		return errEnded
 	}
 	return nil
 }
 
 // serve caches the accepted block, and hands it to those who wait for it. It
-// reports whether the job should pause, and whether it will then be idle: no
+// reports whether the job should pause, and whether it is then expendable: no
 // reader is known to be coming back.
-func (j *job) serve() (pause, idle bool) {
+func (j *job) serve() (pause, expendable bool) {
 	f := j.file
 	b := j.block
 	n := j.number
@@ -243,14 +243,14 @@ func (j *job) serve() (pause, idle bool) {
 	j.paused = j.next < j.limit && !j.wanted()
 	j.watch(readaheadLife)
 	pause = j.paused
-	idle = !j.sequential
+	expendable = !j.sequential
 	repack := j.repack
 	j.repack = repack && !pause
 	f.mu.Unlock()
 	if repack {
 		f.repackBlock(n, b.Data)
 	}
-	return pause, idle
+	return pause, expendable
 }
 
 // cache puts a block in the queue that fits how soon it will be read. The file's lock is held.

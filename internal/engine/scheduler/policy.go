@@ -52,10 +52,10 @@ var (
 func (t *Task) redoTime() time.Duration { return timeFor(t.output.Load()-t.saved.Load(), redoRate) }
 
 // dropTime chooses the paused tasks that are cheaper to end than to keep: the
-// strays, and those that have made much less than paging would write.
+// expendable ones, and those that have made much less than paging would write.
 func dropTime(t *Task) (time.Time, bool) {
 	barelyBegun := t.output.Load() <= t.size/16
-	cheap := t.stray || barelyBegun
+	cheap := t.expendable || barelyBegun
 	restart := t.redoTime() + timeFor(t.size, pagingRate)/2
 	return t.since.Add(restart), t.state() == paused && cheap
 }

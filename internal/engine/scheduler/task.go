@@ -38,12 +38,12 @@ type Task struct {
 	holding // changed only through pool.alter
 
 	// What it waits for.
-	requests int     // in the queue
-	fetches  int     // from stores
-	awaited  []*Task // other tasks
-	paused   bool
-	stray    bool // it is paused, and not likely to be woken
-	depth    int  // how many tasks, one within another, have waited for it
+	requests   int     // in the queue
+	fetches    int     // from stores
+	awaited    []*Task // other tasks
+	paused     bool
+	expendable bool // it is paused, and not likely to be woken
+	depth      int  // how many tasks, one within another, have waited for it
 
 	// What has been demanded of it.
 	askedToPage bool

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// maxStrays is how many paused tasks are kept for readers that have not proved
+// maxExpendable is how many paused tasks are kept for readers that have not proved
 // sequential. Random reads would otherwise leave one behind each.
-const maxStrays = 4
+const maxExpendable = 4
 
 // Progress says how many bytes the job has made, and how many of those another
 // job would not have to make again. The task may be paged out here.
@@ -23,11 +23,11 @@ func (t *Task) Progress(output, saved int64) error {
 	return t.Idle(func(context.Context, bool) error { return nil })
 }
 
-// Pause waits for wake, and ends the task if that takes longer than life. A
-// stray task is one that is not likely to be woken.
-func (t *Task) Pause(wake <-chan struct{}, life time.Duration, stray bool) error {
+// Pause waits for wake, and ends the task if that takes longer than life. An
+// expendable task is one that is not likely to be woken.
+func (t *Task) Pause(wake <-chan struct{}, life time.Duration, expendable bool) error {
 	expiry := time.AfterFunc(life, t.cancel)
-	t.scheduler.update(func() { t.beginPause(stray) })
+	t.scheduler.update(func() { t.beginPause(expendable) })
 	resume := sync.OnceFunc(func() {
 		expiry.Stop()
 		t.scheduler.update(t.endPause)
@@ -44,12 +44,12 @@ func (t *Task) Pause(wake <-chan struct{}, life time.Duration, stray bool) error
 	})
 }
 
-func (t *Task) beginPause(stray bool) {
+func (t *Task) beginPause(expendable bool) {
 	t.paused = true
-	t.stray = stray
+	t.expendable = expendable
 	t.since = time.Now()
-	if stray {
-		t.pool.trimStrays()
+	if expendable {
+		t.pool.trimExpendable()
 	}
 }
 
@@ -60,20 +60,20 @@ func (t *Task) endPause() {
 	t.since = time.Now()
 }
 
-// trimStrays ends the oldest stray, if there are too many.
-func (p *pool) trimStrays() {
+// trimExpendable ends the oldest expendable task, if there are too many.
+func (p *pool) trimExpendable() {
 	var oldest *Task
-	strays := 0
+	expendable := 0
 	for _, t := range p.holders {
-		if !t.paused || !t.stray || t.stopping {
+		if !t.paused || !t.expendable || t.stopping {
 			continue
 		}
-		strays++
+		expendable++
 		if oldest == nil || t.since.Before(oldest.since) {
 			oldest = t
 		}
 	}
-	if strays > maxStrays {
+	if expendable > maxExpendable {
 		oldest.stop()
 	}
 }
