@@ -160,7 +160,8 @@ func New(options Options) (*Engine, error) {
 	if err := c.divideMemory(); err != nil {
 		return nil, err
 	}
-	cacheDir, dataSize := options.CacheDir, options.CacheSize
+	cacheDir := options.CacheDir
+	dataSize := options.CacheSize
 	if options.Verify {
 		dataSize = 0
 	}

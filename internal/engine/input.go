@@ -45,7 +45,8 @@ func (in *input) Read(p []byte) (n int, err error) {
 	}
 	if err != io.EOF {
 		in.err = err
-	} else if n > 0 {
+	}
+	if err == io.EOF && n > 0 {
 		err = nil
 	}
 	return n, err

@@ -266,7 +266,8 @@ func (r *remote) readRows(ctx context.Context, folder index.Key, name string) (r
 	url := r.locate(folder, name)
 	if key, ok := index.ParseKey(name, rowsSuffix); ok {
 		var file *summary
-		if file, err = r.readSummary(ctx, url, nil); err == nil {
+		file, err = r.readSummary(ctx, url, nil)
+		if err == nil {
 			rows, err = file.Rows(ctx)
 			rows = append(rows, index.Row{Key: key})
 		}

@@ -62,7 +62,8 @@ func scan(codec readers.Codec, in io.Reader, from readers.Checkpoint, spacing in
 	var out bytes.Buffer
 	var marks []readers.Checkpoint
 	job := NewJob(from, &out)
-	job.Spacing, job.Workers = spacing, workers
+	job.Spacing = spacing
+	job.Workers = workers
 	job.Mark = func(mark readers.Checkpoint) error {
 		marks = append(marks, mark)
 		return nil
@@ -83,7 +84,8 @@ func Pipe(t testing.TB, input []byte, program string, args ...string) []byte {
 	t.Helper()
 	var complaint bytes.Buffer
 	command := exec.Command(program, args...)
-	command.Stdin, command.Stderr = bytes.NewReader(input), &complaint
+	command.Stdin = bytes.NewReader(input)
+	command.Stderr = &complaint
 	output, err := command.Output()
 	if err != nil {
 		t.Fatalf("%s: %v: %s", command, err, &complaint)
@@ -204,7 +206,9 @@ func Pageable(t *testing.T, codec readers.Codec, s Sample, least int) {
 		keep = bytes
 		offer = give
 	}
-	if err := codec.Decode(bytes.NewReader(s.Packed), job); most < least || err == nil && bytes.Equal(out.Bytes(), s.Plain) {
+	err := codec.Decode(bytes.NewReader(s.Packed), job)
+	decodedAnyway := err == nil && bytes.Equal(out.Bytes(), s.Plain)
+	if most < least || decodedAnyway {
 		t.Errorf("%s offered %d bytes, and gave %d without them: %v", codec.Name(), most, out.Len(), err)
 	}
 }
