@@ -23,25 +23,5 @@ func (v View) Narrow(w engine.Workspace, name string, f tree.File) (tree.File, e
 	if _, isTable := columnar.TableOf(below.result, v.fields); !isTable {
 		return f, nil
 	}
-	narrow, err := View{kind: jsonlView, args: v.fields, fields: v.fields}.Open(w, Input{Name: name, File: f})
-	if err != nil {
-		return nil, err
-	}
-	return narrowed{narrow, f.ID()}, nil
-}
-
-// narrowed is a file that Narrow made.
-type narrowed struct {
-	tree.File
-	whole tree.ID
-}
-
-func (n narrowed) Inputs() []tree.Bytes { return tree.AsInputs(n.File) }
-
-// WholeID gives the ID that f had before any Narrow.
-func WholeID(f tree.File) tree.ID {
-	if n, ok := f.(narrowed); ok {
-		return n.whole
-	}
-	return f.ID()
+	return View{kind: jsonlView, args: v.fields, fields: v.fields}.Open(w, Input{Name: name, File: f})
 }

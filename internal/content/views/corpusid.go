@@ -11,7 +11,12 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
+	"dsfs/internal/content/datafiles"
 )
+
+// A corpus's id is made from the IDs that its files have without views, and from the
+// names of the views before the join. Users store ids, so nothing here may change, and
+// the IDs of the views themselves, which have revisions, are no part of it.
 
 // corpusIDLength is the number of hexadecimal digits in a corpus's id.
 const corpusIDLength = 32
@@ -26,8 +31,44 @@ func isCorpusID(text string) bool {
 	return len(text) == corpusIDLength && strings.Trim(text, "0123456789abcdef") == ""
 }
 
-// digestOf shortens the ID of a file. Users store the ids that are made of these,
-// so this must not change.
+// describeViews spells out the views of the stack that can change a file's rows.
+func (d *folder) describeViews() string {
+	var text strings.Builder
+	for _, l := range d.stack {
+		if _, isStream := l.view.(streamView); !isStream {
+			fmt.Fprintf(&text, "%q", plainWords(l.name))
+		}
+	}
+	return text.String()
+}
+
+// idWithoutViews gives the ID that a file of dir has beneath the line views and
+// record views of that folder.
+func idWithoutViews(ctx context.Context, effort tree.Effort, dir tree.Dir, name string) (tree.ID, error) {
+	dir, name, err := datafiles.WithoutSuffixes(ctx, dir, name)
+	if err != nil {
+		return tree.ID{}, err
+	}
+	switch view := dir.(type) {
+	case lineFolder:
+		return idWithoutViews(ctx, effort, view.inner, name)
+	case mapped:
+		return idWithoutViews(ctx, effort, view.inner, name)
+	case *recordFolder:
+		from, err := view.lookupInParent(ctx, name)
+		if err != nil {
+			return tree.ID{}, err
+		}
+		return idWithoutViews(ctx, effort, view.dir, from.Name)
+	}
+	plain, err := tree.Pin(ctx, effort, byName(dir, name))
+	if err != nil {
+		return tree.ID{}, err
+	}
+	return plain.ID(), nil
+}
+
+// digestOf shortens the ID of a file.
 func digestOf(id tree.ID) uint64 {
 	if id.Volatile {
 		return noVersion
@@ -51,7 +92,7 @@ func (j *joinedFiles) corpusID(ctx context.Context, effort tree.Effort, numbers 
 	if err != nil {
 		return "", err
 	}
-	digests := make([]byte, 0, 8*len(numbers))
+	digests := []byte(j.folder.viewsBefore)
 	for _, number := range numbers {
 		digest := j.digests[number].Load()
 		if digest == noVersion {

@@ -101,6 +101,8 @@ type joinFolder struct {
 	cache *joinCache
 	path  string
 	above *datafiles.Ancestor
+	// viewsBefore is the part of a corpus's id that stands for the views before the join.
+	viewsBefore string
 }
 
 func (d *joinFolder) files(ctx context.Context) (*joinedFiles, error) {

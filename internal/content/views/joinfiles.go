@@ -16,7 +16,6 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
-	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 )
 
@@ -217,11 +216,18 @@ func (j *joinedFiles) joinOptions(suffix string) rows.JoinOptions {
 // open opens a member, and notes its version for the corpus's id.
 func (j *joinedFiles) open(ctx context.Context, effort tree.Effort, number int32) (tree.File, error) {
 	member := j.members[number]
-	file, err := byName(member.dir, path.Base(member.path))(ctx, effort)
+	name := path.Base(member.path)
+	file, err := byName(member.dir, name)(ctx, effort)
 	if err != nil {
 		return nil, err
 	}
-	j.digests[number].Store(digestOf(records.WholeID(file)))
+	id := file.ID()
+	if j.folder.viewsBefore != "" {
+		if id, err = idWithoutViews(ctx, effort, member.dir, name); err != nil {
+			return nil, err
+		}
+	}
+	j.digests[number].Store(digestOf(id))
 	return file, nil
 }
 

@@ -120,6 +120,22 @@ func parse(name string) (view, error) {
 	return v, nil
 }
 
+// plainWords gives the words and values of a valid name, alike for all its spellings.
+func plainWords(name string) []string {
+	fields := strings.Split(strings.ReplaceAll(name, "+", ","), ",")
+	kind, value, _ := cutField(fields[0])
+	words := []string{kind, value}
+	for _, field := range fields[1:] {
+		if slices.Contains(recordViews, kind) {
+			words = append(words, unescape(field))
+			continue
+		}
+		option, value, _ := cutField(field)
+		words = append(words, option, value)
+	}
+	return words
+}
+
 // cutField splits a word from the value that follows its "=" or "_".
 func cutField(field string) (word, value string, valued bool) {
 	if i := strings.IndexAny(field, "=_"); i >= 0 {

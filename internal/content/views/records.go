@@ -76,6 +76,15 @@ func (d *recordFolder) wantedName(entry tree.Entry) (string, bool) {
 }
 
 func (d *recordFolder) Lookup(ctx context.Context, name string) (tree.Entry, error) {
+	from, err := d.lookupInParent(ctx, name)
+	if err != nil {
+		return tree.Entry{}, err
+	}
+	return d.show(from, name), nil
+}
+
+// lookupInParent finds the parent's entry that is shown under a name.
+func (d *recordFolder) lookupInParent(ctx context.Context, name string) (tree.Entry, error) {
 	for _, from := range d.claimants(name) {
 		entry, err := d.dir.Lookup(ctx, from)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -86,7 +95,7 @@ func (d *recordFolder) Lookup(ctx context.Context, name string) (tree.Entry, err
 		}
 		entry.Name = from
 		if wanted, ok := d.wantedName(entry); ok && wanted == name {
-			return d.show(entry, name), nil
+			return entry, nil
 		}
 	}
 	return d.lookupUnusual(ctx, name)
@@ -122,7 +131,7 @@ func (d *recordFolder) lookupListed(ctx context.Context, name string) (tree.Entr
 		return tree.Entry{}, err
 	}
 	entry.Name = from
-	return d.show(entry, name), nil
+	return entry, nil
 }
 
 // renamed is an entry of the parent, by name only to save memory.

@@ -170,6 +170,7 @@ func (d *folder) enter(name string) (*folder, error) {
 		joined.cache = d.joins()
 		joined.path = viewed.path
 		joined.above = d.above
+		joined.viewsBefore = d.describeViews()
 	}
 	viewed.training = d.training || isForTraining(name)
 	return &viewed, nil
