@@ -24,6 +24,7 @@ import (
 
 	"dsfs/internal/base/filetype"
 	"dsfs/internal/content/condition"
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/content/format"
 )
 
@@ -110,12 +111,28 @@ func (v View) Name(parent string) (shown string, ok bool) {
 // wordSuffix matches a suffix that names a kind of file, and does not number a shard.
 var wordSuffix = regexp.MustCompile(`.(\.[[:alpha:]]+\d?)$`)
 
-// textStem is the name of any text file without its suffix.
+// textStem is the name of any text file without its suffix. One that names a split,
+// as in "cooking.valid", is kept, or @join would train on the file.
 func textStem(name string) string {
-	if match := wordSuffix.FindStringSubmatch(name); match != nil {
-		return strings.TrimSuffix(name, match[1])
+	match := wordSuffix.FindStringSubmatch(name)
+	if match == nil || datafiles.SplitOf(match[1]) != datafiles.NoSplit {
+		return name
 	}
-	return name
+	return strings.TrimSuffix(name, match[1])
+}
+
+// OtherName gives another name for a file of the parent, when shown is taken.
+//
+// Files that differ only in their format, such as "a.jsonl" and "a.parquet", usually
+// hold the same records. So the second is "a.jsonl~parquet", which @join leaves out.
+// But the suffix of text may be all that tells shards apart, as in "a.part1" and
+// "a.part2". So under @table the second is "a.part2.csv", which is joined.
+func (v View) OtherName(parent, shown string) string {
+	whole := parent + v.suffix()
+	if v.kind == tableView && !strings.HasPrefix(shown, whole) {
+		return whole
+	}
+	return shown + "~" + strings.TrimPrefix(path.Ext(parent), ".")
 }
 
 // tableSuffixes are the likeliest suffixes of a file under @table, in byte order.

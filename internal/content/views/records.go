@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -47,7 +46,7 @@ var tableSyntax = syntax{
 // recordFolder shows its parent's folders and record files. Where several want
 // one name, it goes to a folder, else to the file that has it already, else to
 // the first of the view's Parents, else to the first in byte order. Each of the
-// others gets a tilde and the suffix that it lost: "a.jsonl~parquet".
+// others gets the view's OtherName, such as "a.jsonl~parquet".
 type recordFolder struct {
 	parent
 	view records.View
@@ -101,7 +100,7 @@ func (d *recordFolder) lookupInParent(ctx context.Context, name string) (tree.En
 	return d.lookupUnusual(ctx, name)
 }
 
-// lookupUnusual finds a file with a tilde, or one whose suffix Parents does not give.
+// lookupUnusual finds a file that lost a clash, or one whose suffix Parents does not give.
 func (d *recordFolder) lookupUnusual(ctx context.Context, name string) (tree.Entry, error) {
 	wanted := name
 	if tilde := strings.LastIndexByte(name, '~'); tilde > strings.LastIndexByte(name, '.') {
@@ -177,7 +176,7 @@ func (d *recordFolder) names(ctx context.Context) ([]renamed, error) {
 		}
 		all = append(all, d.rename(entry, shown))
 	}
-	settleClashes(all)
+	d.settleClashes(all)
 	unusual := map[string]string{}
 	for _, r := range all {
 		if r.rank >= unusualRank {
@@ -188,9 +187,9 @@ func (d *recordFolder) names(ctx context.Context) ([]renamed, error) {
 	return all, nil
 }
 
-// settleClashes sorts entries, and gives a tilde to each that loses a name. That can
-// make a name that a folder has, so it repeats until all differ.
-func settleClashes(all []renamed) {
+// settleClashes sorts entries, and gives another name to each that loses one. That
+// name may be taken too, so it repeats until all differ.
+func (d *recordFolder) settleClashes(all []renamed) {
 	for clash := true; clash; {
 		slices.SortStableFunc(all, func(a, b renamed) int {
 			return cmp.Or(strings.Compare(a.shown, b.shown), a.rank-b.rank)
@@ -198,7 +197,7 @@ func settleClashes(all []renamed) {
 		clash = false
 		for i := len(all) - 1; i > 0; i-- {
 			if all[i].shown == all[i-1].shown {
-				all[i].shown += "~" + strings.TrimPrefix(path.Ext(all[i].from), ".")
+				all[i].shown = d.view.OtherName(all[i].from, all[i].shown)
 				all[i].rank += unusualRank
 				clash = true
 			}
