@@ -126,7 +126,7 @@ func (s *survey) listArchives(ctx context.Context, count int) {
 		}
 	}
 	// A manifest may show an archive under a name that does not say what it is.
-	g.unmeasured = g.unmeasured + float64(count-g.files)
+	g.unmeasured += float64(count - g.files)
 	g.unopened = g.unopened || count > g.files
 	g.files = count
 }

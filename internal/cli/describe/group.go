@@ -22,7 +22,7 @@ func (s *sum) add(value float64, estimate bool) { s.merge(sum{value, true, estim
 
 // merge adds other. One that is not known may still make s an estimate.
 func (s *sum) merge(other sum) {
-	s.value = s.value + other.value
+	s.value += other.value
 	s.known = s.known || other.known
 	s.estimate = s.estimate || other.estimate
 }

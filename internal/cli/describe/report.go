@@ -56,8 +56,8 @@ func newReport(groups []*group) Report {
 	for _, g := range groups {
 		slices.Sort(g.codecs)
 		report.Formats = append(report.Formats, Format{g.name, append([]string{}, g.codecs...), g.totals(), g.fields, g.problem})
-		all.files = all.files + g.files
-		all.unmeasured = all.unmeasured + g.unmeasured
+		all.files += g.files
+		all.unmeasured += g.unmeasured
 		all.unopened = all.unopened || g.unopened
 		all.stored.merge(g.stored)
 		all.indexed.merge(g.indexed)

@@ -112,7 +112,7 @@ func (s *stratum) plan(candidates []ranked[*file], share int64) (allowances []*a
 			break
 		}
 		allowances = append(allowances, newAllowance(cost))
-		planned = planned + cost
+		planned += cost
 	}
 	return allowances, planned
 }
@@ -163,9 +163,9 @@ func (s *survey) estimate(ctx context.Context, stratum *stratum, share int64) (s
 		if errors.Is(errs[i], records.ErrSampleEnd) {
 			continue
 		}
-		files = files - f.weight
-		stored = stored - f.mass()
-		rest = rest - 1
+		files -= f.weight
+		stored -= f.mass()
+		rest--
 		if errs[i] != nil {
 			s.skip(g, walk.Item{Path: f.path, Err: errs[i]}, f.weight)
 			continue

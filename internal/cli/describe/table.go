@@ -187,7 +187,7 @@ func (m *metered) pay(off, end int64) bool {
 	for block := off / blockSize; block*blockSize < end; block++ {
 		if !m.paid[block] {
 			due = append(due, block)
-			cost = cost + min(blockSize, m.f.stored-block*blockSize)
+			cost += min(blockSize, m.f.stored-block*blockSize)
 		}
 	}
 	if !spend(m.allowance, cost) {

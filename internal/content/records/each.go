@@ -26,6 +26,8 @@ type eachSource struct {
 	// probing gives one record for each of the file's, with the list as its value.
 	// It is for finding out whether any record has the field.
 	probing bool
+	// anyKey takes the first member of each record for the list, whatever its key.
+	anyKey bool
 
 	open     []byte // brackets, the outermost first
 	entered  bool   // nothing has been read since the last of them
@@ -46,6 +48,14 @@ func openEach(in input, at position, fields []string) source {
 		inList: at.nesting != "", started: at.offset > 0, lastLine: at.lines + 1,
 		wrapped: record{columns: columnsOf(fields), values: make([]value, 1)},
 	}
+}
+
+// openEachOfColumn reads the JSON Lines of one column, whose key need not be the
+// name that the user wrote: that may end in a cast, such as ":string".
+func openEachOfColumn(in input, at position, fields []string) source {
+	s := openEach(in, at, fields).(*eachSource)
+	s.anyKey = true
+	return s
 }
 
 func probeEach(in input, at position, fields []string) source {
@@ -170,7 +180,7 @@ func (s *eachSource) find(path, prefix string) (bool, error) {
 				s.keys.add(prefix+key, "")
 			}
 		}
-		if key == path {
+		if key == path || s.anyKey {
 			return true, nil
 		}
 		found := false

@@ -298,6 +298,7 @@ func (r *request) each() *conversion {
 	asJSON.kind = jsonlView
 	if r.columns != nil {
 		c.input = asJSON.ofColumns()
+		c.open = openEachOfColumn
 		c.fields = []string{columnar.ShownName(r.fields[0])}
 	} else if !r.isJSON() {
 		c.input = asJSON.conversion().produce(r.workspace)

@@ -144,7 +144,8 @@ func (w *window) measure(end func(piece []byte) int) (int, error) {
 	w.unread = w.buffer[:0]
 	for done := false; !done; {
 		n, err := w.ReadAt(w.buffer[:chunkSize], w.offset+int64(length))
-		if done = err == io.EOF; err != nil && !done {
+		done = err == io.EOF
+		if err != nil && !done {
 			return 0, err
 		}
 		if last := end(w.buffer[:n]); last >= 0 {

@@ -177,7 +177,7 @@ func (l *loader) binaryViews(ctx context.Context, s *storedArray, a *column.Arra
 		}
 		a.Starts[i] = int32(int64(len(a.Data)) + pending.Size())
 		a.Ends[i] = a.Starts[i] + int32(size)
-		pending.End = pending.End + size
+		pending.End += size
 	}
 	if err := flush(); err != nil {
 		return err

@@ -84,7 +84,7 @@ func (r *messageReader) read(ctx context.Context, off int64) (*message, error) {
 	start := off + 4
 	if column.Signed(prefix[:4]) == -1 { // absent before Arrow 0.15
 		prefix = prefix[4:]
-		start = start + 4
+		start += 4
 		if len(prefix) < 4 {
 			return nil, errCut
 		}
@@ -193,7 +193,7 @@ func (m *message) take(n *node, wanted bool, ranges *[]column.Range) (*storedArr
 		if len(m.variadic) == 0 || column.Unsigned(m.variadic[:8]) > column.MaxMetadata {
 			return nil, errBuffers
 		}
-		count = count + column.Signed(m.variadic[:8])
+		count += column.Signed(m.variadic[:8])
 		m.variadic = m.variadic[8:]
 	}
 	if a.length < 0 || a.length > column.MaxRows || 16*count > int64(len(m.buffers)) {

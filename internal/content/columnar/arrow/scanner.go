@@ -158,7 +158,7 @@ func (s *scanner) extend(ctx context.Context, d *dictionary, n *node, offset int
 	}
 	d.parts = append(d.parts, part)
 	d.ends = append(d.ends, end)
-	d.size = d.size + part.Size()
+	d.size += part.Size()
 	return nil
 }
 
@@ -244,7 +244,7 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 			g.batchRows = min(2*g.batchRows, maxBatchRows)
 		}
 		b.Rows = int(rows)
-		g.next = g.next + rows
+		g.next += rows
 		if g.next == g.end {
 			g.columns = nil
 			s.release(l)

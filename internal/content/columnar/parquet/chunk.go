@@ -130,7 +130,7 @@ func (c *chunkReader) findInIndex(ctx context.Context, row int64) error {
 		if !rises || startsLate || p.Offset >= c.chunk.End {
 			return column.Corrupt("its offset index is out of order")
 		}
-		last = (position{p.Offset, p.FirstRowIndex})
+		last = position{p.Offset, p.FirstRowIndex}
 		if last.rowsBefore > row {
 			endRow = min(endRow, last.rowsBefore)
 		} else if last.rowsBefore > 0 {
@@ -201,7 +201,7 @@ func (c *chunkReader) peek(ctx context.Context) (more bool, err error) {
 	if err := column.Resize(c.memory, &c.levelBuffer, 2*n); err != nil {
 		return false, err
 	}
-	c.pageLeft = c.pageLeft - n
+	c.pageLeft -= n
 	c.defs = c.levelBuffer[:n]
 	if c.leaf.def == 0 {
 		clear(c.defs)
@@ -336,6 +336,6 @@ func (c *chunkReader) handOver(a *column.Array, n, rows int) (int, error) {
 	copy(v.data, a.Data[size:])
 	v.reps = slices.Delete(v.reps, 0, min(n, len(v.reps)))
 	v.defs = slices.Delete(v.defs, 0, n)
-	v.rows = v.rows - rows
+	v.rows -= rows
 	return count, nil
 }

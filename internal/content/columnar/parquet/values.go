@@ -122,13 +122,13 @@ func (p *values) start(encoding format.Encoding, data []byte, most int) (err err
 		p.runs = runs{width: 1, packed: data, left: 8 * len(data)}
 	case encoding == format.Plain:
 	case encoding == format.RLE && physical == format.Boolean:
-		p.runs = (runs{})
+		p.runs = runs{}
 		if len(data) > 0 {
 			p.runs, _, err = cutRuns(data, 1)
 		}
 	case usesDictionary(encoding) && physical != format.Boolean:
 		p.encoding = format.RLEDictionary
-		p.runs = (runs{})
+		p.runs = runs{}
 		if len(data) > 0 && data[0] <= 32 {
 			p.runs = runs{data: data[1:], width: int(data[0])}
 		}
@@ -335,7 +335,7 @@ func (p *values) nextByteArray() (value []byte, err error) {
 		return nil, err
 	}
 	p.previous = prefix
-	p.position = p.position + 1
+	p.position++
 	if err := column.Grow(p.memory, &p.previous, len(value)); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"fmt"
 	"unicode/utf8"
 
@@ -74,20 +73,6 @@ func (w *Writer) csvText(s []byte) {
 	w.byte('"')
 	w.pieces(s, escape.CSV)
 	w.byte('"')
-}
-
-// appendTSV appends s with a space for each tab, CR and LF.
-func appendTSV(dst, s []byte) []byte {
-	start := len(dst)
-	dst = escape.OneLine(dst, s)
-	for rest := dst[start:]; ; {
-		tab := bytes.IndexByte(rest, '\t')
-		if tab < 0 {
-			return dst
-		}
-		rest[tab] = ' '
-		rest = rest[tab+1:]
-	}
 }
 
 func appendPlain(dst, s []byte) []byte { return append(dst, s...) }

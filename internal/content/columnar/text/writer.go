@@ -112,7 +112,7 @@ func (w *Writer) Header() {
 		}
 		name := w.valid([]byte(path.Name))
 		if w.format == TSV {
-			w.pieces(name, appendTSV)
+			w.pieces(name, escape.TSV)
 		} else {
 			w.csvText(name)
 		}
@@ -327,7 +327,7 @@ func (w *Writer) tsv(a *column.Array, i int) {
 		if s := a.Bytes(i); isSimple(s) {
 			w.buffer = column.Append(w.buffer, s)
 		} else {
-			w.pieces(w.stringOf(field, s), appendTSV)
+			w.pieces(w.stringOf(field, s), escape.TSV)
 		}
 	case column.Struct, column.List, column.Map, column.JSON:
 		w.json(a, i)
