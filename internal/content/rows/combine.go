@@ -48,14 +48,19 @@ func (c Combination) File(ctx context.Context) (tree.File, error) {
 
 func (c Combination) table(ctx context.Context, effort tree.Effort) (Table, error) {
 	tables := make([]Table, len(c.Sources))
+	heads := make([]Head, len(c.Sources))
 	err := concat.InParallel(ctx, len(tables), func(ctx context.Context, i int) (err error) {
 		tables[i], err = c.Sources[i].Open(ctx, effort, true)
+		heads[i] = tables[i].Head
+		if err == nil && len(tables) > 1 && c.Sources[i].IsTable() {
+			heads[i], err = c.Sources[i].comparableHead(ctx, effort, c.Header)
+		}
 		return err
 	})
 	if err != nil {
 		return Table{}, err
 	}
-	splits, err := c.split(tables)
+	splits, err := c.split(tables, heads)
 	if err != nil {
 		return Table{}, err
 	}
@@ -71,16 +76,16 @@ func (c Combination) table(ctx context.Context, effort tree.Effort) (Table, erro
 }
 
 // split takes the tables apart, in such a way that their rows can be mixed.
-func (c Combination) split(tables []Table) ([]Split, error) {
+func (c Combination) split(tables []Table, heads []Head) ([]Split, error) {
 	first := tables[0]
 	header := c.Header
 	if header == GuessHeader && first.source.IsTable() && first.Head.FirstRow != csv.Data {
 		header = WithHeader
 	}
-	top := joinTop{head: first.Head, hasHeader: header == WithHeader}
+	top := joinTop{head: heads[0], hasHeader: header == WithHeader}
 	anyEscaped := false
-	for _, t := range tables {
-		if err := top.admit(t.Head, c.Header); err != nil {
+	for i, t := range tables {
+		if err := top.admit(heads[i], c.Header); err != nil {
 			return nil, fmt.Errorf("%s: %w", t.Lines.Info().Source, err)
 		}
 		anyEscaped = anyEscaped || t.Escaped

@@ -54,7 +54,7 @@ func (j *join) nextWithRows(ctx context.Context, effort tree.Effort, from int) (
 		if err != nil {
 			return 0, Head{}, err
 		}
-		found, err := j.headOfFile(ctx, effort, j.source(i, f))
+		found, err := j.source(i, f).comparableHead(ctx, effort, j.Header)
 		if err != nil || !found.isEmpty() {
 			return i, found, j.files.Failed(i, f, err)
 		}
@@ -62,10 +62,11 @@ func (j *join) nextWithRows(ctx context.Context, effort tree.Effort, from int) (
 	return j.files.Len(), head, nil
 }
 
-// headOfFile gives a head whose first row is measured, if that may be a header.
-func (j *join) headOfFile(ctx context.Context, effort tree.Effort, s Source) (Head, error) {
+// comparableHead gives a head whose first row is measured, if that may be a header.
+// A view hands on a head that need not have the names.
+func (s Source) comparableHead(ctx context.Context, effort tree.Effort, stated Header) (Head, error) {
 	head, err := s.Head(ctx, effort)
-	mayHaveHeader := j.Header == WithHeader || (j.Header == GuessHeader && head.FirstRow != csv.Data)
+	mayHaveHeader := stated == WithHeader || (stated == GuessHeader && head.FirstRow != csv.Data)
 	isMeasured := head.End != 0 || head.isEmpty()
 	if err != nil || isMeasured || !mayHaveHeader {
 		return head, err
@@ -165,7 +166,7 @@ func (j *join) fit(ctx context.Context, effort tree.Effort, s Source) (joinTop, 
 	if err != nil {
 		return top, Head{}, err
 	}
-	head, err := j.headOfFile(ctx, effort, s)
+	head, err := s.comparableHead(ctx, effort, j.Header)
 	if err != nil {
 		return top, Head{}, err
 	}
