@@ -86,6 +86,7 @@ func TestLocateSeesThroughViews(t *testing.T) {
 	checkLocate(t, env, "json", "@clean/@field=at/@join/@shuffle=1/all.txt")
 	checkLocate(t, env, "json", "@join/@csv=n,at/@shuffle=1/all.csv")
 	checkLocate(t, env, "csv", "d.csv")
+	checkLocate(t, env, "csv", "@join/@clean/all.csv")
 	checkLocate(t, env, "csv", "@join/@where=n,ne,3/@jsonl=at/all.jsonl")
 	checkLocate(t, env, "csv", "@tsv=n,at/@join/@shuffle=1/all.tsv")
 	checkLocate(t, env, "csv", "@table,header/@join/@every=1of2/all.csv")
@@ -111,6 +112,30 @@ func TestLocateInTablesAndArchives(t *testing.T) {
 	env.Shell("mkdir in && seq 3 > in/a.txt && seq 3 | gzip > in/b.txt.gz && tar czf t.tar.gz in")
 	if got := env.Run("locate", "t.tar.gz", "@join/all.txt", "5"); got != env.Path("t.tar.gz")+"/in/b.txt.gz\t2\n" {
 		t.Errorf("in an archive, got %q", got)
+	}
+}
+
+func TestLocateWhereRowsAreNotLines(t *testing.T) {
+	env := dsfstest.New(t)
+	for _, name := range []string{"a.csv", "b.csv"} {
+		table := "n,at,note\r\n1,<@#2>,\"x\r\n\r\ny\"\r\n\r\n2,<@#4>,\"x\ny\"\r\n3,<@#5>,z\r\n"
+		env.Write("blank/"+name, []byte(strings.ReplaceAll(table, "@", "blank/"+name)))
+		env.Write("cr/"+name, []byte(strings.ReplaceAll("n,at\r1,<@#2>\r\r2,<@#4>\r", "@", "cr/"+name)))
+		table = "n,at,\"a\nnote\"\n1,<@#2>,\"x\n\ny\"\n2,<@#3>,z\n"
+		env.Write("in/"+name, []byte(strings.ReplaceAll(table, "@", "t.tar/in/"+name)))
+		env.Write("in/"+name+".txt", []byte("<t.tar/in/"+name+".txt#1>\nmore\n"))
+	}
+	checkLocate(t, env, "blank", "@clean/@join/all.csv")
+	checkLocate(t, env, "blank", "@join/@clean/@jsonl=at/all.jsonl")
+	checkLocate(t, env, "cr", "@clean/@join/all.csv")
+	env.Shell("tar cf t.tar in")
+	env.Write("data.yaml", []byte(`version: 1
+files:
+  members.csv: {concat_members: t.tar, match: "*.csv"}
+  records.jsonl: {records: t.tar, match: "*.txt"}
+`))
+	for _, path := range strings.Fields("members.csv @shuffle=1/members.csv @jsonl=at/members.jsonl records.jsonl") {
+		checkLocate(t, env, "data.yaml", path)
 	}
 }
 

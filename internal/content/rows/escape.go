@@ -59,7 +59,7 @@ func escaping(f tree.File, head Head) engine.Producer {
 		Info:   concat.ProducedInfo(f, "rows"),
 		Inputs: tree.AsInputs(f),
 		Extent: tree.Known(f).Size,
-		Trace:  f.Trace,
+		Trace:  func(ctx context.Context, row int64) (tree.Origin, error) { return Trace(ctx, f, row) },
 		Run: func(ctx context.Context, job readers.Job) error {
 			_, err := escapeTable(ctx, job, f, head)
 			return err

@@ -10,6 +10,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/cursor"
+	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
 	"dsfs/readers"
 	"dsfs/readers/lines"
@@ -21,14 +22,28 @@ const byteOrderMark = "\ufeff"
 type clean struct{}
 
 func (c clean) of(w engine.Workspace, parent tree.File) tree.File {
-	return w.Produce(engine.Producer{
+	return w.Produce(c.producer(parent))
+}
+
+// ofRows is of for a file that may be a table. Cleaning knows nothing of rows, but
+// what is traced in a table is a row.
+func (c clean) ofRows(s rows.Source) tree.File {
+	p := c.producer(s.File)
+	if s.IsTable() {
+		p.Trace = s.TraceNotBlank
+	}
+	return s.IfText(s.Workspace.Produce(p))
+}
+
+func (c clean) producer(parent tree.File) engine.Producer {
+	return engine.Producer{
 		ID:     parent.ID().Then("clean/1"),
 		Info:   concat.ProducedInfo(parent, "clean"),
 		Inputs: tree.AsInputs(parent),
 		Extent: tree.Known(parent).Size,
 		Trace:  func(ctx context.Context, line int64) (tree.Origin, error) { return c.trace(ctx, parent, line) },
 		Run:    func(ctx context.Context, job readers.Job) error { return c.run(ctx, parent, job) },
-	})
+	}
 }
 
 // textStart is the offset after f's byte order mark, if it has one.

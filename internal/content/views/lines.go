@@ -52,7 +52,7 @@ func (v lineView) streams() bool {
 // of applies the view to a file, at no cost.
 func (v lineView) of(s rows.Source) tree.File {
 	if v.isClean() {
-		return s.IfText(v.selection.of(s.Workspace, s.File)) // it knows nothing of rows
+		return clean{}.ofRows(s)
 	}
 	step := fmt.Sprintf("rows/2 %q %q %d", filetype.Family(s.Name), v.name, v.header)
 	return s.Select(step, !v.streams(), func(table rows.Table) (rows.Table, error) {

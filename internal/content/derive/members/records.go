@@ -95,7 +95,11 @@ func Records(w engine.Workspace, a *archive.Archive, options RecordOptions) tree
 		if err != nil {
 			return nil, err
 		}
-		return produce(ctx, effort, w, c, "records", step, o.run)
+		file, err := produce(ctx, effort, w, c, "records", step, o.run)
+		if err != nil {
+			return nil, err
+		}
+		return &recordFile{file, c, o.Selection}, nil
 	}
 }
 
