@@ -136,6 +136,7 @@ func TestSecretsThatCannotBeTakenOutAreRefused(t *testing.T) {
 		`"{n=1..2}": "https://host/{n}?key=s3cret&part={n}"`,
 		`a: "https://host/1?key=s3cret\u0026part=1"`,
 		`# was https://host/a?access_token=s3cret`,
+		`a: https://host/a#access_token=s3cret`,
 		`a: {command: [curl, -H, "Authorization: Bearer s3cret", "https://host/a"]}`,
 		`a: {command: [psql, "postgres://me:s3cret@db/events"]}`,
 	} {

@@ -82,7 +82,7 @@ var credentials = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`https?://[^\s/]*@`,
 		`://[^\s/:]*:[^\s/$]+@`,
-		`[?&](\w*token|\w*secret|password|api[_-]?key)=\w`,
+		`[?&#](\w*token|\w*secret|password|api[_-]?key)=\w`,
 		`authorization: *(bearer|basic|token) +\w`,
 		`\bhf_[a-z0-9]{30}`,
 	}, "|"))
