@@ -122,11 +122,11 @@ func (r *reader) openPass(ctx context.Context, out *concat.Writer) (io.Reader, e
 		return r.openHeld(ctx, concat.Range{First: r.next, End: draws.End})
 	}
 	pass, offset := r.findPass(draws)
-	in := out.Reading(ctx, pass, offset)
+	open := func(passed int64) io.Reader { return out.Reading(ctx, pass, offset+passed) }
 	if r.stage != nil {
-		return r.stage.through(r.number, in), nil
+		return r.stage.through(r.number, open), nil
 	}
-	return in, nil
+	return open(0), nil
 }
 
 // findPass gives a file that ends with draws, and the next draw's offset in it.

@@ -3,6 +3,8 @@ package mix
 import (
 	"io"
 	"os"
+
+	"dsfs/internal/content/concat"
 )
 
 const (
@@ -20,30 +22,53 @@ type stage struct {
 	buffer []byte
 }
 
-// through gives the bytes of in by way of an input's slot.
-func (s *stage) through(input int, in io.Reader) io.Reader {
-	return &slot{stage: s, start: int64(input) * slotSize, in: in}
+// through gives the bytes of an input by way of its slot. open gives them directly,
+// from so many bytes on.
+func (s *stage) through(input int, open func(passed int64) io.Reader) io.Reader {
+	return &slot{stage: s, start: int64(input) * slotSize, open: open, in: open(0)}
 }
 
 type slot struct {
 	*stage
-	start        int64
-	in           io.Reader
+	start int64
+	open  func(passed int64) io.Reader
+	in    io.Reader
+
+	passed       int64 // the bytes that were in the slot before these
 	filled, read int64
+	direct       bool // the slot could not be written, so it is not used
 }
 
-func (s *slot) Read(p []byte) (n int, err error) {
-	if s.read == s.filled {
-		s.read = 0
-		s.filled, err = io.CopyBuffer(io.NewOffsetWriter(s.file, s.start), io.LimitReader(s.in, slotSize), s.buffer)
-		if err != nil {
+func (s *slot) Read(p []byte) (int, error) {
+	if s.read == s.filled && !s.direct {
+		if err := s.fill(); err != nil {
 			return 0, err
 		}
-		if s.filled == 0 {
-			return 0, io.EOF
-		}
 	}
-	n, err = s.file.ReadAt(p[:min(int64(len(p)), s.filled-s.read)], s.start+s.read)
+	if s.direct {
+		return s.in.Read(p)
+	}
+	if s.filled == 0 {
+		return 0, io.EOF
+	}
+	n, err := s.file.ReadAt(p[:min(int64(len(p)), s.filled-s.read)], s.start+s.read)
 	s.read += int64(n)
 	return n, err
+}
+
+func (s *slot) fill() (err error) {
+	s.passed += s.filled
+	s.read = 0
+	file := io.NewOffsetWriter(s.file, s.start)
+	out := concat.WriterFunc(func(p []byte) (int, error) {
+		n, err := file.Write(p)
+		s.direct = err != nil
+		return n, err
+	})
+	s.filled, err = io.CopyBuffer(out, io.LimitReader(s.in, slotSize), s.buffer)
+	if s.direct {
+		s.in = s.open(s.passed)
+		return nil
+	}
+	return err
 }
