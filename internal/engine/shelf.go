@@ -31,6 +31,9 @@ type Shelved interface {
 // uses is closed when its time is up, when the shelf is full and it has been
 // idle longest, or when the Engine closes.
 type Shelf struct {
+	// Disk bounds the items that can make do with less scratch space.
+	Disk DiskShare
+
 	mu      sync.Mutex
 	slots   map[tree.ID]*slot
 	readers atomic.Int64

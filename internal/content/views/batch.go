@@ -17,6 +17,7 @@ const maxBatches = 4
 type batch struct {
 	places concat.Range
 	spill  *spill
+	sweep  bool // it is loaded in one pass over the parent, not stream by stream
 
 	// loading is full while a job loads the batch, and guards streams until then.
 	loading chan struct{}

@@ -30,8 +30,6 @@ const (
 	// spillLimit bounds the scratch space of one batch, when lines are so long, or
 	// so uneven, that it outgrows its estimate.
 	spillLimit = 2 << 30
-	// diskShares is how many full batches the free disk must have room for.
-	diskShares = 16
 
 	// Loaders wait for the network as well as for cores.
 	minLoaders = 4
@@ -57,7 +55,7 @@ func (m *mixer) loadedBatch(place int64) (*batch, error) {
 		m.stock.giveBack(b)
 		switch {
 		case errors.Is(err, errSpillFull):
-			m.stock.meanLine.Store(2 * max(m.stock.meanLine.Load(), b.spill.limit/b.places.Len()))
+			m.stock.meanLine.Store(2 * max(m.stock.meanLine.Load(), b.spill.used.Load()/b.places.Len()))
 			m.overflowEnd = b.places.End
 		case errors.Is(err, errNoScratch):
 			m.noScratch = true
@@ -79,10 +77,10 @@ func (m *mixer) batchFor(place int64) (*batch, error) {
 	}
 	if !m.noScratch {
 		b, err := m.scratchBatch(place)
-		if err == nil {
+		if b != nil {
 			return b, nil
 		}
-		m.noScratch = true
+		m.noScratch = err != nil
 	}
 	return m.memoryBatch(place)
 }
@@ -103,7 +101,10 @@ func (m *mixer) estimate(place int64) error {
 				continue
 			}
 			first := ranges[0].First
-			end := m.endOfStream(i, place, first)
+			end := m.total
+			if !m.crowded {
+				end = m.endOfStream(i, place, first)
+			}
 			count = min(estimateLines, end-first)
 			in := cursor.New(m.ctx, m.parent, chunkSize)
 			in.Goal = first + count
@@ -121,101 +122,121 @@ func (m *mixer) estimate(place int64) error {
 // endOfStream gives the end of the consecutive lines, around line, that a stream
 // has yet to give the file from place on.
 func (m *mixer) endOfStream(stream int, place, line int64) int64 {
-	if m.sweep {
-		return m.total
-	}
 	left := roundsOver(m.order, concat.Range{First: place, End: m.places.End})
 	return holding(m.order.ranges(stream, left), line).End
 }
 
-// scratchBatch makes a batch in a scratch file, where other jobs can find it.
+// scratchBatch makes a batch in a scratch file, where other jobs can find it. It
+// gives nil if the disk is so short of space that memory holds more.
 func (m *mixer) scratchBatch(place int64) (*batch, error) {
-	file, err := m.workspace.Scratch()
+	s, err := scratchSpill(m.workspace)
 	if err != nil {
 		return nil, err
 	}
-	s := &spill{file: file, limit: spillLimit}
-	free, err := freeSpace(file)
-	if err != nil {
-		s.close()
-		return nil, err
-	}
-	places := m.plan(place, min(fullBatch, free/diskShares))
-	if places.Len() == 0 {
+	// A reader has two batches while it passes from one to the next.
+	evenShare := s.disk.Limit() / int64(m.workspace.Shelf().Readers()) / 2
+	room := min(evenShare, s.disk.Left(), spillLimit/2)
+	places, sweep := m.plan(place, room)
+	memoryIsBetter := room < m.memoryShare() && places.End < m.places.End
+	if places.Len() == 0 || memoryIsBetter {
 		s.close()
 		return nil, nil
 	}
-	return m.stock.add(m.newBatch(places, s), place), nil
+	return m.stock.add(m.newBatch(places, s, sweep), place), nil
 }
 
-// plan chooses the places for a batch in a scratch file, of about most bytes at
-// most. They are none if a line is larger than that.
-func (m *mixer) plan(place, most int64) concat.Range {
-	size := int64(firstBatch)
+// plan chooses the places for a batch in a scratch file, whose lines should fit
+// in room. They are none if a line is larger than that.
+func (m *mixer) plan(place, room int64) (places concat.Range, sweep bool) {
 	readers := int64(m.workspace.Shelf().Readers())
-	if readers > 1 {
-		size = crowdedBatch
-	}
-	most = max(min(most, engine.ShelfSize/readers), firstBatch)
-	if m.sweep {
-		size = most // each batch costs a pass
+	largest := min(max(engine.ShelfSize/readers, firstBatch), fullBatch)
+	size := int64(firstBatch)
+	sweepSize := min(2*largest, room)
+	sweep = m.sweepPays(sweepSize)
+	switch {
+	case sweep:
+		// Each batch costs a pass.
+		size = sweepSize
+		room = sweepSize
+	case readers > 1:
+		size = min(crowdedBatch, largest)
 	}
 	// Readahead may ask for a place a little beyond the last batch before anyone
 	// asks for the place at its end.
 	if before := m.stock.trail.Load(); before != nil && before.end <= place {
-		next := m.batchFrom(before.end, max(size, concat.Multiply(before.size, batchGrowth)), most)
-		if next.Holds(place) {
-			return next
+		grown := max(size, min(concat.Multiply(before.size, batchGrowth), largest))
+		if next := m.batchFrom(before.end, grown, room); next.Holds(place) {
+			return next, sweep
 		}
 	}
-	if whole := m.batchFrom(max(m.order.round(place).First, m.places.First), size, most); whole.Holds(place) {
-		return whole
+	if whole := m.batchFrom(max(m.order.round(place).First, m.places.First), size, room); whole.Holds(place) {
+		return whole, sweep
 	}
-	return m.batchFrom(place, size, most)
+	return m.batchFrom(place, size, room), sweep
 }
 
-// batchFrom gives the places from first on that hold about size bytes.
-func (m *mixer) batchFrom(first, size, most int64) concat.Range {
+// sweepPays reports whether batches of this size are best loaded in a pass each.
+// The other way reads only the file's own lines, and about a round more for each stream.
+func (m *mixer) sweepPays(batchSize int64) bool {
+	if !m.crowded {
+		return false
+	}
+	perBatch := max(batchSize/m.stock.meanLine.Load(), 1)
+	passes := (m.places.Len()-1)/perBatch + 1
+	byStream := m.places.Len() + int64(m.order.streams())*roundLines
+	return passes == 1 || concat.Multiply(passes, m.total) <= byStream
+}
+
+// batchFrom gives the places from first on that hold about size bytes, and at most room.
+func (m *mixer) batchFrom(first, size, room int64) concat.Range {
 	meanLine := m.stock.meanLine.Load()
 	left := concat.Range{First: first, End: m.places.End}
-	if concat.Multiply(left.Len(), meanLine) <= min(2*min(size, most), spillLimit/2) {
-		return left // a small last batch would cost as many seeks as a large one
+	if concat.Multiply(left.Len(), meanLine) <= 2*size {
+		return m.within(left, room) // a small last batch would cost as many seeks as a large one
 	}
-	places := concat.Range{First: first, End: first + min(size, most)/meanLine}.UpTo(left.End)
-	// A round that two batches share is read twice.
-	if roundsFit := meanLine <= spillLimit/2/min(roundLines, left.Len()); roundsFit {
-		places.End = min(m.order.round(max(places.End-1, first)).End, left.End)
-	} else {
-		places.End = min(first+most/meanLine, left.End)
+	last := first + max(size/meanLine-1, 0)
+	return m.within(left.UpTo(m.order.round(last).End), room)
+}
+
+// within gives the first of some places that hold at most room bytes. It cuts them
+// between rounds if it can, since a round that two batches share is read twice.
+func (m *mixer) within(places concat.Range, room int64) concat.Range {
+	end := places.First + room/m.stock.meanLine.Load()
+	if end >= places.End {
+		return places
 	}
-	return places
+	if roundStart := m.order.round(end).First; roundStart > places.First {
+		end = roundStart
+	}
+	return places.UpTo(end)
+}
+
+// memoryShare is this reader's even share of the memory for batches.
+func (m *mixer) memoryShare() int64 {
+	memory := m.workspace.Memory()
+	evenShare := budget.AllShuffles.Of(memory) / int64(m.workspace.Shelf().Readers())
+	return min(evenShare, budget.OneShuffle.Of(memory))
 }
 
 // memoryBatch makes a batch in the job's own memory. It is as large as the
 // reader's share allows, since its rounds are read again for each batch.
 func (m *mixer) memoryBatch(place int64) (*batch, error) {
-	memory, meanLine := m.workspace.Memory(), m.stock.meanLine.Load()
-	evenShare := budget.AllShuffles.Of(memory) / int64(m.workspace.Shelf().Readers())
-	room := min(max(evenShare, budget.Buffer.Of(memory)), budget.OneShuffle.Of(memory), spillLimit)
-	places := concat.Range{First: place, End: place + room*7/8/meanLine}.UpTo(m.places.End)
+	room := min(max(m.memoryShare(), budget.Buffer.Of(m.workspace.Memory())), spillLimit)
+	places := m.within(concat.Range{First: place, End: m.places.End}, room*7/8)
 	if places.Len() == 0 {
 		return nil, nil
 	}
-	if places.End < m.places.End {
-		if roundStart := m.order.round(places.End).First; roundStart > place {
-			places.End = roundStart
-		}
-	}
-	m.spillMemory = min(room, 2*places.Len()*meanLine)
+	m.spillMemory = min(room, 2*places.Len()*m.stock.meanLine.Load())
 	if err := m.reserve(0); err != nil {
 		return nil, err
 	}
-	return m.newBatch(places, memorySpill(m.spillMemory)), nil
+	return m.newBatch(places, memorySpill(m.spillMemory), m.sweepPays(room*7/8)), nil
 }
 
 // newBatch makes a batch whose streams go on from the last one, if it follows that.
-func (m *mixer) newBatch(places concat.Range, s *spill) *batch {
+func (m *mixer) newBatch(places concat.Range, s *spill, sweep bool) *batch {
 	b := newBatch(places, s, m.order.streams())
+	b.sweep = sweep
 	if before := m.stock.trail.Load(); before != nil && before.end == places.First {
 		for i := range b.streams {
 			b.streams[i].at = before.streams[i]
@@ -237,7 +258,7 @@ func (m *mixer) load(b *batch) error {
 		return nil
 	}
 	loaders := min(max(m.job.Workers, minLoaders), strata, len(b.streams))
-	if m.sweep {
+	if b.sweep {
 		loaders = 1
 	}
 	if err := m.reserve(int64(loaders) * loaderMemory); err != nil {
@@ -248,7 +269,7 @@ func (m *mixer) load(b *batch) error {
 	err := concat.InParallel(m.ctx, loaders, func(ctx context.Context, _ int) error {
 		chunk := min(concat.Multiply(m.total, m.stock.meanLine.Load()), loaderChunk)
 		in := cursor.New(ctx, m.parent, int(chunk))
-		in.ReadOn = m.sweep
+		in.ReadOn = b.sweep
 		out := bufio.NewWriterSize(nil, int(min(chunk, chunkSize)))
 		for i := int(next.Add(1) - 1); i < len(b.streams); i = int(next.Add(1) - 1) {
 			if err := m.loadStream(b, i, byStream[i], in, out); err != nil {
@@ -294,18 +315,16 @@ func (m *mixer) loadStream(b *batch, i int, ranges []concat.Range, in *cursor.Cu
 	}
 	lines := &excerpt{spill: b.spill}
 	out.Reset(lines)
-	if !m.sweep {
+	if !b.sweep {
 		in.Resume(s.at)
 	}
 	inRounds := m.order.ranges(i, roundsOver(m.order, b.places))
 	var consecutive concat.Range
-	var end int64
+	end := m.total
 	for _, r := range ranges {
-		if !consecutive.Holds(r.First) {
+		if !b.sweep && !consecutive.Holds(r.First) {
 			consecutive = holding(inRounds, r.First)
 			end = m.endOfStream(i, b.places.First, r.First)
-		}
-		if !m.sweep {
 			in.Goal = consecutive.End
 		}
 		if _, err := in.CopyWithin(out, r.First, r.Len(), end); err != nil {

@@ -42,9 +42,9 @@ type layout struct {
 	// parentOpen says that the parent's last line has no LF. It is given one,
 	// unless it is at the order's last place and the file has that: then endsOpen.
 	parentOpen, endsOpen bool
-	// sweep says that the streams are best read in one pass over the parent, since
-	// a slice for each would make the same lines again and again.
-	sweep bool
+	// crowded says that one pass over the parent costs less than a slice for each
+	// stream, which would make the same lines again and again.
+	crowded bool
 }
 
 func (r reordering) file(within concat.Range) tree.File {
@@ -78,7 +78,7 @@ func (f *reorderedFile) layout(ctx context.Context, effort tree.Effort) (*layout
 		return nil, err
 	}
 	l := &layout{order: f.orderOf(total), total: total, parentOpen: newlines < total}
-	l.sweep = l.order.crowded(tree.Known(f.parent).Size) && !cursor.Indexed(f.parent)
+	l.crowded = l.order.crowded(tree.Known(f.parent).Size) && !cursor.Indexed(f.parent)
 	l.places = f.within.UpTo(l.order.places())
 	if last := l.order.places() - 1; l.parentOpen && l.places.Holds(last) {
 		l.endsOpen = lineAt(l.order, last) == total-1
@@ -141,7 +141,7 @@ func (f *reorderedFile) measure(ctx context.Context, effort tree.Effort, l *layo
 		return 0, nil
 	case l.places.Len() == l.total:
 		size, err = tree.SizeOf(ctx, f.parent, effort)
-	case effort != tree.Wait, l.sweep:
+	case effort != tree.Wait, l.crowded:
 		err = fault.ErrWouldWait // for dozens of seeks or slices
 	default:
 		byStream := linesFor(l.order, l.places)

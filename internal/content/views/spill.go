@@ -10,7 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/content/concat"
+	"dsfs/internal/engine"
 )
+
+// measureEvery is how much is written to a scratch file between two looks at its
+// disk's free space.
+const measureEvery = 4 << 20
 
 var (
 	errSpillFull = errors.New("the lines do not fit")
@@ -21,6 +26,7 @@ var (
 // scratch file or in memory. Several excerpts may be written to it at once.
 type spill struct {
 	file   *os.File // nil if it is in memory
+	disk   *engine.DiskShare
 	memory []byte
 	limit  int64
 	used   atomic.Int64
@@ -28,14 +34,64 @@ type spill struct {
 
 func memorySpill(size int64) *spill { return &spill{memory: make([]byte, size), limit: size} }
 
+// scratchSpill makes a spill in a scratch file, and brings its DiskShare up to date.
+func scratchSpill(w engine.Workspace) (*spill, error) {
+	file, err := w.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	s := &spill{file: file, disk: &w.Shelf().Disk, limit: spillLimit}
+	if err := s.measureDisk(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
 func (s *spill) close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is wanted any more
+		s.disk.Release(s.used.Load())
 	}
 }
 
-// freeSpace is how much more the disk of a scratch file can take.
-func freeSpace(file *os.File) (int64, error) {
+// add stores p, and gives its offset. It fails with errSpillFull or errNoScratch.
+func (s *spill) add(p []byte) (offset int64, err error) {
+	size := int64(len(p))
+	end := s.used.Add(size)
+	offset = end - size
+	fits := end <= s.limit
+	if s.file == nil {
+		if !fits {
+			return 0, errSpillFull
+		}
+		copy(s.memory[offset:], p)
+		return offset, nil
+	}
+	allowed := s.disk.Hold(size)
+	if !fits || !allowed {
+		return 0, errSpillFull
+	}
+	_, err = s.file.WriteAt(p, offset)
+	if err == nil && end/measureEvery > offset/measureEvery {
+		err = s.measureDisk()
+	}
+	if err != nil {
+		return 0, errNoScratch
+	}
+	return offset, nil
+}
+
+func (s *spill) measureDisk() error {
+	free, err := freeSpace(s.file)
+	if err == nil {
+		s.disk.SetFree(free)
+	}
+	return err
+}
+
+// freeSpace is how much more the disk of a scratch file can take. Tests replace it.
+var freeSpace = func(file *os.File) (int64, error) {
 	var stat unix.Statfs_t
 	err := unix.Fstatfs(int(file.Fd()), &stat)
 	return int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // the types differ between systems
@@ -56,18 +112,12 @@ type extent struct {
 
 // Write fails with errSpillFull or errNoScratch.
 func (x *excerpt) Write(p []byte) (int, error) {
-	s, size := x.spill, int64(len(p))
-	end := s.used.Add(size)
-	if end > s.limit {
-		return 0, errSpillFull
+	spilled, err := x.spill.add(p)
+	if err != nil {
+		return 0, err
 	}
-	if s.file == nil {
-		copy(s.memory[end-size:], p)
-	} else if _, err := s.file.WriteAt(p, end-size); err != nil {
-		return 0, errNoScratch
-	}
-	x.extents = append(x.extents, extent{offset: x.size, spilled: end - size})
-	x.size += size
+	x.extents = append(x.extents, extent{offset: x.size, spilled: spilled})
+	x.size += int64(len(p))
 	return len(p), nil
 }
 
