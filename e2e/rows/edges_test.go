@@ -138,8 +138,10 @@ func TestAMixComparesTheHeadersOfViews(t *testing.T) {
 	env := dsfstest.New(t)
 	env.Write("a.csv", []byte("id,x\n1,a\n"))
 	env.Write("b.csv", []byte("x,id\nb,2\n"))
+	env.Write("excel.csv", []byte("id,x\n3,c\n\n,\n"))
 	env.Write("m.yaml", []byte(`version: 1
 files:
+  padded.csv: {mix: [{url: a.csv, view: "@csv", epochs: 1}, {url: excel.csv, epochs: 1}]}
   written.csv: {mix: [{url: a.csv, view: "@csv", epochs: 1}, {url: b.csv, view: "@csv", epochs: 1}]}
   chosen.csv: {mix: [{url: a.csv, view: "@table/@shuffle=1", epochs: 1}, {url: b.csv, view: "@where=id,gt,0", epochs: 1}]}
   matched.csv: {mix: [{url: a.csv, epochs: 1}, {url: b.csv, view: "@csv=id,x/@shuffle=1", epochs: 1}]}
@@ -147,6 +149,9 @@ files:
 	tree, err := dsfs.Open(t.Context(), dsfs.Options{CacheDir: t.TempDir()}, env.Path("m.yaml"))
 	check(t, err)
 	defer tree.Close()
+	if got := sortedLines(t, tree, "@field=x/padded.txt"); !slices.Equal(got, []string{"a\n", "c\n"}) {
+		t.Errorf("got %q", got)
+	}
 	wantRefusal(t, tree, "written.csv", "@csv=A,B")
 	wantRefusal(t, tree, "chosen.csv", "@csv=A,B")
 	if got := sortedLines(t, tree, "matched.csv"); !slices.Equal(got, []string{"1,a\n", "2,b\n", "id,x\n"}) {

@@ -120,6 +120,7 @@ func (m *mixture) file(places concat.Range) tree.File {
 	info := concat.ProducedInfo(m.inputs[0], "mix")
 	for _, input := range m.inputs[1:] {
 		others = append(others, input.ID())
+		info.Written = info.Written && input.Info().Written
 		if modified := input.Info().ModTime; modified.After(info.ModTime) {
 			info.ModTime = modified
 		}
