@@ -68,6 +68,9 @@ files:
 			t.Errorf("%s: %s", path, message)
 		}
 	}
+	if message := env.Fail("cat", "data.yaml", "@join=all/@shuffle=1/train.txt"); !strings.Contains(message, "test-0.txt") {
+		t.Errorf("in a join: %s", message)
+	}
 	for path, want := range map[string]int{"all.txt": 3, "nested.txt": 4, "@shuffle=1/train.txt": 2, "@shuffle=1/asked.txt": 3} {
 		if got := env.Run("cat", "data.yaml", path); strings.Count(got, "\n") != want {
 			t.Errorf("%s: got %q", path, got)

@@ -41,10 +41,12 @@ type joinedFiles struct {
 
 // joinMember is a file to join. It takes far less memory than the file's entry.
 type joinMember struct {
-	dir   tree.Dir
-	path  string
-	split datafiles.Split
-	shard bool
+	dir tree.Dir
+	// corpus is nil unless the file is itself made of a folder.
+	corpus *tree.Corpus
+	path   string
+	split  datafiles.Split
+	shard  bool
 }
 
 func (d *joinFolder) gather(ctx context.Context) (*joinedFiles, error) {
@@ -83,7 +85,7 @@ func (d *joinFolder) gather(ctx context.Context) (*joinedFiles, error) {
 
 func (j *joinedFiles) add(found datafiles.Found) {
 	j.members = append(j.members, joinMember{
-		dir: found.Parent, path: found.Path, split: datafiles.SplitOf(found.Path), shard: found.Entry.Shard,
+		dir: found.Parent, corpus: found.Entry.Corpus, path: found.Path, split: datafiles.SplitOf(found.Path), shard: found.Entry.Shard,
 	})
 	suffix := datafiles.Suffix(found.Path)
 	family := datafiles.Family(suffix)
@@ -173,8 +175,8 @@ func (j *joinedFiles) newEntry(stem, suffix string, numbers []int32) tree.Entry 
 	view := j.folder.joinView
 	corpus := &tree.Corpus{LeftOut: j.notData + len(j.members) - len(numbers)}
 	corpus.ID = func(ctx context.Context, effort tree.Effort) (string, error) { return j.corpusID(ctx, effort, numbers) }
-	if err := j.refuseMixedSplits(numbers, suffix); err != nil && !view.mixed {
-		corpus.RefuseMixed = func(context.Context, tree.Effort) error { return err }
+	if !view.mixed {
+		corpus.RefuseMixed = j.splitGuard(numbers, suffix)
 	}
 	entry := tree.Entry{Name: stem + suffix, Corpus: corpus}
 	chosen := view.choose(numbers)

@@ -18,6 +18,31 @@ var joinedStems = map[string]func(datafiles.Split) bool{
 	"test":       func(split datafiles.Split) bool { return split == datafiles.Test },
 }
 
+// splitGuard gives the tree.Corpus.RefuseMixed of a join of these members.
+func (j *joinedFiles) splitGuard(numbers []int32, suffix string) func(context.Context, tree.Effort) error {
+	if err := j.refuseMixedSplits(numbers, suffix); err != nil {
+		return func(context.Context, tree.Effort) error { return err }
+	}
+	// A member that is a manifest's concat, or another join, may mix splits by itself.
+	var guarded []*tree.Corpus
+	for _, number := range numbers {
+		if corpus := j.members[number].corpus; corpus != nil && corpus.RefuseMixed != nil {
+			guarded = append(guarded, corpus)
+		}
+	}
+	if len(guarded) == 0 {
+		return nil
+	}
+	return func(ctx context.Context, effort tree.Effort) error {
+		for _, corpus := range guarded {
+			if err := corpus.RefuseMixed(ctx, effort); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 // refuseMixedSplits gives an error if some of these members are named for training
 // and others are named as held out.
 func (j *joinedFiles) refuseMixedSplits(numbers []int32, suffix string) error {
