@@ -19,7 +19,7 @@ type Tree struct {
 // holder keeps the name of the embedded field unexported.
 type holder = stack.Holder
 
-func (t *Tree) stack() *stack.Stack { return stack.Of(t) }
+func (t *Tree) stack() *stack.Stack { return stack.Of(&t.holder) }
 
 var _ interface {
 	fs.ReadFileFS

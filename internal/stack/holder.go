@@ -16,4 +16,4 @@ func Give[H holding](h H, s *Stack) H {
 }
 
 // Of gives the Stack that h holds.
-func Of(h holding) *Stack { return h.holder().stack }
+func Of(h *Holder) *Stack { return h.stack }
