@@ -66,7 +66,7 @@ func (v joinView) over(p parent) (tree.Dir, error) {
 	return &joinFolder{parent: p, joinView: v}, nil
 }
 
-// choose applies seed and files to a list; docs/orders.md states the order.
+// choose applies seed and files to a list; docs/formats/orders.md states the order.
 func (v joinView) choose(all []int32) (chosen []int32) {
 	places := make([]int32, len(all))
 	for i := range places {
