@@ -300,7 +300,7 @@ func (f *file) closeBehindScan(n int64) bool {
 	if s.paused || s.next > n || s.aheadFrom == 0 {
 		return false
 	}
-	longWayBehind := n > s.aheadFrom+4*plenty
+	hasComeFar := n > s.aheadFrom+4*plenty
 	plentyAhead := s.goal > n+plenty
-	return longWayBehind && plentyAhead
+	return hasComeFar && plentyAhead
 }

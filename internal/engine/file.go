@@ -106,6 +106,7 @@ func (f *file) Info() tree.Info {
 	info.Progress = f.progressAt(ix.consumed.Load())
 	if ix.scan != nil && ix.scan.wanted() {
 		info.State = tree.Scanning
+		info.Measuring = ix.scan.toEnd
 	}
 	return info
 }

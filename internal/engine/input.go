@@ -131,6 +131,8 @@ func (in *input) awaitDecodeSlot() (release func()) {
 
 // plan guesses where a replay's goal lies in the input, from the checkpoints
 // around it, so that a seek takes one request and little more than it needs.
+// Compression varies along a span, so the guess has a margin of a few percent. If it
+// still falls short, the next request is for an eighth of what has been read.
 func (in *input) plan() tree.Plan {
 	j := in.job
 	j.file.mu.Lock()

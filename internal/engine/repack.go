@@ -46,6 +46,7 @@ func (j *job) considerRepacking(n int64) {
 		return
 	}
 	end := j.repackEnd(n, wasted)
+	// In a long span, wasting as much again as this job will is enough.
 	enough := min(end-start, 2*wasted)
 	if j.limit <= replayLength/blockSize {
 		// Two ranges in a short file are no sign that its rest is worth fetching.

@@ -59,6 +59,7 @@ func (s *shard) Info() tree.Info {
 		info.State = tree.Indexed
 	} else if s.scanning.Load() {
 		info.State = tree.Scanning
+		info.Measuring = true
 	}
 	return info
 }

@@ -248,6 +248,17 @@ func TestAnAbandonedWindowGivesUpItsRoom(t *testing.T) {
 	})
 }
 
+func TestAWindowThatNobodyComesToIsGivenBack(t *testing.T) {
+	setup{stored: 2 * mib}.run(t, func(r *rig) {
+		r.cat(1, 0, 1, 2)
+		before := r.ahead.Planner.Held()
+		time.Sleep(2 * time.Minute) // of the bubble's clock
+		if after := r.ahead.Planner.Held(); before == 0 || after != 0 {
+			t.Errorf("it held %d bytes, and then %d", before, after)
+		}
+	})
+}
+
 func TestAPanicAheadIsLogged(t *testing.T) {
 	setup{}.run(t, func(r *rig) {
 		r.shards[1].panics = true

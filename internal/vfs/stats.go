@@ -23,6 +23,8 @@ type Waiter struct {
 	Since   time.Time
 	// EveryFile says that it is asking for the size of one file after another, and opening none.
 	EveryFile bool
+	// Counting says that it reads a view which waits for line counts.
+	Counting bool
 }
 
 // Need is what a program waits for.

@@ -46,6 +46,28 @@ func TestOnlyAWaitForAShardsScanIsCalledOne(t *testing.T) {
 	})
 }
 
+func TestAReadThatWaitsForLineCountsIsToldToIndex(t *testing.T) {
+	setup{stored: 50 * mib}.run(t, func(r *rig) {
+		n := r.Root().Child(tree.Entry{Name: "a.txt", Open: func(context.Context, tree.Effort) (tree.File, error) { return view{r.shards[0]}, nil }})
+		_, err := n.Pin(r.t.Context(), tree.Wait)
+		r.check(err)
+		r.shards[0].scanning.Store(true)
+		for path, want := range map[string]Need{"a.txt": NeedData, "@part=1of2/a.txt": NeedScan} {
+			done := Client{Name: "trainer"}.Watch(n, path, NeedData)
+			time.Sleep(10 * WatchInterval) // of the bubble's clock
+			synctest.Wait()
+			if w := r.Stats().Waiters; len(w) != 1 || w[0].Need != want {
+				t.Errorf("%s: got %+v", path, w)
+			}
+			done()
+			synctest.Wait()
+		}
+		if log := r.log.String(); strings.Count(log, "line count of each shard") != 1 {
+			t.Errorf("the log says %q", log)
+		}
+	})
+}
+
 func TestErrorsAreBounded(t *testing.T) {
 	const count = maxFailures + 50
 	setup{count: count}.run(t, func(r *rig) {

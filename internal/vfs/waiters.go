@@ -21,11 +21,11 @@ func (n *Node) Watch(ctx context.Context, w Waiter, giveUp func() bool) {
 	defer n.fs.waiters.Delete(&w)
 	ticker := time.NewTicker(WatchInterval)
 	defer ticker.Stop()
-	explained := w.Need != NeedScan
+	explained := false
 	for !giveUp() {
-		if !explained && n.scanning() {
+		if !explained && n.trueNeed(w) == NeedScan {
 			explained = true
-			n.explainWait(w)
+			n.explainWait(n.diagnose(w))
 		}
 		select {
 		case <-ticker.C:
@@ -35,18 +35,44 @@ func (n *Node) Watch(ctx context.Context, w Waiter, giveUp func() bool) {
 	}
 }
 
-// scanning reports whether a stored shard behind n is being scanned. If none is,
-// a wait for its size is only a wait for an index or a seek.
-func (n *Node) scanning() bool {
-	if file := n.State().File; file != nil {
-		for input := range tree.Closure(file) {
-			if info := input.Info(); info.Stored > 0 && info.State == tree.Scanning {
-				return true
-			}
+// diagnose gives w with the need that it proves to have.
+func (n *Node) diagnose(w Waiter) Waiter {
+	need := n.trueNeed(w)
+	w.Counting = w.Need == NeedData && need == NeedScan
+	w.Need = need
+	return w
+}
+
+// trueNeed goes by the shards behind n. If none is being scanned, a wait for a size
+// is only a wait for an index or a seek. The first read of a view such as @part
+// waits for its shards' line counts, and so for their whole scans.
+func (n *Node) trueNeed(w Waiter) Need {
+	isScanning := func(shard tree.Info) bool { return shard.State == tree.Scanning }
+	if w.Need == NeedScan && !n.hasShard(isScanning) {
+		return NeedData
+	}
+	isFirstRead := w.Need == NeedData && n.served.Load() == 0
+	isLongCount := func(shard tree.Info) bool { return shard.Measuring && shard.Stored > smallMember }
+	if isFirstRead && inView(w.Path) && n.hasShard(isLongCount) {
+		return NeedScan
+	}
+	return w.Need
+}
+
+func (n *Node) hasShard(which func(tree.Info) bool) bool {
+	file := n.State().File
+	if file == nil {
+		return false
+	}
+	for input := range tree.Closure(file) {
+		if info := input.Info(); info.Stored > 0 && which(info) {
+			return true
 		}
 	}
 	return false
 }
+
+func inView(path string) bool { return strings.Contains("/"+path, "/@") }
 
 // explainWait logs a wait for a scan, once for each program and file.
 func (n *Node) explainWait(w Waiter) {
@@ -69,9 +95,11 @@ func (w Waiter) Advice() string {
 	}
 	const index = "`dsfs index` scans ahead of time."
 	folder, name := path.Split(w.Path)
-	inView := strings.Contains("/"+folder, "/@")
+	isPlainText := !inView(folder) && naming.Text(name)
 	switch {
-	case w.EveryFile && !inView && naming.Text(name):
+	case w.Counting:
+		return "This view needs the line count of each shard, which takes a whole scan. " + index
+	case w.EveryFile && isPlainText:
 		// A join of one file is that file, in a folder of its own.
 		alone := folder + "@join_" + viewValue.Replace(name) + "/all" + path.Ext(name)
 		return "It asks for the size of every file in the folder, and each takes a scan. " + index +
@@ -79,7 +107,7 @@ func (w Waiter) Advice() string {
 	case w.EveryFile:
 		return "It asks for the size of every file in the folder, and each takes a scan. " + index +
 			" If it needs only one file, give it a link to that file in an empty folder."
-	case !inView && naming.Text(name):
+	case isPlainText:
 		return "A size takes a whole scan. " + index + " To look at the start only, read " + folder + "@lines=1-1000/" + name + "."
 	}
 	return "A size takes a whole scan. " + index + " To look at the start of a text shard, put @lines=1-1000/ before its name."
@@ -91,11 +119,7 @@ var viewValue = strings.NewReplacer("%", "%25", ",", "%2C", "+", "%2B")
 func (f *FS) listWaiters() []Waiter {
 	var list []Waiter
 	for waiter, n := range f.waiters.Range {
-		w := *waiter.(*Waiter)
-		if w.Need == NeedScan && !n.(*Node).scanning() {
-			w.Need = NeedData
-		}
-		list = append(list, w)
+		list = append(list, n.(*Node).diagnose(*waiter.(*Waiter)))
 	}
 	slices.SortFunc(list, func(a, b Waiter) int { return a.Since.Compare(b.Since) })
 	// One read of a program's can be several requests.

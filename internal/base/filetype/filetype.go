@@ -155,3 +155,26 @@ func Lower(s string) string {
 		return r
 	}, s)
 }
+
+// Tag names a type where it is stored, padded with NULs.
+type Tag [12]byte
+
+// Tag gives the type's first suffix or, if it has none, the start of its name.
+func (t *Type) Tag() (tag Tag) {
+	text := t.Name
+	if len(t.Suffixes) > 0 {
+		text = t.Suffixes[0]
+	}
+	copy(tag[:], text)
+	return tag
+}
+
+// BinaryByTag gives the type of binary content that has a tag, or OtherBinary.
+func BinaryByTag(tag Tag) *Type {
+	for _, t := range table {
+		if t.Tag() == tag {
+			return t
+		}
+	}
+	return OtherBinary
+}

@@ -66,3 +66,11 @@ func TestATarIsKnownWhateverItsFirstName(t *testing.T) {
 		}
 	}
 }
+
+func TestEachTypeIsFoundByItsTag(t *testing.T) {
+	for _, want := range table {
+		if got := BinaryByTag(want.Tag()); got != want {
+			t.Errorf("%s comes back as %s", want.Name, got.Name)
+		}
+	}
+}

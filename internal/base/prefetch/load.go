@@ -136,16 +136,16 @@ func (s *Sequence) makeRoom(more room) bool {
 		return true
 	}
 	for _, other := range slices.Clone(s.planner.sequences) {
-		if other != s && other.isIdle() {
+		if other != s && other.isIdle(IdleTime) {
 			other.end()
 		}
 	}
 	return s.hasRoom(more)
 }
 
-func (s *Sequence) isIdle() bool {
+func (s *Sequence) isIdle(patience time.Duration) bool {
 	p := s.planner
-	isRecent := time.Since(time.Unix(0, s.usedAt.Load())) <= IdleTime
+	isRecent := time.Since(time.Unix(0, s.usedAt.Load())) <= patience
 	if isRecent || p.isOpen(s.last.Key) {
 		return false
 	}

@@ -21,6 +21,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -33,6 +34,8 @@ const (
 	loadPerCore = 16 << 20
 	// maxSequences is how many are followed at once. The oldest ends first.
 	maxSequences = 4096
+	// abandonedTime is how often a sequence is checked for a reader that has gone.
+	abandonedTime = 30 * time.Second
 )
 
 // Options configure a Planner.
@@ -82,6 +85,9 @@ func (p *Planner) Close() {
 	}
 	p.mu.Lock()
 	p.cancel()
+	for _, s := range slices.Clone(p.sequences) {
+		s.end()
+	}
 	p.mu.Unlock()
 	p.work.Wait()
 }
@@ -104,8 +110,20 @@ func (p *Planner) Start() *Sequence {
 	}
 	s := &Sequence{planner: p}
 	s.Touch()
+	s.watchdog = time.AfterFunc(abandonedTime, s.endIfAbandoned)
 	p.sequences = append(p.sequences, s)
 	return s
+}
+
+// endIfAbandoned gives back the room of a window whose reader never came.
+func (s *Sequence) endIfAbandoned() {
+	s.planner.mu.Lock()
+	defer s.planner.mu.Unlock()
+	if s.isIdle(abandonedTime) {
+		s.end()
+	} else if !s.ended {
+		s.watchdog.Reset(abandonedTime)
+	}
 }
 
 // Opened says that a program has a file open, until Closed. What is loaded ahead

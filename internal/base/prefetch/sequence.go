@@ -46,8 +46,9 @@ type File struct {
 
 // Sequence is one walk through a list of files, by one reader or by several together.
 type Sequence struct {
-	planner *Planner
-	usedAt  atomic.Int64 // in nanoseconds of Unix time
+	planner  *Planner
+	watchdog *time.Timer
+	usedAt   atomic.Int64 // in nanoseconds of Unix time
 
 	ended  bool
 	access Access // all that was done with its files
@@ -214,6 +215,7 @@ func (s *Sequence) End() {
 
 func (s *Sequence) end() {
 	s.ended = true
+	s.watchdog.Stop()
 	s.drop(func(*slot) bool { return true })
 	s.planner.sequences = slices.DeleteFunc(s.planner.sequences, func(other *Sequence) bool { return other == s })
 }

@@ -82,6 +82,8 @@ type Info struct {
 	Written bool
 	// Progress is the share of the scan that is done, from 0 to 1.
 	Progress float64
+	// Measuring says that someone waits for the whole scan, to learn the totals.
+	Measuring bool
 	// Scanned is how many bytes an unfinished scan has made.
 	Scanned int64
 }

@@ -22,11 +22,15 @@ func (c *Contents) firstTable(ctx context.Context) (memberTable, error) {
 	return c.materialize(ctx, tree.Wait, upgrade.FirstTableStep, c.Inputs(), buildNone)
 }
 
-// eachFile visits the regular files of a table.
-func (t memberTable) eachFile(ctx context.Context, visit func(folder, stored string, n node)) error {
+// errMisread ends the search of a table at a member that release 0.1.0 may have misread.
+var errMisread = errors.New("a member may have been misread")
+
+// eachFile visits the regular files of a table, until sound is false of one.
+func (t memberTable) eachFile(ctx context.Context, sound func(folder, stored string, n node) bool) error {
 	return t.each(ctx, func(folder, name string, n node) error {
-		if n.kind == fileNode && name != "" {
-			visit(folder, n.storedName(name), n)
+		isFile := n.kind == fileNode && name != ""
+		if isFile && !sound(folder, n.storedName(name), n) {
+			return errMisread
 		}
 		return nil
 	})
@@ -39,8 +43,8 @@ func (c *Contents) usableFirstTable(ctx context.Context) (_ memberTable, usable 
 		return memberTable{}, false
 	}
 	var check upgrade.TableCheck
-	err = old.eachFile(ctx, func(_, stored string, n node) {
-		check.Add(upgrade.Member{Name: stored, At: n.at, Data: n.data, Size: n.size, Sparse: n.sparse, Zip: n.zip})
+	err = old.eachFile(ctx, func(_, stored string, n node) bool {
+		return check.Add(upgrade.Member{Name: stored, At: n.at, Data: n.data, Size: n.size, Sparse: n.sparse, Zip: n.zip})
 	})
 	return old, err == nil && check.StillRight(ctx, c.Tar())
 }
@@ -74,13 +78,10 @@ func (c *Contents) Doubtful(ctx context.Context) bool {
 	if err != nil {
 		return true
 	}
-	doubtful := false
-	err = old.eachFile(ctx, func(folder, stored string, n node) {
-		if readDifferently(folder+stored) || !n.plain || format.MayBePointer(n.size) {
-			doubtful = true
-		}
+	err = old.eachFile(ctx, func(folder, stored string, n node) bool {
+		return n.plain && !format.MayBePointer(n.size) && !readDifferently(folder+stored)
 	})
-	return doubtful || err != nil
+	return err != nil
 }
 
 // Refuses implements upgrade.Archive. Release 0.1.0 took in binary members.

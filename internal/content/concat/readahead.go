@@ -117,6 +117,9 @@ func (w *walks) enter(planner *prefetch.Planner, p *part) (sequence *prefetch.Se
 		return walk.sequence, max(walk.expected+1, p.number), finished
 	}
 	if len(w.recent) == maxWalks {
+		if oldest := w.recent[0].sequence; oldest != nil {
+			oldest.End()
+		}
 		w.recent = slices.Delete(w.recent, 0, 1)
 	}
 	w.recent = append(w.recent, &walk{current: p})

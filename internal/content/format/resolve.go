@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -28,13 +27,13 @@ type resolution struct {
 type storedLayout struct {
 	Rare, Nested uint8
 	Binary       bool
-	Suffix       [12]byte // that of a binary kind, if it has one, padded with NULs
+	Kind         filetype.Tag // if Binary
 }
 
 func (l layout) stored() storedLayout {
 	stored := storedLayout{Rare: uint8(l.rare), Nested: uint8(l.nested), Binary: l.kind != nil}
-	if l.kind != nil && len(l.kind.Suffixes) > 0 {
-		copy(stored.Suffix[:], l.kind.Suffixes[0])
+	if l.kind != nil {
+		stored.Kind = l.kind.Tag()
 	}
 	return stored
 }
@@ -43,10 +42,7 @@ func (l layout) stored() storedLayout {
 func (s storedLayout) layout() (layout, bool) {
 	l := layout{rare: int(s.Rare), nested: int(s.Nested)}
 	if s.Binary {
-		l.kind = filetype.BySuffix(string(bytes.TrimRight(s.Suffix[:], "\x00")))
-	}
-	if l.kind == filetype.Other {
-		l.kind = filetype.OtherBinary
+		l.kind = filetype.BinaryByTag(s.Kind)
 	}
 	return l, l.rare <= len(rareCodecs) && l.nested < maxLayers
 }

@@ -84,7 +84,7 @@ func (l *lineSoFar) add(piece []byte) {
 		text = bytes.TrimPrefix(text, []byte(bom))
 	}
 	l.length += int64(len(piece))
-	text = jsonscan.TrimSpace(text)
+	text = jsonscan.TrimSpace(text) // at its start only
 	if len(text) == 0 {
 		return
 	}

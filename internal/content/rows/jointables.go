@@ -143,6 +143,11 @@ func (j *join) head(ctx context.Context, effort tree.Effort) (Head, error) {
 }
 
 // dropped measures what the join leaves out of file i, in bytes and in whole rows.
+// rows is tree.End for a file that has no rows at all, which is left out whole.
+//
+// With a header, later files lose all up to its end, and the top file the empty rows
+// above it, unless it has a sep= line. With none, later files lose their sep= line.
+// Every file loses its byte order mark.
 func (t joinTop) dropped(i int, head Head) (prefix concat.Prefix, rows int64) {
 	isTop := i == t.file
 	switch {

@@ -126,6 +126,7 @@ func (s *splitter) next(text []byte) (piece []byte, endsRow bool, err error) {
 		return nil, false, errBackslash
 	}
 	endsRow = endsLine && !s.inside
+	// Tabs that were counted already are from the start of this line, in an earlier piece.
 	isWholeRow := endsRow && !before.inside && s.tabs == 0
 	if s.Delimiter == '\t' && !isWholeRow {
 		s.countTabs(piece, endsLine)

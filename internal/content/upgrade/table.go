@@ -34,8 +34,9 @@ type TableCheck struct {
 	startsEarly bool // some member of a zip lies in its first 4 GiB
 }
 
-// Add takes the table's next regular file, in any order.
-func (c *TableCheck) Add(m Member) {
+// Add takes the table's next regular file, in any order. It reports whether the
+// table may still be right.
+func (c *TableCheck) Add(m Member) bool {
 	c.hasMembers = true
 	if naming.Rare(m.Name) || m.Zip.Stored >= zip.DoubtfulStored {
 		c.misread = true
@@ -46,6 +47,7 @@ func (c *TableCheck) Add(m Member) {
 	if m.At >= c.last.At {
 		c.last = m
 	}
+	return !c.misread
 }
 
 // StillRight gives the verdict. decodedTar is nil if the archive is a zip.

@@ -68,7 +68,8 @@ func (t *Task) Idle(wait func(ctx context.Context, resident bool) error) error {
 	if w.ctx.Err() == nil {
 		err := wait(w.ctx, true)
 		if w.file != nil {
-			t.cancel() // wait itself paged the window out, and failed to get it back
+			// wait may ask for memory, which can page the window out. It did not come back.
+			t.cancel()
 			return cmp.Or(err, t.ctx.Err())
 		}
 		interrupted := err != nil && w.ctx.Err() != nil
