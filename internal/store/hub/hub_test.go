@@ -58,6 +58,7 @@ func TestRevisionsAndVersions(t *testing.T) {
 	commit := server.Tag("my/branch")
 	s := connect()
 	first := storetest.Stat(t, s, url)
+	first.Revision = "" // only Stat gives the commit
 	server.Set("added", nil)
 	storetest.WantStatError(t, s, hubtest.Root+"added", fs.ErrNotExist)
 	entries, err := storetest.List(t, connect(), hubtest.Root)
