@@ -55,8 +55,6 @@ func (f *file) layoutFact() engine.Fact[storedLayout] {
 	return engine.Fact[storedLayout](fmt.Sprintf("layout/1 %q %q", shown, codec))
 }
 
-func (f *file) stored() int64 { return tree.Known(f.raw).Size }
-
 // worthStoring is false for a small member of an archive, which may have millions.
 func (f *file) worthStoring() bool { return !f.Member || !engine.IsSmall(f.raw) }
 
