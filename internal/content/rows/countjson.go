@@ -23,10 +23,11 @@ type censusProgress struct {
 const progressFact engine.Fact[censusProgress] = "census so far/1"
 
 // countJSONLines takes the census of JSON Lines. It looks at the ends of each line
-// and parses nothing, so that it keeps up with a decoder.
+// and parses next to nothing, so that it keeps up with a decoder.
 func (s Source) countJSONLines(ctx context.Context) (Census, error) {
 	saved, _ := progressFact.Recall(ctx, tree.Instant, s.Workspace, s.File.ID())
-	c := jsonCounter{census: Census{Blank: saved.Blank, Odd: saved.Odd}, offset: saved.Offset}
+	c := jsonCounter{census: Census{Blank: saved.Blank, Odd: saved.Odd}, lineStart: saved.Offset}
+	c.isOneObject = func(start, length int64) bool { return isOneObject(ctx, s.File, start, length) }
 	in := tree.NewReader(ctx, s.File, saved.Offset, tree.End)
 	buffer := make([]byte, 2*chunkSize)
 	for {
@@ -37,7 +38,7 @@ func (s Source) countJSONLines(ctx context.Context) (Census, error) {
 		if n < progressSpacing {
 			break
 		}
-		progress := censusProgress{Offset: c.offset - c.line.length, Blank: c.census.Blank, Odd: c.census.Odd}
+		progress := censusProgress{Offset: c.lineStart, Blank: c.census.Blank, Odd: c.census.Odd}
 		progressFact.Remember(ctx, s.Workspace, s.File.ID(), progress)
 	}
 	if c.line.length > 0 {
@@ -50,9 +51,11 @@ func (s Source) countJSONLines(ctx context.Context) (Census, error) {
 
 // jsonCounter is written JSON Lines. It leaves counting the rows to the file.
 type jsonCounter struct {
-	census Census
-	offset int64
-	line   lineSoFar
+	census    Census
+	lineStart int64
+	line      lineSoFar
+	// isOneObject settles a line that may hold several.
+	isOneObject func(start, length int64) bool
 }
 
 type lineSoFar struct {
@@ -60,7 +63,7 @@ type lineSoFar struct {
 	// first and last are its outermost bytes that are not white space, if hasText.
 	hasText     bool
 	first, last byte
-	// glued says that a second object starts on the line. mayBeGlued says that the
+	// glued says that a second object may start on the line. mayBeGlued says that the
 	// line so far ends with a closing and an opening brace.
 	glued, mayBeGlued bool
 }
@@ -74,7 +77,6 @@ func (c *jsonCounter) Write(text []byte) (int, error) {
 			c.endLine()
 		}
 	}
-	c.offset += int64(len(text))
 	return len(text), nil
 }
 
@@ -106,8 +108,8 @@ func trimEnd(text []byte) []byte {
 	return bytes.TrimRight(text, " \t\r")
 }
 
-// findGlue looks for }{" with any spaces in it, as where objects share a line. In a
-// string, the quote would have a backslash before it. text starts with no space.
+// findGlue looks for }{" with any spaces in it, as where objects share a line. A
+// string can hold that only at its very end. text starts with no space.
 func (l *lineSoFar) findGlue(text []byte) {
 	previous := l.last
 	for len(text) > 0 && !l.glued {
@@ -124,10 +126,31 @@ func (l *lineSoFar) findGlue(text []byte) {
 }
 
 func (c *jsonCounter) endLine() {
-	if !c.line.hasText {
+	line := c.line
+	switch {
+	case !line.hasText:
 		c.census.Blank++
-	} else if c.line.first != '{' || c.line.last != '}' || c.line.glued {
+	case line.first != '{' || line.last != '}':
 		c.census.Odd = true
+	case line.glued && !c.census.Odd:
+		c.census.Odd = !c.isOneObject(c.lineStart, line.length)
 	}
+	c.lineStart += line.length + 1
 	c.line = lineSoFar{}
+}
+
+// isOneObject parses a line that has just been read. In doubt it is false, which
+// only costs speed.
+func isOneObject(ctx context.Context, f tree.File, start, length int64) bool {
+	const longest = 16 << 20
+	if length > longest {
+		return false
+	}
+	line, err := io.ReadAll(tree.NewReader(ctx, f, start, start+length))
+	if err != nil {
+		return false
+	}
+	line = jsonscan.TrimSpace(bytes.TrimPrefix(line, []byte(bom)))
+	end, err := jsonscan.ScanValue(line)
+	return err == nil && len(jsonscan.TrimSpace(line[end:])) == 0
 }

@@ -14,7 +14,7 @@ func TestObjectsThatShareALineAreFoundInAnyPieces(t *testing.T) {
 		"{\"a\":1}\n{\"a\":2}":      false,
 	} {
 		for size := 1; size <= len(text); size++ {
-			var c jsonCounter
+			c := jsonCounter{isOneObject: func(_, _ int64) bool { return false }} // every doubt counts
 			for piece := range slices.Chunk([]byte(text+"\n"), size) {
 				_, _ = c.Write(piece)
 			}

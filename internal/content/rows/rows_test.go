@@ -166,6 +166,8 @@ func TestCensus(t *testing.T) {
 		want       rows.Census
 	}{
 		{"t.jsonl", "\uFEFF{}\r\n \n{\"a\":\"}{\\\"\"} ", rows.Census{Rows: 3, Blank: 1}},
+		{"t.jsonl", "{}\n\n{\"code\":\"if f() {} {\"}\n{\"a\":\"}{\",\"b\":1}", rows.Census{Rows: 4, Blank: 1}},
+		{"t.jsonl", "{\"a\":\"}{\"}\n{\"a\":1} {\"a\":2}\n", rows.Census{Rows: 2, Odd: true}},
 		{"t.jsonl", "{}\n[1]\n", rows.Census{Rows: 2, Odd: true}},
 		{"t.jsonl", "{\"a\":1}{\"a\":2}\n", rows.Census{Rows: 1, Odd: true}},
 		{"t.csv", "sep=;\n\nid;x\n1;\"a\nb\"\n\r\n2;c", rows.Census{Rows: 3, Blank: 1, Escapes: true}},
