@@ -106,9 +106,10 @@ func placeSources(args []string, numbered bool) operands {
 	var o operands
 	for i, arg := range args {
 		location := arg
-		if scheme := store.Scheme(arg); scheme != "" {
+		if store.Scheme(arg) != "" {
 			address, _ := store.CutQuery(arg)
-			_, location, _ = strings.Cut(address[len(scheme+"://"):], "/")
+			_, hostAndPath, _ := strings.Cut(address, "://")
+			_, location, _ = strings.Cut(hostAndPath, "/")
 		} else if !filepath.IsAbs(arg) {
 			arg = "./" + arg
 		}

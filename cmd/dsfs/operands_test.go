@@ -9,6 +9,7 @@ import (
 func FuzzOperands(f *testing.F) {
 	f.Add("gs://a/x/ gs://b/x/ https://h/x/0.gz?q=/")
 	f.Add("pile/all/@lines=1 ../a=b.tar/@raw")
+	f.Add("gs://a htt\x8e://") // in lower case, this scheme is longer than it was typed
 	f.Fuzz(func(t *testing.T, line string) {
 		args := strings.Fields(line)
 		if len(args) == 0 {
