@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"regexp"
 	"strings"
 	"syscall"
@@ -68,6 +69,12 @@ func TestMountNeedsNoWritableCache(t *testing.T) {
 }
 
 func TestSignalsUnmountEvenWhenBusy(t *testing.T) {
+	// Under nohup, dsfs would inherit an ignored SIGHUP and rightly stay mounted.
+	// A signal that this process catches is not inherited as ignored.
+	hangups := make(chan os.Signal, 1)
+	ossignal.Notify(hangups, syscall.SIGHUP)
+	defer ossignal.Stop(hangups)
+
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		mount := withShards(t).Mount("./data")
 		file, err := os.Open(mount.Path("a.txt"))
