@@ -128,31 +128,29 @@ func records(input string) string {
 
 const shares = epoch + "/@part=%dof%d/"
 
-func trainEpoch(t *trial, input string) error {
+// timeEpoch times all ranks on path. Together they must read what view shows of
+// the input, in files that end in extension.
+func timeEpoch(t *trial, input, path, view, extension string) error {
 	j, err := newJob(t, input)
 	if err != nil {
 		return err
 	}
-	want, err := j.whole("@jsonl", ".jsonl")
+	want, err := j.whole(view, extension)
 	if err != nil {
 		return err
 	}
-	return j.timeRanks(records(input)+shares+"train.jsonl", ranks, want)
+	return j.timeRanks(path, ranks, want)
+}
+
+func trainEpoch(t *trial, input string) error {
+	return timeEpoch(t, input, records(input)+shares+"train.jsonl", "@jsonl", ".jsonl")
 }
 
 // trainField has the two orders of @field and the selections as its entrants.
 func trainField(_ *bench, input string) []entrant {
 	through := func(path string) func(*trial) error {
 		return func(t *trial) error {
-			j, err := newJob(t, input)
-			if err != nil {
-				return err
-			}
-			want, err := j.whole("@field=text", ".txt")
-			if err != nil {
-				return err
-			}
-			return j.timeRanks(path, ranks, want)
+			return timeEpoch(t, input, path, "@field=text", ".txt")
 		}
 	}
 	return []entrant{

@@ -199,7 +199,8 @@ func parsePart(a arguments) (_ selection, err error) {
 	if p.last, p.n, err = parseKofN(rest); err != nil {
 		return nil, err
 	}
-	if p.first = p.last; isRange {
+	p.first = p.last
+	if isRange {
 		p.first, _, err = parseRange(fmt.Sprintf("%s-%d", from, p.last))
 	}
 	if err == nil && p.even && p.first != p.last {

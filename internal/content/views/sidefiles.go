@@ -32,10 +32,15 @@ func (p parent) forSideFile(ctx context.Context, name string, views []lineView) 
 	default:
 		return views, nil
 	}
-	if data, err := p.dir.Lookup(ctx, name[:len(name)-len(suffix)]); errors.Is(err, fs.ErrNotExist) || err == nil && data.Dir != nil {
+	data, err := p.dir.Lookup(ctx, name[:len(name)-len(suffix)])
+	if errors.Is(err, fs.ErrNotExist) {
 		return views, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
+	}
+	if data.Dir != nil {
+		return views, nil
 	}
 	if suffix == ".group" {
 		return nil, errGroups(name)
