@@ -128,7 +128,8 @@ func (f *File) ReadAt(p []byte, off int64) (n int, err error) {
 		case off < 0:
 			return fs.ErrInvalid
 		case len(p) > 0:
-			n, err = f.node.Read(f.ctx, f.client.Reader, p, min(off, math.MaxInt64/2)) // so that no sum overflows
+			off = min(off, math.MaxInt64/2) // so that no sum overflows
+			n, err = f.node.Read(f.ctx, f.client.Reader, p, off, tree.Plan{})
 		}
 		return err
 	})

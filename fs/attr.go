@@ -167,7 +167,7 @@ func (fs *fileSystem) probe(c *call) fuse.Status {
 	if err == nil {
 		fs.measureCheaply(c)
 		if n.State().Size == tree.Unknown {
-			_, err = n.Read(c, c.reader(), make([]byte, 1), 0)
+			_, err = n.Read(c, c.reader(), make([]byte, 1), 0, tree.Plan{})
 		}
 	}
 	status := fs.status(c, err)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 	"dsfs/internal/vfs"
 )
 
@@ -67,7 +68,8 @@ func (fs *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buf []byt
 	c := fs.begin(interrupt, &in.InHeader, n, vfs.NeedData)
 	defer c.end()
 	c.paged = in.ReadFlags&fuse.READ_LOCKOWNER == 0
-	got, err := n.Read(c, c.reader(), buf, int64(in.Offset))
+	// The kernel keeps what it reads for the page cache, so the daemon need not.
+	got, err := n.Read(c, c.reader(), buf, int64(in.Offset), tree.Plan{Once: c.paged})
 	if err == nil && got < len(buf) {
 		fs.publishSize(n)
 		err = fs.settle(c, 2)

@@ -246,12 +246,10 @@ func (d *decodedFile) ReadAt(ctx context.Context, p []byte, off int64, plan tree
 			return 0, err
 		}
 	}
-	n, err := d.file.ReadAt(ctx, p, off, plan)
-	end := off + int64(n)
-	if d.streamable() && d.stream.Read(off, end, streamSlop) {
-		d.engine.blocks.Spend(d.blockKey(0).Owner, off, end)
+	if d.streamable() && d.stream.Read(off, off+int64(len(p)), streamSlop) {
+		plan.Once = true
 	}
-	return n, err
+	return d.file.ReadAt(ctx, p, off, plan)
 }
 
 // streamable reports whether the output is too large to stay in memory, and can be

@@ -280,7 +280,12 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 		return f.block(ctx, n, goal)
 	})
 	end := off + int64(n)
-	if totals := f.totals.Load(); totals != nil && end >= totals.Size {
+	totals := f.totals.Load()
+	reachedEnd := totals != nil && end >= totals.Size
+	if plan.Once {
+		f.engine.blocks.Spend(f.owner, off, end, reachedEnd)
+	}
+	if reachedEnd {
 		f.tracker.Ended(totals.Size)
 		return n, err
 	}

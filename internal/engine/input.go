@@ -72,7 +72,11 @@ func (in *input) atHand(bytes int) bool {
 
 func (in *input) read(ctx context.Context, p []byte) (int, error) {
 	defer scheduler.Waiting(ctx, nil)()
-	return in.file.raw.ReadAt(ctx, p, in.off, in.plan())
+	plan := in.plan()
+	// Readers come back for the decoded bytes. A part of an archive would be costly
+	// to make again, though.
+	plan.Once = in.file.object() != nil && !in.file.isPlain()
+	return in.file.raw.ReadAt(ctx, p, in.off, plan)
 }
 
 // readOrPageOut lets other jobs have the window's memory during a long wait.

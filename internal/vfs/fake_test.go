@@ -179,7 +179,7 @@ func (r *rig) cat(reader Reader, files ...int) {
 		n.Open()
 		for off, got := int64(0), len(buffer); got == len(buffer); off += int64(got) {
 			var err error
-			got, err = n.Read(r.t.Context(), reader, buffer, off)
+			got, err = n.Read(r.t.Context(), reader, buffer, off, tree.Plan{})
 			r.check(err)
 		}
 		synctest.Wait()

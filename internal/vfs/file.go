@@ -147,14 +147,14 @@ func (n *Node) Newlines(ctx context.Context) (newlines int64, err error) {
 
 // Read fills p from off. It gives less only at the true end of the file, whose
 // size is then in State, and never gives io.EOF.
-func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64) (got int, err error) {
+func (n *Node) Read(ctx context.Context, reader Reader, p []byte, off int64, plan tree.Plan) (got int, err error) {
 	defer n.report(ctx, &err, off+int64(len(p))-1) // the fault may lie as late as that
 	defer fault.Recover(&err)
 	file, err := n.pin(ctx, tree.Wait)
 	if err != nil {
 		return 0, err
 	}
-	got, err = file.ReadAt(ctx, p, off, tree.Plan{})
+	got, err = file.ReadAt(ctx, p, off, plan)
 	if err != nil && err != io.EOF {
 		return 0, err
 	}
@@ -204,7 +204,7 @@ type sequential struct {
 }
 
 func (s *sequential) Read(p []byte) (int, error) {
-	got, err := s.node.Read(s.ctx, 0, p, s.off)
+	got, err := s.node.Read(s.ctx, 0, p, s.off, tree.Plan{})
 	s.off += int64(got)
 	if err == nil && got < len(p) {
 		err = io.EOF

@@ -63,12 +63,12 @@ func TestAskingForTimesDoesNotMakeShardsSeemToFitInMemory(t *testing.T) {
 func TestWhatIsNoEvidence(t *testing.T) {
 	setup{}.run(t, func(r *rig) {
 		for i := range 5 {
-			_, err := r.node(i).Read(r.t.Context(), 1, buffer[:4096], 0)
+			_, err := r.node(i).Read(r.t.Context(), 1, buffer[:4096], 0, tree.Plan{})
 			r.check(err)
 		}
 		r.shards[9].indexed.Store(true)
 		r.stat(1, 9)
-		_, err := r.node(9).Read(r.t.Context(), 1, buffer, mib/2)
+		_, err := r.node(9).Read(r.t.Context(), 1, buffer, mib/2, tree.Plan{})
 		r.check(err)
 		synctest.Wait()
 		r.expect("head and tail", pinned, 0, 1, 2, 3, 4, 9)
@@ -226,7 +226,7 @@ func TestWhatIsBeingReadIsNotEvicted(t *testing.T) {
 	setup{stored: stored, disk: 3 * stored}.run(t, func(r *rig) {
 		other := r.node(100)
 		other.Open()
-		_, err := other.Read(r.t.Context(), 2, buffer[:1], 0)
+		_, err := other.Read(r.t.Context(), 2, buffer[:1], 0, tree.Plan{})
 		r.check(err)
 		r.python(1, 0, 1, 2)
 		r.expect("beside another reader", fetched, 0, 1, 2)

@@ -34,6 +34,8 @@ const (
 	// FirstFileAhead is added for a reader that has no file ahead of it, so that it
 	// need not wait for the others to use up theirs.
 	FirstFileAhead = Whole / 32
+	// FilesFetched is the part for small files that are fetched, but not yet decoded.
+	FilesFetched = Whole * 2 / 32
 	// ColumnsAhead is the part for the row groups that one reader of a table will need.
 	ColumnsAhead = Whole / 16
 )

@@ -7,6 +7,7 @@ func TestSharesAddUp(t *testing.T) {
 		"the whole":           {Cache + Work + Heap, Whole},
 		"with stretched work": {LeastCache + MostWork + Heap, Whole},
 		"readahead":           {FilesAhead + FirstFileAhead + ColumnsAhead, Readahead},
+		"small files":         {FilesAhead + FirstFileAhead + FilesFetched, Readahead},
 		"shuffles":            {AllShuffles + LargeBuffer, Work},
 		"one table":           {Pipeline + LargeBuffer + Batch, Work},
 		"the cache":           {Readahead, Cache},

@@ -26,8 +26,13 @@ const (
 	IdleTime = 2 * time.Second
 )
 
-// room is bytes of the caches.
-type room struct{ memory, disk int64 }
+// room is bytes of the caches. fetched is memory too, but has a budget of its own,
+// so that files further on never keep the next ones from being decoded.
+type room struct{ memory, disk, fetched int64 }
+
+func (r room) plus(other room) room {
+	return room{r.memory + other.memory, r.disk + other.disk, r.fetched + other.fetched}
+}
 
 // loader does to a file what its reader is expected to.
 type loader func(context.Context, tree.File) error
@@ -35,30 +40,55 @@ type loader func(context.Context, tree.File) error
 // load starts on the files of the window, in order, for as long as there is room.
 // The planner's lock is held, here and in all that it calls.
 func (s *Sequence) load() {
-	allowance := min(firstAllowance+2*s.earned, max(maxAllowance, SizeFactor*s.last.Stored))
 	for _, next := range s.window {
 		if !next.pinned {
 			return
 		}
-		if next.loaded {
-			allowance -= next.stored
-			continue
-		}
 		isComparable := next.stored > 0 && next.stored <= SizeFactor*s.largest
-		if !isComparable {
+		if next.loaded || !isComparable {
 			continue
 		}
 		work, takes := s.plan(next)
 		if work == nil {
 			continue
 		}
-		isAllowed := s.access == Metadata || next.stored <= allowance
-		if !isAllowed || !s.makeRoom(takes) {
+		isAllowed := s.access == Metadata || next.stored-next.takes.fetched <= s.allowance()
+		more := room{memory: takes.memory, disk: max(takes.disk-next.takes.disk, 0)}
+		if !isAllowed || !s.makeRoom(more) {
 			return
 		}
-		allowance -= next.stored
 		s.planner.startLoading(next, work, takes)
 	}
+}
+
+// allowance gives how many more stored bytes may be fetched for the window.
+func (s *Sequence) allowance() int64 {
+	most := max(maxAllowance, SizeFactor*s.last.Stored)
+	left := min(firstAllowance+2*s.earned, most)
+	for _, next := range s.window {
+		if next.loaded {
+			left -= next.stored
+		} else {
+			left -= next.takes.fetched
+		}
+	}
+	return left
+}
+
+// roomToFetchWhole gives the room for a new file of the window, if the request that
+// pins it should bring all of it. That halves the round trips to a distant store.
+// The file's size is not known yet, so it is taken to be like those before it.
+func (s *Sequence) roomToFetchWhole() room {
+	expected := s.largest + s.largest/8
+	readsWholeObjects := s.hasRemoteShards && s.access&(Scan|Content) != 0
+	if !readsWholeObjects || expected > tree.MaxExpected || expected > s.allowance() {
+		return room{}
+	}
+	takes := room{disk: expected, fetched: expected}
+	if !s.hasRoom(takes) {
+		return room{}
+	}
+	return takes
 }
 
 func (p *Planner) startLoading(next *slot, work loader, takes room) {
@@ -155,8 +185,7 @@ func (s *Sequence) isIdle(patience time.Duration) bool {
 func (s *Sequence) taken() room {
 	var total room
 	for _, next := range s.window {
-		total.memory += next.takes.memory
-		total.disk += next.takes.disk
+		total = total.plus(next.takes)
 	}
 	return total
 }
@@ -165,14 +194,15 @@ func (s *Sequence) hasRoom(more room) bool {
 	all := more
 	var readers int64
 	for _, other := range s.planner.sequences {
-		taken := other.taken()
-		all.memory += taken.memory
-		all.disk += taken.disk
+		all = all.plus(other.taken())
 		if other.access&Content != 0 && len(other.window) > 0 {
 			readers++
 		}
 	}
 	if more.memory > 0 && !s.hasMemory(more.memory, all.memory, readers) {
+		return false
+	}
+	if more.fetched > 0 && all.fetched > budget.FilesFetched.Of(s.planner.Memory) {
 		return false
 	}
 	if more.disk == 0 {

@@ -59,6 +59,9 @@ type Sequence struct {
 	// earned is the stored bytes of the files that were read or scanned, after the
 	// first. largest is those of the largest file.
 	earned, largest int64
+	// hasRemoteShards says that the last file to be pinned was a remote object's whole
+	// content. A view may need only a part of its object.
+	hasRemoteShards bool
 	window          []*slot // files that have not been used yet, in order
 }
 
@@ -178,21 +181,24 @@ func (s *Sequence) Extend(files []File) {
 		effort = tree.PerFile
 	}
 	for _, file := range files {
-		next := &slot{key: file.Key, name: file.Name}
+		next := &slot{key: file.Key, name: file.Name, takes: s.roomToFetchWhole()}
 		next.ctx, next.cancel = context.WithCancel(p.ctx)
 		s.window = append(s.window, next)
-		p.spawn(next, func() error { return s.pin(next, file.Open, effort) })
+		ctx := tree.Expecting(next.ctx, next.takes.fetched)
+		p.spawn(next, func() error { return s.pin(ctx, next, file.Open, effort) })
 	}
 	s.load()
 }
 
-func (s *Sequence) pin(next *slot, open tree.Opener, effort tree.Effort) error {
+func (s *Sequence) pin(ctx context.Context, next *slot, open tree.Opener, effort tree.Effort) error {
 	var file tree.File
 	var shard tree.Info
+	var isShard bool
 	err := withoutPanic(func() (err error) {
-		file, err = open(next.ctx, effort)
+		file, err = open(ctx, effort)
 		if file != nil && err == nil {
 			shard = tree.ShardInfo(file)
+			isShard = file.Info().Stored > 0
 		}
 		return err
 	})
@@ -202,6 +208,7 @@ func (s *Sequence) pin(next *slot, open tree.Opener, effort tree.Effort) error {
 	next.file = file
 	next.stored = shard.Stored
 	next.local = path.IsAbs(shard.Source)
+	s.hasRemoteShards = isShard && !next.local
 	s.load()
 	return err
 }

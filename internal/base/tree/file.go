@@ -64,10 +64,14 @@ func (o Origin) String() string {
 }
 
 // Plan says how far a reader means to go on after this read. It only steers
-// readahead. With the zero Plan, readahead grows as reading proves sequential.
+// readahead and caching. With the zero Plan, readahead grows as reading proves
+// sequential.
 type Plan struct {
 	Sure  int64 // it will read up to this offset
 	Limit int64 // if not zero, it will not read past this offset
+	// Once says that it will not come back for these bytes, because it keeps them or
+	// what it makes of them. They then need no room in memory.
+	Once bool
 }
 
 // Info describes a file to people.

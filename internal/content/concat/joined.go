@@ -209,7 +209,7 @@ func (j *joinedRange) readRun(ctx context.Context, p []byte, off int64, plan tre
 		return 0, io.EOF
 	}
 	j.readAhead(ctx, r, at.base, off, plan)
-	planInRun := tree.Plan{Sure: max(plan.Sure-at.base, 0)}
+	planInRun := tree.Plan{Sure: max(plan.Sure-at.base, 0), Once: plan.Once}
 	if plan.Limit != 0 {
 		planInRun.Limit = max(plan.Limit-at.base, 1)
 	}

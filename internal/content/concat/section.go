@@ -101,7 +101,7 @@ func (s *section) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Pla
 		limit = min(limit, Add(x.start, plan.Limit))
 	}
 	sure := min(Add(x.start, plan.Sure), limit)
-	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: sure, Limit: limit})
+	n, err := s.parent.ReadAt(ctx, p, at, tree.Plan{Sure: sure, Limit: limit, Once: plan.Once})
 	if err == nil && n < wanted {
 		err = io.EOF
 	}

@@ -96,6 +96,10 @@ func (d *Disk) writable() bool {
 	return time.Since(time.Unix(0, d.failedAt.Load())) >= restAfterFailure
 }
 
+// Outlasts reports whether a block is likely to stay on disk for at least as long
+// as it would in memory.
+func (d *Disk) Outlasts(memory *Memory) bool { return d.writable() && memory.Exceeds(d.size/2) }
+
 func (d *Disk) noteFailure(err error) {
 	if d.failedAt.Swap(time.Now().UnixNano()) == 0 {
 		d.log.Warn("cannot write to the cache, so data may be fetched more than once", "error", err)

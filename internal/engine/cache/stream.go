@@ -2,11 +2,11 @@ package cache
 
 import "sync"
 
-// A reader that goes through a file larger than the cache would fill the cache
-// with blocks that are evicted before anyone can come back for them. That pushes
-// out the blocks of other files, and makes every write go to memory that is not
-// in the processor's cache. So such blocks are marked as spent, and their slots
-// are used again first.
+// Nobody will come back for some blocks: their reader has said so, or it goes
+// through a file that is larger than the cache. Keeping them would push out the
+// blocks of other files, and make every write go to memory that is new to the
+// processor's cache and to the kernel. So such blocks are marked as spent, and
+// their slots are used again first.
 const (
 	// spentTrail is how many spent blocks are kept, for reads that come out of order.
 	spentTrail = 8 << 20 / BlockSize
@@ -44,10 +44,15 @@ func (m *Memory) Exceeds(size int64) bool {
 func (m *Memory) PutSpent(key Key, b *Block) { m.put(key, b, &m.spent) }
 
 // Spend marks as spent the owner's blocks that a read of [off, end) has finished.
-func (m *Memory) Spend(owner Owner, off, end int64) {
+// A read that reached the end of the file has finished its short last block too.
+func (m *Memory) Spend(owner Owner, off, end int64, reachedEnd bool) {
+	finished := end / BlockSize
+	if reachedEnd {
+		finished = Blocks(end)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for n := off / BlockSize; n < end/BlockSize; n++ {
+	for n := off / BlockSize; n < finished; n++ {
 		if b := m.cached[Key{owner, n}]; b != nil {
 			m.enqueue(b, &m.spent)
 		}

@@ -20,7 +20,7 @@ func TestStreamLeavesOtherBlocksCached(t *testing.T) {
 	for off := int64(0); off < 4*size; off += BlockSize {
 		put(Key{owner, off / BlockSize})
 		if stream.Read(off, off+BlockSize, 1<<20) {
-			m.Spend(owner, off, off+BlockSize)
+			m.Spend(owner, off, off+BlockSize, false)
 		}
 	}
 	if used, _ := m.Usage(); !m.Has(other) || used > size*3/4 {

@@ -136,7 +136,7 @@ func (o *Object) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan
 		o.prepare(off, to, to-off)
 	}
 	n, err := o.copyBlocks(ctx, p, off)
-	o.leaveBehind(off, off+int64(n))
+	o.leaveBehind(off, off+int64(n), plan)
 	return n, err
 }
 

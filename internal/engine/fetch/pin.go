@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/store"
 )
@@ -14,10 +15,11 @@ import (
 func (f *Fetcher) Pin(ctx context.Context, url string) (*Object, error) { return f.pin(ctx, url, 0) }
 
 // PinAndRead is Pin for a caller that will read the start of the object. The
-// same request brings the first block, unless the disk cache may have it or the
-// fetch limit has no room for it.
+// same request brings the first block, or as many as tree.Expected says, unless the
+// disk cache may have them or the fetch limit has no room for them.
 func (f *Fetcher) PinAndRead(ctx context.Context, url string) (*Object, error) {
-	return f.pin(ctx, url, cache.BlockSize)
+	blocks := max(cache.Blocks(tree.Expected(ctx)), 1)
+	return f.pin(ctx, url, blocks*cache.BlockSize)
 }
 
 // Current returns the version that the store has now, and pins nothing. It brings

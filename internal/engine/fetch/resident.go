@@ -1,6 +1,9 @@
 package fetch
 
-import "dsfs/internal/engine/cache"
+import (
+	"dsfs/internal/base/tree"
+	"dsfs/internal/engine/cache"
+)
 
 // AtHand reports whether the object's bytes in [from, to) are in memory.
 func (o *Object) AtHand(from, to int64) bool {
@@ -23,15 +26,18 @@ func (o *Object) Streamable() bool {
 	return onDisk && o.size() != endless && o.fetcher.Memory.Exceeds(o.size())
 }
 
-// leaveBehind lets go of what a streaming reader has just read. It does so for any
-// reader of a local file, whose pages the kernel keeps anyway.
-func (o *Object) leaveBehind(off, end int64) {
+// leaveBehind lets go of what has just been read, if nobody is likely to come back
+// for it and the disk has it. It does so for any reader of a local file, whose pages
+// the kernel keeps anyway.
+func (o *Object) leaveBehind(off, end int64, plan tree.Plan) {
+	finishedObject := plan.Once && end == o.size()
 	finishedBlock := off/cache.BlockSize < end/cache.BlockSize
-	if !finishedBlock {
+	if !finishedBlock && !finishedObject {
 		return
 	}
-	if o.stored.Local || o.noteRead(off, end) {
-		o.fetcher.Memory.Spend(o.key(0).Owner, off, end)
+	keptOnDisk := plan.Once && o.disk.Outlasts(o.fetcher.Memory)
+	if o.stored.Local || keptOnDisk || o.noteRead(off, end) {
+		o.fetcher.Memory.Spend(o.key(0).Owner, off, end, finishedObject)
 	}
 }
 
