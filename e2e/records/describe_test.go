@@ -168,7 +168,7 @@ func TestCountFetchesOnlyMetadata(t *testing.T) {
 	url := web.Set("x.jsonl.zst", archivetest.Zstd(t, jsonLinesOf(all)))
 	env.Run("index", "--index-store=indexes", url)
 	before := web.Bytes()
-	if got := dsfstest.New(t).Run("count", "--index-store="+env.Path("indexes"), url); got != "20000 x.jsonl\n" || web.Bytes() > before {
+	if got := dsfstest.New(t).Run("count", "--index-store="+env.Path("indexes"), url); got != "20000 x.jsonl\n" || web.Bytes() > before+1 { // one byte pins it
 		t.Errorf("%q took %d bytes of an indexed file", got, web.Bytes()-before)
 	}
 }

@@ -47,8 +47,9 @@ func TestIndexOfParquetReadsFootersAndServesEveryRank(t *testing.T) {
 		t.Errorf("the index took %d bytes of %d", indexed, files*len(table))
 	}
 
+	// Each command fetches one byte of each file, to pin it.
 	got := dsfstest.New(t).Run("count", store, source, "@field=text/@join/all.txt")
-	if !strings.HasPrefix(got, fmt.Sprint(files*rows, " ")) || web.Bytes() != indexed {
+	if !strings.HasPrefix(got, fmt.Sprint(files*rows, " ")) || web.Bytes() > indexed+files {
 		t.Errorf("got %q for %d bytes", got, web.Bytes()-indexed)
 	}
 	listing := strings.Join(strings.Fields(dsfstest.New(t).Run("ls", store, source)), " ")
@@ -58,7 +59,7 @@ func TestIndexOfParquetReadsFootersAndServesEveryRank(t *testing.T) {
 	report := described(t, dsfstest.New(t), store, source)
 	expect(t, report.Totals, "indexed", report.Indexed, files, false)
 	expect(t, report.Totals, "rows", report.Rows, files*rows, false)
-	if fields := report.Formats[0].Fields; len(fields) < 2 || web.Bytes() != indexed {
+	if fields := report.Formats[0].Fields; len(fields) < 2 || web.Bytes() > indexed+3*files {
 		t.Errorf("the fields are %v, for %d bytes", fields, web.Bytes()-indexed)
 	}
 }

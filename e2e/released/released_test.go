@@ -76,8 +76,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.spoiled.Load() && strings.HasPrefix(name, "long/") {
 		clear(content[len(content)/4:][:100])
 	}
-	// A request for the bytes past the end only checks what HEAD said.
-	asksForData := r.Method == http.MethodGet && r.Header.Get("Range") != fmt.Sprintf("bytes=%d-", len(content))
+	// A request for the first byte only pins the object.
+	asksForData := r.Method == http.MethodGet && r.Header.Get("Range") != "bytes=0-0"
 	if asksForData && origin+name != manifest {
 		s.mu.Lock()
 		s.fetched[name] = true

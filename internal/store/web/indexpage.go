@@ -33,7 +33,7 @@ func (s *Service) Page(ctx context.Context, rawURL, _ string) (store.Page, error
 	if err != nil {
 		return store.Page{}, err
 	}
-	response, err := s.send(ctx, http.MethodGet, folder, folder, http.Header{"Accept": {"text/html"}})
+	response, err := s.send(ctx, folder, folder, http.Header{"Accept": {"text/html"}})
 	if err != nil {
 		return store.Page{}, err
 	}

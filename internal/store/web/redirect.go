@@ -13,9 +13,9 @@ func (s *Service) get(ctx context.Context, source *url.URL, header http.Header) 
 	key := source.String()
 	target, _ := s.targets.Get(key)
 	if target == nil {
-		return s.resolve(ctx, http.MethodGet, source, header)
+		return s.resolve(ctx, source, header)
 	}
-	response, err := s.send(ctx, http.MethodGet, source, target, header)
+	response, err := s.send(ctx, source, target, header)
 	if err != nil && ctx.Err() == nil {
 		s.targets.Remove(key) // the source may know of a healthier server
 	}
@@ -26,7 +26,7 @@ func (s *Service) get(ctx context.Context, source *url.URL, header http.Header) 
 	if response, err := s.renew(ctx, source, header); response != nil || err != nil {
 		return response, err
 	}
-	response, err = s.resolve(ctx, http.MethodGet, source, header)
+	response, err = s.resolve(ctx, source, header)
 	if err == nil && !targetRefuses(response) {
 		s.targets.Add(key, nil)
 	}
@@ -44,7 +44,7 @@ func targetRefuses(response *http.Response) bool {
 // servers sign the method or the range into the target, so it asks with a GET
 // that has no Range, and stops at the redirect that leaves the source's origin.
 func (s *Service) renew(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
-	request := s.request(http.MethodGet, source, source, nil)
+	request := s.request(source, source, nil)
 	request.Stop = func(redirect *http.Response) bool {
 		next, err := redirect.Location()
 		return err == nil && wire.Origin(next) != wire.Origin(source)
@@ -58,7 +58,7 @@ func (s *Service) renew(ctx context.Context, source *url.URL, header http.Header
 	if next, err := response.Location(); err == nil && wire.IsRedirect(response) {
 		target = next
 	}
-	response, err = s.send(ctx, http.MethodGet, source, target, header)
+	response, err = s.send(ctx, source, target, header)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func (s *Service) renew(ctx context.Context, source *url.URL, header http.Header
 }
 
 // resolve starts from the source, and remembers where that led.
-func (s *Service) resolve(ctx context.Context, method string, source *url.URL, header http.Header) (*http.Response, error) {
-	response, err := s.send(ctx, method, source, source, header)
+func (s *Service) resolve(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
+	response, err := s.send(ctx, source, source, header)
 	if err != nil {
 		return nil, err
 	}

@@ -22,26 +22,6 @@ import (
 	"dsfs/internal/testkit/webtest"
 )
 
-func TestAnyFailureOfHeadFallsBackToGet(t *testing.T) {
-	server, url := serve(t, nil)
-	want := storetest.Stat(t, connect(t), url)
-	for _, status := range []int{0, 302, 400, 401, 403, 404, 410, 429, 500, 501, 503} {
-		server.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
-			if r.Method == http.MethodHead && status == 0 {
-				panic(http.ErrAbortHandler)
-			} else if r.Method == http.MethodHead {
-				http.Redirect(w, r, "/x", status)
-			}
-			return r.Method == http.MethodHead
-		})
-		s := connect(t)
-		if got := storetest.WantObject(t, s, url, content); got != want {
-			t.Errorf("status %d: %+v, want %+v", status, got, want)
-		}
-		storetest.WantStatError(t, s, server.URL+"/missing", fs.ErrNotExist)
-	}
-}
-
 // bare leaves the validators out of a 206.
 type bare struct{ http.ResponseWriter }
 
@@ -72,7 +52,7 @@ func TestVersionIsTheSameHoweverItIsFound(t *testing.T) {
 
 func TestCookiesForManyPathsAreBounded(t *testing.T) {
 	server, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
-		if r.Method == http.MethodHead && r.Header.Get("Cookie") != "" {
+		if r.Header.Get("Cookie") != "" {
 			t.Errorf("the cookie for %s is still kept", r.URL.Path)
 		}
 		w.Header().Set("Set-Cookie", "ticket=1; Path="+r.URL.Path)
@@ -105,7 +85,7 @@ func TestCookies(t *testing.T) {
 	})
 	server.SetQuirks(webtest.Quirks{NeedCookie: true})
 	s := connect(t, server.URL+"=Cookie: mine=1")
-	if storetest.WantObject(t, s, url, content); server.Requests() != 4 { // the redirect, HEAD, its check, and GET
+	if storetest.WantObject(t, s, url, content); server.Requests() != 3 { // the redirect, the first byte, and the rest
 		t.Errorf("%d requests", server.Requests())
 	}
 	for i := range 300 {
@@ -121,7 +101,7 @@ func TestThrottlingWith403(t *testing.T) {
 	next, s := server.Set("next", content), connect(t)
 	object := storetest.Stat(t, s, url)
 	for _, read := range []func(){
-		func() { storetest.WantRange(t, s, object, content, 0, 9) }, // so far only its HEAD has been granted
+		func() { storetest.WantRange(t, s, object, content, 0, 9) },
 		func() { storetest.WantRange(t, s, object, content, 9, 9) },
 		func() { storetest.WantObject(t, s, next, content) },
 	} {
@@ -149,7 +129,7 @@ func TestRealRefusals(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var closed atomic.Bool
 		s := simulate(t, time.Hour, func(w http.ResponseWriter, r *http.Request) bool {
-			refused := closed.Load() || r.URL.Path == "/private" || r.URL.Path == "/archived" && r.Method == http.MethodGet
+			refused := closed.Load() || r.URL.Path == "/private" || r.URL.Path == "/archived"
 			if refused {
 				w.WriteHeader(http.StatusForbidden)
 			}

@@ -28,18 +28,18 @@ func (s *Service) Stat(ctx context.Context, rawURL string) (store.Object, error)
 	if isFolder(source) {
 		return store.Object{}, store.ErrFolder
 	}
-	return s.stat(ctx, rawURL, source, s.describe)
+	return s.stat(ctx, rawURL, source)
 }
 
-func (s *Service) stat(ctx context.Context, rawURL string, source *url.URL, describe func(context.Context, *url.URL) (description, error)) (store.Object, error) {
-	found, err := describe(ctx, source)
+func (s *Service) stat(ctx context.Context, rawURL string, source *url.URL) (store.Object, error) {
+	found, err := s.describe(ctx, source)
 	if err == nil && justModified(found.header) {
 		// Another write within this second would leave the date as it is.
 		select {
 		case <-time.After(time.Second):
 		case <-ctx.Done():
 		}
-		found, err = describe(ctx, source)
+		found, err = s.describe(ctx, source)
 	}
 	if err != nil {
 		return store.Object{}, s.advise(source, err)
@@ -66,11 +66,11 @@ func (s *Service) StatOpen(ctx context.Context, rawURL string, n int64) (store.O
 		return store.Object{}, nil, s.advise(source, wire.Status(status, ""))
 	}
 	found := description{response.Header, wire.StatedSize(response)}
-	versionIsUnsure := lacksValidators(response) || justModified(found.header)
+	versionIsUnsure := s.mayHideValidators(source, response) || justModified(found.header)
 	notTheObject := inflated(found.header) || ledToFolder(source, response)
 	if found.size <= 0 || versionIsUnsure || notTheObject {
 		response.Body.Close()
-		object, err := s.stat(ctx, rawURL, source, s.describeWithGet)
+		object, err := s.stat(ctx, rawURL, source)
 		return object, nil, err
 	}
 	object, err := found.object(rawURL)
@@ -103,23 +103,12 @@ func ledToFolder(source *url.URL, response *http.Response) bool {
 	return response.Request.URL.Path == source.Path+"/" && isFolder(response.Request.URL)
 }
 
-// describe asks in the cheapest way that gives a size to be trusted. Only a GET
-// can say that an object is missing or refused.
+// describe asks for the first byte, and then for whatever that reply lacks. It does
+// not use HEAD, which some servers answer with another length or version than they send.
 func (s *Service) describe(ctx context.Context, source *url.URL) (description, error) {
-	found, err := s.head(ctx, source)
-	if err != nil {
-		return description{}, err
-	}
-	if found != nil {
-		return *found, nil
-	}
-	return s.describeWithGet(ctx, source)
-}
-
-// describeWithGet asks for the first byte, and then for whatever that reply lacks.
-func (s *Service) describeWithGet(ctx context.Context, source *url.URL) (description, error) {
 	header := http.Header{"Range": {wire.Range(0, 1)}}
 	size := int64(store.UnknownSize)
+	var ranged *version // of a 206 that may have left out validators
 	for {
 		response, err := s.getFromSource(ctx, source, header)
 		if err != nil {
@@ -129,13 +118,17 @@ func (s *Service) describeWithGet(ctx context.Context, source *url.URL) (descrip
 			size = stated // else that of the 206 before it stands
 		}
 		abandon(response)
+		if ranged != nil {
+			s.compareValidators(source, *ranged, response)
+		}
 		switch status := response.StatusCode; {
 		case ledToFolder(source, response):
 			return description{}, store.ErrFolder
 		case inflated(response.Header) && header.Get("Accept-Encoding") == "":
 			header.Set("Accept-Encoding", "gzip")
 			size = store.UnknownSize
-		case lacksValidators(response) && header.Get("Range") != "":
+		case s.mayHideValidators(source, response) && header.Get("Range") != "":
+			ranged = new(versionOf(response.Header))
 			header.Del("Range")
 		case size >= 0:
 			return description{response.Header, size}, nil
@@ -148,9 +141,38 @@ func (s *Service) describeWithGet(ctx context.Context, source *url.URL) (descrip
 	}
 }
 
+// mayHideValidators reports whether a reply is a 206 that may have left out what a
+// whole reply would say of the version.
+func (s *Service) mayHideValidators(source *url.URL, response *http.Response) bool {
+	got := versionOf(response.Header)
+	if response.StatusCode != http.StatusPartialContent || got.strong() || got.modified != "" {
+		return false
+	}
+	_, hidesNone := s.hidesNoValidators.Load(wire.Origin(source))
+	return !hidesNone
+}
+
+// compareValidators spares an origin the second request from now on, if a whole
+// reply says no more of the version than a 206 did.
+func (s *Service) compareValidators(source *url.URL, ranged version, whole *http.Response) {
+	if whole.StatusCode == http.StatusOK && versionOf(whole.Header) == ranged {
+		s.hidesNoValidators.Store(wire.Origin(source), true)
+	}
+}
+
+// abandon closes a reply. It reads a short body to save the connection, but
+// nothing of a whole object.
+func abandon(response *http.Response) {
+	if response.StatusCode == http.StatusOK {
+		response.Body.Close()
+	} else {
+		wire.Discard(response)
+	}
+}
+
 // getFromSource passes over any redirect target that is remembered.
 func (s *Service) getFromSource(ctx context.Context, source *url.URL, header http.Header) (*http.Response, error) {
-	return s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.resolve(ctx, http.MethodGet, source, header) })
+	return s.checkThrottling(ctx, source, func() (*http.Response, error) { return s.resolve(ctx, source, header) })
 }
 
 // inflated reports whether Cloud Storage has undone the gzip that an object is

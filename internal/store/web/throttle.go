@@ -33,7 +33,7 @@ func (s *Service) checkThrottling(ctx context.Context, source *url.URL, request 
 		return response, nil
 	}
 	wire.Discard(response)
-	wasRead := earlier.method == http.MethodGet && earlier.source.String() == source.String()
+	wasRead := earlier.source.String() == source.String()
 	looksThrottled := wasRead || s.nowRefused(ctx, earlier)
 	if looksThrottled {
 		looksThrottled = s.successes.refuse(earlier)
@@ -48,7 +48,7 @@ func (s *Service) checkThrottling(ctx context.Context, source *url.URL, request 
 // nowRefused repeats a request that was granted. A failure that may pass counts
 // as a refusal, since such hosts throttle with 503 too.
 func (s *Service) nowRefused(ctx context.Context, earlier *success) bool {
-	response, err := s.send(ctx, earlier.method, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}}) //nolint:bodyclose // Discard does
+	response, err := s.send(ctx, earlier.source, earlier.source, http.Header{"Range": {wire.Range(0, 1)}}) //nolint:bodyclose // Discard does
 	if err != nil {
 		_, temporary := errors.AsType[*store.Temporary](err)
 		return temporary
@@ -59,14 +59,12 @@ func (s *Service) nowRefused(ctx context.Context, earlier *success) bool {
 
 // success is an anonymous request that was granted.
 type success struct {
-	method string
 	source *url.URL
 	// The first and the last of the refusals since then, if any.
 	firstRefused, lastRefused time.Time
 }
 
-// successes holds the last GET of each object, and the last request of any
-// kind to each origin.
+// successes holds the last success of each object, and of each origin.
 type successes struct {
 	mu     sync.Mutex
 	recent *simplelru.LRU[string, *success]
@@ -74,13 +72,11 @@ type successes struct {
 
 func originKey(source *url.URL) string { return "origin " + wire.Origin(source) }
 
-func (s *successes) add(method string, source *url.URL) {
+func (s *successes) add(source *url.URL) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	granted := &success{method: method, source: source}
-	if method == http.MethodGet {
-		s.recent.Add(source.String(), granted)
-	}
+	granted := &success{source: source}
+	s.recent.Add(source.String(), granted)
 	s.recent.Add(originKey(source), granted)
 }
 

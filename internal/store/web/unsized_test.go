@@ -87,17 +87,33 @@ func TestHeadNeverOutweighsGet(t *testing.T) {
 	}
 }
 
-func TestAnHonestHeadIsCheckedOnce(t *testing.T) {
-	for _, quirks := range []webtest.Quirks{{}, {IgnoreRange: true}, {IgnoreRange: true, Validators: webtest.LastModified}} {
-		server, url := serve(t, nil)
-		server.SetQuirks(quirks)
+func TestALaterFalseHeadGivesNoFalseSize(t *testing.T) {
+	server, url := serve(t, nil)
+	s := connect(t)
+	storetest.Stat(t, s, url)
+	server.SetQuirks(webtest.Quirks{FalseHead: true})
+	if got := storetest.Stat(t, s, server.Set("later", content)).Size; got != int64(len(content)) {
+		t.Errorf("got size %d, want %d", got, len(content))
+	}
+}
+
+func TestStatTakesOneRequest(t *testing.T) {
+	for quirks, want := range map[*webtest.Quirks]int64{
+		{}:                                 3,
+		{Validators: webtest.LastModified}: 3,
+		{IgnoreRange: true}:                3,
+		// The first 206 is compared with a whole reply.
+		{Validators: webtest.WeakETag}:     4,
+		{Validators: webtest.NoValidators}: 4,
+	} {
+		server := webtest.New(t)
+		server.SetQuirks(*quirks)
 		s := connect(t)
-		for range 3 {
-			storetest.Stat(t, s, url)
+		for _, name := range []string{"a", "b", "c"} {
+			storetest.Stat(t, s, server.Set(name, content))
 		}
-		wastesBytes := server.Bytes() > 0 && !quirks.IgnoreRange
-		if server.Requests() != 4 || wastesBytes {
-			t.Errorf("%+v: %d requests, %d bytes", quirks, server.Requests(), server.Bytes())
+		if server.Requests() != want {
+			t.Errorf("%+v: got %d requests, want %d", *quirks, server.Requests(), want)
 		}
 	}
 }

@@ -90,13 +90,6 @@ func (v version) comparableWith(response *http.Response) bool {
 	return bothHaveTags || bothHaveDates
 }
 
-// lacksValidators reports whether a reply is a 206 that may have left out what a
-// HEAD or a whole GET would say of the version.
-func lacksValidators(response *http.Response) bool {
-	got := versionOf(response.Header)
-	return response.StatusCode == http.StatusPartialContent && !got.strong() && got.modified == ""
-}
-
 // differ allows for a 206 that leaves a header out.
 func differ(pinned, got string) bool { return pinned != "" && got != "" && pinned != got }
 

@@ -1,9 +1,9 @@
 // Package web reads objects from plain HTTP servers.
 //
-// It assumes little: a server may refuse HEAD, ignore Range, omit lengths and
-// validators, demand a cookie, throttle with 403, or redirect to an address that
-// expires. Every reply is checked against the version that Stat saw, as far as
-// its headers allow.
+// It assumes little: a server may ignore Range, omit lengths and validators,
+// demand a cookie, throttle with 403, or redirect to an address that expires. Every
+// request is a GET, and every reply is checked against the version that Stat saw,
+// as far as its headers allow.
 package web
 
 import (
@@ -19,7 +19,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"dsfs/internal/base/fault"
 	"dsfs/internal/store"
 	"dsfs/internal/store/wire"
 )
@@ -36,8 +35,8 @@ type Service struct {
 	// targets holds where each URL last redirected to. A nil target says that
 	// this URL's targets cannot be used twice.
 	targets *lru.Cache[string, *url.URL]
-	// heads holds a *headTrust for each origin.
-	heads sync.Map
+	// hidesNoValidators holds the origins whose 206 says all that a whole reply does.
+	hidesNoValidators sync.Map
 	// replicated holds the origins that have had two versions of an object at once.
 	replicated sync.Map
 }
@@ -68,14 +67,6 @@ func (s *Service) Open(ctx context.Context, object store.Object, off, n int64) (
 	if err != nil {
 		return nil, err
 	}
-	body, err := s.open(ctx, source, object, off, n)
-	if errors.Is(err, fault.ErrChanged) {
-		s.headTrust(source).pause() // the version may have come from a HEAD that was wrong
-	}
-	return body, err
-}
-
-func (s *Service) open(ctx context.Context, source *url.URL, object store.Object, off, n int64) (io.ReadCloser, error) {
 	pinned := parseVersion(object.Version)
 	if object.Size == store.UnknownSize {
 		return s.openUnsized(ctx, source, pinned)
@@ -99,9 +90,9 @@ func (s *Service) open(ctx context.Context, source *url.URL, object store.Object
 func refused(response *http.Response) bool { return response.StatusCode >= 400 }
 
 // request asks target on behalf of source, whose credentials stay with its origin.
-func (s *Service) request(method string, source, target *url.URL, header http.Header) wire.Request {
+func (s *Service) request(source, target *url.URL, header http.Header) wire.Request {
 	return wire.Request{
-		Method: method, URL: target, Header: header,
+		Method: http.MethodGet, URL: target, Header: header,
 		Authorize: func(hop *url.URL, header http.Header) {
 			s.logins.authorize(source, hop, header)
 			s.cookies.add(source, hop, header)
@@ -111,15 +102,15 @@ func (s *Service) request(method string, source, target *url.URL, header http.He
 }
 
 // send makes a request, and makes it again if the server asks for a login.
-func (s *Service) send(ctx context.Context, method string, source, target *url.URL, header http.Header) (*http.Response, error) {
-	request := s.request(method, source, target, header)
+func (s *Service) send(ctx context.Context, source, target *url.URL, header http.Header) (*http.Response, error) {
+	request := s.request(source, target, header)
 	response, err := wire.Follow(ctx, s.transport, request)
 	if err == nil && s.logins.challenged(source, response) {
 		wire.Discard(response)
 		response, err = wire.Follow(ctx, s.transport, request)
 	}
 	if err == nil && response.StatusCode/100 == 2 && s.logins.anonymous(source) {
-		s.successes.add(method, source)
+		s.successes.add(source)
 	}
 	return response, err
 }

@@ -83,16 +83,6 @@ func TestIfMatchIgnored(t *testing.T) {
 	storetest.WantError(t, err, fault.ErrChanged)
 }
 
-func TestHeadWithAFalseLength(t *testing.T) {
-	_, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
-		if r.Method == http.MethodHead {
-			w.Header().Set("Content-Length", "0")
-		}
-		return r.Method == http.MethodHead
-	})
-	storetest.WantObject(t, connect(t), url, content)
-}
-
 func TestEmptyObjectAnswers416(t *testing.T) {
 	_, url := serve(t, func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Header.Get("Range") != "" {
