@@ -99,6 +99,8 @@ type Options struct {
 	IndexStore string
 	// Verify ignores cached data and saved indexes, as Engine.Verify needs.
 	Verify bool
+	// Auditor may be nil, and then every sound index is believed.
+	Auditor Auditor
 
 	// Spacing overrides the codecs' choice of checkpoints; see readers.Job.
 	Spacing int64

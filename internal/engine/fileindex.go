@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,6 +124,12 @@ func (f *file) savedTotals(ctx context.Context, effort tree.Effort) (*index.Tota
 	totals, found := f.engine.indexes.Totals(ctx, effort, f.identity())
 	done()
 	if found {
+		var err error
+		if found, err = f.believes(ctx, effort, totals.Size); err != nil {
+			return nil, err
+		}
+	}
+	if found {
 		_ = f.learn(totals) // f.err reports it
 		return f.totals.Load(), f.err()
 	}
@@ -139,9 +146,7 @@ func (f *file) search(ctx context.Context, effort tree.Effort) error {
 	if !f.worthSearching() {
 		return f.err()
 	}
-	done := scheduler.Waiting(ctx, nil)
-	saved, err := f.engine.indexes.Find(ctx, effort, f.identity())
-	done()
+	saved, err := f.find(ctx, effort)
 	if errors.Is(err, fs.ErrNotExist) {
 		if effort == tree.Wait {
 			f.mu.Lock()
@@ -169,6 +174,22 @@ func (f *file) search(ctx context.Context, effort tree.Effort) error {
 	return nil
 }
 
+// find gives a saved index that is believed, or io/fs.ErrNotExist.
+func (f *file) find(ctx context.Context, effort tree.Effort) (*indexstore.Saved, error) {
+	done := scheduler.Waiting(ctx, nil)
+	saved, err := f.engine.indexes.Find(ctx, effort, f.identity())
+	done()
+	if err != nil {
+		return nil, err
+	}
+	totals, _ := saved.Totals()
+	believed, err := f.believes(ctx, effort, totals.Size)
+	if !believed {
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return saved, nil
+}
+
 // openIndex returns the file's index: the one in use, a saved one, or a new one.
 func (f *file) openIndex(ctx context.Context) (*fileIndex, error) {
 	if err := f.search(ctx, tree.Wait); err != nil {
@@ -188,7 +209,8 @@ func (f *file) openIndex(ctx context.Context) (*fileIndex, error) {
 	}
 	ix := new(fileIndex)
 	if f.usesSaved() {
-		ix.writer = f.engine.indexes.Begin(f.identity(), codec, !f.storage.holdsContent())
+		ix.writer = f.engine.indexes.Begin(f.identity(), codec, f.mayResume(ctx))
+		f.vouch(ctx, tree.Unknown)
 	} else {
 		ix.writer = f.engine.indexes.BeginUnsaved(f.identity(), codec)
 	}

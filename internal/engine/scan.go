@@ -143,6 +143,7 @@ func (s *scan) finish() error {
 		return err
 	}
 	saved := f.engine.indexes.Finish(f.identity(), ix.writer, last, newlines, f.storage.rowOnly(totals.Size))
+	f.vouch(s.ctx, totals.Size)
 	if err := f.learn(totals); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"dsfs/internal/content/upgrade"
 	"dsfs/internal/content/views"
 	"dsfs/internal/dataset"
 	"dsfs/internal/engine"
@@ -102,6 +103,7 @@ func (c Config) engineOptions(log *slog.Logger) (options engine.Options, err err
 		IndexStore:    c.IndexStore,
 		FetchLimit:    c.FetchLimit,
 		Verify:        c.Verify,
+		Auditor:       upgrade.Views{},
 		Outage:        c.Stores.Outage,
 		Codecs:        codecs.All(),
 		Log:           log,

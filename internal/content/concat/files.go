@@ -187,6 +187,14 @@ func (files *Files) Join(step string, show func(i int, f tree.File) tree.File) t
 	return newJoinedRange(l, All)
 }
 
+// FilesOf gives the files that b joins, or nil if it is no range of a Join.
+func FilesOf(b tree.Bytes) *Files {
+	if j, ok := b.(*joinedRange); ok {
+		return j.files
+	}
+	return nil
+}
+
 // Blame makes sure that an error met in reading input says which input.
 func Blame(input tree.File, err error) error {
 	source := input.Info().Source

@@ -76,6 +76,19 @@ func (f *file) resolve(ctx context.Context, effort tree.Effort) (*resolution, er
 	return f.look(ctx)
 }
 
+// SharesID implements upgrade.Decoded.
+func (f *file) SharesID(ctx context.Context, effort tree.Effort) (bool, error) {
+	hasOwnID := f.asStored || f.id != f.outer.ID()
+	if hasOwnID {
+		return false, nil
+	}
+	r, err := f.resolve(ctx, effort)
+	if err != nil {
+		return false, f.explain(err)
+	}
+	return r.content.ID() != f.id, nil
+}
+
 // resolveToRead gives the content for a read at off.
 func (f *file) resolveToRead(ctx context.Context, off int64) (tree.File, error) {
 	effort := tree.MetadataOnly

@@ -2,7 +2,8 @@
 // dsfs need not know of them.
 //
 // Release 0.1.0 misread some archives, so the member tables that it stored (table.go)
-// and the files that it derived from an archive (members.go) are checked once.
+// and the files that it derived from an archive (members.go) are checked once. It
+// also misread files that were compressed twice (views.go).
 //
 // Release 0.2.0 had no facts. It stored what it had learned about a file as the
 // totals of tiny helper files, whose IDs are spelled here. Where those totals
