@@ -158,3 +158,15 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 		t.Error("the CDN saw the token")
 	}
 }
+
+func TestAFalseReplyToHeadGivesNoFalseSize(t *testing.T) {
+	env, server := machine(t), webtest.New(t)
+	server.Set("a.txt", []byte("first\n"))
+	server.Set("b.txt", []byte("second\n"))
+	mount := env.Mount(server.URL + "/{a,b}.txt")
+	mount.Shell("stat @raw/a.txt")
+	server.SetQuirks(webtest.Quirks{FalseHead: true})
+	if got := mount.Shell("stat -c %s @raw/b.txt; cat @raw/b.txt"); got != "7\nsecond\n" {
+		t.Errorf("got %q", got)
+	}
+}
