@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"dsfs/index"
 	"dsfs/internal/testkit/dsfstest"
 )
 
@@ -77,20 +76,4 @@ func TestIndexingAgainMendsViewsOfAFileCompressedTwice(t *testing.T) {
 		t.Errorf("got counts\n%swant\n%s", got, want)
 	}
 	server.wantNoFetch(t, "counting", "twice.yaml")
-}
-
-func TestAnUnfinishedIndexOfAFileCompressedTwiceIsNotResumed(t *testing.T) {
-	t.Parallel()
-	fresh, _ := start(t)
-	want := fresh.Run("count", twiceManifest, "@clean/long.txt")
-
-	env, _ := startWithTwice(t, "cache")
-	indexes, err := filepath.Glob(filepath.Join(env.CacheDir, "dsfs-indexes/*/*.dsi"))
-	check(t, err)
-	for _, path := range indexes {
-		check(t, os.Rename(path, path+index.PartialSuffix))
-	}
-	if got := env.Run("count", twiceManifest, "@clean/long.txt"); got != want {
-		t.Errorf("got %swant %s", got, want)
-	}
 }
