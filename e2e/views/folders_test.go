@@ -2,13 +2,19 @@ package views
 
 import (
 	"fmt"
+	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"dsfs/internal/content/datafiles"
 	"dsfs/internal/testkit/dsfstest"
+	"dsfs/internal/testkit/hubtest"
 	"dsfs/internal/testkit/s3test"
+	"dsfs/internal/testkit/webtest"
 )
 
 func TestATableIsRefusedWhereItsLogIsNotShown(t *testing.T) {
@@ -46,6 +52,75 @@ func TestATableIsRefusedWhereItsLogIsNotShown(t *testing.T) {
 		}
 	}
 	env.Run("ls", "./delta/day=1/")
+}
+
+// tableServers serves the same files from disk, from HTTP with index pages, and from the Hub.
+// It gives the URL of each top, and counts the requests for folders that could hold logs.
+func tableServers(t *testing.T, env *dsfstest.Env, names ...string) (roots []string, looks *atomic.Int64) {
+	hub := hubtest.New(t)
+	for _, variable := range hub.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		env.Setenv(name, value)
+	}
+	var hubRoot string
+	for _, name := range names {
+		env.Write("top/"+name, []byte("{}\n"))
+		hubRoot = strings.TrimSuffix(hub.Set(name, []byte("{}\n")), name)
+	}
+	looks = new(atomic.Int64)
+	count := func(_ http.ResponseWriter, r *http.Request) bool {
+		if datafiles.MayHoldLog(path.Base(r.URL.Path)) {
+			looks.Add(1)
+		}
+		return false
+	}
+	web := webtest.NewFront(t, http.FileServer(http.Dir(env.Path("top"))))
+	web.SetHook(count)
+	hub.SetHook(count)
+	withLogin := strings.Replace(web.URL, "://", "://me:secret@", 1)
+	return []string{"./top/", web.URL + "/", withLogin + "/", hubRoot}, looks
+}
+
+const uuid = "0a1b2c3d-1111-2222-3333-0123456789ab"
+
+func TestATableIsKnownByItsFilesInEveryStore(t *testing.T) {
+	env := dsfstest.New(t)
+	roots, _ := tableServers(t, env,
+		"delta/_delta_log/00000000000000000000.json", "delta/day=1/hour=2/part-0-"+uuid+".jsonl", "delta/Xy/part-0-"+uuid+".jsonl",
+		"hudi/.hoodie/hoodie.properties", "hudi/2024/01/02/"+uuid+"-0_1-2-3_20240102030405678.jsonl",
+		"iceberg/metadata/v1.metadata.json", "iceberg/data/0-0-"+uuid+".jsonl",
+		"hashed/metadata/v1.metadata.json", "hashed/data/0101/1100/day=1/0-0-"+uuid+".jsonl",
+		"spark/data/day=1/part-0-"+uuid+".jsonl",
+	)
+	for _, root := range roots {
+		for source, want := range map[string]string{
+			"delta/day=1/": "Delta", "delta/day=1/*/*.jsonl": "Delta", "delta/Xy/": "Delta", "hudi/2024/": "Hudi",
+			"iceberg/data/": "Iceberg", "iceberg/data/*.jsonl": "Iceberg", "hashed/data/0101/": "Iceberg",
+		} {
+			source = root + source
+			for _, args := range [][]string{{"cat", source, "@join/all.jsonl"}, {"count", source}, {"lock", source}} {
+				if message := env.Fail(args...); !strings.Contains(message, want+" table") {
+					t.Errorf("%q: %s", args, message)
+				}
+			}
+		}
+		for _, source := range []string{"spark/data/", "iceberg/data/0-0-" + uuid + ".jsonl"} {
+			if got := env.Run("cat", root+source, "@join/all.jsonl"); got != "{}\n" {
+				t.Errorf("%s: got %q", root+source, got)
+			}
+		}
+	}
+}
+
+func TestAnOrdinaryFolderCostsNoLookForALog(t *testing.T) {
+	env := dsfstest.New(t)
+	roots, looks := tableServers(t, env, "data/train-0.jsonl", "data/lang=en/train-0.jsonl")
+	for _, root := range roots {
+		env.Run("cat", root+"data/", "@join/all.jsonl")
+	}
+	if looks.Load() != 0 {
+		t.Errorf("got %d requests for logs", looks.Load())
+	}
 }
 
 func TestAConcatOfAFolderIsNotShuffledAcrossSplits(t *testing.T) {

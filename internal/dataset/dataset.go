@@ -69,9 +69,9 @@ func newScope(e *engine.Engine, options Options) *scope {
 		tables:        memo.New(budget.Listings.Of(e.Memory()), (*nameTable).weight),
 		concats:       memo.New(budget.Concats.Of(e.Memory()), concatenation.weight),
 		volumes:       memo.New(budget.Volumes.Of(e.Memory()), (*volumeList).weight),
+		tableLogs:     memo.New[logRefusal](tableLogsSize, nil),
 	}
 	shared.pinnedTogether, _ = lru.New[tree.ID, struct{}](recentJoins) // fails only for a size below 1
-	shared.tableLogs, _ = lru.New[string, error](recentLogs)
 	s := &scope{site: shared, engine: e}
 	return s.on(liveInventory{e.Store(), shared.mountPoint})
 }
@@ -98,7 +98,7 @@ type site struct {
 	// that two files over the same volumes do not drop each other's pins.
 	pinnedTogether *lru.Cache[tree.ID, struct{}]
 	// tableLogs has, for each place that was looked at, the refusal of its table or nil.
-	tableLogs *lru.Cache[string, error]
+	tableLogs *memo.Memo[logRefusal]
 }
 
 // scope is the command line, or one manifest.

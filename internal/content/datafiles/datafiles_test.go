@@ -93,17 +93,18 @@ func TestMetadataBesideWebDatasetShards(t *testing.T) {
 	}
 }
 
-func TestLogsAbove(t *testing.T) {
-	for url, want := range map[string]string{
-		"/t/":              "",
-		"/t/a=1/b=2/":      "/t/_delta_log/ /t/.hoodie/",
-		"/a=1/":            "/_delta_log/ /.hoodie/",
-		"s3://b/t/data/":   "s3://b/t/metadata/",
-		"s3://data/":       "",
-		"gs://b/data/a=1/": "gs://b/data/_delta_log/ gs://b/data/.hoodie/ gs://b/metadata/",
+func TestLogsByPath(t *testing.T) {
+	for folders, want := range map[string][]LogPlace{
+		"":               nil,
+		"t plain":        nil,
+		"t day=1 plain":  nil,
+		"day=1":          {{1, deltaLog}, {1, hudiLog}},
+		"t day=1 hour=2": {{2, deltaLog}, {2, hudiLog}},
+		"data":           {{1, IcebergLog}},
+		"t data day=1":   {{1, deltaLog}, {1, hudiLog}, {2, IcebergLog}},
 	} {
-		if got := strings.Join(LogsAbove(url), " "); got != want {
-			t.Errorf("LogsAbove(%q) = %q", url, got)
+		if got := LogsByPath(strings.Fields(folders)); !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", folders, got, want)
 		}
 	}
 }

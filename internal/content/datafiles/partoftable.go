@@ -2,9 +2,10 @@ package datafiles
 
 import (
 	"iter"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // TableQuery is a name that no file has. A source may show a table's files without
@@ -17,29 +18,73 @@ const TableQuery = "\x00table"
 // log. Any other folder of the same name may be very large.
 const maxLogNames = 1000
 
-// LogsAbove gives the places where the log would be if the folder at url were inside
-// a table. It goes by the names that tables give their folders, so for most there are none.
-// All these URLs end with a slash.
-func LogsAbove(url string) []string {
-	top := url
-	for isPartition(top) {
-		top = parentOf(top)
+const (
+	// maxClimb is how far above its files a table's top is looked for, where the
+	// folders between have no telling names.
+	maxClimb = 6
+	// icebergData is the folder that holds an Iceberg table's files.
+	icebergData = "data"
+	// deltaPrefixLength is that of the random folders that Delta may use in place of partitions.
+	deltaPrefixLength = 2
+)
+
+// LogPlace is where the log would be if a folder were inside a table.
+type LogPlace struct {
+	Up   int // how many levels the table's top is above the folder
+	Name string
+}
+
+// LogsByPath goes by the names that tables give their folders, so for most folders
+// it gives nothing. folders leads from the top of the store to the folder itself.
+func LogsByPath(folders []string) []LogPlace {
+	partitions := 0
+	for partitions < len(folders) && strings.Contains(above(folders, partitions), "=") {
+		partitions++
 	}
-	var logs []string
-	if top != url {
-		logs = append(logs, top+deltaLog+"/", top+hudiLog+"/")
+	var logs []LogPlace
+	if partitions > 0 {
+		logs = append(logs, LogPlace{partitions, deltaLog}, LogPlace{partitions, hudiLog})
 	}
-	if path.Base(top) == "data" && !strings.HasSuffix(parentOf(top), "://") {
-		logs = append(logs, parentOf(top)+IcebergLog+"/")
+	if above(folders, partitions) == icebergData {
+		logs = append(logs, LogPlace{partitions + 1, IcebergLog})
 	}
 	return logs
 }
 
-func isPartition(url string) bool { return strings.Contains(path.Base(url), "=") }
+// Every table puts a UUID into the names of its data files. Hudi adds a task and a time.
+var (
+	uuid     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`) })
+	hudiTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_\d+-\d+-\d+_\d{14,17}\.`) })
+)
 
-func parentOf(url string) string {
-	parent, _ := path.Split(strings.TrimSuffix(url, "/"))
-	return parent
+// LogsByFile is LogsByPath for a folder that holds this file. It gives nothing unless
+// the file is named as a table's are, and then allows for more kinds of folder.
+func LogsByFile(folders []string, file string) []LogPlace {
+	if !uuid().MatchString(file) {
+		return nil
+	}
+	logs := LogsByPath(folders)
+	isHudi := hudiTime().MatchString(file)
+	for up := range min(len(folders), maxClimb) + 1 {
+		// Hudi's partitions may have any names, and Iceberg may put hashes beneath its data folder.
+		if isHudi {
+			logs = append(logs, LogPlace{up, hudiLog})
+		} else if above(folders, up) == icebergData {
+			logs = append(logs, LogPlace{up + 1, IcebergLog})
+		}
+	}
+	if len(above(folders, 0)) == deltaPrefixLength {
+		logs = append(logs, LogPlace{1, deltaLog})
+	}
+	return logs
+}
+
+// above gives the name that is so many levels above the last, or "" past the top.
+func above(folders []string, up int) string {
+	if up >= len(folders) {
+		return ""
+	}
+	return folders[len(folders)-1-up]
 }
 
 // RefuseLog gives an error if a folder, which has these stored names, is a table's log.
