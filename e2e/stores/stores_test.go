@@ -163,10 +163,16 @@ func TestAFalseReplyToHeadGivesNoFalseSize(t *testing.T) {
 	env, server := machine(t), webtest.New(t)
 	server.Set("a.txt", []byte("first\n"))
 	server.Set("b.txt", []byte("second\n"))
+	server.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
+		lies := r.Method == http.MethodHead && r.URL.Path == "/b.txt"
+		if lies {
+			w.Header().Set("Content-Length", "20")
+		}
+		return lies
+	})
 	mount := env.Mount(server.URL + "/{a,b}.txt")
-	mount.Shell("stat @raw/a.txt")
-	server.SetQuirks(webtest.Quirks{FalseHead: true})
-	if got := mount.Shell("stat -c %s @raw/b.txt; cat @raw/b.txt"); got != "7\nsecond\n" {
+	mount.Shell(": <@raw/a.txt; : <@raw/b.txt") // opening pins them, and reads nothing
+	if got := mount.Shell("stat -c %s @raw/b.txt"); got != "7\n" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -29,8 +29,19 @@ func copyOf(w engine.Workspace, input tree.File) tree.File {
 	return w.Produce(engine.Producer{
 		ID: input.ID().Then("clean/1"), Info: tree.Info{Codec: "clean"}, Inputs: tree.AsInputs(input),
 		Run: func(ctx context.Context, job readers.Job) error {
-			_, err := io.Copy(job.Out, tree.NewReader(ctx, input, job.From.Out, tree.End))
-			return err
+			const span = 1 << 20
+			for off := job.From.Out; ; off += span {
+				copied, err := io.Copy(job.Out, tree.NewReader(ctx, input, off, off+span))
+				if err != nil || copied < span {
+					return err
+				}
+				if job.Mark == nil {
+					continue
+				}
+				if err := job.Mark(readers.Checkpoint{Out: off + span, In: off + span}); err != nil {
+					return err
+				}
+			}
 		},
 	})
 }
