@@ -36,7 +36,7 @@ files:
 		flags := []string{"--index-store", "indexes", "--cache-dir", t.TempDir(), "m.yaml"}
 		before := host.Bytes()
 		count := env.Run(append(append([]string{"count"}, flags...), name+".jsonl")...)
-		if fetched := host.Bytes() - before; !strings.HasPrefix(count, fmt.Sprint(rows, " ")) || fetched > 0 {
+		if fetched := host.Bytes() - before; !strings.HasPrefix(count, fmt.Sprint(rows, " ")) || fetched > shards { // one byte pins each
 			t.Errorf("counting gave %q and fetched %d bytes", count, fetched)
 		}
 		// Python asks for the size first, and then reads.

@@ -36,7 +36,7 @@ func TestSecondMachineNeedsNoScan(t *testing.T) {
 			mount := second.Mount("--index-store", indexStore, source)
 			want(t, "ls -l", mount.Shell("ls -l | awk 'NR > 1 {print $5}'"), fmt.Sprintf("%d\n%d\n", len(a.plain), len(b.plain)))
 			wantPhrase(t, second.Run("count", "--index-store", indexStore, source), fmt.Sprint(a.lines()+b.lines(), " total"))
-			if fetched := origin.data.Bytes() - before; fetched > 0 {
+			if fetched := origin.data.Bytes() - before; fetched > 4 { // the mount and the count pin each shard with one byte
 				t.Errorf("sizes and counts fetched %d bytes of data", fetched)
 			}
 			want(t, "a seek", mount.Shell(fmt.Sprintf("cat @lines=%d/%s", a.lines(), a.shown)), a.lastLine())
@@ -100,7 +100,8 @@ func together(t *testing.T, machines int, prepare func(k int, source, indexStore
 	last := machine(t, shared.env...)
 	wantPhrase(t, last.Run("count", "--index-store", indexStore, source), "10000 total")
 	last.Run("index", "--index-store", indexStore, source)
-	if origin.data.Bytes() != stored {
+	pins := int64(2 * len(all)) // the last two commands fetch one byte of each object
+	if origin.data.Bytes() != stored+pins {
 		t.Errorf("fetched %d bytes of objects that hold %d", origin.data.Bytes(), stored)
 	}
 }

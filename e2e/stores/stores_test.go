@@ -162,17 +162,17 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 func TestAFalseReplyToHeadGivesNoFalseSize(t *testing.T) {
 	env, server := machine(t), webtest.New(t)
 	server.Set("a.txt", []byte("first\n"))
-	server.Set("b.txt", []byte("second\n"))
+	server.Set("b.txt", make([]byte, 3_000_000)) // too large to be read for its size
 	server.SetHook(func(w http.ResponseWriter, r *http.Request) bool {
 		lies := r.Method == http.MethodHead && r.URL.Path == "/b.txt"
 		if lies {
-			w.Header().Set("Content-Length", "20")
+			w.Header().Set("Content-Length", "2000000")
 		}
 		return lies
 	})
 	mount := env.Mount(server.URL + "/{a,b}.txt")
-	mount.Shell(": <@raw/a.txt; : <@raw/b.txt") // opening pins them, and reads nothing
-	if got := mount.Shell("stat -c %s @raw/b.txt"); got != "7\n" {
+	mount.Shell("stat -c %Y @raw/a.txt") // asking for the time pins a file, and reads nothing
+	if got := mount.Shell("stat -c %Y @raw/b.txt >/dev/null; stat -c %s @raw/b.txt"); got != "3000000\n" {
 		t.Errorf("got %q", got)
 	}
 }
