@@ -18,8 +18,12 @@ import (
 	"dsfs/readers/lines"
 )
 
-// maxReadGoal is how many blocks of one long read are asked for at once.
-const maxReadGoal = 8
+const (
+	// maxReadGoal is how many blocks of one long read are asked for at once.
+	maxReadGoal = 8
+	// firstLook is as far as a file is read only to find out what it holds.
+	firstLook = 4 * blockSize
+)
 
 // file is the output of a Producer. It implements tree.File.
 type file struct {
@@ -35,6 +39,7 @@ type file struct {
 	lastInput atomic.Pointer[file] // what its jobs read last
 	totals    atomic.Pointer[index.Totals]
 	done      atomic.Bool // Index or Verify has dealt with it
+	hasReader atomic.Bool // it has been read beyond a first look
 
 	opening sync.Mutex // held while an index is begun; taken before mu
 
@@ -263,6 +268,9 @@ func (f *file) blockAndEntry(ctx context.Context, ix *fileIndex, n int64) (*cach
 func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) (int, error) {
 	if err := f.beginRead(ctx); err != nil {
 		return 0, err
+	}
+	if off+int64(len(p)) > firstLook {
+		f.hasReader.Store(true)
 	}
 	if off >= 0 && f.kind.loader() == nil {
 		f.readAhead(ctx, off, off+int64(len(p)), plan)

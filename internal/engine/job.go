@@ -59,7 +59,6 @@ type job struct {
 	counters   cache.Waiters // for a count of newlines
 	toEnd      bool          // someone waits for the whole scan
 	sequential bool          // its reader is known to go on
-	hadReader  bool          // someone has waited for a block, and not just for a count
 	repack     bool
 	paused     bool
 	watchdog   *time.Timer
@@ -257,7 +256,7 @@ func (j *job) serve() (pause, expendable bool) {
 func (j *job) cache(n int64, b *cache.Block) {
 	f := j.file
 	readAhead := j.aheadFrom > 0 && j.aheadFrom <= n && n < j.goal
-	onlyCounted := j.toEnd && !j.hadReader && j.aheadFrom == 0
+	onlyCounted := j.toEnd && !f.hasReader.Load()
 	switch {
 	case f.kind.loader() != nil: // it can be had again with no job
 	case readAhead && !j.repack:
@@ -327,9 +326,6 @@ func (j *job) watch(life time.Duration) {
 // enqueue adds a waiter to one of the job's queues.
 func (j *job) enqueue(queue *cache.Waiters, n int64) *cache.Waiter {
 	w := queue.Add(n)
-	if queue == &j.waiters {
-		j.hadReader = true
-	}
 	j.resume()
 	select {
 	case j.urgent <- struct{}{}:
