@@ -73,7 +73,7 @@ func (s *scope) joinedObject(source manifest.Parts, variables pattern.Variables)
 	}}
 }
 
-var errOutdated = errors.New("the pieces must be listed")
+var errOutdated = errors.New("the volumes must be listed")
 
 // joinAgain gives what the list under key made before. If there is no list, or a
 // volume is known to have changed or gone, the error is errOutdated.
@@ -133,7 +133,7 @@ func (s *scope) findVolumes(ctx context.Context, ref string) ([]volume, error) {
 	volumes := make([]volume, len(children))
 	for i, c := range children {
 		if i > 0 && c.rank == 0 && skips(i) {
-			return nil, fmt.Errorf("%s: a piece is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
+			return nil, fmt.Errorf("%s: a volume is missing between %q and %q", s.key(in.address), children[i-1].stored, c.stored)
 		}
 		volumes[i] = volume{in.url(c), c.listed}
 	}

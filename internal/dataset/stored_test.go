@@ -41,14 +41,14 @@ func TestAsAndParts(t *testing.T) {
 		w.expect("data.yaml", want)
 	}
 	for files, want := range map[string]string{
-		"d: {parts: 'gap.*'}":               "a piece is missing",
+		"d: {parts: 'gap.*'}":               "a volume is missing",
 		"d: {parts: 'gs://b/d.tgz.{8..9}'}": "cut short",
-		"d: {parts: 'mid*.txt'}":            "a piece is missing",
-		"d: {parts: 'carry.*'}":             "a piece is missing",
-		"d: {parts: 'wide.*'}":              "a piece is missing",
-		"d: {parts: 'ex.*'}":                "a piece is missing",
-		"d: {parts: 'hex0[9b]'}":            "a piece is missing",
-		"d: {parts: 'hex[01][e0]'}":         "a piece is missing",
+		"d: {parts: 'mid*.txt'}":            "a volume is missing",
+		"d: {parts: 'carry.*'}":             "a volume is missing",
+		"d: {parts: 'wide.*'}":              "a volume is missing",
+		"d: {parts: 'ex.*'}":                "a volume is missing",
+		"d: {parts: 'hex0[9b]'}":            "a volume is missing",
+		"d: {parts: 'hex[01][e0]'}":         "a volume is missing",
 		"d: {parts: 'none.*'}":              "nothing here matches",
 	} {
 		w.manifest("data.yaml", files)
@@ -119,7 +119,7 @@ func TestCachedVolumesAreNotJoinedToNewOnes(t *testing.T) {
 		before := w.Objects.Requests()
 		open("t", tree.Instant)
 		if open("other", tree.Instant); w.Objects.Requests() > before {
-			t.Error("pieces that have not changed were asked for again")
+			t.Error("volumes that have not changed were asked for again")
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (f *file) explain(err error) error {
 	if f.whole == "" || !errors.Is(err, fault.ErrCorrupt) {
 		return err
 	}
-	return fmt.Errorf("%w: it looks like one piece of %q; join the pieces with `parts:` in a manifest, or use @raw for its stored bytes", err, f.whole)
+	return fmt.Errorf("%w: it looks like one volume of %q; join the volumes with `parts:` in a manifest, or use @raw for its stored bytes", err, f.whole)
 }
 
 // plainMember is a large member of an archive that is known to need no decoding.

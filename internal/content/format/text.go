@@ -19,7 +19,7 @@ var ErrBinary = fault.Unsupported("not lines of text")
 // Kinds that only a name shows.
 var (
 	undecoded = kind{Name: "compressed", Advice: "use the name without that suffix, which is decoded"}
-	volume    = kind{Name: "one piece of a split file", Advice: "join the pieces with `parts:` in a manifest"}
+	volume    = kind{Name: "one volume of a split file", Advice: "join the volumes with `parts:` in a manifest"}
 )
 
 func refuse(k *kind, name string) error {

@@ -172,9 +172,9 @@ func (p *parser) stored(node *yaml.Node, r role) Source {
 	p.check(node, err)
 	switch many := location.Branches != nil || strings.HasSuffix(location.URL, "/"); {
 	case many && r.as != nil:
-		p.failf(node, "`as` names one object, not a folder or a pattern; to join the pieces of one, use `parts`")
+		p.failf(node, "`as` names one object, not a folder or a pattern; to join the volumes of one, use `parts`")
 	case many && r.single:
-		p.failf(node, "one file is needed here, not a folder or a pattern; put it under `concat`, or under `parts` if they are pieces of one")
+		p.failf(node, "one file is needed here, not a folder or a pattern; put it under `concat`, or under `parts` if they are volumes of one")
 	}
 	return Stored{URL: ref, As: p.storedName(r.as)}
 }
@@ -200,7 +200,7 @@ var volumeMark = sync.OnceValue(func() *regexp.Regexp {
 func (p *parser) parts(node *yaml.Node, r role) Source {
 	nodes := []*yaml.Node{node}
 	if follow(node).Kind == yaml.SequenceNode {
-		nodes = p.items(node, "the pieces to join")
+		nodes = p.items(node, "the volumes to join")
 	}
 	parts := Parts{As: p.storedName(r.as)}
 	for _, node := range nodes {
