@@ -40,8 +40,8 @@ type textFormat struct {
 var textFormats = map[Format]textFormat{
 	JSONLines: {opener: always(jsonRules{}.open), stored: (*renderer).stored, revision: 1},
 	JSON:      {opener: always(jsonRules{}.open), stored: (*renderer).stored, revision: 1},
-	CSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 2},
-	TSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 2},
+	CSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 3},
+	TSV:       {opener: (*request).tableOpener, stored: (*renderer).stored, hasHeader: true, revision: 3},
 	WARC:      {opener: always(openWARC), stored: (*renderer).storedWARC, revision: 2},
 }
 

@@ -42,8 +42,12 @@ func (rules tableRules) noHeaderHint() string {
 }
 
 func (rules tableRules) errDataFirst() error {
+	hint := rules.noHeaderHint()
+	if rules.source.File != nil {
+		hint = "if a line view has left the header out, add ,header to that view; " + hint
+	}
 	return fmt.Errorf("%w: the first row looks like data, and not a header; %s; if it is the header, %s",
-		fault.ErrUnsupported, rules.noHeaderHint(), rules.advise("header", "header: true"))
+		fault.ErrUnsupported, hint, rules.advise("header", "header: true"))
 }
 
 func (rules tableRules) errTwoColumns(name string) error {

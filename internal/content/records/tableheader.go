@@ -47,12 +47,17 @@ func (s *tableSource) start() error {
 	hasNamed := err == nil && s.fields != nil && !slices.Contains(s.picks, absent)
 	// A row of data may well have fewer values than those below it.
 	startsWithData := !s.Header && layout.FirstRow == csv.Data
+	lacksHeader := s.Header && !s.SureHeader && len(s.Columns) == 0 && layout.FirstRow == csv.Data
+	// Below the first row of a join or a shuffle, wider rows are no sign of a title.
+	if lacksHeader && s.source.File != nil {
+		return s.errDataFirst()
+	}
 	if len(s.Columns) == 0 && !hasNamed && !s.written && !startsWithData {
 		if err := s.checkTitle(head, layout.Start.Offset); err != nil {
 			return err
 		}
 	}
-	if s.Header && !s.SureHeader && len(s.Columns) == 0 && layout.FirstRow == csv.Data {
+	if lacksHeader {
 		return s.errDataFirst()
 	}
 	if err == nil && s.from.offset > 0 {

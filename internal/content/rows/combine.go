@@ -72,6 +72,7 @@ func (c Combination) table(ctx context.Context, effort tree.Effort) (Table, erro
 	t.check = func(ctx context.Context) error { return checkAll(ctx, tables) }
 	t.regular = func(ctx context.Context, effort tree.Effort) (bool, error) { return areRegular(ctx, effort, splits) }
 	t.emptyRows = func(ctx context.Context) (EmptyRows, error) { return emptyRowsOfAll(ctx, tables) }
+	t.alike = func(ctx context.Context) error { return checkAllAlike(ctx, splits) }
 	return t, nil
 }
 

@@ -95,17 +95,8 @@ func (l *lineSoFar) add(piece []byte) {
 		l.hasText = true
 		l.first = text[0]
 	}
-	text = trimEnd(text)
+	text = jsonscan.TrimEnd(text)
 	l.last = text[len(text)-1]
-}
-
-// trimEnd drops white space at the end. It is called for every brace, so it is
-// quick where there is none.
-func trimEnd(text []byte) []byte {
-	if len(text) == 0 || text[len(text)-1] > ' ' {
-		return text
-	}
-	return bytes.TrimRight(text, " \t\r")
 }
 
 // findGlue looks for }{" with any spaces in it, as where objects share a line. A
@@ -115,7 +106,7 @@ func (l *lineSoFar) findGlue(text []byte) {
 	for len(text) > 0 && !l.glued {
 		l.glued = l.mayBeGlued && text[0] == '"'
 		before, after, found := bytes.Cut(text, []byte{'{'})
-		before = trimEnd(before)
+		before = jsonscan.TrimEnd(before)
 		if len(before) > 0 {
 			previous = before[len(before)-1]
 		}

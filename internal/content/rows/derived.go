@@ -70,19 +70,24 @@ func (d derived) isTable() bool { return d.bytes.IsTable() }
 
 func (d derived) head(ctx context.Context, effort tree.Effort) (Head, error) {
 	t, err := d.table(ctx, effort)
-	if err != nil || t.Head != (Head{}) {
+	if err != nil || t.findHead == nil {
 		return t.Head, err
 	}
-	return d.bytes.Head(ctx, effort)
+	return t.findHead(ctx, effort, d.bytes)
 }
 
 func (d derived) open(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
 	t, err := d.table(ctx, effort)
-	if err != nil || !d.isTable() || t.Head != (Head{}) {
+	if err != nil || t.findHead == nil {
 		return t, err
 	}
-	examined, err := d.bytes.openBytes(ctx, effort, mayScan)
+	head, err := t.findHead(ctx, effort, d.bytes)
+	if err != nil {
+		return Table{}, err
+	}
+	examined, err := d.bytes.openTable(ctx, effort, mayScan, head)
 	examined.emptyRows = t.emptyRows
+	examined.alike = t.alike
 	return examined, err
 }
 
@@ -99,7 +104,7 @@ func (d derived) census(ctx context.Context, effort tree.Effort) (Census, error)
 		}
 	}
 	if !regular {
-		head, err := d.headIfTable(ctx, effort)
+		head, err := d.head(ctx, effort)
 		if err != nil {
 			return Census{}, err
 		}
@@ -107,11 +112,4 @@ func (d derived) census(ctx context.Context, effort tree.Effort) (Census, error)
 	}
 	lines, _, err := tree.LinesOf(ctx, t.Lines, effort)
 	return Census{Rows: max(lines-t.Head.bodyLine(), 0), Escapes: t.Escaped}, err
-}
-
-func (d derived) headIfTable(ctx context.Context, effort tree.Effort) (Head, error) {
-	if !d.isTable() {
-		return Head{}, nil
-	}
-	return d.head(ctx, effort)
 }

@@ -89,6 +89,7 @@ type join struct {
 	unescaped atomic.Pointer[bool] // whether no file needs escaping
 	total     atomic.Pointer[Census]
 	empty     atomic.Pointer[EmptyRows]
+	isAlike   atomic.Bool // checkAlike has passed
 }
 
 func newJoin(w engine.Workspace, files *concat.Files, options JoinOptions) *join {
@@ -119,7 +120,11 @@ func (j *join) source(i int, f tree.File) Source {
 
 func (j *join) textPart(i int, f tree.File, needed need) tree.File {
 	s := j.source(i, f)
-	return s.guard(s.withoutBOM(), s.checker(needed))
+	check := s.checker(needed)
+	if needed == needRecordsAsLines {
+		s.File = s.uncut()
+	}
+	return s.guard(s.withoutBOM(), check)
 }
 
 // eachFile visits the files in parallel, until one visit fails.
@@ -140,7 +145,7 @@ func (j *join) eachFile(ctx context.Context, effort tree.Effort, visit func(cont
 
 func (j *join) open(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
 	s := Source{Workspace: j.workspace, File: j.file, Delimiter: j.delimiter()}
-	t := Table{source: s, regular: s.isRegular, emptyRows: j.emptyRows}
+	t := Table{source: s, regular: s.isRegular, emptyRows: j.emptyRows, alike: j.checkAlike}
 	if !j.isTable() {
 		t.Lines = j.byRow()
 		return t, nil

@@ -61,7 +61,9 @@ func (s Source) Choose(step string, find tree.Opener) tree.File {
 		if j := joinOf(f); j != nil && !j.isTable() {
 			return j.byRow(), nil // only its first file was seen to have lines
 		}
-		return s.IfText(f), nil
+		found := s
+		found.File = f
+		return s.IfText(found.uncut()), nil
 	})
 	return &made{bytes, &chosen{source: s, bytes: bytes, find: find}}
 }

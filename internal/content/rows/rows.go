@@ -109,20 +109,23 @@ func (s Source) Open(ctx context.Context, effort tree.Effort, mayScan bool) (Tab
 	if m := s.maker(); m != nil {
 		return m.open(ctx, effort, mayScan)
 	}
-	return s.openBytes(ctx, effort, mayScan)
-}
-
-func (s Source) openBytes(ctx context.Context, effort tree.Effort, mayScan bool) (Table, error) {
-	t := Table{Lines: s.File, source: s, regular: s.isRegular, emptyRows: s.emptyRows}
 	if !s.IsTable() {
-		t.check = s.checker(needRecordsAsLines)
-		return t, nil
+		return Table{Lines: s.uncut(), source: s, check: s.checker(needRecordsAsLines), regular: s.isRegular, emptyRows: s.emptyRows}, nil
 	}
 	head, err := s.Head(ctx, effort)
 	if err != nil {
 		return Table{}, err
 	}
-	t.Head = head
+	return s.openTable(ctx, effort, mayScan, head)
+}
+
+// openTable is Open for a table that has this head, and of which nothing else is known.
+func (s Source) openTable(ctx context.Context, effort tree.Effort, mayScan bool, head Head) (Table, error) {
+	t := Table{Head: head, Lines: s.File, source: s, emptyRows: s.emptyRows}
+	t.regular = func(ctx context.Context, effort tree.Effort) (bool, error) {
+		census, err := s.takeCensus(ctx, effort, head)
+		return census.IsRegular(), err
+	}
 	areLines, err := assumeNot(effort, mayScan, func(effort tree.Effort) (bool, error) {
 		return s.rowsAreLines(ctx, effort, head)
 	})
@@ -155,7 +158,7 @@ func (s Source) rowsAreLines(ctx context.Context, effort tree.Effort, head Head)
 	if head.Quoting == csv.NoQuotes {
 		return true, nil
 	}
-	census, err := s.Census(ctx, min(effort, tree.PerFile))
+	census, err := s.takeCensus(ctx, min(effort, tree.PerFile), head)
 	if !errors.Is(err, fault.ErrWouldWait) {
 		return !census.Escapes, err
 	}
@@ -163,6 +166,6 @@ func (s Source) rowsAreLines(ctx context.Context, effort tree.Effort, head Head)
 	if wasKnownDialect && upgrade.HadRowsAsLines(ctx, effort, s.Workspace, s.File.ID()) {
 		return true, nil
 	}
-	census, err = s.Census(ctx, effort)
+	census, err = s.takeCensus(ctx, effort, head)
 	return !census.Escapes, err
 }

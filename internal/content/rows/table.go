@@ -25,6 +25,10 @@ type Table struct {
 	regular func(context.Context, tree.Effort) (bool, error)
 	// emptyRows gives the kinds that the stored files beneath a table have.
 	emptyRows func(context.Context) (EmptyRows, error)
+	// alike, if not nil, is Source.CheckAlike.
+	alike func(context.Context) error
+	// findHead, if not nil, stands in for Head. Such a table is only good for its File.
+	findHead headFinder
 }
 
 // WithoutBOM gives the table less any byte order mark, for mixing its rows with others.
@@ -71,6 +75,7 @@ func (t Table) Escape() Table {
 
 // Range gives some of the table's lines. It keeps no header that is not among them.
 func (t Table) Range(lines concat.Range) Table {
+	whole := t
 	t.Lines = lines.Of(t.Lines)
 	keepsTop := lines.First == 0 && lines.End >= t.Head.topLines()
 	if keepsTop || !t.source.IsTable() {
@@ -81,7 +86,10 @@ func (t Table) Range(lines concat.Range) Table {
 		t.Head = t.Head.ofBody()
 		return t
 	}
-	// What was cut off may have been a title, so the rest must speak for itself.
+	t.findHead = ownHead
+	if passesFirstRow {
+		t.findHead = whole.headBelow(lines.First)
+	}
 	t.Head = Head{}
 	t.regular = nil
 	return t

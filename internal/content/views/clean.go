@@ -32,7 +32,7 @@ func (c clean) ofRows(s rows.Source) tree.File {
 	if s.IsTable() {
 		p.Trace = s.TraceNotBlank
 	}
-	return s.IfText(s.Workspace.Produce(p))
+	return s.Tidied(s.IfText(s.Workspace.Produce(p)))
 }
 
 func (c clean) producer(parent tree.File) engine.Producer {

@@ -54,7 +54,7 @@ func (v lineView) of(s rows.Source) tree.File {
 	if v.isClean() {
 		return clean{}.ofRows(s)
 	}
-	step := fmt.Sprintf("rows/2 %q %q %d", filetype.Family(s.Name), v.name, v.header)
+	step := fmt.Sprintf("rows/3 %q %q %d", filetype.Family(s.Name), v.name, v.header)
 	return s.Select(step, !v.streams(), func(table rows.Table) (rows.Table, error) {
 		// @lines shows a header only if it is asked to, or if its range holds it.
 		if lines, ok := v.selection.(lineRange); ok && v.header == rows.GuessHeader {
