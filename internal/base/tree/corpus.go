@@ -10,6 +10,9 @@ type Corpus struct {
 	// RefuseMixed gives the reason not to train on the file, if it holds both training
 	// and held-out rows and nobody asked for that. It is nil if there is none.
 	RefuseMixed func(ctx context.Context, effort Effort) error
+	// HasFolderKey reports whether any of the files lies in a folder named key=value.
+	// It is nil for a concat.
+	HasFolderKey func(key string) bool
 	// LeftOut counts the other files beneath the view.
 	LeftOut int
 }

@@ -39,10 +39,11 @@ type Condition struct {
 	Operator Operator
 	Operand  string
 
-	operand  []byte
-	number   number // the operand, if isNumber
-	isNumber bool
-	length   int // for MinLength and MaxLength
+	operand   []byte
+	number    number // the operand, if isNumber
+	isNumber  bool
+	length    int // for MinLength and MaxLength
+	ofFolders bool
 }
 
 // Equals is the condition that a field is equal to the operand.
@@ -78,7 +79,17 @@ func Parse(field, operator, operand string) (*Condition, error) {
 	return c, nil
 }
 
-// Key is the same for equal conditions only. It is for the identity of a file.
+// OfFolders gives the condition for a field that folders named key=value give. A name
+// has no types, so text that is a whole number is equal to that number, as in pyarrow
+// and DuckDB: month=01 passes eq,1. Other text stays text, so version=1.10 is not 1.1.
+func (c *Condition) OfFolders() *Condition {
+	ofFolders := *c
+	ofFolders.ofFolders = true
+	return &ofFolders
+}
+
+// Key is the same for equal conditions only. It is for the identity of a file, and
+// leaves out OfFolders.
 func (c *Condition) Key() string { return fmt.Sprintf("%q %s %q", c.Field, c.Operator, c.Operand) }
 
 // Orders reports whether the operator is lt, le, gt or ge.
@@ -144,6 +155,9 @@ func (c *Condition) sameFloatOtherDigits(value number, text []byte) bool {
 func (c *Condition) String(text []byte) bool {
 	switch c.Operator {
 	case Equal, NotEqual:
+		if c.ofFolders && isWholeNumber(text) && isWholeNumber(c.operand) {
+			return c.Numeral(text)
+		}
 		return c.equality(bytes.Equal(text, c.operand))
 	case Has:
 		return bytes.Contains(text, c.operand)

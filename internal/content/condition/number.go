@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"strconv"
@@ -30,6 +31,14 @@ func (n number) compare(other number) int {
 		return cmp.Compare(n.low, other.low)
 	}
 	return order
+}
+
+// isWholeNumber reports whether text is digits, with or without a minus before them and
+// ".0" after them. pandas writes whole numbers that way if their column has a null.
+func isWholeNumber(text []byte) bool {
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	digits = bytes.TrimSuffix(digits, []byte(".0"))
+	return len(digits) > 0 && len(bytes.TrimLeft(digits, "0123456789")) == 0
 }
 
 // parseNumber accepts the infinities, but not NaN.

@@ -3,7 +3,6 @@ package records
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // eachSource gives the elements of a list that lies in each record of a JSON file.
-// It never holds a record whole, but steps through its brackets. For the field
+// It never needs a record whole, but steps through its brackets. For the field
 // "data" of
 //
 //	{"version": 1, "data": [{"a": 1}, {"a": 2}], "notes": "..."}
@@ -23,6 +22,11 @@ import (
 type eachSource struct {
 	*window
 	field string
+	// path is field, split at its dots.
+	path     []string
+	selector *jsonscan.Selector
+	// listOffset is where the current record's list starts, or notSurveyed or noList.
+	listOffset int64
 	// probing gives one record for each of the file's, with the list as its value.
 	// It is for finding out whether any record has the field.
 	probing bool
@@ -45,6 +49,7 @@ const maxScalar = 4096
 func openEach(in input, at position, fields []string) source {
 	return &eachSource{
 		window: newWindow(in, at), field: fields[0], open: []byte(at.nesting),
+		path: strings.Split(fields[0], "."), selector: jsonscan.NewSelector(fields),
 		inList: at.nesting != "", started: at.offset > 0, lastLine: at.lines + 1,
 		wrapped: record{columns: columnsOf(fields), values: make([]value, 1)},
 	}
@@ -99,7 +104,7 @@ func (s *eachSource) next() (*record, error) {
 		if err := s.nextRecord(); err != nil {
 			return nil, err
 		}
-		found, err := s.find(s.field, "")
+		found, err := s.findList()
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +130,7 @@ func (s *eachSource) nextRecord() error {
 	if inArray {
 		outside = 1
 	}
-	if err := s.leaveTo(outside); err != nil {
+	if err := s.leaveRecord(outside); err != nil {
 		return err
 	}
 	for {
@@ -153,44 +158,6 @@ func (s *eachSource) nextRecord() error {
 		}
 		if err := s.enter(); err != nil {
 			return err
-		}
-	}
-}
-
-// find steps into the next value, and stops at the start of the one that path
-// leads to. If there is none, it consumes the whole value. prefix is the way here.
-func (s *eachSource) find(path, prefix string) (bool, error) {
-	if s.unread[0] != '{' && s.unread[0] != '[' {
-		return false, s.skip()
-	}
-	if err := s.enter(); err != nil {
-		return false, err
-	}
-	for index := 0; ; index++ {
-		more, err := s.more()
-		if err != nil || !more {
-			return false, err
-		}
-		key := strconv.Itoa(index)
-		if s.open[len(s.open)-1] == '{' {
-			if key, err = s.key(); err != nil {
-				return false, err
-			}
-			if s.probing {
-				s.keys.add(prefix+key, "")
-			}
-		}
-		if key == path || s.anyKey {
-			return true, nil
-		}
-		found := false
-		if rest, leads := strings.CutPrefix(path, key+"."); leads {
-			found, err = s.find(rest, prefix+key+".")
-		} else {
-			err = s.skip()
-		}
-		if found || err != nil {
-			return found, err
 		}
 	}
 }
@@ -247,6 +214,9 @@ func (s *eachSource) expected(what string) error {
 	return fmt.Errorf("%w: expected %s, but found %.40q", fault.ErrCorrupt, what, s.unread)
 }
 
+// inObject reports whether the innermost open bracket is that of an object.
+func (s *eachSource) inObject() bool { return s.open[len(s.open)-1] == '{' }
+
 // enter consumes an opening bracket.
 func (s *eachSource) enter() error {
 	if len(s.open) == jsonscan.MaxDepth {
@@ -262,7 +232,7 @@ func (s *eachSource) enter() error {
 // none, it consumes the closing bracket.
 func (s *eachSource) more() (bool, error) {
 	closing := byte(']')
-	if s.open[len(s.open)-1] == '{' {
+	if s.inObject() {
 		closing = '}'
 	}
 	c, err := s.token()
@@ -356,7 +326,7 @@ func (s *eachSource) leaveTo(depth int) error {
 		if !more {
 			continue
 		}
-		if s.open[len(s.open)-1] == '{' {
+		if s.inObject() {
 			if _, err := s.key(); err != nil {
 				return err
 			}

@@ -16,14 +16,22 @@ type FolderField struct {
 	Null        bool
 }
 
+// FieldOfFolder gives the field that a folder's name stands for, if there is one.
+func FieldOfFolder(folder string) (FolderField, bool) {
+	key, text, found := strings.Cut(folder, "=")
+	if !found || key == "" {
+		return FolderField{}, false
+	}
+	return FolderField{Name: unescapeFolder(key), Value: unescapeFolder(text), Null: text == hiveNull}, true
+}
+
 // WithFolder gives the fields beneath a folder, from those above it. Of two folders
 // with one key, the inner counts.
 func WithFolder(above []FolderField, folder string) []FolderField {
-	key, text, found := strings.Cut(folder, "=")
-	if !found || key == "" {
+	field, found := FieldOfFolder(folder)
+	if !found {
 		return above
 	}
-	field := FolderField{Name: unescapeFolder(key), Value: unescapeFolder(text), Null: text == hiveNull}
 	others := slices.DeleteFunc(slices.Clone(above), func(other FolderField) bool { return other.Name == field.Name })
 	return append(others, field)
 }
@@ -63,7 +71,7 @@ func (v View) Excludes(fields []FolderField) bool {
 	case field.Null:
 		return !v.condition.Null()
 	}
-	return !v.condition.String([]byte(field.Value))
+	return !v.condition.OfFolders().String([]byte(field.Value))
 }
 
 // withFolderFields makes a source give fields to the records that lack them.

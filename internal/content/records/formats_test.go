@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -51,6 +52,29 @@ func TestEach(t *testing.T) {
 	for _, damaged := range []string{`{"a":[{}],"b":[1`, `{"a":[{} {}]}`, `{"a":[{},]}`, `{"a":[{}],"b":tru}`, `{"a":[{}]}]`, `{"a":[1}`} {
 		r.refuse("each=a", "x.json", damaged, fault.ErrCorrupt, "line 1:")
 	}
+}
+
+func TestEachTakesTheLastOfEqualKeys(t *testing.T) {
+	r := newRig(t)
+	r.expect("each=d/field=d", "x.json", lines(`{"d":[1],"d":[2]}`, `{"d":0,"\u0064":[3]}`, `{"d":[4],"d":null}`), "2\n3\n")
+	r.expect("each=a.b/field=n", "x.json", lines(
+		`{"a":{"b":[{"n":0}]},"a":{"b":[{"n":0}],"b":[{"n":1}]}}`,
+		`{"a":{"b":[{"n":0}]},"a":{}}`,
+		`{"a.b":[{"n":0}],"a":{"b":[{"n":2}]},"a.b":[{"n":0}],"b":0}`,
+		`{"a.b":[{"n":0}],"a.b":[{"n":3}]}`,
+	), "1\n2\n3\n")
+
+	// Records lie across the chunks in which the file is read.
+	r.expect("each=d/field=d", "x.json", strings.Repeat(`{"d":[1],"d":[2]}`, 50_000), strings.Repeat("2\n", 50_000))
+
+	long := "[" + strings.Repeat("1,", maxSurveyed) + "1]"
+	for view, content := range map[string]string{"each=d": `{"d":` + long + `,"d":[2]}`, "each=a.b": `{"a":{"b":` + long + `},"a":{}}`} {
+		_, err := r.read(view, r.put("x.json", content))
+		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "comes again") {
+			t.Errorf("@%s of a long record: got %v", view, err)
+		}
+	}
+	r.expect("each=d/field=d", "x.json", `{"d":[1],"e":{"d":`+long+`},"e":0}`, "1\n")
 }
 
 func TestEachStreamsAndSeeksInOneLargeObject(t *testing.T) {

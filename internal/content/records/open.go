@@ -2,7 +2,6 @@ package records
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -12,7 +11,6 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/concat"
-	"dsfs/internal/content/format"
 	"dsfs/internal/content/records/jsonscan"
 	"dsfs/internal/content/rows"
 	"dsfs/internal/engine"
@@ -25,6 +23,9 @@ type Input struct {
 	File tree.File
 	// Folders are the fields of the folders between the view and the file.
 	Folders []FolderField
+	// FromFolders, if not nil, reports whether folders gave a field to the files that
+	// this one was joined from.
+	FromFolders func(field string) bool
 	// Reshaped says that an earlier view has chosen the file's fields, so that
 	// those of its folders are added only if they are named.
 	Reshaped bool
@@ -266,13 +267,17 @@ func (r *request) conversion() *conversion {
 		c.writeTable((*renderer).csvRow)
 		c.input = asUTF8(r.workspace, r.text(), r.table.Encoding)
 		c.step += fmt.Sprintf(" %s %q", r.table.key(), filetype.ByName(r.Input.Name).Delimiter)
-		c.check = func(ctx context.Context) error { return r.checkText(ctx, c.input) }
+		c.check = func(ctx context.Context) error { return r.checkTable(ctx, c.input) }
 	case whereView:
 		c.render = from.stored
 		c.header = func(out *renderer, _ []column, stored []byte) { out.write(stored) }
 		c.condition = r.condition
 		c.hasHeader = from.hasHeader
 		c.copiesWARC = r.format == WARC
+		if r.FromFolders != nil && r.FromFolders(r.condition.Field) {
+			c.condition = r.condition.OfFolders()
+			c.step += " of folders"
+		}
 		if r.condition.HasHugeOperand() {
 			c.step += " exact" // indexes exist of results for which such numbers were rounded
 		}
@@ -280,18 +285,10 @@ func (r *request) conversion() *conversion {
 	return c
 }
 
-// checkText refuses binary content, which no name under @table rules out.
-func (r *request) checkText(ctx context.Context, text tree.File) error {
-	if _, err := readHead(tree.ReaderAt(ctx, text, tree.Plan{})); errors.Is(err, errUTF16) {
-		return nil // the reader of the table has better advice
-	}
-	return format.CheckText(ctx, r.Input.Name, text)
-}
-
 // each is the view @each. Formats other than JSON are first turned into it.
 func (r *request) each() *conversion {
 	c := &conversion{
-		name: "@each", step: fmt.Sprintf("1 %q", r.args),
+		name: "@each", step: fmt.Sprintf("2 %q", r.args),
 		input: r.text(), open: openEach, fields: r.fields, render: (*renderer).jsonLine,
 	}
 	asJSON := *r

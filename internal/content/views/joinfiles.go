@@ -16,6 +16,7 @@ import (
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
 	"dsfs/internal/content/datafiles"
+	"dsfs/internal/content/records"
 	"dsfs/internal/content/rows"
 )
 
@@ -33,7 +34,9 @@ type joinedFiles struct {
 	digests []atomic.Uint64
 	// suffixes has, for each family, the suffixes that members have.
 	suffixes map[string][]string
-	notData  int
+	// folderKeys has the keys of the folders named key=value that members lie in.
+	folderKeys map[string]bool
+	notData    int
 
 	mu      sync.Mutex
 	entries map[string]tree.Entry // by name
@@ -53,7 +56,7 @@ func (d *joinFolder) gather(ctx context.Context) (*joinedFiles, error) {
 	if err := d.above.RefuseTables(ctx); err != nil {
 		return nil, err
 	}
-	files := &joinedFiles{folder: d, suffixes: map[string][]string{}, entries: map[string]tree.Entry{}}
+	files := &joinedFiles{folder: d, suffixes: map[string][]string{}, folderKeys: map[string]bool{}, entries: map[string]tree.Entry{}}
 	walk := datafiles.Walk{Enter: func(path string, _ tree.Entry) bool {
 		return strings.HasPrefix(path, d.prefix) || strings.HasPrefix(d.prefix, path+"/")
 	}}
@@ -87,12 +90,19 @@ func (j *joinedFiles) add(found datafiles.Found) {
 	j.members = append(j.members, joinMember{
 		dir: found.Parent, corpus: found.Entry.Corpus, path: found.Path, split: datafiles.SplitOf(found.Path), shard: found.Entry.Shard,
 	})
+	for folder := range strings.SplitSeq(path.Dir(found.Path), "/") {
+		if field, isField := records.FieldOfFolder(folder); isField {
+			j.folderKeys[field.Name] = true
+		}
+	}
 	suffix := datafiles.Suffix(found.Path)
 	family := datafiles.Family(suffix)
 	if !slices.Contains(j.suffixes[family], suffix) {
 		j.suffixes[family] = append(j.suffixes[family], suffix)
 	}
 }
+
+func (j *joinedFiles) hasFolderKey(key string) bool { return j.folderKeys[key] }
 
 // weight estimates the memory that j holds once its files have been read.
 func (j *joinedFiles) weight() int64 {
@@ -173,7 +183,7 @@ func (j *joinedFiles) listedNames() []string {
 
 func (j *joinedFiles) newEntry(stem, suffix string, numbers []int32) tree.Entry {
 	view := j.folder.joinView
-	corpus := &tree.Corpus{LeftOut: j.notData + len(j.members) - len(numbers)}
+	corpus := &tree.Corpus{HasFolderKey: j.hasFolderKey, LeftOut: j.notData + len(j.members) - len(numbers)}
 	corpus.ID = func(ctx context.Context, effort tree.Effort) (string, error) { return j.corpusID(ctx, effort, numbers) }
 	if !view.mixed {
 		corpus.RefuseMixed = j.splitGuard(numbers, suffix)

@@ -243,7 +243,11 @@ func (d *recordFolder) show(from tree.Entry, shown string) tree.Entry {
 		if err != nil {
 			return nil, err
 		}
-		return d.view.Open(d.workspace, records.Input{Name: from.Name, File: f, Folders: d.fields, Reshaped: d.reshaped})
+		in := records.Input{Name: from.Name, File: f, Folders: d.fields, Reshaped: d.reshaped}
+		if from.Corpus != nil {
+			in.FromFolders = from.Corpus.HasFolderKey
+		}
+		return d.view.Open(d.workspace, in)
 	}
 	return entry
 }
