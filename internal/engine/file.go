@@ -297,7 +297,7 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 		f.tracker.Ended(totals.Size)
 		return n, err
 	}
-	if end%blockSize != 0 && f.tracker.Sequential(off) {
+	if end%blockSize != 0 && f.tracker.Sequential(off, end) {
 		// The reader will come back for the rest of its block. If it is slow, the
 		// block would be evicted by then, and the job be past it.
 		f.engine.blocks.Expect(f.blockKey(end / blockSize))

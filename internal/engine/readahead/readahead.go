@@ -207,12 +207,12 @@ func (t *Tracker) Waited(off int64) {
 	}
 }
 
-// Sequential reports whether the read at off, which has been noted, went on from
-// an earlier one.
-func (t *Tracker) Sequential(off int64) bool {
+// Sequential reports whether a read of [off, end), which has been noted, went on
+// from an earlier one.
+func (t *Tracker) Sequential(off, end int64) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := t.find(off)
+	r := t.find(end) // the start of a long read is far behind its reader by now
 	return r != nil && r.start < off
 }
 

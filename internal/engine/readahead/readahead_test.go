@@ -116,3 +116,14 @@ func TestNeighbouringReadersLeaveNoLeaseBehind(t *testing.T) {
 		t.Errorf("%d bytes are still leased", leased)
 	}
 }
+
+func TestLongReadsAreSequentialToo(t *testing.T) {
+	const long = 8 << 20
+	tracker := newTracker(1 << 30)
+	for off := int64(0); off < 3*long; off += long {
+		tracker.Read(off, off+long, tree.Plan{})
+		if got, want := tracker.Sequential(off, off+long), off > 0; got != want {
+			t.Errorf("the read at %d is sequential: %v, want %v", off, got, want)
+		}
+	}
+}
