@@ -19,8 +19,14 @@ type Memo[T any] struct {
 	making Shared[T]
 
 	mu     sync.Mutex
-	values *simplelru.LRU[string, T]
+	values *simplelru.LRU[string, item[T]]
 	room   int64
+}
+
+// item is a value, and what it cost when it was put.
+type item[T any] struct {
+	value T
+	cost  int64
 }
 
 // itemCost is the memory that a memo spends on an item besides its key and value.
@@ -29,7 +35,7 @@ const itemCost = 256
 // New returns a Memo that always keeps its newest value. weigh may be nil.
 func New[T any](bytes int64, weigh func(T) int64) *Memo[T] {
 	s := &Memo[T]{weigh: weigh, room: bytes}
-	s.values, _ = simplelru.NewLRU(math.MaxInt, func(key string, value T) { s.room += s.cost(key, value) })
+	s.values, _ = simplelru.NewLRU(math.MaxInt, func(_ string, gone item[T]) { s.room += gone.cost })
 	return s
 }
 
@@ -64,16 +70,19 @@ func (s *Memo[T]) Get(ctx context.Context, effort tree.Effort, key string, build
 func (s *Memo[T]) Find(key string) (T, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.values.Get(key)
+	found, ok := s.values.Get(key)
+	return found.value, ok
 }
 
-// Put adds or replaces a value, and keeps it even if it alone is too heavy.
+// Put adds or replaces a value, and keeps it even if it alone is too heavy. To have
+// a value that has grown weighed again, put it again.
 func (s *Memo[T]) Put(key string, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.values.Remove(key)
-	s.room -= s.cost(key, value)
-	s.values.Add(key, value)
+	cost := s.cost(key, value)
+	s.room -= cost
+	s.values.Add(key, item[T]{value, cost})
 	for s.room < 0 && s.values.Len() > 1 {
 		s.values.RemoveOldest()
 	}

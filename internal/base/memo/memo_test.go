@@ -21,3 +21,15 @@ func TestEvictsTheLeastRecent(t *testing.T) {
 		t.Errorf("built %s", built)
 	}
 }
+
+func TestAValueThatHasGrownIsWeighedAgain(t *testing.T) {
+	s := New(2500+2*itemCost, func(weight *int64) int64 { return *weight })
+	weight := new(int64(1000))
+	s.Put("a", new(int64(1000)))
+	s.Put("b", weight)
+	*weight = 2000
+	s.Put("b", weight)
+	if _, kept := s.Find("a"); kept {
+		t.Error("both values were kept")
+	}
+}

@@ -35,6 +35,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/memo"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/readahead"
@@ -74,12 +75,12 @@ type Fetcher struct {
 	objects *cache.Registry[version, Object]
 	pins    *lru.Cache[string, pin]
 	gone    *lru.Cache[version, struct{}] // so that an old listing is not believed
+	pinning *memo.Shared[*Object]         // by key
 
 	reserved, fetched, requests, hits, misses, inFlight atomic.Int64
 
 	mu       sync.Mutex
 	volatile map[cache.Name]struct{} // deleted from the disk at Close
-	pinning  map[string]*pinRequest  // by key
 }
 
 type version struct{ key, name string }
@@ -102,8 +103,8 @@ func newPin(key string, stored store.Object) pin {
 // New returns a Fetcher.
 func New(options Options) *Fetcher {
 	f := &Fetcher{Options: options, objects: cache.NewRegistry[version, Object](recentObjects), volatile: map[cache.Name]struct{}{}}
-	f.pinning = map[string]*pinRequest{}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
+	f.pinning = &memo.Shared[*Object]{Life: f.ctx, Spawn: f.spawn, CancelUnwanted: true}
 	_, cacheSize := options.Memory.Usage()
 	f.pins, _ = lru.New[string, pin](max(minPins, int(cacheSize/cachePerPin))) // fails only for a size below 1
 	f.gone, _ = lru.New[version, struct{}](minPins)

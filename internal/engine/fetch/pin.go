@@ -103,72 +103,14 @@ func (f *Fetcher) statAndRead(ctx context.Context, url string, n int64, claimed 
 	return o, nil
 }
 
-// pinRequest is one request for a version, which ends early if all who wait for
-// it give up.
-type pinRequest struct {
-	waiters int // guarded by the Fetcher's lock
-	cancel  context.CancelFunc
-	done    chan struct{}
-	object  *Object
-	err     error
-}
-
+// pin shares one request for a version, which ends early if all who wait for it give up.
 func (f *Fetcher) pin(ctx context.Context, url string, n int64) (o *Object, err error) {
-	key := f.Store.Key(url)
-	err = f.OutlastOutage(func() error {
-		r, err := f.joinPin(key, url, n)
-		if err != nil {
-			return err
-		}
-		defer f.leavePin(key, r)
-		select {
-		case <-r.done:
-			o = r.object
-			return r.err
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	request := func(ctx context.Context) (*Object, error) { return f.requestPin(ctx, url, n) }
+	err = f.OutlastOutage(func() (err error) {
+		o, err = f.pinning.Do(ctx, f.Store.Key(url), request)
+		return err
 	})
 	return o, err
-}
-
-func (f *Fetcher) joinPin(key, url string, n int64) (*pinRequest, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err := f.ctx.Err(); err != nil {
-		return nil, err
-	}
-	r := f.pinning[key]
-	if r == nil {
-		ctx, cancel := context.WithCancel(f.ctx)
-		r = &pinRequest{cancel: cancel, done: make(chan struct{})}
-		f.pinning[key] = r
-		f.flights.Go(func() {
-			defer close(r.done)
-			r.object, r.err = f.requestPin(ctx, url, n)
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.dropPinRequest(key, r)
-		})
-	}
-	r.waiters++
-	return r, nil
-}
-
-func (f *Fetcher) leavePin(key string, r *pinRequest) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	r.waiters--
-	if r.waiters == 0 {
-		r.cancel()
-		f.dropPinRequest(key, r)
-	}
-}
-
-func (f *Fetcher) dropPinRequest(key string, r *pinRequest) {
-	if f.pinning[key] == r {
-		delete(f.pinning, key)
-	}
 }
 
 func (f *Fetcher) requestPin(ctx context.Context, url string, n int64) (*Object, error) {

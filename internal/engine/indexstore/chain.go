@@ -151,13 +151,13 @@ func (c *Chain) Close() {
 }
 
 // spawn runs work in the background, unless the Chain is closed.
-func (s *shared) spawn(work func()) bool {
+func (s *shared) spawn(work func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() == nil {
 		s.running.Go(work)
 	}
-	return s.ctx.Err() == nil
+	return s.ctx.Err()
 }
 
 func (c *Chain) places(f File) (places []place) {

@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"dsfs/index"
+	"dsfs/internal/base/fault"
 	"dsfs/internal/base/table"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/fetch"
 )
 
 const (
-	// maxFolders and maxWeight bound what is remembered of one store's folders.
-	maxFolders = 16 << 10
-	maxWeight  = 16 << 20
+	// maxWeight bounds what is remembered of one store's folders. Each counts for
+	// at least leastWeight, so that there are no more than about 16,000.
+	maxWeight   = 16 << 20
+	leastWeight = 768
 	// maxInMemory is the largest summary, of 13,000 rows, that is not put in a
 	// scratch file.
 	maxInMemory = 1 << 20
@@ -32,15 +34,21 @@ const (
 // folder is what is known of one folder of an index store. The store's lock
 // guards it.
 type folder struct {
-	weight int64 // about the bytes of memory that it takes
-
 	summary *summary // nil if there is none
 	readAt  time.Time
-	reading chan struct{} // closed when the request in progress ends
 
 	misses   int
 	listed   map[index.Key]bool // the indexes, or nil if that is not known
 	listedAt time.Time
+}
+
+// weight is about the bytes of memory that the folder takes.
+func (f *folder) weight() int64 {
+	weight := int64(len(f.listed)) * 32
+	if f.summary != nil {
+		weight += min(f.summary.content.Size(), maxInMemory)
+	}
+	return max(weight, leastWeight)
 }
 
 // summary is a copy of a summary, or of a rows file.
@@ -52,75 +60,65 @@ type summary struct {
 
 // folder returns the record of a folder. The lock is held.
 func (r *remote) folder(key index.Key) *folder {
-	f, ok := r.folders.Get(key)
+	f, ok := r.folders.Find(string(key[:]))
 	if !ok {
 		f = &folder{}
-		r.folders.Add(key, f)
+		r.folders.Put(string(key[:]), f)
 	}
 	return f
 }
 
 // reweigh forgets other folders if f has outgrown the room. The lock is held.
 func (r *remote) reweigh(key index.Key, f *folder) {
-	if current, _ := r.folders.Get(key); current != f {
-		return
-	}
-	weight := int64(len(f.listed)) * 32
-	if f.summary != nil {
-		weight += min(f.summary.content.Size(), maxInMemory)
-	}
-	r.weight += weight - f.weight
-	f.weight = weight
-	for r.weight > maxWeight {
-		r.folders.RemoveOldest()
+	if current, _ := r.folders.Find(string(key[:])); current == f {
+		r.folders.Put(string(key[:]), f)
 	}
 }
 
 // summary returns a folder's summary, or nil. With refresh, one that is old or
 // unread is read first, in a request that concurrent callers share.
 func (r *remote) summary(ctx context.Context, key index.Key, refresh bool) *summary {
-	refresh = refresh && !r.resting()
+	known, recent := r.knownSummary(key)
+	if !refresh || recent || r.resting() {
+		return known
+	}
+	fresh, err := r.reading.Do(ctx, string(key[:]), func(ctx context.Context) (*summary, error) { return r.refresh(ctx, key), nil })
+	if err != nil {
+		fault.LogPanic(r.Log, err)
+		return known
+	}
+	return fresh
+}
+
+// knownSummary gives the copy at hand, and whether the store was asked for it recently.
+func (r *remote) knownSummary(key index.Key) (known *summary, recent bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.folder(key)
-	if !refresh || time.Since(f.readAt) < RetryAfter {
-		return f.summary
-	}
-	if f.reading == nil {
-		known := f.summary
-		started := r.spawn(func() { r.refresh(key, f, known) })
-		if !started {
-			return known
-		}
-		f.reading = make(chan struct{})
-	}
-	done := f.reading
-	r.mu.Unlock()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	r.mu.Lock()
-	return f.summary
+	return f.summary, time.Since(f.readAt) < RetryAfter
 }
 
-func (r *remote) refresh(key index.Key, f *folder, known *summary) {
+func (r *remote) refresh(ctx context.Context, key index.Key) *summary {
+	known, recent := r.knownSummary(key)
+	if recent {
+		return known // another request has just ended
+	}
 	url := r.locate(key, index.SummaryName)
-	fresh, err := r.readSummary(r.ctx, url, known)
+	fresh, err := r.readSummary(ctx, url, known)
 	switch {
 	case isUnfit(err):
 		r.Log.Warn("ignoring a summary", "summary", r.Fetcher.Store.Key(url), "error", err)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		r.noteFailure(r.ctx, err)
+		r.noteFailure(ctx, err)
 		fresh = known
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	close(f.reading)
+	f := r.folder(key)
 	f.summary = fresh
 	f.readAt = time.Now()
-	f.reading = nil
 	r.reweigh(key, f)
+	return fresh
 }
 
 // readSummary copies and checks a summary, unless it is still the known one.
@@ -233,7 +231,7 @@ func (r *remote) noteMiss(id tree.ID) {
 	if worthListing && time.Since(f.listedAt) >= RetryAfter {
 		f.listed = nil
 		f.listedAt = time.Now()
-		r.spawn(func() { r.list(key, f) })
+		_ = r.spawn(func() { r.list(key, f) }) // a closed Chain needs no listing
 	}
 }
 

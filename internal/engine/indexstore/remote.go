@@ -10,10 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
 	"dsfs/index"
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/memo"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/engine/cache"
 	"dsfs/internal/engine/fetch"
@@ -36,18 +35,20 @@ type remote struct {
 	*shared
 	url  string
 	near bool // it is on this machine
+	// reading holds the requests for summaries, by folder.
+	reading *memo.Shared[*summary]
 
 	mu       sync.Mutex
 	failedAt time.Time
 	warned   bool
-	folders  *simplelru.LRU[index.Key, *folder]
-	weight   int64 // of the folders
+	folders  *memo.Memo[*folder]
 	unsent   unsent
 }
 
 func newRemote(url string, s *shared) *remote {
 	r := &remote{shared: s, url: url, near: s.Fetcher.IsLocal(url)}
-	r.folders, _ = simplelru.NewLRU(maxFolders, func(_ index.Key, f *folder) { r.weight -= f.weight }) // fails only for a size below 1
+	r.reading = &memo.Shared[*summary]{Life: s.ctx, Spawn: s.spawn}
+	r.folders = memo.New(maxWeight, (*folder).weight)
 	return r
 }
 
