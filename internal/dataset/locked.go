@@ -96,7 +96,7 @@ func (s *scope) readLock(ctx context.Context, url string, text io.Reader) (*lock
 	}
 	var err error
 	locked.objects, err = s.newNameTable(ctx, fill, func(url, _, _ []byte) error {
-		return fmt.Errorf("the lock has %s twice", printable.String(store.Redact(string(url))))
+		return fmt.Errorf("the lock has %s twice", printable.String(store.ParseURL(string(url)).String()))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", printable.String(s.key(url)), err)

@@ -51,10 +51,9 @@ func (l urlList) each(ctx context.Context, visit func(url string) error) error {
 
 // pathOf gives the host or bucket of a URL, and the names after it.
 func pathOf(url string) string {
-	path, _ := store.CutQuery(url)
+	path := url
 	if !manifest.IsLocal(url) {
-		_, path = store.CutLogin(path) // a login is no part of a name
-		_, path, _ = strings.Cut(path, "://")
+		path = store.ParseURL(url).Place() // a login is no part of a name
 	}
 	if !store.IsWeb(url) {
 		return strings.TrimPrefix(path, "/")

@@ -41,25 +41,11 @@ func loginLength(scheme, rest string) int {
 	return length
 }
 
-// CutLogin splits a URL into its login, with the @, and the URL without that.
-// The login may be one that no parser of URLs would accept.
-func CutLogin(rawURL string) (login, without string) {
-	scheme := Scheme(rawURL)
-	if scheme == "" {
-		return "", rawURL
-	}
-	start := strings.Index(rawURL, "://") + len("://")
-	end := start + loginLength(scheme, rawURL[start:])
-	if end == start {
-		return "", rawURL
-	}
-	return rawURL[start:end], rawURL[:start] + rawURL[end:]
-}
-
 // CheckLogin refuses a login that would be taken for a part of a host, a path or
 // a pattern, and then be sent and shown as one.
 func CheckLogin(rawURL string) error {
-	switch login, _ := CutLogin(rawURL); {
+	login := ParseURL(rawURL).login
+	switch {
 	case login != "" && hasBuckets(Scheme(rawURL)):
 		return Explain(fault.ErrUnsupported, "only an http(s) URL can hold a login")
 	case IsWeb(rawURL) && strings.ContainsAny(login, "/?#"):

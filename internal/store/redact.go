@@ -28,15 +28,19 @@ var (
 	})
 )
 
+// hiddenQuery is shown in place of a query.
+const hiddenQuery = "?..."
+
 // Redact removes the login from every URL in text, and the query, which may be a
-// signature, from every http(s) URL.
+// signature, from every http(s) URL. It has to guess where a URL ends, so text that
+// is known to be one URL is printed as a URL.
 func Redact(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
 	return queryPattern().ReplaceAllStringFunc(withoutLogins(text), func(url string) string {
 		path, _, _ := strings.Cut(url, "?")
-		return path + "?..."
+		return path + hiddenQuery
 	})
 }
 

@@ -1,9 +1,68 @@
 package store
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 )
+
+// URL is a URL or a local path, taken apart. It prints with no login and no query,
+// whatever the verb, so a secret gets out only through a method that names it.
+type URL struct {
+	start string // the scheme as it is written, with "://"; empty for a local path
+	login string // with its @
+	rest  string // the host or bucket, and the path
+	query string // with its question mark
+}
+
+// ParseURL accepts any text, even a login that no other parser of URLs would. Only
+// an http(s) URL has a query, and its fragment is dropped.
+func ParseURL(rawURL string) URL {
+	scheme := Scheme(rawURL)
+	if scheme == "" {
+		return URL{rest: rawURL}
+	}
+	loginStart := strings.Index(rawURL, "://") + len("://")
+	// A login is never split, or its first half could not be told from a host.
+	loginEnd := loginStart + loginLength(scheme, rawURL[loginStart:])
+	u := URL{start: rawURL[:loginStart], login: rawURL[loginStart:loginEnd], rest: rawURL[loginEnd:]}
+	if !IsWeb(rawURL) {
+		return u
+	}
+	u.rest, _, _ = strings.Cut(u.rest, "#")
+	if at := strings.IndexByte(u.rest, '?'); at >= 0 {
+		u.query = u.rest[at:]
+		u.rest = u.rest[:at]
+	}
+	return u
+}
+
+// Login gives the login with its @, or "".
+func (u URL) Login() string { return u.login }
+
+// Query gives the query with its question mark, or "".
+func (u URL) Query() string { return u.query }
+
+// Place gives the host or bucket, and the path.
+func (u URL) Place() string { return u.rest }
+
+// Bare gives the URL with no login and no query.
+func (u URL) Bare() string { return u.start + u.rest }
+
+// String gives the URL as it may be shown.
+func (u URL) String() string {
+	// The filter also finds a password that reads as a port and a path.
+	shown := Redact(u.start + u.login + u.rest)
+	if u.query != "" && !strings.HasSuffix(shown, hiddenQuery) {
+		shown += hiddenQuery
+	}
+	return shown
+}
+
+// Format implements fmt.Formatter, so that no verb prints the fields.
+func (u URL) Format(out fmt.State, verb rune) {
+	_, _ = fmt.Fprintf(out, fmt.FormatString(out, verb), u.String())
+}
 
 // Scheme returns the scheme of a URL in lower case, or "" for a local path.
 func Scheme(rawURL string) string {
@@ -36,30 +95,23 @@ func Join(folderURL, name string) string {
 // Base returns the last element of a URL's path, unescaped. One final slash is
 // ignored.
 func Base(rawURL string) string {
-	path, _ := CutQuery(rawURL)
-	path = strings.TrimSuffix(path, "/")
 	if !IsWeb(rawURL) {
-		return path[strings.LastIndexByte(path, '/')+1:]
+		return lastElement(rawURL)
 	}
-	_, path = CutLogin(path)
-	return Unescape(path[strings.LastIndexByte(path, '/')+1:])
+	return Unescape(lastElement(ParseURL(rawURL).Bare()))
 }
 
-// CutQuery splits an http(s) URL before its question mark, and drops its
-// fragment. No other URL has a query.
+func lastElement(path string) string {
+	path = strings.TrimSuffix(path, "/")
+	return path[strings.LastIndexByte(path, '/')+1:]
+}
+
+// CutQuery splits a URL before its query, as ParseURL finds it. The first part
+// keeps any login.
 func CutQuery(rawURL string) (path, query string) {
-	if !IsWeb(rawURL) {
-		return rawURL, ""
-	}
-	// A login is never split, or its first half could not be told from a host.
-	host := strings.Index(rawURL, "://") + len("://")
-	host += loginLength(Scheme(rawURL), rawURL[host:])
-	rest, _, _ := strings.Cut(rawURL[host:], "#")
-	rawURL = rawURL[:host+len(rest)]
-	if at := strings.IndexByte(rest, '?'); at >= 0 {
-		return rawURL[:host+at], rest[at:]
-	}
-	return rawURL, ""
+	u := ParseURL(rawURL)
+	end := len(u.start) + len(u.login) + len(u.rest)
+	return rawURL[:end], u.query
 }
 
 // Escape percent-encodes each element of a path.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -74,6 +75,28 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestAURLPrintsNoSecret(t *testing.T) {
+	for rawURL, want := range map[string]string{
+		"https://me:SECRET@h/x?sig=SECRET": "https://h/x?...",
+		"https://h/a b?SECRET and SECRET.": "https://h/a b?...",
+		"https://me:SEC/RET@h/x#SECRET":    "https://h/x",
+		"http://me@corp.com:SEC?RET@h/x":   "http://?...",
+		"http://me:12/SECRET@h.org/x":      "http://...h.org/x",
+		"s3://KEY:SEC/RET@b/what?.gz":      "s3://b/what?.gz",
+		"/data/a@b?c":                      "/data/a@b?c",
+	} {
+		u := ParseURL(rawURL)
+		if u.String() != want {
+			t.Errorf("%q is shown as %q, want %q", rawURL, u, want)
+		}
+		for _, verb := range []string{"%v", "%+v", "%#v", "%q", "%d"} {
+			if got := fmt.Sprintf(verb, u); strings.Contains(got, "RET") {
+				t.Errorf("%s of %q gave %s", verb, rawURL, got)
+			}
+		}
+	}
+}
+
 func TestRedactReply(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"error":"bad request /x?sig=SECRET&sv=1"}`: `{"error":"bad request ..."}`,
@@ -107,6 +130,9 @@ func FuzzRedact(f *testing.F) {
 		}
 		for _, scheme := range []string{"https", "s3"} {
 			url := scheme + "://me:" + password + "@host.org/a"
+			if got := ParseURL(url).String(); strings.Contains(got, "SECRET") {
+				t.Errorf("%q is shown as %q", url, got)
+			}
 			for _, text := range []string{url, `cannot read "` + Join(url, "b") + `": refused`} {
 				if got := Redact(text); strings.Contains(got, "SECRET") {
 					t.Errorf("Redact(%q) = %q", text, got)

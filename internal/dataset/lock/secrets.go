@@ -22,9 +22,8 @@ func Public(url string) string {
 	if !store.IsWeb(url) {
 		return url
 	}
-	_, url = store.CutLogin(url)
-	address, query := store.CutQuery(url)
-	return address + publicQuery(query)
+	parsed := store.ParseURL(url)
+	return parsed.Bare() + publicQuery(parsed.Query())
 }
 
 // publicQuery takes and gives a query with its question mark, or nothing.
@@ -52,11 +51,12 @@ func (s Secrets) Note(url, text string) {
 	if Public(url) == url {
 		return
 	}
-	login, rest := store.CutLogin(url)
+	parsed := store.ParseURL(url)
+	login := parsed.Login()
 	if login != "" && strings.Contains(text, "://"+login) {
 		s["://"+login] = "://"
 	}
-	_, query := store.CutQuery(rest)
+	query := parsed.Query()
 	if query == publicQuery(query) {
 		return
 	}

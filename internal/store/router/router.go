@@ -133,7 +133,7 @@ func (r *router) mirrored(url string) (route, error) {
 
 func (r route) key() string {
 	if r.Store == nil {
-		return store.Redact(r.url)
+		return store.ParseURL(r.url).String()
 	}
 	return r.Key(r.url)
 }
