@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"dsfs/internal/base/fault"
 )
@@ -129,8 +130,8 @@ func (r *Reader) Read() ([][]byte, error) {
 	return r.fields, nil
 }
 
-// splitSimple reads a row in place if it is a short line with no quotes, as
-// most rows are.
+// splitSimple reads a row in place if it is a short line whose fields need no
+// change but the loss of their quotes, as most rows are.
 func (r *Reader) splitSimple(chunk []byte) bool {
 	const longest = 4096 // bounds the search in a file whose lines end with CR
 	size := bytes.IndexByte(chunk[:min(len(chunk), longest)], '\n') + 1
@@ -138,20 +139,45 @@ func (r *Reader) splitSimple(chunk []byte) bool {
 		return false
 	}
 	line := bytes.TrimSuffix(chunk[:size-1], []byte{'\r'})
-	quoted := !r.options.NoQuotes && bytes.IndexByte(line, '"') >= 0
-	if quoted || bytes.IndexByte(line, '\r') >= 0 {
+	if bytes.IndexByte(line, '\r') >= 0 {
 		return false
 	}
-	from, delimiter := 0, r.options.Delimiter
-	for i, c := range line {
-		if c == delimiter {
-			r.fields, from = append(r.fields, line[from:i:i]), i+1
-		}
+	fields, ok := r.splitLine(r.fields, line)
+	if !ok {
+		return false
 	}
-	r.fields = append(r.fields, line[from:len(line):len(line)])
 	_, _ = r.in.Discard(size) // cannot fail: these bytes are buffered
-	r.raw, r.next = chunk[:size], Position{r.next.Offset + int64(size), r.next.Lines + 1}
+	r.fields = fields
+	r.raw = chunk[:size]
+	r.next = Position{r.next.Offset + int64(size), r.next.Lines + 1}
 	return true
+}
+
+// splitLine appends the fields of a line. It gives up unless each field that starts
+// with a quote ends with the next one, and has no escapes.
+func (r *Reader) splitLine(fields [][]byte, line []byte) (_ [][]byte, ok bool) {
+	delimiter := r.options.Delimiter
+	for start := 0; start <= len(line); {
+		end := start
+		quoted := start < len(line) && line[start] == '"' && !r.options.NoQuotes
+		if quoted {
+			text, after, closed := bytes.Cut(line[start+1:], []byte{'"'})
+			endsField := len(after) == 0 || (after[0] == delimiter && delimiter != '"')
+			hasEscape := r.options.Backslash && bytes.IndexByte(text, '\\') >= 0
+			if !closed || !endsField || hasEscape {
+				return nil, false
+			}
+			fields = append(fields, slices.Clip(text))
+			end = len(line) - len(after)
+		} else {
+			for end < len(line) && line[end] != delimiter {
+				end++
+			}
+			fields = append(fields, line[start:end:end])
+		}
+		start = end + 1
+	}
+	return fields, true
 }
 
 // readField reads one field and what ends it, and reports whether another follows.

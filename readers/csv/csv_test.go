@@ -150,6 +150,7 @@ func FuzzReader(f *testing.F) {
 	f.Add("a,\"b\r\n\"\"\"\r\n\rc\"d,\n\"e", byte(','), false, false, false)
 	f.Add("a\t\"b\"c\r", byte('\t'), true, true, false)
 	f.Add("a,  \"b,\" c\n  \n", byte(','), false, false, true)
+	f.Add("\"a,b\",c\"d,\"\"\n\"e\"f,\"g\"\"\",\r\n", byte(','), false, false, false)
 	f.Fuzz(func(t *testing.T, text string, delimiter byte, noQuotes, strict, skipSpace bool) {
 		if delimiter == '\r' || delimiter == '\n' {
 			return

@@ -18,6 +18,7 @@ type renderer struct {
 	out     *concat.Writer
 	scratch []byte // for the pieces of a text
 	buffer  []byte // for those pieces once they are escaped
+	line    []byte // for the short values of a row
 }
 
 func (r *renderer) write(p []byte)   { _, _ = r.out.Write(p) }
@@ -89,21 +90,36 @@ func (r *renderer) fieldLine(rec *record) {
 	r.writeByte('\n')
 }
 
+// isShortText reports whether a value is best added to what has been gathered of its
+// row. A write for each short value would cost more than escaping it does.
+func isShortText(v value, line []byte) bool {
+	return v.kind == plainString && len(line)+len(v.raw) <= scratchSize
+}
+
 // jsonLine writes a record as one compact object.
 func (r *renderer) jsonLine(rec *record) {
 	if rec.columns == nil {
 		r.compactLine(rec)
 		return
 	}
+	line := r.line[:0]
 	separator := byte('{')
 	for i, v := range rec.values {
-		r.writeByte(separator)
-		r.write(rec.columns[i].key)
-		r.json(v)
+		line = append(line, separator)
+		line = append(line, rec.columns[i].key...)
 		separator = ','
+		if isShortText(v, line) {
+			line = append(line, '"')
+			line = escape.JSONWithoutBF(line, v.raw)
+			line = append(line, '"')
+			continue
+		}
+		r.write(line)
+		line = line[:0]
+		r.json(v)
 	}
-	r.writeByte('}')
-	r.writeByte('\n')
+	r.line = append(line, "}\n"...)
+	r.write(r.line)
 }
 
 func (r *renderer) json(v value) {
@@ -124,15 +140,23 @@ func (r *renderer) json(v value) {
 
 // tsvRow writes a record with tabs and no quotes.
 func (r *renderer) tsvRow(rec *record) {
+	line := r.line[:0]
 	for i, v := range rec.values {
 		if i > 0 {
-			r.writeByte('\t')
+			line = append(line, '\t')
 		}
+		if isShortText(v, line) {
+			line = escape.TSV(line, v.raw)
+			continue
+		}
+		r.write(line)
+		line = line[:0]
 		for text := v.text(r.scratch); text.more() && !v.isNull(); {
 			r.escaped(text.next(), escape.TSV)
 		}
 	}
-	r.writeByte('\n')
+	r.line = append(line, '\n')
+	r.write(r.line)
 }
 
 // headerRecord has the names of columns as its values.
