@@ -19,8 +19,7 @@ func ByContent(head []byte) *Type {
 	for _, t := range table {
 		for _, magic := range t.magic {
 			// A magic that is all printable may also be the start of a text.
-			counts := isBinary || !isPrintable(magic)
-			if counts && startsWith(head, magic) {
+			if startsWith(head, magic) && (isBinary || !isPrintable(magic)) {
 				return t
 			}
 		}

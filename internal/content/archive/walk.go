@@ -57,9 +57,15 @@ func (c *Contents) Files(ctx context.Context, from int64) iter.Seq2[Member, erro
 }
 
 // Open gives the member's content, decoded if it is compressed.
-func (m Member) Open() (tree.Bytes, error) {
-	raw, err := m.contents.member(m.Path, m.node, nil)
+func (m Member) Open(ctx context.Context) (tree.Bytes, error) {
 	o := format.Object{Name: path.Base(m.Path), Member: true}
+	if !o.NeedsLook() {
+		small := m.unpack(ctx)
+		if small != nil && format.PassesThrough(small.head()) {
+			return small, nil
+		}
+	}
+	raw, err := m.contents.member(m.Path, m.node, nil)
 	if err != nil || m.node.passesThrough(o) {
 		return raw, err
 	}

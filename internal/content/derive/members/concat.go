@@ -60,7 +60,7 @@ func (o ConcatOptions) run(ctx context.Context, c *archive.Contents, job readers
 		if err != nil {
 			return err
 		}
-		content, err := m.Open()
+		content, err := m.Open(ctx)
 		if err != nil {
 			return err
 		}

@@ -2,10 +2,13 @@ package members
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -202,5 +205,24 @@ func TestHeadAndSeekFetchLittle(t *testing.T) {
 	got, err := read(t.Context(), Concat(rig.Engine, open(rig, "a.tar"), ConcatOptions{}), 22<<20, 22<<20+100)
 	if fetched := rig.Objects.Fetched() - before; err != nil || got != string(text[22<<20:][:100]) || fetched > int64(len(data))/2 {
 		t.Errorf("a seek in one large member took %d of %d bytes, error %v", fetched, len(data), err)
+	}
+}
+
+func TestSmallZipMembersAreChecked(t *testing.T) {
+	const text = "a line that is stored as it is\n"
+	for _, method := range []uint16{zip.Store, zip.Deflate} {
+		rig := enginetest.New(t)
+		whole := Zip(t, method, File("a.txt", text), File("b.txt", Gzip(t, text)))
+		got, err := read(t.Context(), Concat(rig.Engine, put(rig, "whole.zip", whole), ConcatOptions{}), 0, tree.End)
+		if err != nil || got != text+text {
+			t.Errorf("method %d: got %q, %v", method, got, err)
+		}
+
+		checksum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE([]byte(text)))
+		damaged := bytes.ReplaceAll(whole, checksum, []byte("oops"))
+		got, err = read(t.Context(), Concat(rig.Engine, put(rig, "damaged.zip", damaged), ConcatOptions{}), 0, tree.End)
+		if !errors.Is(err, fault.ErrCorrupt) {
+			t.Errorf("method %d with a wrong checksum: got %q, %v", method, got, err)
+		}
 	}
 }

@@ -134,7 +134,7 @@ func (o RecordOptions) run(ctx context.Context, c *archive.Contents, job readers
 // record writes a member's record. Unless off is 0, all of it up to that
 // offset in the text has been written before.
 func (r *recorder) record(ctx context.Context, m archive.Member, off int64) error {
-	opened, err := m.Open()
+	opened, err := m.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (c *concatenation) trace(ctx context.Context, line int64, delimiter byte) (
 // openTrimmed gives a member, and how many of its first lines joining drops. With a
 // delimiter, the file has one line for each row.
 func (c *concatenation) openTrimmed(ctx context.Context, m archive.Member, trimmer *rows.Trimmer, delimiter byte) (tree.File, int64, error) {
-	content, err := m.Open()
+	content, err := m.Open(ctx)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -109,7 +109,7 @@ func join(ctx context.Context, c *archive.Contents, side *sideTable, job readers
 }
 
 func (j *joiner) member(ctx context.Context, m archive.Member, at csv.Position) error {
-	content, err := m.Open()
+	content, err := m.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,78 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"dsfs/internal/base/tree"
+	"dsfs/internal/content/concat"
+	"dsfs/readers"
+)
+
+const (
+	// maxUnpacked is the largest zip member that a walk decodes by itself. For one so
+	// small, starting a job of the engine's would cost more than decoding it does.
+	maxUnpacked = 64 << 10
+	// maxUnpackerMemory is enough for deflate.
+	maxUnpackerMemory = 2 << 20
+)
+
+var errNotSmall = errors.New("the member is not small")
+
+// unpacked is the content of a small zip member, in memory.
+type unpacked struct {
+	*stored
+	content []byte
+}
+
+// unpack decodes a small zip member. It gives nil for any other member, and for one
+// with any fault, which the engine will meet again and report.
+func (m Member) unpack(ctx context.Context) *unpacked {
+	n := m.node
+	if !n.isZip() || n.size > maxUnpacked || n.zip.Stored > maxUnpacked {
+		return nil
+	}
+	codec, err := n.zip.Codec()
+	if err != nil {
+		return nil
+	}
+	u := &unpacked{stored: &stored{contents: m.contents, path: m.Path, node: n}, content: make([]byte, 0, n.size)}
+	err = codec.Decode(tree.NewReader(ctx, u.stored, 0, tree.End), readers.Job{
+		Out:     concat.WriterFunc(u.add),
+		Mark:    func(readers.Checkpoint) error { return nil }, // only a scan checks the CRC
+		Reserve: reserveLittle,
+		Workers: 1,
+	})
+	if err != nil || int64(len(u.content)) != n.size {
+		return nil
+	}
+	return u
+}
+
+func reserveLittle(bytes int64) error {
+	if bytes > maxUnpackerMemory {
+		return errNotSmall
+	}
+	return nil
+}
+
+func (u *unpacked) add(p []byte) (int, error) {
+	if len(u.content)+len(p) > cap(u.content) {
+		return 0, errNotSmall
+	}
+	u.content = append(u.content, p...)
+	return len(p), nil
+}
+
+func (u *unpacked) head() []byte { return u.content[:min(len(u.content), readers.HeadSize)] }
+
+func (u *unpacked) ID() tree.ID { return u.stored.ID().Then("unpacked") }
+
+func (u *unpacked) Totals(context.Context, tree.Effort, tree.Want) (tree.Totals, error) {
+	return tree.OnlySize(int64(len(u.content))), nil
+}
+
+func (u *unpacked) ReadAt(_ context.Context, p []byte, off int64, _ tree.Plan) (int, error) {
+	return bytes.NewReader(u.content).ReadAt(p, off)
+}
