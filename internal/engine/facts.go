@@ -36,7 +36,10 @@ func (f Fact[T]) id(of tree.ID) tree.ID {
 // Recall gives the fact about a file if it is stored. It makes no request with
 // tree.Instant, and otherwise reads at most the summary of the file's folder.
 func (f Fact[T]) Recall(ctx context.Context, effort tree.Effort, w Workspace, of tree.ID) (value T, found bool) {
-	stored, found := w.Facts().recall(ctx, effort, f.id(of))
+	return f.decode(w.Facts().recall(ctx, effort, f.id(of)))
+}
+
+func (f Fact[T]) decode(stored string, found bool) (value T, ok bool) {
 	if !found {
 		return value, false
 	}
@@ -69,7 +72,8 @@ func (f Fact[T]) Learn(ctx context.Context, effort tree.Effort, w Workspace, of 
 		return value, err
 	}
 	defer endTurn()
-	if value, found := f.Recall(ctx, tree.Instant, w, of); found {
+	// Whoever had the turn before may have learned it.
+	if value, found := f.decode(w.Facts().recent(f.id(of))); found {
 		return value, nil
 	}
 	value, err = learn()
@@ -124,11 +128,16 @@ func (f Facts) Totals(ctx context.Context, effort tree.Effort, id tree.ID) (tree
 	return tree.Totals(totals), found
 }
 
-func (f Facts) recall(ctx context.Context, effort tree.Effort, id tree.ID) (value string, found bool) {
+// recent gives a fact that is in memory.
+func (f Facts) recent(id tree.ID) (value string, found bool) {
 	if f.memory == nil {
 		return "", false
 	}
-	value, found = f.memory.recent.Get(index.Identify(id.Name, id.Version))
+	return f.memory.recent.Get(index.Identify(id.Name, id.Version))
+}
+
+func (f Facts) recall(ctx context.Context, effort tree.Effort, id tree.ID) (value string, found bool) {
+	value, found = f.recent(id)
 	if found || f.indexes == nil {
 		return value, found
 	}

@@ -204,7 +204,7 @@ type sequential struct {
 }
 
 func (s *sequential) Read(p []byte) (int, error) {
-	got, err := s.node.Read(s.ctx, 0, p, s.off, tree.Plan{})
+	got, err := s.node.Read(s.ctx, 0, p, s.off, tree.Plan{Once: true})
 	s.off += int64(got)
 	if err == nil && got < len(p) {
 		err = io.EOF

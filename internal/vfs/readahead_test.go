@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dsfs/internal/base/prefetch"
+	"dsfs/internal/base/tree"
 )
 
 func TestTheWindowGrowsWithTheEvidence(t *testing.T) {

@@ -64,6 +64,7 @@ func (j *joinedRange) readAhead(ctx context.Context, r *run, base, off int64, pl
 // there is none. A file whose size is not known counts as its stored size.
 func (j *joinedRange) lastNeeded(ctx context.Context, first, most int, limit int64) int {
 	most = min(most, j.files.Len()-1)
+	hasLimit := limit < tree.End/2
 	var counts []term
 	if j.lines.End != tree.End {
 		counts, _ = j.counts.extend(ctx, tree.MetadataOnly, most+1) // the reader will meet any error
@@ -71,6 +72,9 @@ func (j *joinedRange) lastNeeded(ctx context.Context, first, most int, limit int
 	for i := first; i <= most; i++ {
 		if i < len(counts) && counts[i].amount > j.lines.End {
 			return i - 1
+		}
+		if !hasLimit {
+			continue
 		}
 		f, err := j.files.Open(ctx, tree.Instant, i)
 		if err == nil {
