@@ -135,3 +135,20 @@ func TestScanAhead(t *testing.T) {
 		})
 	}
 }
+
+func TestSmallShardsInOrderTakeOneRequestEach(t *testing.T) {
+	const shards = 50
+	s := newSite(t)
+	content := records(1, 400<<10)
+	object := zstdOf(t, content) // between one block and two
+	for i := range shards {
+		s.origin.Set(fmt.Sprintf("%02d.zst", i), object)
+	}
+	m := s.Mount(fmt.Sprintf("%s/{00..%d}.zst", s.origin.URL, shards-1))
+	script := `import time; print(sum(time.sleep(0.01) or len(open(n, "rb").read()) for n in sorted(os.listdir())))`
+	equal(t, "bytes read", m.Shell(python(t, script)), fmt.Sprintln(shards*len(content)))
+	equal(t, "objects fetched", fmt.Sprint(s.origin.Bytes()/int64(len(object))), fmt.Sprint(shards))
+	if requests := s.origin.Requests(); requests > shards*3/2 {
+		t.Errorf("%d requests for %d shards", requests, shards)
+	}
+}
