@@ -44,6 +44,17 @@ func TestAValueOnSeveralLinesIsNeverCutHoweverLateItComes(t *testing.T) {
 	}
 }
 
+func TestLinesThatAllEndWithACommaAreStillLines(t *testing.T) {
+	for _, line := range []string{`{"id":1},`, `{"text":"` + strings.Repeat("x", 9000) + `"},`, `{'id': 1},`, "Dear reader,"} {
+		line += "\n"
+		text := strings.Repeat(line, 200)
+		tree := treeOf(t, false, map[string]string{"a.jsonl": text, "b.json": text})
+		wantContents(t, tree, map[string]string{
+			"@lines=150/a.jsonl": line, "@shuffle=1/b.json": text, "@jsonl/a.jsonl": text, "@join/@part=1of2/all.jsonl": text,
+		})
+	}
+}
+
 func TestHeaderlessFilesThatDifferAreNotReadAsOneTable(t *testing.T) {
 	tree := treeOf(t, false, map[string]string{
 		"wider/a.csv": "1,a\n2,b\n", "wider/b.csv": "3,c,x\n4,d,y\n",

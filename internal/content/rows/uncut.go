@@ -15,14 +15,20 @@ import (
 // judge it. The first nearly always does, and seldom reaches into another block.
 var breakMargins = []int64{8, 4 << 10, 256 << 10}
 
+// firstLineSize is how much of a file is read to tell whether its first line is JSON.
+const firstLineSize = 256 << 10
+
 // uncut is JSON whose lines are taken for its records. Its start was seen to have a
 // value on each line, which says nothing of the rest. So it judges each line break
-// that is read or sought, and fails at one that stands inside a value.
+// that is read or sought, and fails at one that stands inside a value. If the first
+// line is malformed, the file is plain text, and no break is refused.
 type uncut struct {
 	tree.File
 	source Source
 	// isSound says that a census has vouched for every line. It is nil until first needed.
 	isSound atomic.Pointer[bool]
+	// isText says that the first line is not JSON. It is nil until a value seems to be cut.
+	isText atomic.Pointer[bool]
 }
 
 // uncut gives the file such that no line of it can be part of a longer JSON value.
@@ -53,7 +59,7 @@ func (u *uncut) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan)
 		return n, readErr
 	}
 	read := jsonscan.Excerpt{Text: p[:n], StartsFile: off == 0, EndsFile: readErr == io.EOF}
-	for lf := read.NextDoubt(0); lf >= 0; {
+	for lf := read.NextDoubt(0); lf >= 0 && !u.needsNoCheck(ctx); {
 		if err := u.checkBreak(ctx, off+int64(lf)); err != nil {
 			return lf, err
 		}
@@ -64,6 +70,9 @@ func (u *uncut) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan)
 }
 
 func (u *uncut) needsNoCheck(ctx context.Context) bool {
+	if isText := u.isText.Load(); isText != nil && *isText {
+		return true
+	}
 	if known := u.isSound.Load(); known != nil {
 		return *known
 	}
@@ -96,7 +105,24 @@ func (u *uncut) checkBreak(ctx context.Context, lf int64) error {
 	if place == jsonscan.Outside || place == jsonscan.Unseen {
 		return nil
 	}
+	isText, err := u.startsMalformed(ctx)
+	if err != nil || isText {
+		return err
+	}
 	return u.errCut(ctx, lf)
+}
+
+func (u *uncut) startsMalformed(ctx context.Context) (bool, error) {
+	if known := u.isText.Load(); known != nil {
+		return *known, nil
+	}
+	head, err := io.ReadAll(tree.NewReader(ctx, u.File, 0, firstLineSize))
+	if err != nil {
+		return false, err
+	}
+	isText := jsonscan.StartsMalformed(head)
+	u.isText.Store(&isText)
+	return isText, nil
 }
 
 func (u *uncut) errCut(ctx context.Context, lf int64) error {

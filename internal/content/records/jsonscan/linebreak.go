@@ -126,6 +126,22 @@ func (e Excerpt) byParsing(start, lf int) Break {
 	return Outside
 }
 
+// StartsMalformed reports whether a file's first line, of which head has the start, is
+// sure not to be JSON. That is so in prose, and where a comma follows each record.
+func StartsMalformed(head []byte) bool {
+	text := TrimSpace(bytes.TrimPrefix(head, bom))
+	line, _, isWholeLine := bytes.Cut(text, []byte{'\n'})
+	end, err := ScanValue(line)
+	if syntax, failed := errors.AsType[*SyntaxError](err); failed {
+		if isWholeLine {
+			return syntax.Offset < len(line)
+		}
+		return !IsCut(err, line)
+	}
+	rest := TrimSpace(line[end:])
+	return len(rest) > 0 && rest[0] != '{'
+}
+
 // TrimEnd drops white space at the end. It is quick where there is none.
 func TrimEnd(text []byte) []byte {
 	if len(text) == 0 || text[len(text)-1] > ' ' {

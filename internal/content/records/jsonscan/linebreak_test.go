@@ -68,3 +68,21 @@ func FuzzLineBreaks(f *testing.F) {
 		}
 	})
 }
+
+func TestStartsMalformed(t *testing.T) {
+	for head, want := range map[string]bool{
+		"":                       false,
+		"\uFEFF\r\n{} \r\n{},\n": false,
+		"{}{}\n":                 false,
+		"{\"a\":1,\r\n":          false,
+		`{"a":tr`:                false,
+		"{},\n{},\n":             true,
+		"1,2\n":                  true,
+		"no,\n":                  true,
+		"{'a': 1}\n":             true,
+	} {
+		if got := StartsMalformed([]byte(head)); got != want {
+			t.Errorf("%q: got %t", head, got)
+		}
+	}
+}
