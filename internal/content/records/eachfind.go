@@ -108,6 +108,7 @@ func (s *eachSource) find(path []string, prefix string) (bool, error) {
 // brackets. It refuses a key that would have counted instead of one on the way to the list.
 func (s *eachSource) leaveRecord(outside int) error {
 	byWholeName := len(s.open)-outside < len(s.path)
+	s.listOffset = notSurveyed // any further list is a rival
 	for len(s.open) > outside {
 		more, err := s.more()
 		if err != nil {
@@ -117,20 +118,35 @@ func (s *eachSource) leaveRecord(outside int) error {
 			continue
 		}
 		if s.inObject() {
-			key, err := s.key()
-			if err != nil {
-				return err
-			}
-			repeatsStep := key == s.path[len(s.open)-outside-1]
-			repeatsName := byWholeName && key == s.field
-			if repeatsStep || repeatsName {
-				return fmt.Errorf("%w: the key %.40q comes again, and replaces the list that has been read; "+
-					"rewrite the file with `jq -c .`, which keeps only the last", fault.ErrUnsupported, key)
-			}
+			err = s.skipMember(s.path[len(s.open)-outside-1], byWholeName)
+		} else {
+			err = s.skip()
 		}
-		if err := s.skip(); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// skipMember consumes a key and its value, unless they replace the list that has been
+// read. step is the key by which the path leads on from this object.
+func (s *eachSource) skipMember(step string, byWholeName bool) error {
+	key, err := s.key()
+	if err != nil {
+		return err
+	}
+	repeatsName := byWholeName && key == s.field
+	if key != step && !repeatsName {
+		return s.skip()
+	}
+	// A key "a.b" gives way to "a" only if that has a "b".
+	if byWholeName && !repeatsName {
+		found, err := s.find(s.path[1:], key+".")
+		if err != nil || !found {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: the key %.40q comes again, and replaces the list that has been read; "+
+		"rewrite the file with `jq -c .`, which keeps only the last", fault.ErrUnsupported, key)
 }

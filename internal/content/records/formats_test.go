@@ -64,11 +64,18 @@ func TestEachTakesTheLastOfEqualKeys(t *testing.T) {
 		`{"a.b":[{"n":0}],"a.b":[{"n":3}]}`,
 	), "1\n2\n3\n")
 
+	// pandas flattens a column that is null in some rows into both of these keys.
+	r.expect("each=a.b/field=n", "x.json", lines(`{"a.b":[{"n":1}],"a":null}`, `{"a.b":[{"n":2}],"a":{"c":[]},"d":0}`), "1\n2\n")
+
 	// Records lie across the chunks in which the file is read.
 	r.expect("each=d/field=d", "x.json", strings.Repeat(`{"d":[1],"d":[2]}`, 50_000), strings.Repeat("2\n", 50_000))
 
 	long := "[" + strings.Repeat("1,", maxSurveyed) + "1]"
-	for view, content := range map[string]string{"each=d": `{"d":` + long + `,"d":[2]}`, "each=a.b": `{"a":{"b":` + long + `},"a":{}}`} {
+	for view, content := range map[string]string{
+		"each=d":   `{"d":` + long + `,"d":[2]}`,
+		"each=a.b": `{"a":{"b":` + long + `},"a":{}}`,
+		"each=c.d": `{"c.d":` + long + `,"c":{"d":[2]}}`,
+	} {
 		_, err := r.read(view, r.put("x.json", content))
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "comes again") {
 			t.Errorf("@%s of a long record: got %v", view, err)
