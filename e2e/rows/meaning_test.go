@@ -82,6 +82,8 @@ func TestARowOfDataNeverBecomesTheHeader(t *testing.T) {
 			"sizes.csv":  "item,size\nshirt,M\nshoe,42\nboot,44\n",
 			"titled.csv": "Words\n\nen;fr\nyes;oui\nno;non\n",
 			"padded.csv": "Words,\nen,fr\nyes,oui\n",
+			"noted.csv":  "# by A, B and C\n\n# 2024\nid,fr\n1,oui\n2,non\n",
+			"hashed.csv": "#" + words,
 		})
 		for _, stack := range []string{"@lines=3-", "@lines=4-", "@lines=2-/@lines=2-", "@lines=3-/@clean", "@shuffle=1,noheader/@clean"} {
 			wantRefusal(t, tree, "words/"+stack+"/@jsonl/a.jsonl", "add ,header")
@@ -90,6 +92,7 @@ func TestARowOfDataNeverBecomesTheHeader(t *testing.T) {
 		}
 		wantRefusal(t, tree, "words/@lines=3-/@join/@jsonl/all.jsonl", "add ,header")
 		wantRefusal(t, tree, "@lines=2-/@jsonl/sizes.jsonl", "add ,header")
+		wantRefusal(t, tree, "@lines=2-/@jsonl/hashed.jsonl", "add ,header")
 		wantRefusal(t, tree, "@lines=4-/@jsonl/titled.jsonl", "add ,header")
 		wantRefusal(t, tree, "@lines=3-/@table/words.csv", "put @table before the line views")
 		wantRefusal(t, tree, "@every=1of2/@table/words.csv", "put @table before the line views")
@@ -101,6 +104,7 @@ func TestARowOfDataNeverBecomesTheHeader(t *testing.T) {
 			"words/@join/@clean/@field=en/all.txt":    "yes\nno\na;b;c\ncat\n",
 			"@lines=3-/@field=fr/titled.txt":          "oui\nnon\n",
 			"@lines=5-/@table,noheader/titled.csv":    "1,2\nno,non\n",
+			"@lines=4-/@field=fr/noted.txt":           "oui\nnon\n",
 			"@lines=2-/@field=fr/padded.txt":          "oui\n",
 			"@lines=4,header/@table/words.csv":        "en,fr\ncat,chat\n",
 			"words/@lines=100-/@table,noheader/a.csv": "",

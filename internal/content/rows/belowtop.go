@@ -50,7 +50,7 @@ func (t Table) readHeadBelow(ctx context.Context, first int64, rest Source) (Hea
 }
 
 // isTitle reports whether the table's first rows are each narrower than the first row
-// of the rest, which has this head.
+// of the rest, which has this head, or are comments above a clear header.
 func (t Table) isTitle(ctx context.Context, rows int64, rest Source, head Head) (bool, error) {
 	above := t
 	above.Lines = concat.Slice(t.Lines, 0, rows)
@@ -63,7 +63,21 @@ func (t Table) isTitle(ctx context.Context, rows int64, rest Source, head Head) 
 		return false, nil
 	}
 	firstRow, err := io.ReadAll(tree.NewReader(ctx, rest.File, int64(head.Start), int64(head.End)))
-	return widestRow(title, head.Dialect) < widestRow(firstRow, head.Dialect), err
+	isNarrower := widestRow(title, head.Dialect) < widestRow(firstRow, head.Dialect)
+	isClearHeader := head.FirstRow == csv.Header && !areComments(firstRow)
+	endsComments := isClearHeader && areComments(title)
+	return isNarrower || endsComments, err
+}
+
+// areComments reports whether each line of text is blank or starts with #.
+func areComments(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' {
+			return false
+		}
+	}
+	return true
 }
 
 // widestRow gives the most fields that any row of text has, up to its last value.
