@@ -150,3 +150,15 @@ func TestSplitOf(t *testing.T) {
 		}
 	}
 }
+
+func TestALogIsKnownByItsNames(t *testing.T) {
+	for folder, name := range map[string]string{deltaLog: "00000000000000000010.checkpoint.parquet", hudiLog: "hoodie.properties"} {
+		homePage := []string{"about.html", "2024.html"}
+		if err := RefuseLog(folder, slices.Values(homePage)); err != nil {
+			t.Errorf("a home page at %s: %v", folder, err)
+		}
+		if RefuseLog(folder, slices.Values(append(homePage, name))) == nil {
+			t.Errorf("%s/%s is not refused", folder, name)
+		}
+	}
+}

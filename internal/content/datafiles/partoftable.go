@@ -87,6 +87,10 @@ func above(folders []string, up int) string {
 	return folders[len(folders)-1-up]
 }
 
+// logEntry matches names in the log of a Delta or Hudi table. That a folder can be listed
+// proves nothing, since some servers answer every unknown path with their home page.
+var logEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{14,20}[._]|hoodie\.properties$)`) })
+
 // RefuseLog gives an error if a folder, which has these stored names, is a table's log.
 func RefuseLog(folder string, names iter.Seq[string]) error {
 	i := slices.IndexFunc(loggedTables, func(table loggedTable) bool { return table.log == folder })
@@ -94,9 +98,13 @@ func RefuseLog(folder string, names iter.Seq[string]) error {
 		return nil
 	}
 	table := loggedTables[i]
+	proves := table.proves
+	if proves == nil {
+		proves = logEntry().MatchString
+	}
 	seen := 0
 	for name := range names {
-		if table.proves == nil || table.proves(name) {
+		if proves(name) {
 			return table.refusal()
 		}
 		seen++
