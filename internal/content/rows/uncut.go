@@ -126,7 +126,7 @@ func (u *uncut) startsMalformed(ctx context.Context) (bool, error) {
 }
 
 func (u *uncut) errCut(ctx context.Context, lf int64) error {
-	line, err := u.File.Newlines(ctx, lf)
+	line, err := u.Newlines(ctx, lf)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func TestLineBreaksAreJudgedInAnyExcerpt(t *testing.T) {
 			if got := (Excerpt{text, true, true}).BreakAt(lf); got != want {
 				t.Errorf("%s at %d: got %d, want %d", marked, lf, got, want)
 			}
-			for margin := range len(text) {
+			for margin := range text {
 				start, end := max(lf-margin, 0), min(lf+1+margin, len(text))
 				got := Excerpt{text[start:end], start == 0, end == len(text)}.BreakAt(lf - start)
 				if got != want && got != SeemsInside && got != Unseen {
