@@ -62,6 +62,8 @@ type Options struct {
 type Reader struct {
 	options     Options
 	in          *bufio.Reader
+	peeked      int    // how many bytes of in were last peeked at
+	unread      []byte // those of them that have not been consumed
 	start, next Position
 	text        []byte // the row's fields, end to end
 	ends        []int  // where each field ends in text
@@ -80,7 +82,10 @@ func NewReader(in io.Reader, at Position, options Options) *Reader {
 // Reset moves on to other input, keeping the buffers.
 func (r *Reader) Reset(in io.Reader, at Position) {
 	r.in.Reset(in)
-	r.start, r.next = at, at
+	r.peeked = 0
+	r.unread = nil
+	r.start = at
+	r.next = at
 }
 
 // Line is the number, from 1, of the line on which the last row began.
@@ -146,7 +151,7 @@ func (r *Reader) splitSimple(chunk []byte) bool {
 	if !ok {
 		return false
 	}
-	_, _ = r.in.Discard(size) // cannot fail: these bytes are buffered
+	r.unread = r.unread[size:]
 	r.fields = fields
 	r.raw = chunk[:size]
 	r.next = Position{r.next.Offset + int64(size), r.next.Lines + 1}
@@ -278,10 +283,12 @@ func (r *Reader) readQuoted() error {
 // readEscape reads a backslash in quotes. Only before a quote or another
 // backslash is it an escape, so that a path such as C:\data stays as it is.
 func (r *Reader) readEscape() error {
-	pair, err := r.in.Peek(2)
-	if err != nil && err != io.EOF {
-		return err
+	if len(r.unread) < 2 {
+		if err := r.refill(2); err != nil {
+			return err
+		}
 	}
+	pair := r.unread[:min(len(r.unread), 2)]
 	if string(pair) == `\"` || string(pair) == `\\` {
 		r.skip(1)
 		pair = pair[1:]
@@ -305,20 +312,31 @@ func (r *Reader) endLine(first byte) error {
 
 // peek gives some unread input, and none only at the end or with an error.
 func (r *Reader) peek() ([]byte, error) {
-	chunk, err := r.in.Peek(max(r.in.Buffered(), 1))
-	if err == io.EOF { // not errors.Is: a dropped connection may wrap io.EOF
-		return nil, nil
+	if len(r.unread) > 0 {
+		return r.unread, nil
 	}
-	return chunk, err
+	err := r.refill(1)
+	return r.unread, err
+}
+
+// refill makes at least so many bytes unread, unless the input ends first.
+func (r *Reader) refill(least int) error {
+	_, _ = r.in.Discard(r.peeked - len(r.unread)) // cannot fail: these bytes are buffered
+	_, err := r.in.Peek(least)
+	r.unread, _ = r.in.Peek(r.in.Buffered())
+	r.peeked = len(r.unread)
+	if err == io.EOF { // not errors.Is: a dropped connection may wrap io.EOF
+		return nil
+	}
+	return err
 }
 
 func (r *Reader) skip(n int) {
 	if r.options.KeepRaw {
-		text, _ := r.in.Peek(n)
-		r.gathered = append(r.gathered, text...)
+		r.gathered = append(r.gathered, r.unread[:n]...)
 		r.raw = r.gathered
 	}
-	_, _ = r.in.Discard(n) // cannot fail: these bytes are buffered
+	r.unread = r.unread[n:]
 	r.next.Offset += int64(n)
 }
 
