@@ -84,6 +84,10 @@ arrow("types/layouts.arrows", [pa.record_batch({
 steps = [([0, None], ["a"]), ([1, 0], ["a", "b"]), ([], ["a", "b"]), ([1, 0], ["x", "y"]), ([2], ["x", "y", "z"])]
 arrow("dictionaries.arrows", [pa.record_batch({"d": pa.DictionaryArray.from_arrays(pa.array(i, pa.int8()), v)}) for i, v in steps],
       emit_dictionary_deltas=True)
+# Version 4 of the metadata gives runs a validity buffer, which version 5 does not.
+runs = pa.RunEndEncodedArray.from_arrays([2, 3], [7, 8])
+arrow("version4.arrows", [pa.record_batch({"runs": runs, "a": [True, None, False], "b": [False, None, True]})],
+      metadata_version=pa.ipc.MetadataVersion.V4)
 parquet("empty", table.select(["int", "text"]).slice(0, 0))
 parquet("invalid-utf8", pa.table({"s": pa.array([b"a\xffb", b"\xe4\xb8"]).view(pa.string())}))
 deep = pa.int8()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	flatbuffers "github.com/google/flatbuffers/go"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -149,6 +150,40 @@ func TestRunsOutOfOrderAreAnError(t *testing.T) {
 	}
 	data[bytes.Index(data, lastEnds)] = 1
 	if _, err := attempt(t, data); !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "out of order") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRunsInVersion4OfArrowShiftNoColumns(t *testing.T) {
+	table := openDirect(sample(t, "version4.arrows"))
+	same(t, "the last column", show(t, table.Field("b")), "false\n\ntrue\n")
+	same(t, "the runs", show(t, table.Field("runs")), "7\n7\n8\n")
+}
+
+func TestBuffersThatNoFieldTakesAreAnError(t *testing.T) {
+	// To call the batch version 5 leaves it with one buffer too many.
+	data := slices.Clone(sample(t, "version4.arrows"))
+	const prefix, version5 = 8, 4
+	schemaSize := prefix + binary.LittleEndian.Uint32(data[4:])
+	header := data[schemaSize+prefix:]
+	message := flatbuffers.Table{Bytes: header, Pos: flatbuffers.GetUOffsetT(header)}
+	const versionSlot = 4
+	message.MutateInt16Slot(versionSlot, version5)
+
+	text, err := run(t.Context(), openDirect(data).Field("b"), readers.Job{}, 0)
+	if !errors.Is(err, fault.ErrCorrupt) || !strings.Contains(err.Error(), "do not fit the schema") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestManyShortListsInAFooterCountAsMemory(t *testing.T) {
+	// Each empty column chunk takes one byte here, and some hundreds once it is decoded.
+	const groups, chunks = 10_000, 64
+	group := slices.Concat([]byte{0x19, 0xfc, chunks}, make([]byte, chunks), []byte{0x26, 0, 0})
+	schemaAndRows := []byte("\x29\x1c\x48\x01r\x00\x16\x00")
+	groupList := binary.AppendUvarint([]byte{0x19, 0xfc}, groups)
+	footer := slices.Concat(schemaAndRows, groupList, bytes.Repeat(group, groups), []byte{0})
+	if _, err := attempt(t, withFooter(nil, footer)); !errors.Is(err, fault.ErrLimit) {
 		t.Errorf("got %v", err)
 	}
 }

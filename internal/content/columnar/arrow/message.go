@@ -140,9 +140,9 @@ func (m *message) parse() (err error) {
 	}
 	const length, nodes, buffers, compression, variadic = 0, 1, 2, 3, 4
 	m.rows = t.int64(length)
-	m.nodes = t.vector(nodes, 16)
-	m.buffers = t.vector(buffers, 16)
-	m.variadic = t.vector(variadic, 8)
+	m.nodes = t.vector(nodes, nodeSize)
+	m.buffers = t.vector(buffers, bufferSize)
+	m.variadic = t.vector(variadic, variadicSize)
 	if m.rows < 0 || m.rows > column.MaxRows {
 		return column.Corrupt("it claims %d rows", m.rows)
 	}
@@ -162,84 +162,4 @@ func (m *message) parse() (err error) {
 		}
 	}
 	return nil
-}
-
-// storedArray is where one field of one message is stored.
-type storedArray struct {
-	*node
-	length, nulls int64
-	validity      *buffer
-	buffers       []*buffer
-	children      []*storedArray
-	rises         bool // it holds the ends of runs, which have been checked
-}
-
-var errBuffers = column.Corrupt("a batch's buffers do not fit the schema")
-
-// take consumes the nodes and the buffers of a field, and adds the ranges of the wanted ones.
-func (m *message) take(n *node, wanted bool, ranges *[]column.Range) (*storedArray, error) {
-	if len(m.nodes) == 0 {
-		return nil, errBuffers
-	}
-	a := &storedArray{node: n, length: column.Signed(m.nodes[:8]), nulls: column.Signed(m.nodes[8:16])}
-	m.nodes = m.nodes[16:]
-	isUnion := n.storage == sparseUnion || n.storage == denseUnion
-	hasValidity := n.storage != nulls && n.storage != runEnds && (!isUnion || m.version == version4)
-	count := [...]int64{bits: 1, fixed: 1, binary: 2, binaryView: 1, list: 1, listView: 2, sparseUnion: 1, denseUnion: 2, indexes: 1}[n.storage]
-	if hasValidity {
-		count++
-	}
-	if n.storage == binaryView {
-		if len(m.variadic) == 0 || column.Unsigned(m.variadic[:8]) > column.MaxMetadata {
-			return nil, errBuffers
-		}
-		count += column.Signed(m.variadic[:8])
-		m.variadic = m.variadic[8:]
-	}
-	if a.length < 0 || a.length > column.MaxRows || 16*count > int64(len(m.buffers)) {
-		return nil, errBuffers
-	}
-	for range count {
-		start := column.Signed(m.buffers[:8])
-		size := column.Signed(m.buffers[8:16])
-		m.buffers = m.buffers[16:]
-		if start < 0 || size < 0 || size > m.body.Size()-start {
-			return nil, column.Corrupt("a buffer lies outside its batch")
-		}
-		if wanted {
-			b := &buffer{Range: column.Range{Start: m.body.Start + start, End: m.body.Start + start + size}, codec: m.codec}
-			a.buffers = append(a.buffers, b)
-			*ranges = append(*ranges, b.Range)
-		}
-	}
-	if hasValidity && wanted {
-		a.validity = a.buffers[0]
-		a.buffers = a.buffers[1:]
-	}
-	for _, child := range n.children {
-		stored, err := m.take(child, wanted && (child.field.Wanted || n.storage == runEnds), ranges)
-		if err != nil {
-			return nil, err
-		}
-		a.children = append(a.children, stored)
-	}
-	return a, nil
-}
-
-// locate finds the message's columns, and the ranges of those that are wanted.
-func (m *message) locate(columns []*node) (arrays []*storedArray, ranges []column.Range, err error) {
-	for _, n := range columns {
-		a, err := m.take(n, n.field.Wanted, &ranges)
-		if err != nil {
-			return nil, nil, err
-		}
-		if a.length != m.rows {
-			return nil, nil, column.Corrupt("the column %q has %d rows in a batch of %d", n.field.Name, a.length, m.rows)
-		}
-		arrays = append(arrays, a)
-	}
-	if len(m.nodes) > 0 {
-		return nil, nil, errBuffers
-	}
-	return arrays, ranges, nil
 }

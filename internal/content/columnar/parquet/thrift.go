@@ -108,18 +108,21 @@ func decode[T footer | pageHeader | format.OffsetIndex](memory *column.Memory, d
 // from recursing without limit through fields that it skips.
 type boundedReader struct {
 	thrift.BytesReader
-	size    int
-	open    []int32 // how many structures have yet to end, at each depth
-	memory  *column.Memory
-	taken   int64
-	refused error // a limit, which is no fault of the data
+	size      int
+	open      []int32 // how many structures have yet to end, at each depth
+	memory    *column.Memory
+	taken     int64 // of memory
+	uncounted int64 // structures for which none has been taken yet
+	refused   error // a limit, which is no fault of the data
 }
 
+// enter notes the start of a field, or of a list that has so many elements.
 func (r *boundedReader) enter(kind thrift.Type, structures int32) error {
+	const deepest = 32
 	if kind == thrift.STRUCT && structures > 0 {
 		r.open = append(r.open, structures)
 	}
-	if len(r.open) > 32 || kind == thrift.MAP || kind == thrift.SET {
+	if len(r.open) > deepest || kind == thrift.MAP || kind == thrift.SET {
 		return errNesting
 	}
 	return nil
@@ -140,8 +143,6 @@ func (r *boundedReader) ReadField() (thrift.Field, error) {
 }
 
 func (r *boundedReader) ReadList() (thrift.List, error) {
-	// The most that one decoded element takes, and a list too short to count.
-	const elementSize, short = 256, 64
 	list, err := r.BytesReader.ReadList()
 	switch {
 	case err != nil:
@@ -150,18 +151,34 @@ func (r *boundedReader) ReadList() (thrift.List, error) {
 		return list, errNesting
 	case int(list.Size) > r.size-r.BytesRead():
 		return list, io.ErrUnexpectedEOF
-	case list.Type == thrift.STRUCT && list.Size > column.MaxList:
-		r.refused = column.ErrList
-	case list.Type == thrift.STRUCT && list.Size > short:
-		r.refused = r.memory.Take(elementSize * int64(list.Size))
-		if r.refused == nil {
-			r.taken += elementSize * int64(list.Size)
-		}
+	case list.Type == thrift.STRUCT:
+		r.refused = r.makeRoom(int64(list.Size))
 	}
 	if r.refused != nil {
 		return list, r.refused
 	}
 	return list, r.enter(list.Type, list.Size)
+}
+
+// makeRoom takes the memory for a list of structures. Short lists are added up
+// until they are worth a request.
+func (r *boundedReader) makeRoom(structures int64) error {
+	// The most that one decoded structure takes, and how many are too few to count.
+	const structureSize, few = 256, 64
+	if structures > column.MaxList {
+		return column.ErrList
+	}
+	r.uncounted += structures
+	if r.uncounted <= few {
+		return nil
+	}
+	size := structureSize * r.uncounted
+	if err := r.memory.Take(size); err != nil {
+		return err
+	}
+	r.taken += size
+	r.uncounted = 0
+	return nil
 }
 
 // Discard is how the decoder skips a string.
