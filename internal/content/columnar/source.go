@@ -3,8 +3,6 @@ package columnar
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 
 	"dsfs/internal/base/budget"
@@ -13,6 +11,7 @@ import (
 	"dsfs/internal/content/columnar/arrow"
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/columnar/parquet"
+	"dsfs/internal/content/concat"
 	"dsfs/internal/engine"
 )
 
@@ -171,13 +170,4 @@ func (s *source) scan(ctx context.Context, file opened, scan column.Scan) (colum
 }
 
 // blame makes sure that an error names the file.
-func (s *source) blame(err error) error {
-	if err == nil || errors.Is(err, fault.ErrWouldWait) {
-		return err
-	}
-	name := s.input.Info().Source
-	if strings.Contains(err.Error(), name) {
-		return err
-	}
-	return fmt.Errorf("%s: %w", name, err)
-}
+func (s *source) blame(err error) error { return concat.Blame(s.input, err) }

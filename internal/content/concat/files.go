@@ -195,8 +195,13 @@ func FilesOf(b tree.Bytes) *Files {
 	return nil
 }
 
-// Blame makes sure that an error met in reading input says which input.
+// Blame makes sure that an error met in reading input says which input. It
+// leaves nil and fault.ErrWouldWait as they are, since neither is a failure.
 func Blame(input tree.File, err error) error {
+	if unlessWouldWait(err) == nil {
+		return err
+	}
+	// Stores, codecs and views each put the name in their own words.
 	source := input.Info().Source
 	if strings.Contains(err.Error(), source) {
 		return err
