@@ -4,9 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"dsfs/internal/content/columnar/column"
+	"dsfs/internal/content/records/jsonscan"
 )
 
 // value is value i of an array, or with no array a part of a JSON column. The
@@ -14,7 +13,7 @@ import (
 type value struct {
 	array *column.Array
 	i     int
-	json  gjson.Result
+	json  []byte // compact
 }
 
 func valueAt(a *column.Array, slot int) value {
@@ -27,16 +26,16 @@ var stringField, jsonField = &column.Field{Kind: column.String}, &column.Field{K
 
 // inArray gives v as Writer's methods take it.
 func (v value) inArray() (*column.Array, int) {
-	field := jsonField
-	text := v.json.Raw
-	switch v.json.Type {
-	case gjson.Null:
+	if v.json == nil || typeOf(v.json) == Null {
 		return v.array, v.i
-	case gjson.String:
-		field = stringField
-		text = v.json.Str
 	}
-	return &column.Array{Field: field, Data: []byte(text), Starts: []int32{0}, Ends: []int32{int32(len(text))}}, 0
+	field := jsonField
+	text := v.json
+	if typeOf(text) == String {
+		field = stringField
+		text = unquote(text)
+	}
+	return &column.Array{Field: field, Data: text, Starts: []int32{0}, Ends: []int32{int32(len(text))}}, 0
 }
 
 // find gives a row's value at a path. The array is nil if that is null or not found.
@@ -87,19 +86,12 @@ func (w *Writer) follow(v value, rest string, note func(rest, member string)) (r
 func (w *Writer) members(v value, visit func(name string, member value)) {
 	a := v.array
 	switch {
-	case v.json.IsObject():
-		v.json.ForEach(func(key, member gjson.Result) bool {
-			visit(key.Str, value{json: member})
-			return true
-		})
-	case v.json.IsArray():
-		for n, item := range v.json.Array() {
-			visit(strconv.Itoa(n), value{json: item})
-		}
+	case v.json != nil:
+		jsonMembers(v.json, visit)
 	case a == nil:
 	case a.Field.Kind == column.JSON:
 		if text, ok := w.compact(a.Bytes(v.i)); ok {
-			w.members(value{json: gjson.ParseBytes(text)}, visit)
+			jsonMembers(text, visit)
 		}
 	case a.Field.Kind == column.Struct:
 		for n, child := range a.Field.Children {
@@ -113,6 +105,20 @@ func (w *Writer) members(v value, visit func(name string, member value)) {
 			} else if key, member := entry(a, slot); key.array != nil {
 				visit(string(key.array.Bytes(key.i)), member)
 			}
+		}
+	}
+}
+
+// jsonMembers is members for compact JSON.
+func jsonMembers(text []byte, visit func(name string, member value)) {
+	switch text[0] {
+	case '{':
+		for key, member := range jsonscan.Members(text) {
+			visit(string(unquote(key)), value{json: member})
+		}
+	case '[':
+		for n, item := range itemsOf(text) {
+			visit(strconv.Itoa(n), value{json: item})
 		}
 	}
 }

@@ -3,8 +3,6 @@ package text
 import (
 	"math"
 
-	"github.com/tidwall/gjson"
-
 	"dsfs/internal/content/columnar/column"
 )
 
@@ -91,15 +89,12 @@ func (n *Inspector) json(stored []byte) Value {
 	if !ok {
 		return Value{String, text}
 	}
-	switch parsed := gjson.ParseBytes(text); parsed.Type {
-	case gjson.Null:
-		return Value{Type: Null}
-	case gjson.True, gjson.False:
-		return Value{Bool, text}
-	case gjson.Number:
-		return Value{Number, text}
-	case gjson.String:
-		return Value{String, []byte(parsed.Str)}
+	switch kind := typeOf(text); kind {
+	case String:
+		return Value{String, unquote(text)}
+	case Bool, Number:
+		return Value{kind, text}
+	default:
+		return Value{Type: kind}
 	}
-	return Value{Type: Nested}
 }

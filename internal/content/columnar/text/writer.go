@@ -4,11 +4,7 @@
 package text
 
 import (
-	"bytes"
-	"encoding/json"
 	"math"
-
-	"github.com/tidwall/gjson"
 
 	"dsfs/internal/content/columnar/column"
 	"dsfs/internal/content/escape"
@@ -288,16 +284,6 @@ func (w *Writer) integers(items *column.Array, first, end int) {
 	w.byte(']')
 }
 
-// compact puts the text of a JSON column on one line, if it is JSON.
-func (w *Writer) compact(text []byte) (_ []byte, ok bool) {
-	text = w.valid(text)
-	var compact bytes.Buffer
-	if json.Compact(&compact, text) != nil {
-		return text, false
-	}
-	return compact.Bytes(), true
-}
-
 // line writes what json would, but a string bare, null as nothing, and an infinity as itself.
 func (w *Writer) line(a *column.Array, i int) {
 	switch field := a.Field; field.Kind {
@@ -305,8 +291,11 @@ func (w *Writer) line(a *column.Array, i int) {
 		w.pieces(w.stringOf(field, a.Bytes(i)), escape.OneLine)
 	case column.JSON:
 		text, ok := w.compact(a.Bytes(i))
-		if ok && (text[0] == '"' || text[0] == 'n') {
-			text = []byte(gjson.ParseBytes(text).Str)
+		if ok && typeOf(text) == Null {
+			return
+		}
+		if ok && typeOf(text) == String {
+			text = unquote(text)
 		}
 		w.pieces(text, escape.OneLine)
 	case column.Struct, column.List, column.Map:
