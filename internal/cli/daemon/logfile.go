@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -54,5 +55,42 @@ func OpenLog(path string) (io.WriteCloser, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return file, nil
 	}
-	return &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: 1}, file.Close()
+	rotating := &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: 1}
+	return &logFile{rotating: rotating, current: info}, file.Close()
 }
+
+// logFile writes to whichever file has the log's name. That changes when the log
+// is rotated, and when another process deletes the log of a mount that has been quiet.
+type logFile struct {
+	mu       sync.Mutex
+	rotating *lumberjack.Logger
+	current  os.FileInfo // of the file that was written last
+}
+
+func (l *logFile) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	named, _ := os.Stat(l.rotating.Filename)
+	if !os.SameFile(named, l.current) {
+		_ = l.rotating.Close() // its next write opens the name again
+	}
+	n, err := l.rotating.Write(p)
+	l.follow()
+	return n, err
+}
+
+// follow notes a new file. If standard error went to the old one, as it does after
+// Detach, it moves along, so that a crash report is not written to a deleted file.
+func (l *logFile) follow() {
+	named, err := os.Stat(l.rotating.Filename)
+	if err != nil || os.SameFile(named, l.current) {
+		return
+	}
+	stderr, _ := os.Stderr.Stat()
+	if os.SameFile(stderr, l.current) {
+		_ = reopen(os.Stderr, l.rotating.Filename, os.O_WRONLY|os.O_APPEND) // the log itself still works
+	}
+	l.current = named
+}
+
+func (l *logFile) Close() error { return l.rotating.Close() }

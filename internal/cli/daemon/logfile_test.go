@@ -2,11 +2,19 @@ package daemon
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 )
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestALogIsPrivateAndLimited(t *testing.T) {
 	path := LogPath(filepath.Join(t.TempDir(), "logs"), "/mnt")
@@ -32,6 +40,41 @@ func TestALogIsPrivateAndLimited(t *testing.T) {
 		if info, err := os.Stat(file); err != nil || info.Size() > logMegabytes<<20 || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s: %+v, %v", file, info, err)
 		}
+	}
+}
+
+func TestALogThatIsDeletedComesBack(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mount.log")
+	log, err := OpenLog(path)
+	check(t, err)
+	defer log.Close()
+	fmt.Fprint(log, "mounted")
+	check(t, os.Remove(path))
+	fmt.Fprint(log, "failed")
+	if text, err := os.ReadFile(path); string(text) != "failed" {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
+func TestACrashReportGoesToTheNewestLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mount.log")
+	log, err := OpenLog(path)
+	check(t, err)
+	defer log.Close()
+	detached, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	check(t, err)
+	defer detached.Close()
+	original := os.Stderr
+	defer func() { os.Stderr = original }()
+	os.Stderr = detached
+
+	for range logMegabytes + 1 {
+		_, err := log.Write(make([]byte, 1<<20))
+		check(t, err)
+	}
+	fmt.Fprint(os.Stderr, "panic")
+	if text, err := os.ReadFile(path); !bytes.HasSuffix(text, []byte("panic")) {
+		t.Errorf("the report is not at the end of the log: %v", err)
 	}
 }
 
