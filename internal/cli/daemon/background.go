@@ -53,7 +53,7 @@ func Spawn() (status int, err error) {
 		return 0, fmt.Errorf("start the daemon: %w", err)
 	}
 
-	detached := make(chan bool)
+	detached := make(chan bool, 1)
 	go func() {
 		n, _ := ready.Read(make([]byte, 1))
 		detached <- n == 1

@@ -21,17 +21,27 @@ func Forwarded() chan os.Signal {
 // signal that killed it, or, with an error, 127 if it is missing and 126 if it
 // cannot be run.
 func Run(argv, env []string, signals <-chan os.Signal) (status int, err error) {
+	return run(argv, env, signals, fromKeyboard)
+}
+
+// run is Run, but asks delivered whether the running command has had a signal already.
+func run(argv, env []string, signals <-chan os.Signal, delivered func(os.Signal) bool) (status int, err error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = env
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
+	early := len(signals)
 	err = cmd.Start()
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return 127, err
 	}
 	if err != nil {
 		return 126, err
+	}
+	// These came before the command existed, so no terminal has sent them to it.
+	for range early {
+		_ = cmd.Process.Signal(<-signals)
 	}
 	exited := make(chan struct{})
 	go func() {
@@ -41,7 +51,7 @@ func Run(argv, env []string, signals <-chan os.Signal) (status int, err error) {
 	for {
 		select {
 		case s := <-signals:
-			if !fromKeyboard(s) {
+			if !delivered(s) {
 				_ = cmd.Process.Signal(s)
 			}
 		case <-exited:
