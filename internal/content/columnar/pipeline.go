@@ -142,6 +142,7 @@ func (p *pipeline) addWorker(t *task) {
 	}
 }
 
+// dispatch gives each idle worker the next small group, or the next batch of a large one.
 func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 	var large column.Group // the one that is being read here, or nil
 	for first := true; ; first = false {
@@ -157,7 +158,8 @@ func (p *pipeline) dispatch(ctx context.Context, scanner column.Scanner) error {
 				return err
 			}
 			if group.Size() <= p.scan.LargeGroup {
-				if _, err := p.start(ctx, w, group.Size(), first, func() error { return p.formatGroup(ctx, w, group) }); err != nil {
+				format := func() error { return p.formatGroup(ctx, w, group) }
+				if _, err := p.start(ctx, w, group.Size(), first, format); err != nil {
 					return err
 				}
 				continue
@@ -206,7 +208,7 @@ func (p *pipeline) startBatch(ctx context.Context, w *worker, group column.Group
 // size. Unless it is the only task, all of its text can usually wait in memory.
 func (p *pipeline) start(ctx context.Context, w *worker, size int64, first bool, format func() error) (*task, error) {
 	t := &task{worker: w, size: size, memory: 3*size + 4*int64(p.scan.BatchSize), done: make(chan struct{})}
-	if p.room.Acquire(ctx, t.memory) != nil {
+	if err := p.room.Acquire(ctx, t.memory); err != nil {
 		return nil, context.Cause(ctx)
 	}
 	if first || p.job.Workers == 1 {

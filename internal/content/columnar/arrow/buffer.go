@@ -32,6 +32,7 @@ type loader struct {
 	scratch      [2][]byte // used up before a child is loaded
 }
 
+// spend counts bytes against the batch's credit.
 func (l *loader) spend(bytes int64) error {
 	l.credit -= bytes
 	if l.credit < 0 {
@@ -135,7 +136,12 @@ type bitmap struct {
 
 func (b bitmap) at(i int) byte { return b.data[(b.skip+i)>>3] >> ((b.skip + i) & 7) & 1 }
 
+// bitmap reads n of b's bits into the first scratch buffer.
 func (l *loader) bitmap(ctx context.Context, b *buffer, first, n int64) (bitmap, error) {
-	bytes, err := l.numbers(ctx, 0, b, first/8, (first%8+n+7)/8*min(n, 1), 1)
-	return bitmap{bytes.data, int(first % 8)}, err
+	if n == 0 {
+		return bitmap{}, nil
+	}
+	skip := first % 8
+	bytes, err := l.numbers(ctx, 0, b, first/8, (skip+n+7)/8, 1)
+	return bitmap{bytes.data, int(skip)}, err
 }

@@ -1,5 +1,10 @@
 // Package arrow reads Arrow IPC files and streams into batches.
 //
+// A stream is a schema and then messages, each a header and a body of buffers. A
+// message holds a record batch, or a dictionary's values. A file adds a footer that
+// lists its messages. A walker goes from header to header, locate matches a header's
+// buffers with the schema's fields, and a loader copies rows out of those buffers.
+//
 // It reads only the wanted rows of the wanted buffers, so a record batch may be
 // larger than memory unless it is compressed. A message's position is its
 // offset in a stream, and its place in the footer of a file, dictionaries first.
@@ -28,7 +33,7 @@ const headNumbers = 3
 // MayBeStream reports whether a stream could start with these 8 bytes.
 func MayBeStream(head []byte) bool {
 	length := column.Signed(head[:4])
-	if length == -1 {
+	if length == continuation {
 		return true
 	}
 	// Before Arrow 0.15, a stream started with the length of its first message.
@@ -49,9 +54,11 @@ func WriteStreamLayout(ctx context.Context, out io.Writer, in *column.Input, mem
 
 // WriteFileLayout checks the footer of a file of this size, and writes what Open reads.
 func WriteFileLayout(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory, size int64) error {
-	tail := make([]byte, 10)
-	if size >= 18 {
-		if err := in.ReadExactly(ctx, tail, size-10); err != nil {
+	// A file starts with Magic, padded. It ends with the footer's length, and Magic.
+	const headSize, tailSize = 8, 10
+	tail := make([]byte, tailSize)
+	if size >= headSize+tailSize {
+		if err := in.ReadExactly(ctx, tail, size-tailSize); err != nil {
 			return err
 		}
 	}
@@ -59,7 +66,7 @@ func WriteFileLayout(ctx context.Context, out io.Writer, in *column.Input, memor
 	switch {
 	case string(tail[4:]) != Magic:
 		return column.Corrupt("the Arrow file is cut short: it has no footer")
-	case length > size-18:
+	case length > size-headSize-tailSize:
 		return column.Corrupt("the footer claims %d bytes, in a file of %d", length, size)
 	case length > column.MaxMetadata:
 		return column.ErrMetadata
@@ -68,7 +75,7 @@ func WriteFileLayout(ctx context.Context, out io.Writer, in *column.Input, memor
 	if err := column.Resize(memory, &footer, int(length)); err != nil {
 		return err
 	}
-	if err := in.ReadExactly(ctx, footer, size-10-length); err != nil {
+	if err := in.ReadExactly(ctx, footer, size-tailSize-length); err != nil {
 		return err
 	}
 	offsets, err := messageOffsets(footer, size)

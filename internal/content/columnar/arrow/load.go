@@ -86,7 +86,7 @@ func (l *loader) validity(ctx context.Context, s *storedArray, a *column.Array, 
 		return err
 	}
 	for i := range a.Index {
-		a.Index[i] = int32(i) | (int32(valid.at(i)) - 1)
+		a.Index[i] = int32(i) | (int32(valid.at(i)) - 1) // i, or -1 for null, with no branch
 	}
 	return nil
 }
@@ -147,6 +147,8 @@ func (l *loader) fixedLists(ctx context.Context, s *storedArray, a *column.Array
 	return l.children(ctx, s.children, a, first*size, n*size)
 }
 
+// binaryViews loads strings that each have a view: a size, and then either the
+// bytes themselves or a prefix, the number of a buffer and an offset in that.
 func (l *loader) binaryViews(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
 	const viewSize, longestInline = 16, 12
 	views, err := l.numbers(ctx, 0, s.buffers[0], first, n, viewSize)
@@ -271,8 +273,12 @@ func (l *loader) union(ctx context.Context, s *storedArray, a *column.Array, fir
 // checkRunEnds makes sure, once, that they rise. A search among others would
 // give values that depend on the row at which reading began.
 func (l *loader) checkRunEnds(ctx context.Context, stored *storedArray) error {
+	if stored.rises {
+		return nil
+	}
 	const atOnce = 4096
-	for last, first := int64(0), int64(0); first < stored.length && !stored.rises; first += atOnce {
+	var last int64
+	for first := int64(0); first < stored.length; first += atOnce {
 		n := min(atOnce, stored.length-first)
 		ends, err := l.numbers(ctx, 0, stored.buffers[0], first, n, stored.width)
 		if err != nil {
@@ -289,19 +295,29 @@ func (l *loader) checkRunEnds(ctx context.Context, stored *storedArray) error {
 	return nil
 }
 
+// findRun gives the number of the run that holds a slot.
+func (l *loader) findRun(ctx context.Context, ends *storedArray, slot int64) (int64, error) {
+	// The check and the search keep nothing, so they cost the batch nothing.
+	credit := l.credit
+	defer func() { l.credit = credit }()
+	l.credit = math.MaxInt64
+
+	err := l.checkRunEnds(ctx, ends)
+	run := sort.Search(int(ends.length), func(i int) bool {
+		if err != nil {
+			return true
+		}
+		var end numbers
+		end, err = l.numbers(ctx, 0, ends.buffers[0], int64(i), 1, ends.width)
+		return err != nil || end.at(0) > slot
+	})
+	return int64(run), err
+}
+
+// runs loads run-end encoded slots. Each points to its run's value.
 func (l *loader) runs(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
 	stored := s.children[0]
-	credit := l.credit
-	l.credit = math.MaxInt64 // the check and the search keep nothing
-	err := l.checkRunEnds(ctx, stored)
-	firstRun := int64(sort.Search(int(stored.length), func(i int) bool {
-		var end numbers
-		if err == nil {
-			end, err = l.numbers(ctx, 0, stored.buffers[0], int64(i), 1, stored.width)
-		}
-		return err != nil || end.at(0) > first
-	}))
-	l.credit = credit
+	firstRun, err := l.findRun(ctx, stored, first)
 	if err != nil {
 		return err
 	}
@@ -327,6 +343,7 @@ func (l *loader) runs(ctx context.Context, s *storedArray, a *column.Array, firs
 	return l.load(ctx, s.children[1], a.Sources[0], firstRun, min(int64(run+1), count))
 }
 
+// indexes loads slots that point into the parts of a dictionary.
 func (l *loader) indexes(ctx context.Context, s *storedArray, a *column.Array, first, n int64) error {
 	indexes, err := l.numbers(ctx, 0, s.buffers[0], first, n, s.width)
 	if err != nil {

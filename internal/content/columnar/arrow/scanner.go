@@ -89,10 +89,15 @@ func (s *scanner) Next(ctx context.Context) (column.Group, error) {
 // prefetch asks for as much of the file as has been read, if most of it is
 // wanted. It guesses from m where the last wanted row is.
 func (s *scanner) prefetch(ctx context.Context, m *message, g *group) {
-	rest := float64(s.End-s.walker.rows) / float64(m.rows) * float64(m.body.Size())
-	window := int64(min(float64(min(s.behind, s.Input.Ahead)), max(rest, 0)))
+	batchesLeft := float64(s.End-s.walker.rows) / float64(m.rows)
+	bytesLeft := max(batchesLeft*float64(m.body.Size()), 0)
+	earned := min(s.behind, s.Input.Ahead)
+	window := int64(min(float64(earned), bytesLeft))
 	s.behind += g.stored
-	if g.stored > m.body.Size()/2 && s.prefetched <= m.body.End+window/2 && window > 0 {
+
+	mostlyWanted := g.stored > m.body.Size()/2
+	runningLow := s.prefetched <= m.body.End+window/2
+	if mostlyWanted && runningLow && window > 0 {
 		from := max(s.prefetched, m.body.End)
 		s.prefetched = m.body.End + window
 		s.Input.Prefetch(ctx, []column.Range{{Start: from, End: s.prefetched}})
@@ -133,6 +138,7 @@ func (s *scanner) updateDictionaries(ctx context.Context) error {
 	return nil
 }
 
+// extend adds the values in the message at offset to d.
 func (s *scanner) extend(ctx context.Context, d *dictionary, n *node, offset int64) error {
 	m, err := s.walker.read(ctx, offset)
 	if err != nil {
@@ -226,29 +232,38 @@ func (g *group) Read(ctx context.Context, b *column.Batch) (more bool, err error
 	if g.next > 0 {
 		b.Cost += g.loader.decompressed
 	}
+	rows, err := g.loadRows(ctx, &b.Root)
+	if err != nil {
+		return false, g.blame(err)
+	}
+	b.Rows = int(rows)
+	g.next += rows
+	if g.next == g.end {
+		g.columns = nil
+		s.release(g.loader)
+	}
+	return g.next < g.end, nil
+}
+
+// loadRows loads about as many of the next rows as fit in a batch, and at least one.
+// It finds how many by halving and doubling.
+func (g *group) loadRows(ctx context.Context, root *column.Array) (int64, error) {
 	l := g.loader
-	allowed := int64(s.BatchSize + 64*len(g.columns))
+	allowed := int64(g.scan.BatchSize + 64*len(g.columns))
 	for {
 		rows := min(g.batchRows, g.end-g.next)
 		l.credit = allowed
 		if rows == 1 {
 			l.credit = math.MaxInt64
 		}
-		if err := l.children(ctx, g.columns, &b.Root, g.next, rows); errors.Is(err, errTooMuch) {
+		err := l.children(ctx, g.columns, root, g.next, rows)
+		if errors.Is(err, errTooMuch) {
 			g.batchRows = rows / 2
 			continue
-		} else if err != nil {
-			return false, g.blame(err)
 		}
-		if l.credit > allowed*2/3 {
+		if muchRoomLeft := l.credit > allowed*2/3; muchRoomLeft {
 			g.batchRows = min(2*g.batchRows, maxBatchRows)
 		}
-		b.Rows = int(rows)
-		g.next += rows
-		if g.next == g.end {
-			g.columns = nil
-			s.release(l)
-		}
-		return g.next < g.end, nil
+		return rows, err
 	}
 }

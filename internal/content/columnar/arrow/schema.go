@@ -176,7 +176,8 @@ func integerType(t table) (width int, signed bool) {
 	return map[int]int{8: 1, 16: 2, 32: 4, 64: 8}[t.int32(0, 0)], t.byte(1) != 0
 }
 
-// setParameters reads the table of a type, and reports whether it is valid.
+// setParameters reads the table of a type, and reports whether it is valid. The
+// numbers of its fields, their defaults and their enums are those of Schema.fbs.
 func (n *node) setParameters(code byte, t table) bool {
 	f := n.field
 	switch code {
@@ -210,7 +211,9 @@ func (n *node) setParameters(code byte, t table) bool {
 	if n.storage == fixed || n.storage == bits {
 		f.Width = n.width
 	}
-	if (f.Kind == column.Time || f.Kind == column.Timestamp) && (f.Scale < 0 || f.Scale > 9) {
+	hasUnit := f.Kind == column.Time || f.Kind == column.Timestamp
+	knownUnit := 0 <= f.Scale && f.Scale <= 9
+	if hasUnit && !knownUnit {
 		return false
 	}
 	if needsWidth := n.storage == fixed && code != typeFixedBinary; needsWidth {
@@ -219,11 +222,13 @@ func (n *node) setParameters(code byte, t table) bool {
 	return n.width >= 0
 }
 
+// setMembers reads a Union table, and reports whether each child has its own code.
 func (n *node) setMembers(t table) bool {
-	if t.int16(0, 0) == 1 {
+	const mode, typeCodes, dense = 0, 1, 1
+	if t.int16(mode, 0) == dense {
 		n.storage = denseUnion
 	}
-	codes := t.vector(1, 4)
+	codes := t.vector(typeCodes, 4)
 	n.members = map[int64]int32{}
 	for i := range n.children {
 		code := int64(i)
@@ -243,8 +248,11 @@ func (n *node) checkChildren() bool {
 	case structure, sparseUnion, denseUnion:
 		return true
 	case list, listView, fixedList:
-		if len(n.children) != 1 || f.Kind != column.Map {
-			return len(n.children) == 1
+		if len(n.children) != 1 {
+			return false
+		}
+		if f.Kind != column.Map {
+			return true
 		}
 		entry := f.Children[0]
 		if entry.Kind != column.Struct || len(entry.Children) != 2 {
@@ -257,6 +265,7 @@ func (n *node) checkChildren() bool {
 		if len(n.children) != 2 || n.children[0].storage != fixed || f.Children[0].Kind != column.Int {
 			return false
 		}
+		// The runs are shown as their values, under the name of the whole.
 		n.field = f.Children[1]
 		n.field.Name = f.Name
 		return true

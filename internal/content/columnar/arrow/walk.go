@@ -44,7 +44,7 @@ func (w *walker) next(ctx context.Context) (*message, error) {
 		return nil, nil
 	case m == nil || m.kind == schemaMessage:
 		return nil, column.Corrupt("there is no batch or dictionary at byte %d", off)
-	case m.kind == dictionaryMessage && !m.delta && !f.isStream() && w.dictionaries[m.id] != nil:
+	case !f.isStream() && w.replacesDictionary(m):
 		return nil, column.Corrupt("a dictionary is replaced at byte %d, which only a stream may do", off)
 	case m.kind == batchMessage && m.rows > column.MaxRows-w.rows:
 		return nil, column.Corrupt("it claims more than %d rows", column.MaxRows)
@@ -57,6 +57,11 @@ func (w *walker) next(ctx context.Context) (*message, error) {
 	return m, nil
 }
 
+func (w *walker) replacesDictionary(m *message) bool {
+	return m.kind == dictionaryMessage && !m.delta && w.dictionaries[m.id] != nil
+}
+
+// pass takes note of the rows or the dictionary that m holds.
 func (w *walker) pass(m *message) {
 	switch {
 	case m.kind == batchMessage:
@@ -93,7 +98,8 @@ const messageNumbers = 6
 // WriteMessages reads every header, which is the only way to count the rows,
 // and writes a list of the messages for Rows and Scan.
 func (f *File) WriteMessages(ctx context.Context, out io.Writer, in *column.Input, memory *column.Memory) error {
-	for w := f.newWalker(in, memory); ; {
+	w := f.newWalker(in, memory)
+	for {
 		if err := w.fetchHeaders(ctx); err != nil {
 			return err
 		}
@@ -114,7 +120,8 @@ func (f *File) WriteMessages(ctx context.Context, out io.Writer, in *column.Inpu
 func (f *File) RowsUpTo(ctx context.Context, in *column.Input, memory *column.Memory, most int64) (int64, error) {
 	w := f.newWalker(in, memory)
 	for w.rows < most {
-		if m, err := w.next(ctx); m == nil {
+		m, err := w.next(ctx)
+		if m == nil {
 			return w.rows, err
 		}
 	}

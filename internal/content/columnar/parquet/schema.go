@@ -18,6 +18,15 @@ type element struct {
 
 func (e *element) repeated() bool { return e.RepetitionType.V == format.Repeated }
 
+// wrapsItemOf reports whether e, the repeated child of a list, only holds the item.
+// Older writers made it the item itself, and some marked that by its name.
+func (e *element) wrapsItemOf(list *element) bool {
+	if e.Name == "array" || e.Name == list.Name+"_tuple" {
+		return false
+	}
+	return len(e.children) == 1 && !e.children[0].repeated()
+}
+
 func (e *element) hasValidType() bool {
 	if uint32(e.RepetitionType.V) > uint32(format.Repeated) || uint32(e.Type.V) > uint32(format.FixedLenByteArray) {
 		return false
@@ -141,7 +150,7 @@ func (p *schemaParser) value(e *element, l levels) *node {
 		return p.structure(e, l)
 	}
 	list := newNode(e.Name, column.List, l)
-	if len(inner.children) == 1 && !inner.children[0].repeated() && inner.Name != "array" && inner.Name != e.Name+"_tuple" {
+	if inner.wrapsItemOf(e) {
 		return list.add(p.member(inner.children[0], l.item()))
 	}
 	return list.add(p.value(inner, l.item()))
@@ -155,6 +164,21 @@ func (p *schemaParser) structure(e *element, l levels) *node {
 	return n
 }
 
+// physicalTypes says what each stored type means when nothing annotates it.
+var physicalTypes = [...]struct {
+	kind  column.Kind
+	width int
+}{
+	format.Boolean:           {column.Bool, 1},
+	format.Int32:             {column.Int, 4},
+	format.Int64:             {column.Int, 8},
+	format.Int96:             {column.Timestamp, 12},
+	format.Float:             {column.Float, 4},
+	format.Double:            {column.Float, 8},
+	format.ByteArray:         {column.Binary, 0},
+	format.FixedLenByteArray: {column.Binary, 0},
+}
+
 func (p *schemaParser) leaf(e *element, l levels) *node {
 	n := newNode(e.Name, column.Unknown, l)
 	if !e.Type.Valid {
@@ -163,12 +187,15 @@ func (p *schemaParser) leaf(e *element, l levels) *node {
 	n.number = len(p.leaves)
 	n.path = e.path
 	n.physical = e.Type.V
-	n.width = [...]int{1, 4, 8, 12, 4, 8, 0, int(e.TypeLength.V)}[n.physical]
+	n.width = physicalTypes[n.physical].width
+	if n.physical == format.FixedLenByteArray {
+		n.width = int(e.TypeLength.V)
+	}
 	p.leaves = append(p.leaves, n)
 
 	f := n.field
 	f.Width = n.width
-	f.Kind = [...]column.Kind{column.Bool, column.Int, column.Int, column.Timestamp, column.Float, column.Float, column.Binary, column.Binary}[n.physical]
+	f.Kind = physicalTypes[n.physical].kind
 	if n.physical == format.Int96 {
 		f.Scale = 9
 	}
