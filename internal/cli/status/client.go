@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -97,7 +96,8 @@ func ask(ctx context.Context, prefix string) []Report {
 	return slices.CompactFunc(reports, func(a, b Report) bool { return a.Dir == b.Dir && a.PID == b.PID })
 }
 
-// askSocket removes a socket that a killed daemon left.
+// askSocket gives one daemon's report, or a Problem if it is alive but does not
+// answer. It removes a socket that a killed daemon left.
 func askSocket(ctx context.Context, folder folder, name string) (report Report, alive bool) {
 	err := receive(ctx, folder.address(name), &report)
 	switch {
@@ -111,9 +111,8 @@ func askSocket(ctx context.Context, folder folder, name string) (report Report, 
 	case errors.Is(err, net.ErrClosed):
 		err = fmt.Errorf("no answer within %v", answerTime)
 	}
-	_, number, _ := strings.Cut(strings.TrimSuffix(name, socketSuffix), "-")
 	report = emptyReport()
-	report.PID, _ = strconv.Atoi(number)
+	report.PID = socketPID(name)
 	report.Problem = err.Error()
 	return report, true
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -46,6 +48,7 @@ func (s *Server) Close() {
 	<-s.done
 }
 
+// run answers on current, and on a new socket whenever that has been deleted.
 func (s *Server) run(ctx context.Context, current *socket) {
 	defer close(s.done)
 	go s.accept(current)
@@ -110,10 +113,23 @@ type socket struct {
 // be found by its mount point even when it does not answer.
 func socketPrefix(dir string) string { return fmt.Sprintf("%016x-", xxhash.Sum64String(dir)) }
 
+// socketName names this process's socket for a mount point.
+func socketName(dir string) string {
+	return socketPrefix(dir) + strconv.Itoa(os.Getpid()) + socketSuffix
+}
+
+// socketPID gives the process that a socketName belongs to.
+func socketPID(name string) int {
+	_, number, _ := strings.Cut(strings.TrimSuffix(name, socketSuffix), "-")
+	pid, _ := strconv.Atoi(number)
+	return pid
+}
+
+// bind listens in the first of the folders that can be used.
 func bind(dir string) (*socket, error) {
 	var last error
 	for _, path := range folders() {
-		socket, err := bindIn(path, fmt.Sprintf("%s%d%s", socketPrefix(dir), os.Getpid(), socketSuffix))
+		socket, err := bindIn(path, socketName(dir))
 		if err == nil {
 			return socket, nil
 		}

@@ -33,10 +33,11 @@ func refuse(w http.ResponseWriter, status int, code string) {
 	w.WriteHeader(status)
 }
 
+// handle refuses a request as the Hub would, or else passes it to serve.
 func (s *Server) handle(serve func(http.ResponseWriter, request)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
-		s.head()
+		s.head() // so that main exists
 		commit := cmp.Or(s.refs[r.PathValue("rev")], r.PathValue("rev"))
 		access := s.access
 		token := r.Header.Get("Authorization")
@@ -82,6 +83,9 @@ func (s *Server) tree(w http.ResponseWriter, r request) {
 	entries := map[string]treeEntry{}
 	for path, f := range r.files {
 		rest, inside := strings.CutPrefix(path, prefix)
+		if !inside {
+			continue
+		}
 		entry := treeEntry{Type: "file", Path: path, OID: f.oid, Size: len(f.content)}
 		name, _, deeper := strings.Cut(rest, "/")
 		switch {
@@ -92,9 +96,7 @@ func (s *Server) tree(w http.ResponseWriter, r request) {
 		case f.sha256 != "":
 			entry.LFS = &largeEntry{strings.Repeat("*", 64)}
 		}
-		if inside {
-			entries[entry.Path] = entry
-		}
+		entries[entry.Path] = entry
 	}
 	if len(entries) == 0 && prefix != "" {
 		refuse(w, http.StatusNotFound, "EntryNotFound")
@@ -129,6 +131,7 @@ func (r request) file(w http.ResponseWriter) (file, bool) {
 	return f, found
 }
 
+// resolve redirects: to small for a small file, and to the CDN's download for a large one.
 func (s *Server) resolve(w http.ResponseWriter, r request) {
 	s.resolves.Add(1)
 	f, ok := r.file(w)
@@ -165,7 +168,9 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	content := s.large[r.URL.Path[1:]]
 	epoch := s.epoch
-	s.leaked = s.leaked || r.Header.Get("Authorization") != "" || r.Referer() != ""
+	if r.Header.Get("Authorization") != "" || r.Referer() != "" {
+		s.leaked = true
+	}
 	s.mu.Unlock()
 	signed := r.URL.RawQuery == sign(epoch, r.Method) || r.URL.RawQuery == sign(epoch, r.Method+r.Header.Get("Range"))
 	if content == nil || !signed {

@@ -104,11 +104,13 @@ func (s *Server) Tag(ref string) string {
 	return s.refs[ref]
 }
 
-// head commits only when asked, so that adding many files takes linear time.
+// head gives main's commit. It makes that only when asked, so that adding many
+// files takes linear time.
 func (s *Server) head() string {
 	if s.refs["main"] == "" {
-		s.refs["main"] = fmt.Sprintf("%040x", len(s.commits)+1)
-		s.commits[s.refs["main"]] = maps.Clone(s.files)
+		commit := fmt.Sprintf("%040x", len(s.commits)+1)
+		s.commits[commit] = maps.Clone(s.files)
+		s.refs["main"] = commit
 	}
 	return s.refs["main"]
 }

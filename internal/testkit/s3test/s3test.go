@@ -132,6 +132,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// mismatch reports whether an object exists, and fails the condition If-Match: etag.
 func (s *Server) mismatch(bucket, name, etag string) bool {
 	if etag == "" {
 		return false
@@ -142,6 +143,7 @@ func (s *Server) mismatch(bucket, name, etag string) bool {
 
 var listedName = regexp.MustCompile(`<(Key|Prefix)>[^<]*`)
 
+// listEncoded escapes the names in a listing, which gofakes3 does not do.
 func (s *Server) listEncoded(w http.ResponseWriter, r *http.Request) {
 	// A page may be shorter than asked, which lets tests page through few objects.
 	r.URL.RawQuery += "&max-keys=100"

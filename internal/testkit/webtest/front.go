@@ -145,11 +145,13 @@ func (f *Front) SetHook(hook Hook) {
 func (f *Front) plan(w http.ResponseWriter, r *http.Request) (*reply, Hook) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fault := f.planned[f.requests.Add(1)]
-	switch draw := f.random.Float64(); {
+	number := f.requests.Add(1)
+	fault := f.planned[number]
+	draw := f.random.Float64()
+	switch {
 	case f.down:
 		fault = Drop
-	case fault != None:
+	case fault != None: // FailNth has chosen
 	case draw < f.faults.Fail:
 		fault = Fail
 	case draw < f.faults.Fail+f.faults.Cut:
@@ -171,7 +173,8 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request) {
 	case Drop, Ignore:
 		reply.abort()
 	}
-	if hook == nil || !hook(reply, r) {
+	answered := hook != nil && hook(reply, r)
+	if !answered {
 		f.handler.ServeHTTP(reply, r)
 	}
 	if reply.fault != None {

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -93,19 +92,9 @@ func (s *Server) SetQuirks(quirks Quirks) {
 
 // ServeHTTP serves the objects directly, with no counting and no faults.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	object, found := s.objects[strings.TrimPrefix(r.URL.Path, "/")]
-	quirks := s.quirks
-	if quirks.Replicas > 0 && found {
-		if s.clients[r.RemoteAddr] == 0 {
-			s.clients[r.RemoteAddr] = len(s.clients) + 1
-		}
-		replica := s.clients[r.RemoteAddr] % quirks.Replicas
-		object.etag = fmt.Sprintf(`"%d-%s`, replica, object.etag[1:])
-		object.modified = object.modified.AddDate(0, 0, replica)
-	}
-	s.mu.Unlock()
-	if _, err := r.Cookie("visited"); quirks.NeedCookie && err != nil {
+	object, found, quirks := s.find(r)
+	_, noCookie := r.Cookie("visited")
+	if quirks.NeedCookie && noCookie != nil {
 		w.Header().Set("Set-Cookie", "visited=1; Path=/")
 		http.Redirect(w, r, r.RequestURI, http.StatusFound)
 		return
@@ -131,15 +120,37 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case NoValidators:
 		object.modified = time.Time{}
 	}
-	var first, last int64
-	if quirks.IgnoreRange {
+	quirks.editRange(r)
+	http.ServeContent(quirkyWriter{w, quirks}, r, "", object.modified, bytes.NewReader(object.content))
+}
+
+// find gives the object asked for, as the replica that serves r's connection has it.
+func (s *Server) find(r *http.Request) (_ object, found bool, _ Quirks) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	object, found := s.objects[strings.TrimPrefix(r.URL.Path, "/")]
+	if s.quirks.Replicas > 0 && found {
+		if s.clients[r.RemoteAddr] == 0 {
+			s.clients[r.RemoteAddr] = len(s.clients) + 1
+		}
+		replica := s.clients[r.RemoteAddr] % s.quirks.Replicas
+		object.etag = fmt.Sprintf(`"%d-%s`, replica, object.etag[1:])
+		object.modified = object.modified.AddDate(0, 0, replica)
+	}
+	return object, found, s.quirks
+}
+
+// editRange makes r ask for only what the server is willing to send.
+func (q Quirks) editRange(r *http.Request) {
+	if q.IgnoreRange {
 		r.Header.Del("Range")
 	}
+	var first, last int64
 	_, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last)
-	if err == nil && quirks.MaxRange > 0 {
-		r.Header.Set("Range", "bytes="+strconv.FormatInt(first, 10)+"-"+strconv.FormatInt(min(last, first+quirks.MaxRange-1), 10))
+	if err == nil && q.MaxRange > 0 {
+		last = min(last, first+q.MaxRange-1)
+		r.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", first, last))
 	}
-	http.ServeContent(quirkyWriter{w, quirks}, r, "", object.modified, bytes.NewReader(object.content))
 }
 
 // quirkyWriter edits the headers that http.ServeContent has chosen.
