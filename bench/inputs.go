@@ -123,6 +123,10 @@ func (in *inputs) make(ctx context.Context, name, path string) error {
 		return writeFile(path, func(out io.Writer) error { return copyLines(out, in.path(corpus), in.size/4) })
 	case table:
 		return writeFile(path, in.writeTable)
+	case csvTable:
+		return writeFile(path, in.writeCSV)
+	case zippedMailbox:
+		return writeFile(path, in.writeZippedMailbox)
 	case numericTable:
 		return writeFile(path, in.writeNumericTable)
 	case shardFolder, tinyFolder:

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -10,13 +11,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 )
 
 const (
-	table = "corpus.parquet"
+	table    = "corpus.parquet"
+	csvTable = "texts.csv"
 	// groupRows is the size of a row group, as in FineWeb.
 	groupRows = 1000
 	// longText is the length, in characters, from which a record passes the filter.
@@ -62,6 +66,28 @@ func (in *inputs) writeTable(out io.Writer) error {
 	return writer.Close()
 }
 
+// writeCSV writes the corpus's texts as CSV, with a number beside each.
+func (in *inputs) writeCSV(out io.Writer) error {
+	writer := csv.NewWriter(out)
+	if err := writer.Write([]string{"id", "text"}); err != nil {
+		return err
+	}
+	id := 0
+	err := eachLine(in.path(corpus), func(line []byte) (bool, error) {
+		text, err := textOf(line)
+		if err != nil {
+			return false, err
+		}
+		id++
+		return true, writer.Write([]string{strconv.Itoa(id), text})
+	})
+	if err != nil {
+		return err
+	}
+	writer.Flush()
+	return writer.Error()
+}
+
 // recordDigest stands for JSON Lines, however they are escaped: their number, and a sample of their texts.
 func recordDigest(lines io.Reader) (d digest, err error) {
 	err = scanLines(lines, func(line []byte) (bool, error) {
@@ -76,25 +102,26 @@ func recordDigest(lines io.Reader) (d digest, err error) {
 	return d, err
 }
 
-// converters print the Parquet file sys.argv[1] as JSON Lines.
+// converters print the table sys.argv[1] as JSON Lines. Its format goes in place of %s.
 var converters = []struct{ name, module, code string }{
-	{"DuckDB", "duckdb", `duckdb.execute("SET enable_progress_bar = false").execute("COPY (FROM read_parquet(?)) TO '/dev/stdout' (FORMAT json)", [sys.argv[1]])`},
-	{"polars", "polars", `polars.scan_parquet(sys.argv[1]).sink_ndjson("/dev/stdout")`},
+	{"DuckDB", "duckdb", `duckdb.execute("SET enable_progress_bar = false").execute("COPY (FROM read_%s(?)) TO '/dev/stdout' (FORMAT json)", [sys.argv[1]])`},
+	{"polars", "polars", `polars.scan_%s(sys.argv[1]).sink_ndjson("/dev/stdout")`},
 }
 
 func (b *bench) hasModule(module string) bool {
 	return b.python != "" && command(context.Background(), b.python, "-c", "import "+module).Run() == nil
 }
 
-// parquetToJSONL reads a local file, since DuckDB needs a download to read any other.
-func parquetToJSONL(b *bench, input string) []entrant {
+// tableToJSONL reads a local file, since DuckDB needs a download to read any other.
+func tableToJSONL(b *bench, input string) []entrant {
+	format := strings.TrimPrefix(filepath.Ext(input), ".")
 	entrants := []entrant{{dsfsName + " cat", func(t *trial) error {
 		return t.convert(t.dsfsCommand("cat", t.inputs.path(input), "@jsonl/"+decodedName(input)+".jsonl"), false)
 	}}}
 	for _, c := range converters {
 		if b.hasModule(c.module) {
 			entrants = append(entrants, entrant{c.name, func(t *trial) error {
-				code := fmt.Sprintf("import sys, %s; print(flush=True); %s", c.module, c.code)
+				code := fmt.Sprintf("import sys, %s; print(flush=True); %s", c.module, fmt.Sprintf(c.code, format))
 				return t.convert(command(t.ctx, b.python, "-c", code, t.inputs.path(input)), true)
 			}})
 		}

@@ -64,7 +64,9 @@ var workloads = []workload{
 	{"join-epoch", "eight ranks, each reading @join,seed=2/@shuffle=2/@part=Kof8", pieceFolder, alone(joinEpoch)},
 	{"join-resume", "that epoch's second half on five ranks with @skip; the ratio is to that half", pieceFolder, alone(joinResume)},
 
-	{"parquet-jsonl", "a local Parquet file as JSON Lines", table, parquetToJSONL},
+	{"parquet-jsonl", "a local Parquet file as JSON Lines", table, tableToJSONL},
+	{"csv-jsonl", "a local CSV file as JSON Lines", csvTable, tableToJSONL},
+	{"zip-concat", "concat_members of a local zip of up to 100,000 files", zippedMailbox, joinMembers},
 	{"where-parquet", "@where that passes 1% of a local Parquet file of numbers", numericTable, filterNumbers},
 	{"field-zst", "@field=text of a cold shard, a quarter of the size", quarterZst, fieldQuery.entrants},
 	{"where-zst", "@where=text,minlen,2000 of that shard", quarterZst, whereQuery.entrants},
