@@ -289,18 +289,16 @@ func (f *file) ReadAt(ctx context.Context, p []byte, off int64, plan tree.Plan) 
 	})
 	end := off + int64(n)
 	totals := f.totals.Load()
-	reachedEnd := totals != nil && end >= totals.Size
-	if plan.Once {
-		f.engine.blocks.Spend(f.owner, off, end, reachedEnd)
-	}
-	if reachedEnd {
+	switch {
+	case totals != nil && end >= totals.Size:
 		f.tracker.Ended(totals.Size)
-		return n, err
-	}
-	if end%blockSize != 0 && f.tracker.Sequential(off, end) {
+	case end%blockSize != 0 && f.tracker.Sequential(off, end):
 		// The reader will come back for the rest of its block. If it is slow, the
 		// block would be evicted by then, and the job be past it.
 		f.engine.blocks.Expect(f.blockKey(end / blockSize))
+	}
+	if plan.Once {
+		f.engine.blocks.Spend(f.owner, off, end)
 	}
 	return n, err
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// firstAllowance is the stored bytes that are loaded after one file. Pinning
-	// a file fetches at most 1 MiB more, so the first window costs at most 16 MiB.
+	// firstAllowance is the stored bytes that are loaded after one file. Pinning a file
+	// fetches at most 1 MiB that is not counted, so the first window costs at most 16 MiB.
 	firstAllowance = 12 << 20
 	// maxAllowance bounds what is wasted when a reader stops. Larger shards are
 	// allowed SizeFactor times the size of the last.

@@ -6,7 +6,7 @@
 // Memory lends out buffers of BlockSize bytes. A decoder calls Take for an empty
 // one, fills it, calls Put to cache it under a Key, and calls Release. A reader
 // calls Get, copies what it needs, and calls Release too. A block is evicted only
-// while nobody holds it. Blocks that a streaming reader has finished go first
+// while nobody holds it. Blocks that their reader has finished go first
 // (stream.go), then the least recently used, and last those that were read ahead
 // and still wait for their reader.
 //
@@ -64,13 +64,14 @@ type Key struct {
 type Block struct {
 	Data []byte
 
-	memory  *Memory
-	spare   bool // from the Go heap, because every slot was on loan
-	key     Key
-	holders int
-	queue   *list.List // the one that it is in, or nil unless cached
-	place   *list.Element
-	queued  int64 // Memory.taken when it joined
+	memory   *Memory
+	spare    bool // from the Go heap, because every slot was on loan
+	key      Key
+	holders  int
+	queue    *list.List // the one that it is in, or nil unless cached
+	place    *list.Element
+	queued   int64 // Memory.taken when it joined
+	consumed int64 // bytes that Spend has been told of
 }
 
 // Memory is a least-recently-used cache of blocks. Its slots lie outside the Go
@@ -113,6 +114,7 @@ func (m *Memory) Take() *Block {
 	b := m.slot()
 	b.Data = b.Data[:0]
 	b.holders = 1
+	b.consumed = 0
 	return b
 }
 

@@ -43,17 +43,20 @@ func (m *Memory) Exceeds(size int64) bool {
 // PutSpent is Put for a block that nobody is expected to come for.
 func (m *Memory) PutSpent(key Key, b *Block) { m.put(key, b, &m.spent) }
 
-// Spend marks as spent the owner's blocks that a read of [off, end) has finished.
-// A read that reached the end of the file has finished its short last block too.
-func (m *Memory) Spend(owner Owner, off, end int64, reachedEnd bool) {
-	finished := end / BlockSize
-	if reachedEnd {
-		finished = Blocks(end)
-	}
+// Spend notes that the owner's bytes in [off, end) are not needed again. A block is
+// spent once that has been said of all its bytes. The kernel's reads straddle blocks
+// and overtake one another, so a read of a block's end says nothing of its start.
+func (m *Memory) Spend(owner Owner, off, end int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for n := off / BlockSize; n < finished; n++ {
-		if b := m.cached[Key{owner, n}]; b != nil {
+	for n := off / BlockSize; n < Blocks(end); n++ {
+		b := m.cached[Key{owner, n}]
+		if b == nil {
+			continue
+		}
+		b.consumed += min(end, (n+1)*BlockSize) - max(off, n*BlockSize)
+		if b.consumed >= int64(len(b.Data)) {
+			b.consumed = 0
 			m.enqueue(b, &m.spent)
 		}
 	}

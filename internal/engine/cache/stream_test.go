@@ -20,11 +20,39 @@ func TestStreamLeavesOtherBlocksCached(t *testing.T) {
 	for off := int64(0); off < 4*size; off += BlockSize {
 		put(Key{owner, off / BlockSize})
 		if stream.Read(off, off+BlockSize, 1<<20) {
-			m.Spend(owner, off, off+BlockSize, false)
+			m.Spend(owner, off, off+BlockSize)
 		}
 	}
 	if used, _ := m.Usage(); !m.Has(other) || used > size*3/4 {
 		t.Errorf("%d MiB are used; the other block is cached: %v", used>>20, m.Has(other))
+	}
+}
+
+func TestABlockIsSpentOnlyWhenAllOfItHasBeenRead(t *testing.T) {
+	m, err := NewMemory(2 * BlockSize)
+	if err != nil {
+		t.Fatal(err)
+	}
+	put := func() Key {
+		key := Key{Owner: NewOwner()}
+		b := m.Take()
+		b.Data = b.Data[:BlockSize]
+		m.Put(key, b)
+		b.Release()
+		return key
+	}
+	put()
+	straddled := put()
+	m.Spend(straddled.Owner, BlockSize/2, 2*BlockSize)
+	put()
+	if !m.Has(straddled) {
+		t.Fatal("it was evicted before the read of its start, which had been overtaken")
+	}
+	m.Get(straddled).Release()
+	m.Spend(straddled.Owner, 0, BlockSize/2)
+	put()
+	if m.Has(straddled) {
+		t.Error("it was kept after both reads")
 	}
 }
 

@@ -30,14 +30,18 @@ func (o *Object) Streamable() bool {
 // for it and the disk has it. It does so for any reader of a local file, whose pages
 // the kernel keeps anyway.
 func (o *Object) leaveBehind(off, end int64, plan tree.Plan) {
-	finishedObject := plan.Once && end == o.size()
-	finishedBlock := off/cache.BlockSize < end/cache.BlockSize
-	if !finishedBlock && !finishedObject {
+	// A block is cheap to read again, so it goes even if its reader has skipped a part.
+	from := off - off%cache.BlockSize
+	to := end - end%cache.BlockSize
+	if plan.Once && end == o.size() {
+		to = end
+	}
+	if from == to {
 		return
 	}
 	keptOnDisk := plan.Once && o.disk.Outlasts(o.fetcher.Memory)
 	if o.stored.Local || keptOnDisk || o.noteRead(off, end) {
-		o.fetcher.Memory.Spend(o.key(0).Owner, off, end, finishedObject)
+		o.fetcher.Memory.Spend(o.key(0).Owner, from, to)
 	}
 }
 
