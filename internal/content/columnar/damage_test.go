@@ -188,6 +188,20 @@ func TestManyShortListsInAFooterCountAsMemory(t *testing.T) {
 	}
 }
 
+func TestListsThatAreSkippedInAFooterTakeNoMemory(t *testing.T) {
+	data := crafted(t, func(_ *format.PageHeader, meta *format.FileMetaData) {
+		unused := meta.RowGroups[0].Columns[0]
+		unused.MetaData.NumValues = 0
+		unused.MetaData.EncodingStats = make([]format.PageEncodingStats, 60)
+		empty := format.RowGroup{Columns: []format.ColumnChunk{unused}}
+		meta.RowGroups = append(meta.RowGroups, slices.Repeat([]format.RowGroup{empty}, 10_000)...)
+	})
+	text, err := attempt(t, data)
+	if err != nil || text != "{\"n\":1}\n{\"n\":2}\n" {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
 func TestDamageGivesRowsOrAClearError(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range typeSamples(t) {

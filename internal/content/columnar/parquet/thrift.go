@@ -168,6 +168,11 @@ func (r *boundedReader) makeRoom(structures int64) error {
 	if structures > column.MaxList {
 		return column.ErrList
 	}
+	// The deepest list that is kept is a row group's chunks. Those in a chunk are skipped.
+	const rowGroupDepth = 2
+	if len(r.open) > rowGroupDepth {
+		return nil
+	}
 	r.uncounted += structures
 	if r.uncounted <= few {
 		return nil
