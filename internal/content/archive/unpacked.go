@@ -7,6 +7,7 @@ import (
 
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/concat"
+	"dsfs/internal/content/format"
 	"dsfs/readers"
 )
 
@@ -18,7 +19,7 @@ const (
 	maxUnpackerMemory = 2 << 20
 )
 
-var errNotSmall = errors.New("the member is not small")
+var errNeedsEngine = errors.New("the member is left to the engine")
 
 // unpacked is the content of a small zip member, in memory.
 type unpacked struct {
@@ -26,16 +27,15 @@ type unpacked struct {
 	content []byte
 }
 
-// unpack decodes a small zip member. It gives nil for any other member, and for one
-// with any fault, which the engine will meet again and report.
-func (m Member) unpack(ctx context.Context) *unpacked {
+// unpack decodes a small zip member that holds no further compression.
+func (m Member) unpack(ctx context.Context) (*unpacked, error) {
 	n := m.node
 	if !n.isZip() || n.size > maxUnpacked || n.zip.Stored > maxUnpacked {
-		return nil
+		return nil, errNeedsEngine
 	}
 	codec, err := n.zip.Codec()
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	u := &unpacked{stored: &stored{contents: m.contents, path: m.Path, node: n}, content: make([]byte, 0, n.size)}
 	err = codec.Decode(tree.NewReader(ctx, u.stored, 0, tree.End), readers.Job{
@@ -44,22 +44,25 @@ func (m Member) unpack(ctx context.Context) *unpacked {
 		Reserve: reserveLittle,
 		Workers: 1,
 	})
-	if err != nil || int64(len(u.content)) != n.size {
-		return nil
+	if err != nil {
+		return nil, err
 	}
-	return u
+	if int64(len(u.content)) != n.size || !format.PassesThrough(u.head()) {
+		return nil, errNeedsEngine
+	}
+	return u, nil
 }
 
 func reserveLittle(bytes int64) error {
 	if bytes > maxUnpackerMemory {
-		return errNotSmall
+		return errNeedsEngine
 	}
 	return nil
 }
 
 func (u *unpacked) add(p []byte) (int, error) {
 	if len(u.content)+len(p) > cap(u.content) {
-		return 0, errNotSmall
+		return 0, errNeedsEngine
 	}
 	u.content = append(u.content, p...)
 	return len(p), nil

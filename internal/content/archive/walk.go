@@ -60,9 +60,13 @@ func (c *Contents) Files(ctx context.Context, from int64) iter.Seq2[Member, erro
 func (m Member) Open(ctx context.Context) (tree.Bytes, error) {
 	o := format.Object{Name: path.Base(m.Path), Member: true}
 	if !o.NeedsLook() {
-		small := m.unpack(ctx)
-		if small != nil && format.PassesThrough(small.head()) {
+		small, err := m.unpack(ctx)
+		if err == nil {
 			return small, nil
+		}
+		// The engine meets any fault again and reports it, but would wait out an outage twice.
+		if errors.Is(err, fault.ErrUnavailable) {
+			return nil, err
 		}
 	}
 	raw, err := m.contents.member(m.Path, m.node, nil)

@@ -226,3 +226,24 @@ func TestSmallZipMembersAreChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageEndsTheOpeningOfASmallZipMember(t *testing.T) {
+	rig := enginetest.New(t)
+	data := Zip(t, zip.Store, File("a.bin", codectest.Noise(1, 4<<20)), File("b.txt", "a line\n"), File("c.bin", codectest.Noise(2, 4<<20)))
+	contents, err := put(rig, "a.zip", data).Pin(t.Context(), tree.Wait)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for m, err := range contents.Files(t.Context(), 0) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m.Path != "b.txt" {
+			continue
+		}
+		rig.Objects.OnOpen(func(context.Context, string, int64) error { return fault.ErrUnavailable })
+		if _, err := m.Open(t.Context()); !errors.Is(err, fault.ErrUnavailable) {
+			t.Errorf("got %v, so reading the member would wait for the store again", err)
+		}
+	}
+}
