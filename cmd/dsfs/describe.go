@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
+	"dsfs/internal/base/printable"
 	"dsfs/internal/cli/describe"
 	"dsfs/internal/vfs/walk"
 )
@@ -46,10 +46,7 @@ func (a *app) describe(ctx context.Context, b *batch, paths []string, asJSON boo
 		// Totals that lack a folder or a file would pass for the corpus's.
 		return exitStatus(exitFailed)
 	case asJSON:
-		out := json.NewEncoder(a.stdout)
-		out.SetEscapeHTML(false)
-		out.SetIndent("", "  ")
-		err = out.Encode(report)
+		err = printable.WriteJSON(a.stdout, report, true)
 	default:
 		err = report.WriteText(a.stdout)
 	}

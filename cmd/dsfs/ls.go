@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsfs/internal/base/fault"
+	"dsfs/internal/base/printable"
 	"dsfs/internal/base/tree"
 	"dsfs/internal/content/columnar"
 	"dsfs/internal/content/datafiles"
@@ -201,9 +202,10 @@ func (a *app) tableRow(r row, first bool) string {
 }
 
 func jsonRow(r row, first bool) string {
-	text, _ := json.Marshal(r) // strings and numbers cannot fail
+	encoded, _ := json.Marshal(r) // strings and numbers cannot fail
+	text := printable.JSON(string(encoded))
 	if first {
-		return "[\n" + string(text)
+		return "[\n" + text
 	}
-	return ",\n" + string(text)
+	return ",\n" + text
 }

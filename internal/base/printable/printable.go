@@ -2,8 +2,12 @@
 package printable
 
 import (
+	"encoding/json"
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -22,4 +26,34 @@ func String(s string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+
+// JSON returns what encoding/json has written, with \u escapes for the control
+// characters that it leaves in strings: DEL, and U+0080 to U+009F.
+func JSON(encoded string) string {
+	var out strings.Builder
+	for _, r := range encoded {
+		isLayout := r < ' '
+		if unicode.IsControl(r) && !isLayout {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// WriteJSON writes a value and a line ending, with every control character escaped.
+func WriteJSON(out io.Writer, value any, indent bool) error {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if indent {
+		encoder.SetIndent("", "  ")
+	}
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, JSON(encoded.String()))
+	return err
 }

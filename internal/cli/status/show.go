@@ -2,7 +2,6 @@ package status
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
+
+	"dsfs/internal/base/printable"
 )
 
 const (
@@ -57,12 +58,7 @@ func Show(ctx context.Context, out io.Writer, options Options) error {
 
 func write(out io.Writer, reports []Report, options Options, live bool) error {
 	if options.JSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		if !options.Watch {
-			encoder.SetIndent("", "  ")
-		}
-		return encoder.Encode(append([]Report{}, reports...))
+		return printable.WriteJSON(out, append([]Report{}, reports...), !options.Watch)
 	}
 	width, height, terminal := terminalSize(out)
 	p := page{width: width, color: terminal && os.Getenv("NO_COLOR") == ""}

@@ -113,6 +113,18 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestJSONHasNoControlCharacters(t *testing.T) {
+	const path = "a\u009b2J\x7f\x1b名"
+	var out bytes.Buffer
+	check(t, write(&out, []Report{{Errors: []Error{{Path: path}}}}, Options{JSON: true}, false))
+	contains(t, out.String(), `"a\u009b2J\u007f\u001b名"`)
+	var reports []Report
+	check(t, json.Unmarshal(out.Bytes(), &reports))
+	if got := reports[0].Errors[0].Path; got != path {
+		t.Errorf("got %q", got)
+	}
+}
+
 type writerFunc func(p []byte)
 
 func (w writerFunc) Write(p []byte) (int, error) {
