@@ -299,7 +299,7 @@ func (s *eachSource) skip() error {
 	if err := s.skipOrEnter(); err != nil {
 		return err
 	}
-	return s.leaveTo(depth)
+	return s.leaveTo(depth, s.skipItem)
 }
 
 // skipOrEnter consumes a value, or enters it if it does not lie whole in the window.
@@ -316,8 +316,20 @@ func (s *eachSource) skipOrEnter() error {
 	return nil
 }
 
-// leaveTo consumes members and closing brackets until only depth brackets are open.
-func (s *eachSource) leaveTo(depth int) error {
+// skipItem consumes the next item, and before it its key if it is in an object.
+// It only enters a value that does not lie whole in the window.
+func (s *eachSource) skipItem() error {
+	if s.inObject() {
+		if _, err := s.key(); err != nil {
+			return err
+		}
+	}
+	return s.skipOrEnter()
+}
+
+// leaveTo consumes items and closing brackets until only depth brackets are open.
+// It calls consume at the start of each item.
+func (s *eachSource) leaveTo(depth int, consume func() error) error {
 	for len(s.open) > depth {
 		more, err := s.more()
 		if err != nil {
@@ -326,12 +338,7 @@ func (s *eachSource) leaveTo(depth int) error {
 		if !more {
 			continue
 		}
-		if s.inObject() {
-			if _, err := s.key(); err != nil {
-				return err
-			}
-		}
-		if err := s.skipOrEnter(); err != nil {
+		if err := consume(); err != nil {
 			return err
 		}
 	}

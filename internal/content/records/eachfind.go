@@ -109,24 +109,12 @@ func (s *eachSource) find(path []string, prefix string) (bool, error) {
 func (s *eachSource) leaveRecord(outside int) error {
 	byWholeName := len(s.open)-outside < len(s.path)
 	s.listOffset = notSurveyed // any further list is a rival
-	for len(s.open) > outside {
-		more, err := s.more()
-		if err != nil {
-			return err
+	return s.leaveTo(outside, func() error {
+		if !s.inObject() {
+			return s.skip()
 		}
-		if !more {
-			continue
-		}
-		if s.inObject() {
-			err = s.skipMember(s.path[len(s.open)-outside-1], byWholeName)
-		} else {
-			err = s.skip()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return s.skipMember(s.path[len(s.open)-outside-1], byWholeName)
+	})
 }
 
 // skipMember consumes a key and its value, unless they replace the list that has been
