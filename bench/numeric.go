@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -50,7 +49,7 @@ func (in *inputs) writeNumericTable(out io.Writer) error {
 	return writer.Close()
 }
 
-// filterNumbers reads a local file, as parquetToJSONL does.
+// filterNumbers reads a local file, as tableToJSONL does.
 func filterNumbers(b *bench, input string) []entrant {
 	entrants := []entrant{{dsfsName + " cat", func(t *trial) error {
 		view := fmt.Sprintf("@where=score,ge,%v/%s.jsonl", highScore, decodedName(input))
@@ -66,7 +65,7 @@ func filterNumbers(b *bench, input string) []entrant {
 	}})
 }
 
-// countHighScores times a program that prints the passing rows. See convert for slowToLoad.
+// countHighScores times a program that prints the passing rows.
 func (t *trial) countHighScores(cmd *exec.Cmd, slowToLoad bool) error {
 	want, err := remember(t.answers, numericTable, func() (string, error) {
 		var count int64
@@ -80,13 +79,7 @@ func (t *trial) countHighScores(cmd *exec.Cmd, slowToLoad bool) error {
 	if err != nil {
 		return err
 	}
-	return t.watch(cmd, func(printed io.Reader) error {
-		lines := bufio.NewReader(printed)
-		if slowToLoad {
-			if _, err := lines.ReadByte(); err != nil {
-				return err
-			}
-		}
+	return t.watchLoaded(cmd, slowToLoad, func(lines io.Reader) error {
 		return t.timedAnswer(link{}, want, func() (string, error) {
 			var count int64
 			err := scanLines(lines, func([]byte) (bool, error) {

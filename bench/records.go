@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/csv"
 	"encoding/json"
@@ -129,8 +128,20 @@ func tableToJSONL(b *bench, input string) []entrant {
 	return entrants
 }
 
-// convert times a program that prints the corpus's records. One that is slow to
-// load prints an empty line when it has, and is timed from there.
+// watchLoaded is watch, but first waits for a program that is slow to load. Such a
+// one prints an empty line when it has loaded, and is timed from there.
+func (t *trial) watchLoaded(cmd *exec.Cmd, slowToLoad bool, read func(printed io.Reader) error) error {
+	return t.watch(cmd, func(printed io.Reader) error {
+		if slowToLoad {
+			if _, err := io.CopyN(io.Discard, printed, 1); err != nil {
+				return err
+			}
+		}
+		return read(printed)
+	})
+}
+
+// convert times a program that prints the corpus's records.
 func (t *trial) convert(cmd *exec.Cmd, slowToLoad bool) error {
 	want, err := remember(t.digests, "records", func() (digest, error) {
 		file, err := os.Open(t.inputs.path(corpus))
@@ -143,13 +154,7 @@ func (t *trial) convert(cmd *exec.Cmd, slowToLoad bool) error {
 	if err != nil {
 		return err
 	}
-	return t.watch(cmd, func(printed io.Reader) error {
-		lines := bufio.NewReader(printed)
-		if slowToLoad {
-			if _, err := lines.ReadByte(); err != nil {
-				return err
-			}
-		}
+	return t.watchLoaded(cmd, slowToLoad, func(lines io.Reader) error {
 		return t.timed(link{}, 1, func() error {
 			got, err := recordDigest(lines)
 			if err != nil {
