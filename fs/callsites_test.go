@@ -130,7 +130,7 @@ func TestAWaitComesWithAdvice(t *testing.T) {
 	last.scan = newGate()
 	r := mount(t, folder{"a.svm": cold(text(9)).entry(), "b.svm": cold(text(9)).entry(), "c.svm": last.entry()}, Options{})
 	for script, advice := range map[string]string{
-		"stat c.svm":       "read @lines=1-1000/c.svm",
+		"stat c.svm":       "read @lines_1-1000/c.svm",
 		"stat {a,b,c}.svm": "@join_c.svm/all.svm",
 	} {
 		cmd := command(t, "bash", "-c", `cd "$0"; exec `+script, r.Dir())

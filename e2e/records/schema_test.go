@@ -31,6 +31,11 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"hive/k=c/n=2/x.parquet":   string(parquetOf(t, "p")),
 		"hive/k=c/n=10/x.jsonl":    `{"id": 3}` + "\n",
 		"hive/k=damaged/n=0/x.csv": "id\n1,2,3\n",
+		"own/text=01/x.jsonl":      `{"text":1}` + "\n{}\n",
+		"own/text=p/x.parquet":     string(parquetOf(t, "p")),
+		"own/text=a/x.jsonl":       `{"text":"a"}` + "\n" + `{"text":"z"}` + "\n",
+		"own/text=b/x.csv":         "text\nb\nz\n",
+		"own/text=c/x.parquet":     string(parquetOf(t, "z")),
 	} {
 		env.Write("data/"+name, []byte(content))
 	}
@@ -50,6 +55,9 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"hive/@where=k,eq,c/@jsonl/@join/all.jsonl":            `{"id": 3}` + "\n" + `{"id":0,"text":"p","content":"p","k":"c","n":"2"}` + "\n",
 		"hive/@where=n,eq,1/@csv=id/@jsonl/@join/all.jsonl":    `{"id":"1"}` + "\n",
 		"hive/@where=n,eq,1/@where=id,eq,1/@csv/@join/all.csv": "id,k,n\n1,a/b,1\n",
+		"own/@where=text,eq,1/@join/all.jsonl":                 `{"text":1}` + "\n{}\n",
+		"own/@where=text,eq,p/@field=text/@join/all.txt":       "p\n",
+		"own/text=b/@where=text,eq,z/x.csv":                    "text\nz\n",
 	} {
 		if got := string(mount.Read(path)); got != want {
 			t.Errorf("%s is %q, want %q", path, got, want)
@@ -64,6 +72,9 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"mixed/@jsonl/@join/@field=typo/all.txt":       "no such field",
 		"cases/@csv=n,N/b.csv":                         "no such field",
 		"words/@csv/@join/all.csv":                     "@table,noheader",
+		"own/@where=text,eq,a/@join/all.jsonl":         "its folder passes",
+		"own/@where=text,eq,b/@jsonl/@join/all.jsonl":  "its folder passes",
+		"own/@where=text,eq,c/@csv/@join/all.csv":      "its folder passes",
 	} {
 		if result := mount.TryShell("cat " + path); result.Code == 0 || result.Stdout != "" {
 			t.Errorf("%s gives %+v", path, result)

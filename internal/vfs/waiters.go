@@ -108,9 +108,9 @@ func (w Waiter) Advice() string {
 		return "It asks for the size of every file in the folder, and each takes a scan. " + index +
 			" If it needs only one file, give it a link to that file in an empty folder."
 	case isPlainText:
-		return "A size takes a whole scan. " + index + " To look at the start only, read " + folder + "@lines=1-1000/" + name + "."
+		return "A size takes a whole scan. " + index + " To look at the start only, read " + folder + "@lines_1-1000/" + name + "."
 	}
-	return "A size takes a whole scan. " + index + " To look at the start of a text shard, put @lines=1-1000/ before its name."
+	return "A size takes a whole scan. " + index + " To look at the start of a text shard, put @lines_1-1000/ before its name."
 }
 
 // viewValue escapes text for the value of a view.

@@ -89,10 +89,9 @@ func (r *request) open() (tree.File, error) {
 	if r.writesTable() && r.fields == nil && !hasSchema {
 		return nil, fmt.Errorf("%s: %w: %s has no schema, so name the fields, as in @%s=id,text", r.Input.Name, fault.ErrUnsupported, r.format, r.kind)
 	}
-	if r.passesByFolder() && !r.format.Columnar() {
-		return r.File, nil
-	}
 	switch {
+	case r.passesByFolder() && !r.format.Columnar():
+		r.result = r.text()
 	case r.kind == jsonlView && r.fields == nil && r.isJSON():
 		return r.asLines(), nil
 	case r.kind == eachView:

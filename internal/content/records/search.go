@@ -48,6 +48,9 @@ func (r *request) fieldsAreKnown(ctx context.Context, effort tree.Effort) bool {
 	if r.checked.Load() {
 		return true
 	}
+	if r.passesByFolder() {
+		return false
+	}
 	if r.below != nil && !r.below.fieldsAreKnown(ctx, effort) {
 		return false
 	}
@@ -80,6 +83,9 @@ func (r *request) checkFields(ctx context.Context, wanted tree.File) error {
 		if err := r.below.checkFields(ctx, r.below.result); err != nil {
 			return err
 		}
+	}
+	if r.passesByFolder() {
+		return r.checkAgainstFolder(ctx)
 	}
 	near := r.text()
 	if slice, ok := wanted.(recordSlice); ok {
