@@ -35,6 +35,12 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"own/text=p/x.parquet":     string(parquetOf(t, "p")),
 		"own/text=a/x.jsonl":       `{"text":"a"}` + "\n" + `{"text":"z"}` + "\n",
 		"own/text=b/x.csv":         "text\nb\nz\n",
+		"own/text=b/y.csv":         "text\nb\n",
+		"alike/k=True/x.csv":       "k\ntrue\nk\n",
+		"alike/k=True/y.csv":       "k\n\"\"\n",
+		"alike/k=1e-07/x.csv":      "k\n1e-7\n",
+		"alike/k=1 10%3A00/x.csv":  "k\n1T10:00\n",
+		"alike/k=2024-01-01/x.csv": "k\n1704067200000\n",
 		"own/text=c/x.parquet":     string(parquetOf(t, "z")),
 	} {
 		env.Write("data/"+name, []byte(content))
@@ -58,6 +64,10 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"own/@where=text,eq,1/@join/all.jsonl":                 `{"text":1}` + "\n{}\n",
 		"own/@where=text,eq,p/@field=text/@join/all.txt":       "p\n",
 		"own/text=b/@where=text,eq,z/x.csv":                    "text\nz\n",
+		"alike/@csv/@where=k,eq,True/@join/all.csv":            "k\ntrue\nk\n\"\"\n",
+		"alike/@where=k,eq,1e-07/@join/all.csv":                "k\n1e-7\n",
+		"alike/@where=k,eq,1 10:00/@join/all.csv":              "k\n1T10:00\n",
+		"alike/@where=k,eq,2024-01-01/@join/all.csv":           "k\n1704067200000\n",
 	} {
 		if got := string(mount.Read(path)); got != want {
 			t.Errorf("%s is %q, want %q", path, got, want)
@@ -75,8 +85,9 @@ func TestShardsShareOneSchema(t *testing.T) {
 		"own/@where=text,eq,a/@join/all.jsonl":         "its folder passes",
 		"own/@where=text,eq,b/@jsonl/@join/all.jsonl":  "its folder passes",
 		"own/@where=text,eq,c/@csv/@join/all.csv":      "its folder passes",
+		"own/@csv=text/@where=text,eq,b/@join/all.csv": "its folder passes",
 	} {
-		if result := mount.TryShell("cat " + path); result.Code == 0 || result.Stdout != "" {
+		if result := mount.TryShell("cat '" + path + "'"); result.Code == 0 || result.Stdout != "" {
 			t.Errorf("%s gives %+v", path, result)
 		}
 		if message := env.Fail("cat", "./data", path); !strings.Contains(message, want) {
