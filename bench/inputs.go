@@ -178,17 +178,24 @@ func memberName(n int) string {
 	return fmt.Sprintf("owner%02d/folder%02d/%d.txt", n/2000, n/100%20, n)
 }
 
-// writeMailbox writes a tar with one member for each of the corpus's first lines.
-func (in *inputs) writeMailbox(out io.Writer) error {
-	archive := tar.NewWriter(out)
+// eachMember visits the members of a mailbox, which are the corpus's first lines.
+func (in *inputs) eachMember(visit func(name string, content []byte) error) error {
 	n := 0
-	err := eachLine(in.path(corpus), func(line []byte) (bool, error) {
-		if err := archive.WriteHeader(&tar.Header{Name: memberName(n), Mode: 0o644, Size: int64(len(line))}); err != nil {
-			return false, err
-		}
-		_, err := archive.Write(line)
+	return eachLine(in.path(corpus), func(line []byte) (bool, error) {
+		err := visit(memberName(n), line)
 		n++
 		return n < mailboxCount, err
+	})
+}
+
+func (in *inputs) writeMailbox(out io.Writer) error {
+	archive := tar.NewWriter(out)
+	err := in.eachMember(func(name string, content []byte) error {
+		if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}); err != nil {
+			return err
+		}
+		_, err := archive.Write(content)
+		return err
 	})
 	return errors.Join(err, archive.Close())
 }

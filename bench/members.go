@@ -16,15 +16,13 @@ const zippedMailbox = "mail.zip"
 
 func (in *inputs) writeZippedMailbox(out io.Writer) error {
 	archive := zip.NewWriter(out)
-	n := 0
-	err := eachLine(in.path(corpus), func(line []byte) (bool, error) {
-		member, err := archive.Create(memberName(n))
+	err := in.eachMember(func(name string, content []byte) error {
+		member, err := archive.Create(name)
 		if err != nil {
-			return false, err
+			return err
 		}
-		_, err = member.Write(line)
-		n++
-		return n < mailboxCount, err
+		_, err = member.Write(content)
+		return err
 	})
 	return errors.Join(err, archive.Close())
 }

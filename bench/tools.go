@@ -127,9 +127,9 @@ func members(b *bench, input string) (entrants []entrant) {
 	for _, m := range b.mounters() {
 		entrants = append(entrants, entrant{m.name, func(t *trial) error {
 			var want []string
-			err := eachLine(t.inputs.path(corpus), func(line []byte) (bool, error) {
-				want = append(want, string(line))
-				return len(want) < mailboxCount, nil
+			err := t.inputs.eachMember(func(_ string, content []byte) error {
+				want = append(want, string(content))
+				return nil
 			})
 			if err != nil {
 				return err

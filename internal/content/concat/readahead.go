@@ -64,7 +64,7 @@ func (j *joinedRange) readAhead(ctx context.Context, r *run, base, off int64, pl
 // there is none. A file whose size is not known counts as its stored size.
 func (j *joinedRange) lastNeeded(ctx context.Context, first, most int, limit int64) int {
 	most = min(most, j.files.Len()-1)
-	hasLimit := limit < tree.End/2
+	hasLimit := limit < tree.End/2 // with none, it is tree.End less the reader's offset
 	var counts []term
 	if j.lines.End != tree.End {
 		counts, _ = j.counts.extend(ctx, tree.MetadataOnly, most+1) // the reader will meet any error
